@@ -1,0 +1,69 @@
+//! Which operators can trap on an out-of-bounds access.
+
+use wasmparser::Operator;
+
+/// How an operator reaches a memory or a table.
+///
+/// Compilers merge a load into the instruction that uses its value, and then report its trap at
+/// that user. These classes are what it takes to find the load again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Reads memory once.
+    Load,
+    /// Writes memory once.
+    Store,
+    /// An atomic or bulk memory operator, which may become several machine accesses.
+    Compound,
+    /// Reads one table element.
+    TableGet,
+    /// Any other operator that checks a table's bounds.
+    Table,
+}
+
+impl Access {
+    /// Classifies `operator`.
+    pub fn of(operator: &Operator<'_>) -> Option<Self> {
+        let mnemonic = mnemonic(operator);
+        let has = |parts: &[&str]| parts.iter().any(|part| mnemonic.contains(part));
+        if has(&["_atomic_", "memory_copy", "memory_fill", "memory_init", "new_data", "init_data"])
+        {
+            Some(Self::Compound)
+        } else if has(&["_load"]) {
+            Some(Self::Load)
+        } else if has(&["_store"]) {
+            Some(Self::Store)
+        } else if has(&["table_get"]) {
+            Some(Self::TableGet)
+        } else if has(&[
+            "table_set",
+            "table_copy",
+            "table_fill",
+            "table_init",
+            "_indirect",
+            "_elem",
+        ]) {
+            Some(Self::Table)
+        } else {
+            None
+        }
+    }
+
+    /// Tells whether this is an access to a memory rather than a table.
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::Load | Self::Store | Self::Compound)
+    }
+}
+
+/// Returns the operator's name in wasmparser, such as `i32_load8_s`. There are over a hundred
+/// memory operators, and their names classify them more safely than a list would.
+fn mnemonic(operator: &Operator<'_>) -> &'static str {
+    macro_rules! name_each {
+        ($(@$proposal:ident $op:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
+            match operator {
+                $(Operator::$op { .. } => stringify!($visit).trim_start_matches("visit_"),)*
+                _ => "",
+            }
+        };
+    }
+    wasmparser::for_each_operator!(name_each)
+}

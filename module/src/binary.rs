@@ -1,0 +1,41 @@
+//! Finds the core modules of a file.
+
+use crate::Error;
+use crate::core_module::CoreModule;
+use wasmparser::{Encoding, Parser, Payload, WasmFeatures};
+
+/// Returns the proposals that a module may use: all but those whose effects are not modelled.
+pub fn features() -> WasmFeatures {
+    WasmFeatures::all() - WasmFeatures::STACK_SWITCHING - WasmFeatures::SHARED_EVERYTHING_THREADS
+}
+
+/// A module or a component, parsed but not validated.
+pub struct Binary<'a> {
+    /// The core modules, those of nested components too, in file order.
+    pub modules: Vec<CoreModule<'a>>,
+    /// Whether the file is a component.
+    pub is_component: bool,
+}
+
+impl<'a> Binary<'a> {
+    /// Reads the sections of each core module. Function bodies are only located.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file is malformed.
+    pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
+        let mut modules = Vec::new();
+        let mut current = None;
+        for payload in Parser::new(0).parse_all(file) {
+            match (payload?, &mut current) {
+                (Payload::Version { encoding: Encoding::Module, range, .. }, _) => {
+                    current = Some(CoreModule::starting_at(file, range));
+                }
+                (Payload::End(_), _) => modules.extend(current.take()),
+                (payload, Some(module)) => module.add(payload)?,
+                (_, None) => {}
+            }
+        }
+        Ok(Self { modules, is_component: Parser::is_component(file) })
+    }
+}

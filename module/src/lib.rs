@@ -1,0 +1,32 @@
+//! Reads WebAssembly for wasm-tally.
+//!
+//! [`to_binary`] turns a file's contents into a binary, or says what the file is instead.
+//! [`FunctionIndex`], [`Offset`] and their siblings name places in it, and [`demangle`] makes its
+//! symbols readable.
+
+mod access;
+mod binary;
+mod core_module;
+mod error;
+mod flow;
+mod flow_builder;
+mod ids;
+mod input;
+mod names;
+mod symbol;
+
+pub use error::Error;
+pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
+pub use input::{MAX_FILE_SIZE, to_binary};
+pub use symbol::{Printable, demangle};
+
+/// What the other wasm-tally crates build on. It changes between versions without notice.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::access::Access;
+    pub use crate::binary::{Binary, features};
+    pub use crate::core_module::{CoreModule, Section};
+    pub use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
+    pub use crate::flow_builder::{FlowBuilder, is_counted};
+    pub use crate::names::function_names;
+}
