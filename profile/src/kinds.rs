@@ -1,0 +1,142 @@
+//! The kinds of counter.
+
+use crate::Error;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+
+/// A kind of counter, and of the profile that it gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// How often each function's body began.
+    Entry,
+    /// How often each loop was entered and repeated.
+    Backedge,
+    /// How often each block ran and each way out of it was taken; instructions follow from it.
+    Edge,
+    /// Which functions each indirect call reached.
+    Value,
+}
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::Entry, Self::Backedge, Self::Edge, Self::Value];
+
+    /// Returns the name used on the command line and in files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Entry => "entry",
+            Self::Backedge => "backedge",
+            Self::Edge => "edge",
+            Self::Value => "value",
+        }
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name))
+    }
+}
+
+/// A set of [`Kind`]s. It parses from and displays as `entry,edge` or `none`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "Vec<String>", into = "Vec<String>")]
+pub struct Kinds(u32);
+
+impl Kinds {
+    /// No kind.
+    pub const NONE: Self = Self(0);
+    /// Entries, backedges, edges and values.
+    pub const ALL: Self = Self(0b1111);
+
+    /// Tells whether `kind` is in the set.
+    pub fn contains(self, kind: Kind) -> bool {
+        self.0 & Self::from(kind).0 != 0
+    }
+
+    /// Tells whether the set has no kind.
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    /// Returns the set with `kind` added.
+    #[must_use]
+    pub fn with(self, kind: Kind) -> Self {
+        Self(self.0 | Self::from(kind).0)
+    }
+
+    /// Returns the kinds that are in both sets.
+    #[must_use]
+    pub fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    /// Returns the kinds in the set.
+    pub fn iter(self) -> impl Iterator<Item = Kind> {
+        Kind::ALL.into_iter().filter(move |&kind| self.contains(kind))
+    }
+}
+
+impl From<Kind> for Kinds {
+    fn from(kind: Kind) -> Self {
+        Self(1 << kind as u32)
+    }
+}
+
+impl FromIterator<Kind> for Kinds {
+    fn from_iter<I: IntoIterator<Item = Kind>>(kinds: I) -> Self {
+        kinds.into_iter().fold(Self::NONE, Self::with)
+    }
+}
+
+/// Passes over unknown names, so that a file with a later release's kinds still opens.
+#[doc(hidden)]
+impl From<Vec<String>> for Kinds {
+    fn from(names: Vec<String>) -> Self {
+        names.iter().filter_map(|name| Kind::named(name)).collect()
+    }
+}
+
+#[doc(hidden)]
+impl From<Kinds> for Vec<String> {
+    fn from(kinds: Kinds) -> Self {
+        kinds.iter().map(|kind| kind.name().to_owned()).collect()
+    }
+}
+
+impl FromStr for Kinds {
+    type Err = Error;
+
+    fn from_str(list: &str) -> Result<Self, Error> {
+        if list.trim().eq_ignore_ascii_case("none") {
+            return Ok(Self::NONE);
+        }
+        let kind =
+            |name: &str| Kind::named(name).ok_or_else(|| Error::UnknownKind(name.to_owned()));
+        list.split(',').map(str::trim).map(kind).collect()
+    }
+}
+
+impl fmt::Display for Kinds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() { f.write_str("none") } else { f.write_str(&Vec::from(*self).join(",")) }
+    }
+}
+
+impl fmt::Debug for Kinds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_parse_as_people_type_them() {
+        assert_eq!("Edge, entry".parse::<Kinds>().unwrap().to_string(), "entry,edge");
+        assert_eq!("none".parse::<Kinds>().unwrap(), Kinds::NONE);
+        assert!("edges".parse::<Kinds>().is_err());
+        assert!("none,edge".parse::<Kinds>().is_err());
+    }
+}

@@ -1,0 +1,34 @@
+//! What a wasm-tally profile is, and how raw counters become one.
+//!
+//! A [`Profile`] holds a [`MethodProfile`] for each function, and is saved and loaded without its
+//! module. To make one in any engine, read the [`Plan`] of an instrumented module, add each
+//! instance's counters and each [`Trap`] to a [`Tally`], and solve it.
+
+mod atomic_file;
+mod error;
+mod file;
+mod kinds;
+mod model;
+mod plan;
+mod solver;
+mod tally;
+
+pub use error::Error;
+pub use kinds::{Kind, Kinds};
+pub use model::{
+    Branch, Call, CallSite, Caveat, EdgeProfile, Handler, Loop, MethodProfile, Morphism, Profile,
+    Source, Switch, SwitchArm, Target,
+};
+pub use plan::{Placement, Plan, Storage, exports};
+pub use tally::{Frame, Tally, Trap, TrapCause};
+pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
+
+/// What the other wasm-tally crates build on. It changes between versions without notice.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::atomic_file::AtomicFile;
+    pub use crate::plan::{
+        Candidate, CounterMap, FunctionPlan, Layout, ModulePlan, PLAN_SECTION, Place, SpliceMap,
+        TargetMap, Thresholds, code_checksum,
+    };
+}

@@ -1,0 +1,181 @@
+//! The profile of one function.
+
+use super::{CallSite, EdgeProfile, ratio, total};
+use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use wasm_tally_module::demangle;
+
+/// What one function did. A kind that was not collected is `None`, never zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MethodProfile {
+    #[serde(skip)]
+    pub(crate) module: ModuleIndex,
+    #[serde(skip)]
+    pub(crate) index: FunctionIndex,
+    #[serde(skip)]
+    pub(crate) kinds: Kinds,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
+    pub(crate) body: (Offset, Offset),
+    pub(crate) checksum: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) left_alone: Option<String>,
+    /// Absent if the function never ran, as is the case for most.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) counts: Option<Box<MethodCounts>>,
+}
+
+/// Each field is `None` if its kind was not collected.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MethodCounts {
+    pub entries: Option<u64>,
+    pub loops: Option<Vec<Loop>>,
+    pub flow: Option<EdgeProfile>,
+    pub sites: Option<Vec<CallSite>>,
+}
+
+static NEVER_RAN: MethodCounts = MethodCounts {
+    entries: Some(0),
+    loops: Some(Vec::new()),
+    flow: Some(EdgeProfile::EMPTY),
+    sites: Some(Vec::new()),
+};
+
+/// How often a `loop` was entered and repeated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Loop {
+    /// The `loop` instruction.
+    pub offset: Offset,
+    /// The times that control fell into it.
+    pub entries: u64,
+    /// The times that a branch to its label was taken.
+    pub backedges: u64,
+}
+
+impl Loop {
+    /// Returns the times that the loop's body began.
+    pub fn iterations(&self) -> u64 {
+        self.entries.saturating_add(self.backedges)
+    }
+
+    /// Returns the iterations per entry, or `None` if the loop was never entered.
+    pub fn mean_trip_count(&self) -> Option<f64> {
+        ratio(self.iterations(), self.entries)
+    }
+}
+
+pub(crate) fn display_name(symbol: Option<&str>, index: FunctionIndex) -> String {
+    symbol.map_or_else(|| format!("func[{index}]"), |symbol| demangle(symbol).into_owned())
+}
+
+impl MethodProfile {
+    /// Fills in what follows from the method's place in a profile that collected `kinds`.
+    pub(super) fn adopt(
+        &mut self,
+        module: ModuleIndex,
+        index: FunctionIndex,
+        kinds: Kinds,
+    ) -> Result<(), &'static str> {
+        (self.module, self.index) = (module, index);
+        self.kinds = if self.left_alone.is_some() { Kinds::NONE } else { kinds };
+        let Some(counts) = &self.counts else { return Ok(()) };
+        let held = [
+            (Kind::Entry, counts.entries.is_some()),
+            (Kind::Backedge, counts.loops.is_some()),
+            (Kind::Edge, counts.flow.is_some()),
+            (Kind::Value, counts.sites.is_some()),
+        ];
+        if held.iter().all(|&(kind, is_held)| is_held == self.kinds.contains(kind)) {
+            Ok(())
+        } else {
+            Err("a function's counts are not of the kinds that were collected")
+        }
+    }
+
+    /// Returns the core module that defines the function.
+    pub fn module(&self) -> ModuleIndex {
+        self.module
+    }
+
+    /// Returns the function's index in its module.
+    pub fn index(&self) -> FunctionIndex {
+        self.index
+    }
+
+    /// Returns the name as the module spells it.
+    pub fn symbol(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Returns the name for people: demangled, or `func[INDEX]` if there is none.
+    pub fn name(&self) -> String {
+        display_name(self.symbol(), self.index)
+    }
+
+    /// Returns where the body lies in the original file, from its locals declaration.
+    pub fn body(&self) -> Range<Offset> {
+        self.body.0..self.body.1
+    }
+
+    /// Returns a hash of the function's control flow, which is stable across builds.
+    pub fn checksum(&self) -> u64 {
+        self.checksum
+    }
+
+    /// Returns why the function got no counters, if it got none.
+    pub fn left_alone(&self) -> Option<&str> {
+        self.left_alone.as_deref()
+    }
+
+    /// Tells whether `kind` was collected for this function.
+    pub fn has(&self, kind: Kind) -> bool {
+        self.kinds.contains(kind)
+    }
+
+    /// Tells whether any counter of the function moved.
+    pub fn ran(&self) -> bool {
+        self.counts.is_some()
+    }
+
+    /// Returns the times that the body began.
+    pub fn entries(&self) -> Option<u64> {
+        self.counts_of(Kind::Entry)?.entries
+    }
+
+    /// Returns the backedges of all its loops.
+    pub fn backedges(&self) -> Option<u64> {
+        Some(total(self.loops()?.iter().map(|each| each.backedges)))
+    }
+
+    /// Returns the operators that it executed, its callees' aside.
+    pub fn instructions(&self) -> Option<u64> {
+        Some(self.edges()?.instructions())
+    }
+
+    /// Returns its loops, by rising offset; none if it never ran.
+    pub fn loops(&self) -> Option<&[Loop]> {
+        self.counts_of(Kind::Backedge)?.loops.as_deref()
+    }
+
+    /// Returns its edge profile, which is empty if it never ran.
+    pub fn edges(&self) -> Option<&EdgeProfile> {
+        self.counts_of(Kind::Edge)?.flow.as_ref()
+    }
+
+    /// Returns its indirect calls, by rising offset; none if it never ran.
+    pub fn call_sites(&self) -> Option<&[CallSite]> {
+        self.counts_of(Kind::Value)?.sites.as_deref()
+    }
+
+    /// Returns the indirect call at `offset`.
+    pub fn call_site(&self, offset: Offset) -> Option<&CallSite> {
+        let sites = self.call_sites()?;
+        sites.get(sites.binary_search_by_key(&offset, CallSite::offset).ok()?)
+    }
+
+    fn counts_of(&self, kind: Kind) -> Option<&MethodCounts> {
+        self.has(kind).then(|| self.counts.as_deref().unwrap_or(&NEVER_RAN))
+    }
+}

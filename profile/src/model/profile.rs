@@ -1,0 +1,155 @@
+//! The profile of a whole file.
+
+use super::{MethodProfile, total};
+use crate::{FunctionIndex, Kind, Kinds, ModuleIndex};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// What a module or a component did: a [`MethodProfile`] for each function that it defines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Profile(pub(crate) StoredProfile);
+
+/// The map in a profile file. Readers pass over keys that they do not know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredProfile {
+    pub source: Source,
+    pub kinds: Kinds,
+    pub caveats: Vec<Caveat>,
+    pub modules: Vec<ModuleProfile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ModuleProfile {
+    /// The names of the imported functions.
+    pub imports: Vec<String>,
+    /// The defined functions, whose indices follow the imports'.
+    pub functions: Vec<MethodProfile>,
+}
+
+/// The identity of the original file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The SHA-256 of its binary form, in lower-case hex.
+    pub sha256: String,
+    /// Where it was, if that is known.
+    pub path: Option<String>,
+}
+
+impl Source {
+    #[doc(hidden)]
+    pub fn new(sha256: String, path: Option<String>) -> Self {
+        Self { sha256, path }
+    }
+}
+
+/// A reason why some kinds of count are not exact.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Caveat {
+    /// The kinds that may be off.
+    pub kinds: Kinds,
+    /// Why, as a phrase for people.
+    pub reason: String,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} counts are not exact: {}", self.kinds, self.reason)
+    }
+}
+
+impl Profile {
+    /// Checks what a file holds, and tells each method what the file says only once.
+    pub(crate) fn from_stored(mut stored: StoredProfile) -> Result<Self, &'static str> {
+        for (number, module) in (0..).zip(&mut stored.modules) {
+            for (index, method) in (module.imports.len() as u32..).zip(&mut module.functions) {
+                method.adopt(ModuleIndex(number), FunctionIndex(index), stored.kinds)?;
+            }
+        }
+        Ok(Self(stored))
+    }
+
+    /// Returns the identity of the file that was profiled.
+    pub fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    /// Records where the original file is, so that listings can find it again.
+    pub fn set_source_path(&mut self, path: impl Into<String>) {
+        self.0.source.path = Some(path.into());
+    }
+
+    /// Returns the kinds that were collected.
+    pub fn kinds(&self) -> Kinds {
+        self.0.kinds
+    }
+
+    /// Tells whether every collected count is exact.
+    pub fn is_exact(&self) -> bool {
+        self.0.caveats.is_empty()
+    }
+
+    /// Returns why the profile is not exact; nothing if it is.
+    pub fn caveats(&self) -> &[Caveat] {
+        &self.0.caveats
+    }
+
+    /// Marks those of `kinds` that were collected as not exact.
+    pub fn mark_inexact(&mut self, kinds: Kinds, reason: impl Into<String>) {
+        let caveat = Caveat { kinds: kinds.intersection(self.kinds()), reason: reason.into() };
+        if !caveat.kinds.is_empty()
+            && let Err(position) = self.0.caveats.binary_search(&caveat)
+        {
+            self.0.caveats.insert(position, caveat);
+        }
+    }
+
+    /// Returns the number of core modules: 1, unless the file is a component.
+    pub fn module_count(&self) -> usize {
+        self.0.modules.len()
+    }
+
+    /// Returns every defined function, whether it ran or not, by module and index.
+    pub fn methods(&self) -> impl Iterator<Item = &MethodProfile> {
+        self.0.modules.iter().flat_map(|module| &module.functions)
+    }
+
+    /// Returns a defined function.
+    pub fn method(&self, module: ModuleIndex, function: FunctionIndex) -> Option<&MethodProfile> {
+        let module = self.0.modules.get(module.as_usize())?;
+        module.functions.get(function.as_usize().checked_sub(module.imports.len())?)
+    }
+
+    /// Returns a function's name as its module spells it, for an import too.
+    pub fn symbol(&self, module: ModuleIndex, function: FunctionIndex) -> Option<&str> {
+        match self.0.modules.get(module.as_usize())?.imports.get(function.as_usize()) {
+            Some(import) => Some(import),
+            None => self.method(module, function)?.symbol(),
+        }
+    }
+
+    /// Returns a function's name for people: demangled, or `func[INDEX]` if it has none.
+    pub fn name(&self, module: ModuleIndex, function: FunctionIndex) -> String {
+        super::method::display_name(self.symbol(module, function), function)
+    }
+
+    /// Returns the entries of all functions, if they were collected.
+    pub fn entries(&self) -> Option<u64> {
+        self.sum(Kind::Entry, MethodProfile::entries)
+    }
+
+    /// Returns the backedges of all functions, if they were collected.
+    pub fn backedges(&self) -> Option<u64> {
+        self.sum(Kind::Backedge, MethodProfile::backedges)
+    }
+
+    /// Returns the instructions of all functions, if edges were collected.
+    pub fn instructions(&self) -> Option<u64> {
+        self.sum(Kind::Edge, MethodProfile::instructions)
+    }
+
+    fn sum(&self, kind: Kind, count: fn(&MethodProfile) -> Option<u64>) -> Option<u64> {
+        self.kinds().contains(kind).then(|| total(self.methods().filter_map(count)))
+    }
+}

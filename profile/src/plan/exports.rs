@@ -1,0 +1,23 @@
+//! The names of what instrumenting adds to a module's exports.
+
+/// An `i64` global that identifies the module and its plan.
+pub const ID: &str = "wasm-tally:id";
+/// An `i32` global: the number of 64-bit cells that hold the counters.
+pub const CELLS: &str = "wasm-tally:cells";
+/// The memory whose first bytes are the cells, with [`Storage::Memory`](crate::Storage::Memory).
+pub const MEMORY: &str = "wasm-tally:memory";
+/// A function from a cell's index (`i32`) to its value (`i64`), with
+/// [`Storage::Globals`](crate::Storage::Globals).
+pub const READ: &str = "wasm-tally:read";
+/// The module's start function, if it has one.
+pub const START: &str = "wasm-tally:start";
+/// A mutable `i64` global that a host sets to zero after a trap, if there is one.
+pub const PENDING: &str = "wasm-tally:pending";
+/// A table in which a host installs [`SAME_HOOK`] and [`HOT_HOOK`], if there is one.
+pub const HOOKS: &str = "wasm-tally:hooks";
+
+/// The slot of [`HOOKS`] for `(funcref, funcref) -> i32`: are they the same function?
+pub const SAME_HOOK: u32 = 0;
+/// The slot of [`HOOKS`] for `(i32, i32) -> ()`: this function's entries (0) or backedges (1)
+/// have reached their threshold.
+pub const HOT_HOOK: u32 = 1;

@@ -1,0 +1,200 @@
+//! Raw counters, added up and waiting to be solved.
+
+mod method;
+mod stops;
+mod trap;
+
+pub use trap::{Frame, Trap, TrapCause};
+
+use crate::model::{ModuleProfile, StoredProfile};
+use crate::plan::{Layout, ModulePlan};
+use crate::{
+    Error, FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile,
+};
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+use stops::Stop;
+
+/// The raw counters of any number of instances of one [`Plan`], and the traps that they met.
+///
+/// Adding an instance costs a pass over its cells; the flow graphs are only read by
+/// [`Tally::solve`]. The result is exact if every trap was added, and if each instance was read
+/// between calls or inside a host call.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    plan: Plan,
+    modules: Vec<ModuleTally>,
+    caveats: BTreeSet<(Kinds, String)>,
+}
+
+/// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
+#[derive(Clone, Debug, Default)]
+struct ModuleTally {
+    /// The cells up to the last counter.
+    cells: Vec<u64>,
+    /// By site and key.
+    rows: BTreeMap<(u32, u32), u64>,
+    stops: BTreeMap<FunctionIndex, BTreeMap<Stop, u64>>,
+}
+
+/// What a count is multiplied by: one, or minus one.
+const ADD: u64 = 1;
+const SUBTRACT: u64 = u64::MAX;
+
+fn accumulate(sum: &mut u64, count: u64, sign: u64) {
+    *sum = sum.wrapping_add(count.wrapping_mul(sign));
+}
+
+impl Tally {
+    /// Begins with all counts at zero.
+    pub fn new(plan: &Plan) -> Self {
+        let empty = |plan: &ModulePlan| ModuleTally {
+            cells: vec![0; (Layout::FIRST_COUNTER + plan.layout.counters) as usize],
+            ..ModuleTally::default()
+        };
+        Self {
+            plan: plan.clone(),
+            modules: plan.modules().map(empty).collect(),
+            caveats: BTreeSet::new(),
+        }
+    }
+
+    /// Adds the cells of one instance of `module`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such module, or if it has another number of cells.
+    pub fn add_instance(&mut self, module: ModuleIndex, cells: &[u64]) -> Result<(), Error> {
+        self.add_cells(module, cells, ADD)
+    }
+
+    /// Takes off an earlier reading of an instance, to leave out what it had done by then.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::add_instance`].
+    pub fn subtract_instance(&mut self, module: ModuleIndex, cells: &[u64]) -> Result<(), Error> {
+        self.add_cells(module, cells, SUBTRACT)
+    }
+
+    fn add_cells(&mut self, module: ModuleIndex, cells: &[u64], sign: u64) -> Result<(), Error> {
+        let layout = self
+            .plan
+            .module(module)
+            .ok_or_else(|| Error::ForeignCounters(format!("there is no core module {module}")))?
+            .layout;
+        if cells.len() != layout.cells() as usize {
+            return Err(Error::ForeignCounters(format!(
+                "{} cells, where {} are expected",
+                cells.len(),
+                layout.cells()
+            )));
+        }
+        let tally = &mut self.modules[module.as_usize()];
+        for (sum, &count) in tally.cells.iter_mut().zip(cells) {
+            accumulate(sum, count, sign);
+        }
+        for (site, key, count) in layout.rows(cells) {
+            accumulate(tally.rows.entry((site, key)).or_default(), count, sign);
+        }
+        Ok(())
+    }
+
+    /// Corrects for the frame that a trap cut short. If the trap cannot be placed, the profile
+    /// will say that it is not exact.
+    pub fn add_trap(&mut self, trap: &Trap) {
+        self.add_stop(trap, ADD);
+    }
+
+    /// Undoes [`Self::add_trap`], for a frame that was only paused when a baseline was read.
+    #[doc(hidden)]
+    pub fn subtract_trap(&mut self, trap: &Trap) {
+        self.add_stop(trap, SUBTRACT);
+    }
+
+    fn add_stop(&mut self, trap: &Trap, sign: u64) {
+        match stops::find(&self.plan, trap) {
+            Ok(None) => {}
+            Ok(Some((frame, stop))) => {
+                let stops =
+                    self.modules[frame.module.as_usize()].stops.entry(frame.function).or_default();
+                accumulate(stops.entry(stop).or_default(), 1, sign);
+            }
+            Err(stops::Doubt::Position) => {
+                self.add_unknown_traps("the place of a trap is not known")
+            }
+            Err(stops::Doubt::Caller) => self
+                .mark_inexact(Kind::Value.into(), "the stack overflowed, perhaps in a tail call"),
+        }
+    }
+
+    /// Says that code may have been cut short in places that are not known, and why.
+    pub fn add_unknown_traps(&mut self, reason: &str) {
+        let is_direct = self.plan.modules().all(|plan| plan.placement == Placement::Direct);
+        // Entries and backedges have counters of their own, unless they are solved with the edges.
+        if is_direct || !self.plan.kinds().contains(Kind::Edge) {
+            let reason =
+                format!("{reason} (instructions and calls may be overcounted; branches are right)");
+            self.mark_inexact(Kinds::from(Kind::Edge).with(Kind::Value), &reason);
+        } else {
+            self.mark_inexact(Kinds::ALL, reason);
+        }
+    }
+
+    /// Says that `kinds` will not be exact, and why.
+    pub fn mark_inexact(&mut self, kinds: Kinds, reason: &str) {
+        self.caveats.insert((kinds, reason.to_owned()));
+    }
+
+    /// Solves for every count.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the plan is damaged.
+    pub fn solve(&self) -> Result<Profile, Error> {
+        let mut is_balanced = true;
+        let mut modules = Vec::new();
+        for (plan, tally) in self.plan.modules().zip(&self.modules) {
+            let functions: Vec<_> = plan.numbered_functions().collect();
+            let solved: Vec<(MethodProfile, bool)> = functions
+                .into_par_iter()
+                .map(|function| method::solve(plan, tally, function))
+                .collect::<Result<_, _>>()?;
+            is_balanced &= solved.iter().all(|(_, is_balanced)| *is_balanced);
+            let functions = solved.into_iter().map(|(method, _)| method).collect();
+            modules.push(ModuleProfile { imports: plan.imports.clone(), functions });
+        }
+
+        let stored = StoredProfile {
+            source: self.plan.source().clone(),
+            kinds: self.plan.kinds(),
+            caveats: Vec::new(),
+            modules,
+        };
+        let mut profile =
+            Profile::from_stored(stored).map_err(|fault| Error::DamagedPlan(fault.to_owned()))?;
+        self.explain(&mut profile, is_balanced);
+        Ok(profile)
+    }
+
+    /// Gives `profile` every reason why it is not exact.
+    fn explain(&self, profile: &mut Profile, is_balanced: bool) {
+        for (kinds, reason) in &self.caveats {
+            profile.mark_inexact(*kinds, reason);
+        }
+        if !is_balanced && profile.is_exact() {
+            profile.mark_inexact(
+                Kinds::ALL,
+                "the counters contradict each other, as they do after a trap that was not reported",
+            );
+        }
+        if self.modules.iter().any(|module| module.cells[Layout::UNCONFIRMED as usize] != 0) {
+            let reason = "the host did not confirm callees, so a callback may be charged to the call that reached the host";
+            profile.mark_inexact(Kind::Value.into(), reason);
+        }
+        let functions = self.plan.modules().flat_map(ModulePlan::numbered_functions);
+        for reason in functions.filter_map(|(index, function, ..)| function.warning(index)) {
+            profile.mark_inexact(Kinds::ALL, reason);
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Works out what a trap means for the counts.
+//!
+//! Every frame but the innermost stopped at a call, which the flow graph allows for. So a trap
+//! calls for at most one correction.
+
+use super::{Frame, Trap, TrapCause};
+use crate::model::Cut;
+use crate::plan::Place;
+use crate::{FunctionIndex, Kind, Offset, Plan};
+use wasm_tally_module::internal::{Access, Block, Terminator, is_counted};
+
+/// A correction to one function's counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stop {
+    /// A block was left early.
+    Cut(Cut),
+    /// An indirect call reached no function, or one whose frame did not fit on the stack.
+    FailedCall { offset: Offset, overflowed: Option<FunctionIndex> },
+}
+
+/// Why no correction can be trusted.
+pub(super) enum Doubt {
+    /// It is not known which instruction trapped.
+    Position,
+    /// It is not known which call overflowed the stack.
+    Caller,
+}
+
+/// Returns the correction that `trap` calls for, if any, and the frame that it applies to.
+pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Doubt> {
+    if plan.kinds().is_empty() {
+        return Ok(None);
+    }
+    if trap.frames.iter().any(|frame| plan.body(frame.module, frame.function).is_none()) {
+        return Err(Doubt::Position);
+    }
+    let module_of = |frame: &Frame| plan.module(frame.module).expect("it has a body");
+    let helpers = trap
+        .frames
+        .iter()
+        .take_while(|frame| module_of(frame).function(frame.function).is_none())
+        .count();
+    let Some(&frame) = trap.frames.get(helpers) else { return Ok(None) };
+
+    let is_arriving = trap.frames[..helpers]
+        .last()
+        .is_some_and(|helper| Some(helper.function) == module_of(helper).arrive);
+    if !is_arriving && (helpers > 0 || trap.cause != TrapCause::StackOverflow) {
+        let stop =
+            Position::of(plan, frame, trap.cause).ok_or(Doubt::Position)?.stop(trap.cause)?;
+        return Ok(stop.map(|stop| (frame, stop)));
+    }
+
+    // The function's body never began, so it is the call that failed.
+    if !plan.kinds().contains(Kind::Value) {
+        return Ok(None);
+    }
+    if module_of(&frame).has_tail_calls && module_of(&frame).layout.sites > 0 {
+        return Err(Doubt::Caller);
+    }
+    let Some(&caller) = trap.frames.get(helpers + 1) else { return Ok(None) };
+    let call = Position::of(plan, caller, TrapCause::Other).ok_or(Doubt::Caller)?;
+    let overflowed = (caller.module == frame.module).then_some(frame.function);
+    Ok(call
+        .is_at_indirect_call()
+        .then_some((caller, Stop::FailedCall { offset: call.place.offset, overflowed })))
+}
+
+/// Where in its flow graph a frame stands.
+struct Position {
+    place: Place,
+    block_number: u32,
+    block: Block,
+    /// The instructions of the block that had not yet run.
+    skipped: u32,
+}
+
+/// An operator of an instrumented body.
+struct Located {
+    position: usize,
+    place: Place,
+    access: Option<Access>,
+    is_counted: bool,
+}
+
+impl Position {
+    fn of(plan: &Plan, frame: Frame, cause: TrapCause) -> Option<Self> {
+        let function = plan.module(frame.module)?.function(frame.function)?;
+        let (body, splices) = (plan.body(frame.module, frame.function)?, function.splices().ok()?);
+        let reported = frame.offset?.as_usize();
+        if !body.range().contains(&reported) {
+            return None;
+        }
+        let mut operators = Vec::new();
+        for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
+            let (operator, position) = item.ok()?;
+            let place = splices.place((position - body.range().start) as u32);
+            operators.push(Located {
+                position,
+                place,
+                access: Access::of(&operator),
+                is_counted: is_counted(&operator),
+            });
+        }
+
+        let reported =
+            operators.partition_point(|operator| operator.position <= reported).checked_sub(1)?;
+        let culprit = find_culprit(&operators[..=reported], cause)?;
+        let place = operators[culprit].place;
+        let (graph, _) = function.graph().ok()?;
+        let block_number = graph.find_block(place.offset)?;
+        let block = graph.blocks[block_number];
+        let rest = operators[culprit + 1..].iter().filter(|operator| !operator.place.in_probe);
+        let skipped = rest
+            .take_while(|operator| operator.place.offset <= block.last)
+            .filter(|operator| operator.is_counted)
+            .count();
+        Some(Self { place, block_number: block_number as u32, block, skipped: skipped as u32 })
+    }
+
+    fn is_at_indirect_call(&self) -> bool {
+        self.place.offset == self.block.last && self.block.terminator.indirect_callee().is_some()
+    }
+
+    fn stop(&self, cause: TrapCause) -> Result<Option<Stop>, Doubt> {
+        let Place { offset, in_probe } = self.place;
+        let cut = |from| {
+            Ok(Some(Stop::Cut(Cut { block: self.block_number, from, skipped: self.skipped })))
+        };
+        if self.is_at_indirect_call() && cause != TrapCause::Host {
+            return Ok(Some(Stop::FailedCall { offset, overflowed: None }));
+        }
+        if in_probe {
+            // A probe cannot trap, but it can call a helper or a hook.
+            return if matches!(cause, TrapCause::Host | TrapCause::StackOverflow) {
+                cut(offset)
+            } else {
+                Err(Doubt::Position)
+            };
+        }
+        match self.block.terminator {
+            _ if offset < self.block.last => cut(Offset(offset.0 + 1)),
+            Terminator::Call(_) | Terminator::TailCall(_) | Terminator::Leave => Ok(None),
+            _ => Err(Doubt::Position),
+        }
+    }
+}
+
+/// Returns the operator that trapped, given those up to the one that the engine named. The two
+/// differ when a compiler has merged a load into the operator that uses its value.
+fn find_culprit(operators: &[Located], cause: TrapCause) -> Option<usize> {
+    let can_raise: fn(Access) -> bool = match cause {
+        TrapCause::Memory => Access::is_memory,
+        TrapCause::Table => |access| !access.is_memory(),
+        _ => return Some(operators.len() - 1),
+    };
+    operators
+        .iter()
+        .rposition(|operator| !operator.place.in_probe && operator.access.is_some_and(can_raise))
+}
