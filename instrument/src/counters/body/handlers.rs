@@ -1,0 +1,134 @@
+//! Counts the clauses of a `try_table`, by wrapping it:
+//!
+//! ```text
+//! block $done
+//!   block $caught
+//!     try_table (catch $tag $caught) … end
+//!     br $done
+//!   end
+//!   probe
+//!   br $original_label
+//! end
+//! ```
+
+use super::Rewriter;
+use super::labels::{CountedHandler, wrapping};
+use std::ops::Range;
+use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
+use wasm_tally_module::internal::{CoreModule, EdgeKind, FlowGraph};
+use wasmparser::{
+    BinaryReader, BlockType, Catch, FuncType, Operator, OperatorsReader, RefType, TryTable, ValType,
+};
+
+/// Returns the type of the block that each counted clause will land in.
+pub(in crate::counters) fn handler_block_types(
+    module: &CoreModule<'_>,
+    graph: &FlowGraph,
+    counted: &[bool],
+) -> wasmparser::Result<Vec<FuncType>> {
+    const TRY_TABLE: u8 = 0x1f;
+    let edges = graph.edges.iter().zip(&counted[graph.blocks.len()..]);
+    let clauses: Vec<(usize, usize)> = edges
+        .filter_map(|(edge, &is_counted)| match edge.kind {
+            EdgeKind::Catch { offset, clause }
+                if is_counted && module.file[offset.as_usize()] == TRY_TABLE =>
+            {
+                Some((offset.as_usize(), clause as usize))
+            }
+            _ => None,
+        })
+        .collect();
+    let mut types = Vec::new();
+    for clauses in clauses.chunk_by(|a, b| a.0 == b.0) {
+        let at = clauses[0].0;
+        if let Operator::TryTable { try_table } =
+            OperatorsReader::new(BinaryReader::new(&module.file[at..], at)).read()?
+        {
+            types.extend(
+                clauses.iter().map(|&(_, clause)| {
+                    landing_type(module, try_table.ty, try_table.catches[clause])
+                }),
+            );
+        }
+    }
+    Ok(types)
+}
+
+/// The block takes the `try_table`'s parameters, and yields what the clause delivers.
+fn landing_type(module: &CoreModule<'_>, try_type: BlockType, catch: Catch) -> FuncType {
+    let params_of = |ty: u32| module.signature(ty).into_iter().flat_map(FuncType::params).copied();
+    let (tag, has_exception) = match catch {
+        Catch::One { tag, .. } => (Some(tag), false),
+        Catch::OneRef { tag, .. } => (Some(tag), true),
+        Catch::All { .. } => (None, false),
+        Catch::AllRef { .. } => (None, true),
+    };
+    let params = if let BlockType::FuncType(ty) = try_type { Some(ty) } else { None };
+    let payload = tag.into_iter().flat_map(|tag| params_of(module.tag_types[tag as usize]));
+    FuncType::new(
+        params.into_iter().flat_map(params_of),
+        payload.chain(has_exception.then_some(ValType::Ref(RefType::EXN))),
+    )
+}
+
+impl Rewriter<'_> {
+    pub(super) fn try_table(&mut self, try_table: &TryTable, span: Range<usize>) {
+        let mut edges = self.take_handlers(span.start);
+        let cells: Vec<Option<u32>> =
+            try_table.catches.iter().map(|_| self.edge_cell(edges.next()?)).collect();
+        let blocks = wrapping(cells.iter().flatten().count());
+
+        let (mut handlers, mut landings) = (Vec::new(), Vec::new());
+        let mut catches = try_table.catches.clone();
+        for (catch, cell) in catches.iter_mut().zip(cells) {
+            landings.extend(cell.map(|_| {
+                self.context.support.block_types
+                    [&landing_type(self.context.module, try_table.ty, *catch)]
+            }));
+            let (Catch::One { label, .. }
+            | Catch::OneRef { label, .. }
+            | Catch::All { label }
+            | Catch::AllRef { label }) = catch;
+            *label = match cell {
+                Some(cell) => {
+                    handlers.push(CountedHandler { cell, label: *label });
+                    handlers.len() as u32 - 1
+                }
+                None => blocks + self.labels.translate(*label),
+            };
+        }
+
+        let ty =
+            RoundtripReencoder.block_type(try_table.ty).expect("its indices are the module's own");
+        if blocks > 0 {
+            self.editor.insert(span.start, |code| {
+                code.block(ty);
+                landings.iter().rev().for_each(|&landing| {
+                    _ = code.block(wasm_encoder::BlockType::FunctionType(landing))
+                });
+            });
+        }
+        if catches != try_table.catches {
+            let catches = catches
+                .into_iter()
+                .map(|catch| RoundtripReencoder.catch(catch).expect("it has only indices"));
+            self.editor.replace(span, |code| _ = code.try_table(ty, catches));
+        }
+        self.labels.push_wrapped(try_table.ty, handlers);
+    }
+
+    /// Closes the blocks around a `try_table` that has just ended.
+    pub(super) fn close_handlers(&mut self, handlers: &[CountedHandler], at: usize) {
+        if handlers.is_empty() {
+            return;
+        }
+        self.editor.insert(at, |code| {
+            code.br(handlers.len() as u32);
+            for (still_open, handler) in (1..=handlers.len() as u32).rev().zip(handlers) {
+                self.context.support.cells.add(code.end(), handler.cell, 1);
+                code.br(still_open + self.labels.translate(handler.label));
+            }
+            code.end();
+        });
+    }
+}

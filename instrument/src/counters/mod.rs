@@ -1,0 +1,104 @@
+//! Instrumenting, from a file to a file.
+//!
+//! Each core module takes two parallel passes over its functions. The first validates a function,
+//! builds its flow graph and picks the arcs to count. Once every function's needs are known, cells
+//! and indices are handed out, and the second pass splices the probes in.
+
+mod additions;
+mod body;
+mod cells;
+mod frequency;
+mod helpers;
+mod layout;
+mod module;
+mod placement;
+mod survey;
+mod targets;
+
+use crate::{Error, Options, edit, validate};
+use sha2::{Digest, Sha256};
+use wasm_tally_module::internal::{Binary, CoreModule};
+use wasm_tally_module::{ModuleIndex, to_binary};
+use wasm_tally_profile::internal::PLAN_SECTION;
+use wasm_tally_profile::{Source, exports};
+
+/// A module or component with counters in it.
+#[derive(Clone, Debug)]
+pub struct Instrumented {
+    wasm: Vec<u8>,
+    warnings: Vec<String>,
+}
+
+impl Instrumented {
+    /// Returns the binary.
+    pub fn wasm(&self) -> &[u8] {
+        &self.wasm
+    }
+
+    /// Returns the binary, for [`Plan::from_instrumented`](wasm_tally_profile::Plan::from_instrumented).
+    pub fn into_wasm(self) -> Vec<u8> {
+        self.wasm
+    }
+
+    /// Returns what could not be done as asked, such as a function too large to take counters.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// Puts counters into a module or a component, given in the binary or the text format.
+///
+/// # Errors
+///
+/// Fails if `wasm` is not valid, already has counters, or cannot take them within the limits of
+/// the engines.
+pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error> {
+    let file = to_binary(wasm)?;
+    let (sha256, parsed) = rayon::join(
+        || format!("{:x}", Sha256::digest(&file)),
+        || Ok::<_, Error>((validate::outlines(&file)?, Binary::parse(&file)?)),
+    );
+    let (outlines, binary) = parsed?;
+    binary.modules.iter().try_for_each(check_is_original)?;
+
+    let source = Source::new(sha256, options.source_path.clone());
+    let count = binary.modules.len() as u32;
+    let mut warnings = Vec::new();
+    let mut rewritten = Vec::new();
+    for ((number, module), outline) in (0..).zip(&binary.modules).zip(outlines) {
+        let job = module::Job {
+            module,
+            options,
+            source: &source,
+            position: (ModuleIndex(number), count),
+        };
+        rewritten.push(job.rewrite(outline, &mut warnings)?);
+    }
+    let wasm = edit::replace_modules(&file, &mut rewritten.into_iter())?;
+    check_limits(&wasm)?;
+    Ok(Instrumented { wasm, warnings })
+}
+
+fn check_is_original(module: &CoreModule<'_>) -> Result<(), Error> {
+    if module.custom_section(PLAN_SECTION).is_some()
+        || module.exports.iter().any(|export| export.name == exports::ID)
+    {
+        return Err(Error::AlreadyInstrumented);
+    }
+    // A module that was linked with `--emit-relocs` has the section too, but also a memory and exports.
+    let is_unlinked = module.imports.iter().any(|import| import.name == "__linear_memory")
+        || module.memory_count == 0
+        || module.exports.is_empty();
+    if module.custom_section("linking").is_some() && is_unlinked {
+        return Err(Error::ObjectFile);
+    }
+    Ok(())
+}
+
+/// The validator knows every limit on a module's sections, and is quick without the bodies.
+fn check_limits(wasm: &[u8]) -> Result<(), Error> {
+    if wasm.len() as u64 > wasm_tally_module::MAX_FILE_SIZE {
+        return Err(Error::Limit("1 GiB for a module".to_owned()));
+    }
+    validate::outlines(wasm).map(drop).map_err(|error| Error::Limit(error.message().to_owned()))
+}

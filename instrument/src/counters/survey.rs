@@ -1,0 +1,83 @@
+//! The first pass over a function: validate it, and decide what to count.
+
+use super::{body, frequency, placement};
+use crate::{Error, Options};
+use wasm_tally_module::Offset;
+use wasm_tally_module::internal::{Callee, CoreModule, FlowBuilder, Terminator};
+use wasm_tally_profile::Kind;
+use wasm_tally_profile::internal::FunctionPlan;
+use wasmparser::{
+    FuncToValidate, FuncType, FuncValidatorAllocations, Operator, OperatorsReader,
+    ValidatorResources,
+};
+
+/// A function's plan, and what it needs from the module.
+pub(super) struct Survey {
+    pub plan: FunctionPlan,
+    /// Its parameters and locals.
+    pub locals: u32,
+    /// The tables that it changes.
+    pub written_tables: Vec<u32>,
+    /// What its calls with value counters name, without repeats in a row.
+    pub indirect_callees: Vec<Callee>,
+    pub has_tail_calls: bool,
+    /// The block types that counting its handlers takes.
+    pub block_types: Vec<FuncType>,
+}
+
+pub(super) fn survey(
+    module: &CoreModule<'_>,
+    position: usize,
+    function: FuncToValidate<ValidatorResources>,
+    options: &Options,
+    allocations: &mut FuncValidatorAllocations,
+) -> Result<Survey, Error> {
+    let body = module.body(position);
+    let mut reader = body.get_binary_reader();
+    let mut validator = function.into_validator(std::mem::take(allocations));
+    validator.read_locals(&mut reader)?;
+
+    let mut operators = OperatorsReader::new(reader);
+    let mut builder = FlowBuilder::new(Offset::at(operators.original_position()));
+    let mut written_tables = Vec::new();
+    while !operators.eof() {
+        let (operator, at) = operators.read_with_offset()?;
+        validator.op(at, &operator)?;
+        builder.push(&operator, Offset::at(at), Offset::at(operators.original_position()))?;
+        written_tables.extend(written_table(&operator));
+    }
+    operators.finish()?;
+    let locals = validator.len_locals();
+    *allocations = validator.into_allocations();
+
+    let graph = builder.finish();
+    let counted = placement::choose(&graph, options, || frequency::estimate(&graph, module.file));
+    let terminators = || graph.blocks.iter().map(|block| block.terminator);
+    let mut indirect_callees = Vec::new();
+    if options.kinds.contains(Kind::Value) {
+        indirect_callees.extend(terminators().filter_map(Terminator::indirect_callee));
+    }
+    let range = (Offset::at(body.range().start), Offset::at(body.range().end));
+    let plan = FunctionPlan::new(range, &graph, &counted, indirect_callees.len() as u32);
+    indirect_callees.dedup();
+    Ok(Survey {
+        plan,
+        locals,
+        written_tables,
+        indirect_callees,
+        has_tail_calls: terminators()
+            .any(|terminator| matches!(terminator, Terminator::TailCall(_))),
+        block_types: body::handler_block_types(module, &graph, &counted)?,
+    })
+}
+
+fn written_table(operator: &Operator<'_>) -> Option<u32> {
+    match *operator {
+        Operator::TableSet { table }
+        | Operator::TableGrow { table }
+        | Operator::TableFill { table }
+        | Operator::TableInit { table, .. }
+        | Operator::TableCopy { dst_table: table, .. } => Some(table),
+        _ => None,
+    }
+}

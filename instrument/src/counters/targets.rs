@@ -1,0 +1,244 @@
+//! Decides how each indirect call learns its target.
+//!
+//! Where a table never changes, the caller records the slot. Everywhere else the caller leaves a
+//! note in a global, and the callee records itself. If the call might instead reach foreign code,
+//! which leaves the note for a callback to find, the callee first has the host confirm it.
+
+use super::survey::Survey;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use wasm_tally_module::FunctionIndex;
+use wasm_tally_module::internal::CoreModule;
+use wasm_tally_profile::internal::{Candidate, TargetMap};
+use wasmparser::types::Types;
+use wasmparser::{
+    AbstractHeapType, CompositeInnerType, ConstExpr, Element, ElementItems, ElementKind,
+    ExternalKind, HeapType, Operator, Result, TableInit, ValType, types::EntityType,
+};
+
+/// The key of the first callee that records itself. Keys double as slots of the hooks table.
+pub(super) const FIRST_KEY: u32 = 2;
+
+/// How readily a reference to a foreign function can reach a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Exposure {
+    /// It cannot.
+    #[default]
+    Closed,
+    /// Only inside an object that another instance made.
+    ThroughObjects,
+    /// Through an import, an export or a shared table.
+    Open,
+}
+
+#[derive(Default)]
+pub(super) struct Targets {
+    pub map: TargetMap,
+    pub exposure: Exposure,
+    /// The key of each function in `map.arrivals`.
+    pub keys: HashMap<FunctionIndex, u32>,
+    /// Keys from here on are of exported functions, which the host can call at any time.
+    pub first_exported_key: u32,
+    /// The tables that the module's own code changes.
+    pub written_tables: BTreeSet<u32>,
+}
+
+impl Targets {
+    pub fn analyse(module: &CoreModule<'_>, types: &Types, surveys: &[Survey]) -> Result<Self> {
+        let mut callees = surveys.iter().flat_map(|survey| &survey.indirect_callees).peekable();
+        let mut targets = Self::default();
+        if callees.peek().is_none() {
+            return Ok(targets);
+        }
+        targets.written_tables =
+            surveys.iter().flat_map(|survey| survey.written_tables.iter().copied()).collect();
+        targets.map.types = type_identities(module, types);
+        for table in 0..module.table_types.len() as u32 {
+            let slots = if targets.written_tables.contains(&table) {
+                None
+            } else {
+                fixed_slots(module, table)?
+            };
+            targets.map.fixed_tables.push(slots);
+        }
+        if callees.any(|&callee| targets.map.fixed_table(callee).is_none()) {
+            targets.enrol_callees(module, types)?;
+        }
+        Ok(targets)
+    }
+
+    /// Gives a key to each function that anyone can hold a reference to.
+    fn enrol_callees(&mut self, module: &CoreModule<'_>, types: &Types) -> Result<()> {
+        let functions = module.exports.iter().filter(|export| export.kind == ExternalKind::Func);
+        let exported: BTreeSet<u32> = functions.map(|export| export.index).collect();
+        let referenced = referenced_functions(module)?;
+        let is_defined = |function: &&u32| **function >= module.imported_function_count();
+
+        let internal: Vec<_> = referenced.difference(&exported).filter(is_defined).collect();
+        self.first_exported_key = FIRST_KEY + internal.len() as u32;
+        for (key, &function) in
+            (FIRST_KEY..).zip(internal.into_iter().chain(exported.iter().filter(is_defined)))
+        {
+            self.keys.insert(FunctionIndex(function), key);
+            self.map.arrivals.push(candidate(module, key, function));
+        }
+        let import_escapes = referenced.union(&exported).any(|function| !is_defined(&function));
+        self.exposure =
+            if import_escapes { Exposure::Open } else { boundary_exposure(module, types) };
+        Ok(())
+    }
+
+    /// Returns the most functions that any one call can reach.
+    pub fn most_candidates(&self) -> usize {
+        self.map
+            .fixed_tables
+            .iter()
+            .flatten()
+            .map(Vec::len)
+            .fold(self.map.arrivals.len(), usize::max)
+    }
+}
+
+fn candidate(module: &CoreModule<'_>, key: u32, function: u32) -> Candidate {
+    Candidate {
+        key,
+        function: FunctionIndex(function),
+        ty: module.function_types[function as usize],
+    }
+}
+
+fn type_identities(module: &CoreModule<'_>, types: &Types) -> Vec<(u32, Option<u32>)> {
+    let mut first_index = HashMap::new();
+    let identify = |(index, ty): (u32, &wasmparser::SubType)| {
+        let identity =
+            *first_index.entry(types.as_ref().core_type_at_in_module(index)).or_insert(index);
+        (identity, ty.supertype_idx.and_then(|supertype| supertype.as_module_index()))
+    };
+    (0..).zip(&module.types).map(identify).collect()
+}
+
+/// Returns the functions in a table that no code writes, if nothing else can change it either
+/// and its segments are constant.
+fn fixed_slots(module: &CoreModule<'_>, table: u32) -> Result<Option<Vec<Candidate>>> {
+    let is_exported = module
+        .exports
+        .iter()
+        .any(|export| export.kind == ExternalKind::Table && export.index == table);
+    let defined = table
+        .checked_sub(module.imported_table_count())
+        .map(|position| &module.tables[position as usize]);
+    if is_exported
+        || !defined
+            .is_some_and(|table| matches!(table.init, TableInit::RefNull) && !table.ty.table64)
+    {
+        return Ok(None);
+    }
+    let mut slots = BTreeMap::new();
+    for element in &module.elements {
+        let ElementKind::Active { table_index, offset_expr } = &element.kind else { continue };
+        if table_index.unwrap_or(0) != table {
+            continue;
+        }
+        let Some(Operator::I32Const { value }) = lone_operator(offset_expr)? else {
+            return Ok(None);
+        };
+        for (position, item) in (0..).zip(items(element)?) {
+            let slot = value.cast_unsigned().wrapping_add(position);
+            match item {
+                Some(Operator::RefFunc { function_index }) => slots.insert(slot, function_index),
+                Some(Operator::RefNull { .. }) => slots.remove(&slot),
+                _ => return Ok(None),
+            };
+        }
+    }
+    Ok(Some(slots.into_iter().map(|(slot, function)| candidate(module, slot, function)).collect()))
+}
+
+/// Returns the operator of each item of a segment, where it has only one.
+fn items<'a>(element: &Element<'a>) -> Result<Vec<Option<Operator<'a>>>> {
+    match element.items.clone() {
+        ElementItems::Functions(functions) => functions
+            .into_iter()
+            .map(|function| Ok(Some(Operator::RefFunc { function_index: function? })))
+            .collect(),
+        ElementItems::Expressions(_, expressions) => {
+            expressions.into_iter().map(|item| lone_operator(&item?)).collect()
+        }
+    }
+}
+
+fn lone_operator<'a>(expression: &ConstExpr<'a>) -> Result<Option<Operator<'a>>> {
+    let mut operators = expression.get_operators_reader();
+    let first = operators.read()?;
+    Ok(operators.is_end_then_eof().then_some(first))
+}
+
+/// Returns the functions that segments and initialisers mention. Code may only take a reference
+/// to one of these, or to an export.
+fn referenced_functions(module: &CoreModule<'_>) -> Result<BTreeSet<u32>> {
+    let mut functions = BTreeSet::new();
+    let mut expressions: Vec<_> =
+        module.globals.iter().map(|global| global.init_expr.clone()).collect();
+    for table in &module.tables {
+        if let TableInit::Expr(expression) = &table.init {
+            expressions.push(expression.clone());
+        }
+    }
+    for element in &module.elements {
+        match element.items.clone() {
+            ElementItems::Functions(items) => {
+                functions.extend(items.into_iter().collect::<Result<Vec<_>>>()?)
+            }
+            ElementItems::Expressions(_, items) => {
+                expressions.extend(items.into_iter().collect::<Result<Vec<_>>>()?)
+            }
+        }
+    }
+    for operator in expressions.iter().flat_map(ConstExpr::get_operators_reader) {
+        if let Operator::RefFunc { function_index } = operator? {
+            functions.insert(function_index);
+        }
+    }
+    Ok(functions)
+}
+
+/// Judges the exposure by the types of the imports and exports.
+fn boundary_exposure(module: &CoreModule<'_>, types: &Types) -> Exposure {
+    let has_objects = module
+        .types
+        .iter()
+        .any(|ty| !matches!(ty.composite_type.inner, CompositeInnerType::Func(_)));
+    let of_value =
+        |ty: &ValType| match ty.as_reference_type().map(|reference| reference.heap_type()) {
+            None => Exposure::Closed,
+            // An exception can carry a function, but only by a tag that is itself on the boundary.
+            Some(HeapType::Abstract { ty: AbstractHeapType::Func, .. }) => Exposure::Open,
+            Some(HeapType::Concrete(index) | HeapType::Exact(index))
+                if index.as_core_type_id().is_none_or(|id| {
+                    matches!(types[id].composite_type.inner, CompositeInnerType::Func(_))
+                }) =>
+            {
+                Exposure::Open
+            }
+            Some(_) if has_objects => Exposure::ThroughObjects,
+            Some(_) => Exposure::Closed,
+        };
+    let of_entity = |entity| match entity {
+        EntityType::Func(id) | EntityType::FuncExact(id) | EntityType::Tag(id) => {
+            let signature = types[id].unwrap_func();
+            signature
+                .params()
+                .iter()
+                .chain(signature.results())
+                .map(of_value)
+                .max()
+                .unwrap_or_default()
+        }
+        EntityType::Table(table) => of_value(&table.element_type.into()),
+        EntityType::Global(global) => of_value(&global.content_type),
+        EntityType::Memory(_) => Exposure::Closed,
+    };
+    let types = types.as_ref();
+    let imports = module.imports.iter().filter_map(|import| types.entity_type_from_import(import));
+    let exports = module.exports.iter().filter_map(|export| types.entity_type_from_export(export));
+    imports.chain(exports).map(of_entity).max().unwrap_or_default()
+}

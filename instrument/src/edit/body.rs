@@ -1,0 +1,64 @@
+//! Splices code into a function body.
+
+use std::ops::Range;
+use wasm_encoder::InstructionSink;
+use wasm_tally_module::Offset;
+use wasm_tally_profile::internal::SpliceMap;
+
+/// A new body, from its locals declaration, and how it relates to the old one.
+pub(crate) struct EditedBody {
+    pub code: Vec<u8>,
+    pub splices: SpliceMap,
+}
+
+/// Copies a body while edits are made to it, in the order of their offsets.
+pub(crate) struct BodyEditor<'a> {
+    file: &'a [u8],
+    /// What is still to be copied.
+    rest: Range<usize>,
+    edited: EditedBody,
+}
+
+impl<'a> BodyEditor<'a> {
+    pub fn new(file: &'a [u8], body: Range<usize>) -> Self {
+        let edited = EditedBody {
+            code: Vec::with_capacity(body.len() * 2),
+            splices: SpliceMap::new(Offset::at(body.start)),
+        };
+        Self { file, rest: body, edited }
+    }
+
+    /// Inserts probe code before the operator at `at`.
+    pub fn insert(&mut self, at: usize, write: impl FnOnce(&mut InstructionSink<'_>)) {
+        self.replace(at..at, write);
+    }
+
+    /// Replaces one operator by another that stands for it.
+    pub fn replace(
+        &mut self,
+        operator: Range<usize>,
+        write: impl FnOnce(&mut InstructionSink<'_>),
+    ) {
+        self.splice(operator, |code| write(&mut InstructionSink::new(code)));
+    }
+
+    /// Replaces `old` by whatever `write` appends.
+    pub fn splice(&mut self, old: Range<usize>, write: impl FnOnce(&mut Vec<u8>)) {
+        let code = &mut self.edited.code;
+        code.extend_from_slice(&self.file[self.rest.start..old.start]);
+        let before = code.len();
+        write(code);
+        self.edited.splices.push(
+            Offset::at(old.start),
+            old.len() as u32,
+            (code.len() - before) as u32,
+        );
+        self.rest.start = old.end;
+    }
+
+    pub fn finish(mut self) -> EditedBody {
+        self.edited.code.extend_from_slice(&self.file[self.rest]);
+        self.edited.code.shrink_to_fit();
+        self.edited
+    }
+}

@@ -1,0 +1,149 @@
+//! Writes a module again, with entries appended to its sections.
+
+use std::ops::Range;
+use wasm_encoder::{Encode, Section, SectionId};
+use wasm_tally_module::internal::CoreModule;
+use wasmparser::{BinaryReader, CustomSectionReader};
+
+/// The order of sections in a module, which is not that of their ids.
+const ORDER: [SectionId; 13] = {
+    use SectionId::*;
+    [
+        Type, Import, Function, Table, Memory, Tag, Global, Export, Start, Element, DataCount,
+        Code, Data,
+    ]
+};
+
+fn rank(id: u8) -> usize {
+    ORDER
+        .iter()
+        .position(|&known| known as u8 == id)
+        .expect("a valid module has only known sections")
+}
+
+/// Entries for the end of each section, by [`rank`].
+#[derive(Default)]
+pub(crate) struct Appendix([(u32, Vec<u8>); ORDER.len()]);
+
+impl Appendix {
+    /// Takes the entries of `section`.
+    pub fn add(&mut self, section: &impl Section) {
+        let mut encoded = Vec::new();
+        section.encode(&mut encoded);
+        let mut reader = BinaryReader::new(&encoded, 0);
+        let count = reader
+            .read_var_u32()
+            .and_then(|_size| reader.read_var_u32())
+            .expect("a section has a size and a count");
+        self.0[rank(section.id())] = (count, encoded[reader.current_position()..].to_vec());
+    }
+}
+
+/// A module's new bytes.
+pub(crate) struct ModuleWriter {
+    bytes: Vec<u8>,
+    /// The contents of each section that is not a custom one.
+    contents: Vec<Range<usize>>,
+}
+
+impl ModuleWriter {
+    /// Writes `module` with new `bodies` and an `appendix`, and each custom section as `custom`
+    /// returns it, if it does.
+    pub fn write(
+        module: &CoreModule<'_>,
+        bodies: &[&[u8]],
+        appendix: &Appendix,
+        custom: impl Fn(&CustomSectionReader<'_>) -> Option<Vec<u8>>,
+    ) -> wasmparser::Result<Self> {
+        let mut writer =
+            Self { bytes: wasm_encoder::Module::HEADER.to_vec(), contents: Vec::new() };
+        let last_known = module.sections.iter().rposition(|section| section.custom.is_none());
+        let mut next_rank = 0;
+        for (position, section) in module.sections.iter().enumerate() {
+            if let Some(old) = &section.custom {
+                custom(old).inspect(|data| writer.add_custom(old.name(), data));
+                continue;
+            }
+            let rank = rank(section.id);
+            writer.add_missing(next_rank..rank, appendix);
+            writer.add_existing(&module.file[section.contents.clone()], rank, bodies, appendix)?;
+            next_rank = rank + 1;
+            // Some custom sections, such as the names, must stay behind all others.
+            if Some(position) == last_known {
+                writer.add_missing(
+                    std::mem::replace(&mut next_rank, ORDER.len())..ORDER.len(),
+                    appendix,
+                );
+            }
+        }
+        writer.add_missing(next_rank..ORDER.len(), appendix);
+        Ok(writer)
+    }
+
+    /// Returns the contents of each section that is not a custom one.
+    pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
+        self.contents.iter().map(|range| &self.bytes[range.clone()])
+    }
+
+    pub fn add_custom(&mut self, name: &str, data: &[u8]) {
+        self.add(SectionId::Custom, &[&encoded(name), data]);
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    fn add_existing(
+        &mut self,
+        old: &[u8],
+        rank: usize,
+        bodies: &[&[u8]],
+        appendix: &Appendix,
+    ) -> wasmparser::Result<()> {
+        let (id, (added, entries)) = (ORDER[rank], &appendix.0[rank]);
+        let mut reader = BinaryReader::new(old, 0);
+        let count = encoded(reader.read_var_u32()? + added);
+        if id == SectionId::Code {
+            let sizes: Vec<_> = bodies.iter().map(|body| encoded(body.len())).collect();
+            let bodies = sizes.iter().zip(bodies).flat_map(|(size, &body)| [size.as_slice(), body]);
+            self.add(
+                id,
+                &[count.as_slice()]
+                    .into_iter()
+                    .chain(bodies)
+                    .chain([entries.as_slice()])
+                    .collect::<Vec<_>>(),
+            );
+        } else if *added == 0 {
+            self.add(id, &[old]);
+        } else {
+            self.add(id, &[&count, &old[reader.current_position()..], entries]);
+        }
+        Ok(())
+    }
+
+    fn add_missing(&mut self, ranks: Range<usize>, appendix: &Appendix) {
+        for rank in ranks {
+            if let (count @ 1.., entries) = &appendix.0[rank] {
+                self.add(ORDER[rank], &[&encoded(count), entries]);
+            }
+        }
+    }
+
+    fn add(&mut self, id: SectionId, parts: &[&[u8]]) {
+        let size: usize = parts.iter().map(|part| part.len()).sum();
+        self.bytes.push(id as u8);
+        (size as u64).encode(&mut self.bytes);
+        self.bytes.reserve(size);
+        if id != SectionId::Custom {
+            self.contents.push(self.bytes.len()..self.bytes.len() + size);
+        }
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+    }
+}
+
+fn encoded(value: impl Encode) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    value.encode(&mut bytes);
+    bytes
+}

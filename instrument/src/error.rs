@@ -1,0 +1,40 @@
+/// Why a file cannot be rewritten. Each message is one line, and says what to do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file is not a valid module or component.
+    #[error(transparent)]
+    Module(#[from] wasm_tally_module::Error),
+    /// A profile or a plan cannot be used.
+    #[error(transparent)]
+    Profile(#[from] wasm_tally_profile::Error),
+    /// The module already has counters.
+    #[error("the module is already instrumented; pass the original")]
+    AlreadyInstrumented,
+    /// The file is input for a linker.
+    #[error("this is an object file, not a finished module; link it first")]
+    ObjectFile,
+    /// [`Storage::Globals`](crate::Storage::Globals) would exceed the engines' limit.
+    #[error(
+        "the counters need {needed} globals, and engines allow {allowed}; keep them in a memory (`--storage memory`), or count fewer kinds (`--counters entry`)"
+    )]
+    #[non_exhaustive]
+    TooManyGlobals {
+        /// The globals of the instrumented module.
+        needed: u64,
+        /// The limit.
+        allowed: u64,
+    },
+    /// The module is so close to a limit of the engines that the additions do not fit.
+    #[error(
+        "with counters the module would pass a limit of the engines ({0}); count fewer kinds, or split the module"
+    )]
+    Limit(String),
+}
+
+#[doc(hidden)]
+impl From<wasmparser::BinaryReaderError> for Error {
+    fn from(error: wasmparser::BinaryReaderError) -> Self {
+        Self::Module(error.into())
+    }
+}

@@ -1,0 +1,23 @@
+//! Puts counters into a WebAssembly module or component.
+//!
+//! The result is a drop-in replacement: it has no new imports, and no index moves. Run it in any
+//! engine, and turn its counters into a profile with `wasm-tally-profile`.
+//!
+//! ```
+//! use wasm_tally_instrument::{Options, instrument};
+//!
+//! let instrumented = instrument(b"(module (func (export \"f\")))", &Options::new())?;
+//! assert!(instrumented.wasm().starts_with(b"\0asm"));
+//! # Ok::<(), wasm_tally_instrument::Error>(())
+//! ```
+
+mod counters;
+mod edit;
+mod error;
+mod options;
+mod validate;
+
+pub use counters::{Instrumented, instrument};
+pub use error::Error;
+pub use options::Options;
+pub use wasm_tally_profile::{Kind, Kinds, Placement, Storage};

@@ -1,0 +1,71 @@
+use std::num::NonZeroU64;
+use wasm_tally_profile::internal::Thresholds;
+use wasm_tally_profile::{Kinds, Placement, Storage};
+
+/// What to count, and how. The default is all four kinds, off a spanning tree, in a memory.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub(crate) kinds: Kinds,
+    pub(crate) placement: Placement,
+    pub(crate) storage: Storage,
+    pub(crate) thresholds: Option<Thresholds>,
+    pub(crate) direct_hotness: bool,
+    pub(crate) source_path: Option<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            kinds: Kinds::ALL,
+            placement: Placement::default(),
+            storage: Storage::default(),
+            thresholds: None,
+            direct_hotness: false,
+            source_path: None,
+        }
+    }
+}
+
+impl Options {
+    /// Returns the default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the kinds to count.
+    #[must_use]
+    pub fn kinds(self, kinds: impl Into<Kinds>) -> Self {
+        Self { kinds: kinds.into(), ..self }
+    }
+
+    /// Sets which edges get a counter.
+    #[must_use]
+    pub fn placement(self, placement: Placement) -> Self {
+        Self { placement, ..self }
+    }
+
+    /// Sets where the counters live.
+    #[must_use]
+    pub fn storage(self, storage: Storage) -> Self {
+        Self { storage, ..self }
+    }
+
+    /// Makes each instance call [`HOT_HOOK`](wasm_tally_profile::exports::HOT_HOOK) at the very
+    /// moment that a function's entries or backedges reach these counts.
+    #[must_use]
+    pub fn thresholds(self, entries: NonZeroU64, backedges: NonZeroU64) -> Self {
+        Self { thresholds: Some(Thresholds { entries, backedges }), ..self }
+    }
+
+    /// Places counters so that another thread can read entries and backedges without solving.
+    #[must_use]
+    pub fn direct_hotness(self, direct_hotness: bool) -> Self {
+        Self { direct_hotness, ..self }
+    }
+
+    /// Records in the module where the original is, so that listings can find it again.
+    #[must_use]
+    pub fn source_path(self, path: impl Into<String>) -> Self {
+        Self { source_path: Some(path.into()), ..self }
+    }
+}
