@@ -1,0 +1,228 @@
+//! The report as JSON. Its fields are a promise: add to them, never change them.
+
+use crate::Report;
+use crate::report::Named;
+use serde::Serialize;
+use std::io::{self, Write};
+use wasm_tally_profile::{
+    self as profile, Caveat, EdgeProfile, FunctionIndex, Kinds, ModuleIndex, Offset, Profile,
+    Source,
+};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    exact: bool,
+    caveats: &'a [Caveat],
+    counters: Kinds,
+    source: &'a Source,
+    totals: Counts,
+    functions: Vec<Function<'a>>,
+}
+
+#[derive(Serialize)]
+struct Counts {
+    entries: Option<u64>,
+    backedges: Option<u64>,
+    instructions: Option<u64>,
+    samples: u64,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    module: ModuleIndex,
+    index: FunctionIndex,
+    name: &'a str,
+    symbol: Option<&'a str>,
+    offset: Offset,
+    /// In hex, since JavaScript's numbers cannot hold 64 bits.
+    checksum: String,
+    #[serde(flatten)]
+    counts: Counts,
+    loops: Option<Vec<Loop>>,
+    branches: Option<Vec<Branch>>,
+    switches: Option<Vec<Switch>>,
+    handlers: Option<Vec<Handler>>,
+    calls: Option<Vec<Call>>,
+    indirect_calls: Option<Vec<IndirectCall>>,
+}
+
+#[derive(Serialize)]
+struct Loop {
+    offset: Offset,
+    entries: u64,
+    backedges: u64,
+    mean_trip_count: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Branch {
+    offset: Offset,
+    taken: u64,
+    not_taken: u64,
+}
+
+#[derive(Serialize)]
+struct Switch {
+    offset: Offset,
+    arms: Vec<Arm>,
+}
+
+#[derive(Serialize)]
+struct Arm {
+    label: u32,
+    count: u64,
+}
+
+#[derive(Serialize)]
+struct Handler {
+    offset: Offset,
+    clause: u32,
+    caught: u64,
+}
+
+#[derive(Serialize)]
+struct Call {
+    offset: Offset,
+    callee: Option<FunctionIndex>,
+    count: u64,
+    did_not_return: u64,
+}
+
+#[derive(Serialize)]
+struct IndirectCall {
+    offset: Offset,
+    count: u64,
+    not_recorded: u64,
+    trapped: u64,
+    morphism: Option<&'static str>,
+    targets: Vec<Target>,
+}
+
+#[derive(Serialize)]
+struct Target {
+    index: FunctionIndex,
+    name: String,
+    count: u64,
+    probability: f64,
+}
+
+impl Report<'_> {
+    /// Writes the totals and the functions as one JSON object. See `docs/reports.md`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `out` does.
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (profile, functions) = (self.profile, self.functions());
+        let document = Document {
+            exact: profile.is_exact(),
+            caveats: profile.caveats(),
+            counters: profile.kinds(),
+            source: profile.source(),
+            totals: Counts {
+                entries: profile.entries(),
+                backedges: profile.backedges(),
+                instructions: profile.instructions(),
+                samples: 0,
+            },
+            functions: self.cut(&functions).iter().map(|each| function(profile, each)).collect(),
+        };
+        serde_json::to_writer(&mut *out, &document)?;
+        writeln!(out)
+    }
+}
+
+fn function<'a>(profile: &Profile, Named { name, method }: &'a Named<'_>) -> Function<'a> {
+    let edges = method.edges();
+    Function {
+        module: method.module(),
+        index: method.index(),
+        name,
+        symbol: method.symbol(),
+        offset: method.body().start,
+        checksum: format!("{:016x}", method.checksum()),
+        counts: Counts {
+            entries: method.entries(),
+            backedges: method.backedges(),
+            instructions: method.instructions(),
+            samples: 0,
+        },
+        loops: method.loops().map(|loops| loops.iter().map(each_loop).collect()),
+        branches: edges.map(branches),
+        switches: edges.map(switches),
+        handlers: edges.map(handlers),
+        calls: edges.map(calls),
+        indirect_calls: method.call_sites().map(|sites| {
+            sites.iter().map(|site| indirect_call(profile, method.module(), site)).collect()
+        }),
+    }
+}
+
+fn each_loop(each: &profile::Loop) -> Loop {
+    Loop {
+        offset: each.offset,
+        entries: each.entries,
+        backedges: each.backedges,
+        mean_trip_count: each.mean_trip_count(),
+    }
+}
+
+fn branches(edges: &EdgeProfile) -> Vec<Branch> {
+    edges
+        .branches()
+        .map(|branch| Branch {
+            offset: branch.offset,
+            taken: branch.taken,
+            not_taken: branch.not_taken,
+        })
+        .collect()
+}
+
+fn switches(edges: &EdgeProfile) -> Vec<Switch> {
+    let arm = |arm: &profile::SwitchArm| Arm { label: arm.label, count: arm.count };
+    edges
+        .switches()
+        .map(|switch| Switch { offset: switch.offset, arms: switch.arms.iter().map(arm).collect() })
+        .collect()
+}
+
+fn handlers(edges: &EdgeProfile) -> Vec<Handler> {
+    edges
+        .handlers()
+        .map(|handler| Handler {
+            offset: handler.offset,
+            clause: handler.clause,
+            caught: handler.caught,
+        })
+        .collect()
+}
+
+fn calls(edges: &EdgeProfile) -> Vec<Call> {
+    edges
+        .calls()
+        .map(|call| Call {
+            offset: call.offset,
+            callee: call.callee,
+            count: call.count,
+            did_not_return: call.did_not_return,
+        })
+        .collect()
+}
+
+fn indirect_call(profile: &Profile, module: ModuleIndex, site: &profile::CallSite) -> IndirectCall {
+    let count = site.count();
+    let target = |target: &profile::Target| Target {
+        index: target.function,
+        name: profile.name(module, target.function),
+        count: target.count,
+        probability: target.count as f64 / count as f64,
+    };
+    IndirectCall {
+        offset: site.offset(),
+        count,
+        not_recorded: site.not_recorded(),
+        trapped: site.trapped(),
+        morphism: site.morphism().map(profile::Morphism::name),
+        targets: site.targets().iter().map(target).collect(),
+    }
+}

@@ -1,0 +1,49 @@
+//! Numbers as people read them.
+
+/// Stands for a count that was not collected.
+pub(crate) const ABSENT: &str = "-";
+
+/// Writes `1,234,567`.
+pub(crate) fn grouped(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// Writes a count, or [`ABSENT`].
+pub(crate) fn optional(count: Option<u64>) -> String {
+    count.map_or_else(|| ABSENT.to_owned(), grouped)
+}
+
+/// Writes `12.3%`. Only none is `0.0%`, and only all is `100.0%`.
+pub(crate) fn percent(part: u64, whole: u64) -> String {
+    match 100.0 * part as f64 / whole as f64 {
+        _ if whole == 0 => ABSENT.to_owned(),
+        share if part > 0 && share < 0.05 => "<0.1%".to_owned(),
+        share if part < whole && share >= 99.95 => ">99.9%".to_owned(),
+        share => format!("{share:.1}%"),
+    }
+}
+
+/// Writes `1 call` or `2 calls`.
+pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", grouped(count), if count == 1 { one } else { many })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_come_in_threes() {
+        assert_eq!([0, 999, 1000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
+    }
+
+    #[test]
+    fn rounding_never_turns_some_into_none_or_all() {
+        assert_eq!(
+            [0, 1, 5000, 9999, 10_000].map(|part| percent(part, 10_000)),
+            ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+        );
+    }
+}

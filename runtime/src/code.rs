@@ -1,0 +1,93 @@
+//! Compiles an instrumented file for this host.
+
+use crate::error::one_line;
+use crate::{Error, config};
+use std::ops::Range;
+use wasm_tally_module::internal::{Binary, CoreModule};
+use wasm_tally_profile::{Plan, exports};
+use wasmparser::{BinaryReader, MemorySectionReader};
+use wasmtime::component::Component;
+use wasmtime::{Engine, Module};
+
+const MEMORY_SECTION: u8 = 5;
+const START_SECTION: u8 = 8;
+
+/// Compiled code.
+#[derive(Clone)]
+pub(crate) enum Code {
+    Module(Module),
+    Component(Component),
+}
+
+impl Code {
+    /// Compiles the plan's binary, after two changes that move no byte.
+    pub fn compile(engine: &Engine, plan: &Plan) -> Result<Self, Error> {
+        let binary = Binary::parse(plan.wasm()).map_err(wasm_tally_profile::Error::from)?;
+        let mut wasm = plan.wasm().to_vec();
+        for module in &binary.modules {
+            if config::can_share_memory(engine) {
+                share_counter_memory(module, &mut wasm);
+            }
+            if !binary.is_component {
+                postpone_start(module, &mut wasm);
+            }
+        }
+        let code = if binary.is_component {
+            Component::from_binary(engine, &wasm).map(Self::Component)
+        } else {
+            Module::from_binary(engine, &wasm).map(Self::Module)
+        };
+        code.map_err(|error| Error::Compile(one_line(&error)))
+    }
+
+    /// Returns the machine code.
+    pub fn text(&self) -> &[u8] {
+        match self {
+            Self::Module(module) => module.text(),
+            Self::Component(component) => component.text(),
+        }
+    }
+
+    /// Returns the ELF file that holds the machine code and its tables.
+    #[expect(unsafe_code)]
+    pub fn image(&self) -> &[u8] {
+        let Range { start, end } = match self {
+            Self::Module(module) => module.image_range(),
+            Self::Component(component) => component.image_range(),
+        };
+        // SAFETY: wasmtime keeps the image mapped, readable and unchanged for as long as `self` lives.
+        unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) }
+    }
+
+    /// Tells whether `module` is this one, or is part of this component.
+    pub fn contains(&self, module: &Module) -> bool {
+        // A component's generated adapters share its image, but have no counters.
+        module.image_range().start == self.image().as_ptr()
+            && module.get_export(exports::ID).is_some()
+    }
+}
+
+/// A shared memory can be read from any thread, and outlives its store.
+fn share_counter_memory(module: &CoreModule<'_>, wasm: &mut [u8]) {
+    const SHARED: u8 = 0b10;
+    let has_counter_memory = module.exports.iter().any(|export| export.name == exports::MEMORY);
+    let section =
+        module.sections.iter().find(|section| section.id == MEMORY_SECTION && has_counter_memory);
+    let last_memory = section.and_then(|section| {
+        let reader =
+            BinaryReader::new(&module.file[section.contents.clone()], section.contents.start);
+        MemorySectionReader::new(reader).ok()?.into_iter_with_offsets().last()?.ok()
+    });
+    if let Some((flags, _)) = last_memory {
+        wasm[flags] |= SHARED;
+    }
+}
+
+/// Turns the start section into a nameless custom one. The start function is then called through
+/// its export, once the instance is attached: if it traps, there would be no instance to read.
+fn postpone_start(module: &CoreModule<'_>, wasm: &mut [u8]) {
+    if let Some(section) = module.sections.iter().find(|section| section.id == START_SECTION) {
+        wasm[section.range.start] = 0;
+        wasm[section.contents.start] = 0;
+    }
+}

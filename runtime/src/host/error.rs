@@ -1,0 +1,84 @@
+use crate::error::one_line;
+use std::path::PathBuf;
+use wasmtime::UnknownImportError;
+
+/// Why a guest cannot be run. Each message is one line, and says what to do.
+#[derive(Debug, thiserror::Error)]
+pub enum HostError {
+    /// It cannot be profiled.
+    #[error(transparent)]
+    Runtime(#[from] crate::Error),
+    /// The host cannot be set up.
+    #[error("cannot set up the host: {0}")]
+    Setup(String),
+    /// A granted folder cannot be opened.
+    #[error("cannot grant the folder {}: {}; check the path given to --dir", .0.display(), .1)]
+    Folder(PathBuf, String),
+    /// Nothing provides an import.
+    #[error(
+        "nothing provides the import `{module}::{name}`; link its provider with `--preload {module}=FILE`, {alternative}"
+    )]
+    MissingImport {
+        /// The module that it is imported from.
+        module: String,
+        /// Its name.
+        name: String,
+        /// What else there is to try.
+        alternative: &'static str,
+    },
+    /// The imports do not fit.
+    #[error(
+        "cannot link the imports: {0}; stub them with --unknown-imports-trap, or profile it in its own host"
+    )]
+    Link(String),
+    /// A provider module cannot be used.
+    #[error("cannot preload `{0}`: {1}")]
+    Preload(String, String),
+    /// There is no such function to call.
+    #[error("it exports no function `{wanted}`; {}", offer(.exported))]
+    NoSuchFunction {
+        /// The name that was looked for.
+        wanted: String,
+        /// The functions that there are.
+        exported: Vec<String>,
+    },
+    /// The arguments of `--invoke` do not fit.
+    #[error("cannot call `{0}`: {1}")]
+    Arguments(String, String),
+}
+
+fn offer(exported: &[String]) -> String {
+    const SHOWN: usize = 20;
+    if exported.is_empty() {
+        return "it exports no functions at all, so there is nothing to run".to_owned();
+    }
+    let more = exported
+        .len()
+        .checked_sub(SHOWN + 1)
+        .map(|rest| format!(" and {} more", rest + 1))
+        .unwrap_or_default();
+    format!("pick one with --invoke: {}{more}", exported[..exported.len().min(SHOWN)].join(", "))
+}
+
+impl HostError {
+    pub(super) fn setup(error: wasmtime::Error) -> Self {
+        Self::Setup(one_line(&error))
+    }
+
+    pub(super) fn link(error: wasmtime::Error) -> Self {
+        let Some(import) = error.downcast_ref::<UnknownImportError>() else {
+            return Self::Link(one_line(&error));
+        };
+        let alternative = match import.ty().func() {
+            Some(_) => {
+                "stub it with --unknown-imports-trap, or profile the module in Node (`wasm-tally js --help`)"
+            }
+            None => "or profile the module in Node (`wasm-tally js --help`)",
+        };
+        Self::MissingImport {
+            module: import.module().to_owned(),
+            name: import.name().to_owned(),
+            alternative,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Links and calls a core module, with WASI preview 1.
+
+use super::{Entry, HostError, Launch};
+use crate::error::one_line;
+use wasm_tally_module::to_binary;
+use wasm_tally_profile::exports;
+use wasmtime::{Func, FuncType, Instance, Linker, Module, Store, Val, ValType};
+use wasmtime_wasi::I32Exit;
+use wasmtime_wasi::p1::WasiP1Ctx;
+
+const COMMAND: &str = "_start";
+const REACTOR: &str = "_initialize";
+
+pub(super) fn link(
+    module: &Module,
+    store: &mut Store<WasiP1Ctx>,
+    launch: &Launch,
+) -> Result<Entry, HostError> {
+    let call = plan_call(module, launch)?;
+    let mut linker = wasi_linker(store).map_err(HostError::setup)?;
+    for (name, wasm) in &launch.preloads {
+        preload(&mut linker, store, name, wasm, launch)
+            .map_err(|error| HostError::Preload(name.clone(), one_line(&error)))?;
+    }
+    if launch.stubs_unknown_imports {
+        linker.define_unknown_imports_as_traps(module).map_err(HostError::link)?;
+    }
+    linker.instantiate_pre(module).map_err(HostError::link)?;
+
+    Ok(Box::new(move |profiler, store| {
+        profiler.instantiate(store, &linker).and_then(|instance| {
+            let result = call_export(store, instance, call);
+            profiler.observe(store, result)
+        })
+    }))
+}
+
+fn wasi_linker(store: &Store<WasiP1Ctx>) -> wasmtime::Result<Linker<WasiP1Ctx>> {
+    let mut linker = Linker::new(store.engine());
+    wasmtime_wasi::p0::add_to_linker_sync(&mut linker, |wasi| wasi)?;
+    wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |wasi| wasi)?;
+    // wasmtime's own refuses codes from 126 on, such as that of `exit(-1)`.
+    let exit = |code: i32| -> wasmtime::Result<()> { Err(I32Exit(code).into()) };
+    linker.allow_shadowing(true).func_wrap("wasi_snapshot_preview1", "proc_exit", exit)?;
+    Ok(linker)
+}
+
+fn preload(
+    linker: &mut Linker<WasiP1Ctx>,
+    store: &mut Store<WasiP1Ctx>,
+    name: &str,
+    wasm: &[u8],
+    launch: &Launch,
+) -> wasmtime::Result<()> {
+    let provider = Module::from_binary(store.engine(), &to_binary(wasm)?)?;
+    let mut providers_linker = linker.clone();
+    if launch.stubs_unknown_imports {
+        providers_linker.define_unknown_imports_as_traps(&provider)?;
+    }
+    let instance = providers_linker.instantiate(&mut *store, &provider)?;
+    initialize(store, instance)?;
+    linker.instance(store, name, instance).map(drop)
+}
+
+fn initialize(store: &mut Store<WasiP1Ctx>, instance: Instance) -> wasmtime::Result<()> {
+    instance
+        .get_func(&mut *store, REACTOR)
+        .map_or(Ok(()), |initialize| initialize.call(store, &[], &mut []))
+}
+
+/// Returns the export to call and its arguments, or nothing if the start function is the program.
+fn plan_call(module: &Module, launch: &Launch) -> Result<Option<(String, Vec<Val>)>, HostError> {
+    let (name, args) =
+        launch.invoke.as_ref().map_or((COMMAND, &[][..]), |(name, args)| (name, args));
+    if let Some(ty) = module.get_export(name).as_ref().and_then(|export| export.func()) {
+        let values =
+            parse_arguments(ty, args).map_err(|why| HostError::Arguments(name.to_owned(), why))?;
+        return Ok(Some((name.to_owned(), values)));
+    }
+    if launch.invoke.is_none() && module.get_export(exports::START).is_some() {
+        return Ok(None);
+    }
+    let functions = module
+        .exports()
+        .filter(|export| export.ty().func().is_some() && !export.name().starts_with("wasm-tally:"));
+    Err(HostError::NoSuchFunction {
+        wanted: name.to_owned(),
+        exported: functions.map(|export| export.name().to_owned()).collect(),
+    })
+}
+
+fn call_export(
+    store: &mut Store<WasiP1Ctx>,
+    instance: Instance,
+    call: Option<(String, Vec<Val>)>,
+) -> wasmtime::Result<Vec<String>> {
+    if call.as_ref().is_none_or(|(name, _)| name != REACTOR && name != COMMAND) {
+        initialize(store, instance)?;
+    }
+    let Some((name, args)) = call else { return Ok(Vec::new()) };
+    let function: Func = instance.get_func(&mut *store, &name).expect("the module exports it");
+    let mut results = vec![Val::I32(0); function.ty(&*store).results().len()];
+    function.call(store, &args, &mut results)?;
+    Ok(results.iter().map(show).collect())
+}
+
+fn parse_arguments(ty: &FuncType, args: &[String]) -> Result<Vec<Val>, String> {
+    if ty.params().len() != args.len() {
+        let params: Vec<_> = ty.params().map(|param| param.to_string()).collect();
+        return Err(format!(
+            "it takes ({}), and {} given; put its arguments after the module",
+            params.join(", "),
+            match args.len() {
+                1 => "1 argument was".to_owned(),
+                count => format!("{count} arguments were"),
+            }
+        ));
+    }
+    let parse = |(ty, text): (ValType, &String)| {
+        parse_value(&ty, text.trim()).ok_or_else(|| format!("{text:?} is not a value of type {ty}"))
+    };
+    ty.params().zip(args).map(parse).collect()
+}
+
+/// Takes integers in decimal or hex, signed or not.
+fn parse_value(ty: &ValType, text: &str) -> Option<Val> {
+    let integer = |bits: u32| {
+        let hex = text
+            .to_ascii_lowercase()
+            .strip_prefix("0x")
+            .map(|digits| i128::from_str_radix(digits, 16));
+        hex.unwrap_or_else(|| text.parse())
+            .ok()
+            .filter(|value| (-(1 << (bits - 1))..1 << bits).contains(value))
+    };
+    match ty {
+        ValType::I32 => Some(Val::I32(integer(32)? as i32)),
+        ValType::I64 => Some(Val::I64(integer(64)? as i64)),
+        ValType::F32 => text.parse::<f32>().ok().map(Val::from),
+        ValType::F64 => text.parse::<f64>().ok().map(Val::from),
+        ValType::V128 => text.parse::<u128>().ok().map(Val::from),
+        ValType::Ref(_) => Val::default_for_ty(ty).filter(|_| text == "null"),
+    }
+}
+
+fn show(value: &Val) -> String {
+    match *value {
+        Val::I32(value) => value.to_string(),
+        Val::I64(value) => value.to_string(),
+        Val::F32(bits) => f32::from_bits(bits).to_string(),
+        Val::F64(bits) => f64::from_bits(bits).to_string(),
+        Val::V128(value) => value.as_u128().to_string(),
+        _ if value.ref_().is_some_and(|reference| reference.is_null()) => "null".to_owned(),
+        _ => "<reference>".to_owned(),
+    }
+}

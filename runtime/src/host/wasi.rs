@@ -1,0 +1,90 @@
+//! What the guest may see of the world.
+
+use super::HostError;
+use crate::error::one_line;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::time::Duration;
+use wasmtime_wasi::p1::WasiP1Ctx;
+use wasmtime_wasi::{FsPerms, HostMonotonicClock, HostWallClock, WasiCtxBuilder};
+
+/// All that the guest gets beyond the standard streams, clocks and randomness.
+#[derive(Clone, Default)]
+pub struct Grants {
+    /// Its arguments, the program's name first.
+    pub args: Vec<String>,
+    /// Its environment variables.
+    pub variables: Vec<(String, String)>,
+    /// Folders of the host, and the paths that it knows them by.
+    pub folders: Vec<(PathBuf, String)>,
+    /// Whether it may use the network.
+    pub network: bool,
+    /// Whether its clocks and randomness are the same in every run.
+    pub deterministic: bool,
+}
+
+impl Grants {
+    /// Returns the WASI context, which serves preview 1 and 0.2 alike.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a folder cannot be opened.
+    pub fn context(&self) -> Result<WasiP1Ctx, HostError> {
+        let mut wasi = WasiCtxBuilder::new();
+        wasi.inherit_stdio()
+            .allow_blocking_current_thread(true)
+            .args(&self.args)
+            .envs(&self.variables);
+        for (host, guest) in &self.folders {
+            wasi.preopened_dir(host, guest, FsPerms::ReadWrite)
+                .map_err(|error| HostError::Folder(host.clone(), one_line(&error)))?;
+        }
+        wasi.allow_tcp(self.network).allow_udp(self.network).allow_ip_name_lookup(self.network);
+        if self.network {
+            wasi.inherit_network();
+        }
+        if self.deterministic {
+            const YEAR_2000: Duration = Duration::from_secs(946_684_800);
+            wasi.wall_clock(SteppingClock(Cell::new(YEAR_2000)))
+                .monotonic_clock(SteppingClock(Cell::default()));
+            wasi.secure_random(Xoshiro256PlusPlus::seed_from_u64(0))
+                .insecure_random(Xoshiro256PlusPlus::seed_from_u64(1));
+            wasi.insecure_random_seed(0);
+        }
+        Ok(wasi.build_p1())
+    }
+}
+
+/// A clock that moves only when it is read, so that a guest which waits for it still gets on.
+struct SteppingClock(Cell<Duration>);
+
+impl SteppingClock {
+    const STEP: Duration = Duration::from_millis(1);
+
+    fn step(&self) -> Duration {
+        self.0.update(|now| now + Self::STEP);
+        self.0.get()
+    }
+}
+
+impl HostWallClock for SteppingClock {
+    fn resolution(&self) -> Duration {
+        Self::STEP
+    }
+
+    fn now(&self) -> Duration {
+        self.step()
+    }
+}
+
+impl HostMonotonicClock for SteppingClock {
+    fn resolution(&self) -> u64 {
+        Self::STEP.as_nanos() as u64
+    }
+
+    fn now(&self) -> u64 {
+        self.step().as_nanos() as u64
+    }
+}

@@ -1,0 +1,119 @@
+//! The counters of one core instance.
+
+use crate::Error;
+use crate::error::one_line;
+use std::sync::atomic::{AtomicU64, Ordering};
+use wasm_tally_profile::{ModuleIndex, Plan, exports};
+use wasmtime::{
+    AsContextMut, Caller, Extern, Func, Global, Instance, Memory, Ref, SharedMemory, Table,
+    TypedFunc, Val,
+};
+
+/// The exports through which an instance's cells are reached.
+#[derive(Clone)]
+pub(crate) struct Counters {
+    pub module: ModuleIndex,
+    cell_count: usize,
+    storage: Storage,
+    pending: Option<Global>,
+    hooks: Option<Table>,
+}
+
+#[derive(Clone)]
+enum Storage {
+    Shared(SharedMemory),
+    Private(Memory),
+    Globals(TypedFunc<u32, u64>),
+    /// Nothing is counted.
+    Nothing,
+}
+
+impl Counters {
+    /// Finds the counters of `instance`, if it is of one of the plan's modules.
+    pub fn of(mut store: impl AsContextMut, instance: Instance, plan: &Plan) -> Option<Self> {
+        let id = instance.get_global(&mut store, exports::ID)?.get(&mut store).i64()?;
+        let module = plan.find_module(id.cast_unsigned())?;
+        let storage = match instance.get_export(&mut store, exports::MEMORY) {
+            _ if plan.kinds().is_empty() => Storage::Nothing,
+            Some(Extern::SharedMemory(memory)) => Storage::Shared(memory),
+            Some(Extern::Memory(memory)) => Storage::Private(memory),
+            _ => Storage::Globals(instance.get_typed_func(&mut store, exports::READ).ok()?),
+        };
+        Some(Self {
+            module,
+            cell_count: plan.module(module)?.layout.cells() as usize,
+            storage,
+            pending: instance.get_global(&mut store, exports::PENDING),
+            hooks: instance.get_table(&mut store, exports::HOOKS),
+        })
+    }
+
+    /// Puts the function that `hook` makes into a slot of the hooks table, if there is one.
+    pub fn install<S: AsContextMut>(
+        &self,
+        store: &mut S,
+        slot: u32,
+        hook: impl FnOnce(&mut S) -> Func,
+    ) -> wasmtime::Result<()> {
+        let Some(hooks) = self.hooks else { return Ok(()) };
+        let hook = hook(store);
+        hooks.set(store, slot.into(), Ref::Func(Some(hook)))
+    }
+
+    /// Removes the note that a trapping call may have left for its callee.
+    pub fn clear_pending(&self, store: impl AsContextMut) {
+        if let Some(pending) = self.pending {
+            // It can only fail in a module that is not as it was instrumented.
+            _ = pending.set(store, Val::I64(0));
+        }
+    }
+
+    /// Reads every cell, on the thread that has the store.
+    pub fn read(&self, mut store: impl AsContextMut) -> Result<Vec<u64>, Error> {
+        match &self.storage {
+            Storage::Private(memory) => {
+                let cells = memory.data(&store).as_chunks().0.iter().take(self.cell_count);
+                Ok(cells.map(|&bytes| u64::from_le_bytes(bytes)).collect())
+            }
+            Storage::Globals(read) => (0..self.cell_count as u32)
+                .map(|cell| {
+                    read.call(&mut store, cell).map_err(|error| Error::Unreadable(one_line(&error)))
+                })
+                .collect(),
+            Storage::Shared(_) | Storage::Nothing => Ok(self.read_live().unwrap_or_default()),
+        }
+    }
+
+    /// Reads every cell without the store, if the storage allows that.
+    pub fn read_live(&self) -> Option<Vec<u64>> {
+        if let Storage::Nothing = self.storage {
+            return Some(vec![0; self.cell_count]);
+        }
+        Some(self.live_cells()?.iter().map(load).collect())
+    }
+
+    /// Returns the cells themselves, which the guest may be changing, if the storage allows that.
+    #[expect(unsafe_code)]
+    pub fn live_cells(&self) -> Option<&[AtomicU64]> {
+        let Storage::Shared(memory) = &self.storage else { return None };
+        let bytes = memory.data();
+        // SAFETY: a memory is page-aligned, lives as long as `self`, and is made of `UnsafeCell`s,
+        // which wasmtime asks to be read through atomics.
+        Some(unsafe {
+            std::slice::from_raw_parts(bytes.as_ptr().cast(), self.cell_count.min(bytes.len() / 8))
+        })
+    }
+}
+
+/// Reads one of [`Counters::live_cells`].
+pub(crate) fn load(cell: &AtomicU64) -> u64 {
+    u64::from_le(cell.load(Ordering::Relaxed))
+}
+
+/// Makes the hook that tells whether two references are to the same function.
+pub(crate) fn same_hook<T: 'static>(store: impl AsContextMut<Data = T>) -> Func {
+    Func::wrap(store, |mut caller: Caller<'_, T>, a: Option<Func>, b: Option<Func>| {
+        let [a, b] = [a, b].map(|function| function.map(|function| function.to_raw(&mut caller)));
+        i32::from(a == b)
+    })
+}

@@ -1,0 +1,165 @@
+//! Makes instances, and attaches their counters to the profiler.
+
+use crate::Profiler;
+use crate::core_instances::Marker;
+use crate::instance::{Counters, same_hook};
+use crate::ledger::{StoreEntry, StoreKey};
+use crate::profiler::Shared;
+use std::collections::hash_map::Entry;
+use std::sync::Weak;
+use wasm_tally_profile::exports;
+use wasmtime::component::{self, Component};
+use wasmtime::{Func, Instance, Linker, Module, Result, Store, format_err};
+
+impl Profiler {
+    /// Instantiates the module, as `linker.instantiate` would, and counts what it does.
+    ///
+    /// On Linux this sets the store's signal handler, to see exactly where traps happen.
+    ///
+    /// # Errors
+    ///
+    /// Fails if this is a component, or as `linker.instantiate` does. If the start function traps,
+    /// what it did is counted.
+    pub fn instantiate<T: 'static>(
+        &self,
+        store: &mut Store<T>,
+        linker: &Linker<T>,
+    ) -> Result<Instance> {
+        let instance = linker.instantiate(&mut *store, self.expect_module()?)?;
+        if let Some(start) = self.attach_module(store, instance)? {
+            let result = start.call(&mut *store, &[], &mut []);
+            self.observe(store, result)?;
+        }
+        Ok(instance)
+    }
+
+    /// Does what [`Self::instantiate`] does, in a store with asynchronous host functions.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate`].
+    pub async fn instantiate_async<T: Send + 'static>(
+        &self,
+        store: &mut Store<T>,
+        linker: &Linker<T>,
+    ) -> Result<Instance> {
+        let instance = linker.instantiate_async(&mut *store, self.expect_module()?).await?;
+        if let Some(start) = self.attach_module(store, instance)? {
+            let result = start.call_async(&mut *store, &[], &mut []).await;
+            self.observe(store, result)?;
+        }
+        Ok(instance)
+    }
+
+    /// Does what [`Self::instantiate`] does, for a component.
+    ///
+    /// # Errors
+    ///
+    /// Fails if this is a module, or as `linker.instantiate` does.
+    pub fn instantiate_component<T: 'static>(
+        &self,
+        store: &mut Store<T>,
+        linker: &component::Linker<T>,
+    ) -> Result<component::Instance> {
+        let (component, empty) = self.expect_component()?;
+        self.enrol(store);
+        let before = Instance::new(&mut *store, empty, &[])?;
+        let result = linker.instantiate(&mut *store, component);
+        let after = Instance::new(&mut *store, empty, &[])?;
+        self.attach_between(store, before, after)?;
+        self.observe(store, result)
+    }
+
+    /// Does what [`Self::instantiate_async`] does, for a component.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate_component`].
+    pub async fn instantiate_component_async<T: Send + 'static>(
+        &self,
+        store: &mut Store<T>,
+        linker: &component::Linker<T>,
+    ) -> Result<component::Instance> {
+        let (component, empty) = self.expect_component()?;
+        self.enrol(store);
+        let before = Instance::new_async(&mut *store, empty, &[]).await?;
+        let result = linker.instantiate_async(&mut *store, component).await;
+        let after = Instance::new_async(&mut *store, empty, &[]).await?;
+        self.attach_between(store, before, after)?;
+        self.observe(store, result)
+    }
+
+    fn expect_module(&self) -> Result<&Module> {
+        self.module().ok_or_else(|| {
+            format_err!("this is a component; use `Profiler::instantiate_component`")
+        })
+    }
+
+    fn expect_component(&self) -> Result<(&Component, &Module)> {
+        self.component()
+            .zip(self.0.marker.as_ref())
+            .ok_or_else(|| format_err!("this is a core module; use `Profiler::instantiate`"))
+    }
+
+    /// Returns the start function, which is still to be called.
+    fn attach_module<T: 'static>(
+        &self,
+        store: &mut Store<T>,
+        instance: Instance,
+    ) -> Result<Option<Func>> {
+        self.enrol(store);
+        self.attach(store, instance)?;
+        Ok(instance.get_func(store, exports::START))
+    }
+
+    fn attach_between<T: 'static>(
+        &self,
+        store: &mut Store<T>,
+        before: Instance,
+        after: Instance,
+    ) -> Result<()> {
+        let instances = Marker::from(before).instances_until(&after.into());
+        instances.into_iter().try_for_each(|instance| self.attach(store, instance))
+    }
+
+    fn attach<T: 'static>(&self, store: &mut Store<T>, instance: Instance) -> Result<()> {
+        let Some(counters) = Counters::of(&mut *store, instance, &self.0.plan) else {
+            return Ok(());
+        };
+        counters.install(store, exports::SAME_HOOK, |store| same_hook(store))?;
+        self.0.traps.learn(instance.module(&*store), counters.module);
+
+        let mut ledger = self.0.ledger();
+        let entry = ledger.stores.entry(StoreKey::of(store)).or_default();
+        entry.instances.push(counters.into());
+        entry.has_run = true;
+        Ok(())
+    }
+
+    /// Opens an entry for `store`, and arranges for it to be settled when the store is dropped.
+    fn enrol<T: 'static>(&self, store: &mut Store<T>) {
+        let key = StoreKey::of(store);
+        let faults = match self.0.ledger().stores.entry(key) {
+            Entry::Occupied(_) => return,
+            Entry::Vacant(vacant) => vacant.insert(StoreEntry::default()).faults.clone(),
+        };
+        faults.watch(store, self.0.code.text());
+        let guard = SettleOnDrop { profiler: std::sync::Arc::downgrade(&self.0), store: key };
+        // A store keeps its host functions until it is dropped.
+        Func::wrap(store, move || _ = &guard);
+    }
+}
+
+struct SettleOnDrop {
+    profiler: Weak<Shared>,
+    store: StoreKey,
+}
+
+impl Drop for SettleOnDrop {
+    fn drop(&mut self) {
+        if let Some(profiler) = self.profiler.upgrade() {
+            // Unmapping the counters is slow, so it waits until the lock is released.
+            let _entry = profiler.ledger().settle(self.store);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Keeps the books: which stores have instances, and what those that are gone had counted.
+
+use crate::instance::Counters;
+use crate::trap::FaultLog;
+use crate::{Error, Kinds};
+use std::collections::HashMap;
+use std::sync::Arc;
+use wasm_tally_profile::{Plan, Tally};
+use wasmtime::{AsContext, AsContextMut};
+
+/// Tells stores apart by where their data lives, which is fixed for as long as they do.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct StoreKey(usize);
+
+impl StoreKey {
+    pub fn of(store: &impl AsContext) -> Self {
+        Self(std::ptr::from_ref(store.as_context().data()).addr())
+    }
+}
+
+pub(crate) struct Ledger {
+    /// Traps, and the instances of dropped stores, less all that came before the last reset.
+    pub settled: Tally,
+    pub stores: HashMap<StoreKey, StoreEntry>,
+}
+
+#[derive(Default)]
+pub(crate) struct StoreEntry {
+    pub instances: Vec<Attached>,
+    pub faults: Arc<FaultLog>,
+    /// Whether a call has ended since the instances were last read.
+    pub has_run: bool,
+}
+
+pub(crate) struct Attached {
+    pub counters: Counters,
+    /// The cells when they were last read with the store in hand, so with the guest at rest.
+    at_rest: Option<Vec<u64>>,
+}
+
+impl From<Counters> for Attached {
+    fn from(counters: Counters) -> Self {
+        Self { counters, at_rest: None }
+    }
+}
+
+impl Ledger {
+    pub fn new(plan: &Plan) -> Self {
+        Self { settled: Tally::new(plan), stores: HashMap::new() }
+    }
+
+    /// Reads the instances of `store`.
+    pub fn flush(&mut self, mut store: impl AsContextMut) -> Result<(), Error> {
+        let Some(entry) = self.stores.get_mut(&StoreKey::of(&store)) else { return Ok(()) };
+        for instance in &mut entry.instances {
+            instance.at_rest = Some(instance.counters.read(&mut store)?);
+        }
+        entry.has_run = false;
+        Ok(())
+    }
+
+    /// Returns all that has been counted. `flushed` is a store that has just been read.
+    pub fn total(&self, flushed: Option<StoreKey>) -> Result<Tally, Error> {
+        let mut tally = self.settled.clone();
+        self.read_stores(flushed, &mut tally, Tally::add_instance)?;
+        self.stores.values().for_each(|entry| entry.report_faults(&mut tally));
+        Ok(tally)
+    }
+
+    /// Forgets all that has been counted. The cells stay as they are, since they may be in use.
+    pub fn reset(&mut self, plan: &Plan, flushed: Option<StoreKey>) -> Result<(), Error> {
+        let mut baseline = Tally::new(plan);
+        self.read_stores(flushed, &mut baseline, Tally::subtract_instance)?;
+        self.settled = baseline;
+        self.stores.values().for_each(|entry| entry.faults.forget());
+        Ok(())
+    }
+
+    /// Takes in the counts of a store that is being dropped, and returns its entry.
+    pub fn settle(&mut self, store: StoreKey) -> Option<StoreEntry> {
+        let entry = self.stores.remove(&store)?;
+        entry.report_faults(&mut self.settled);
+        for instance in &entry.instances {
+            let live = instance.counters.read_live();
+            let cells = live.as_ref().or(instance.at_rest.as_ref());
+            let added =
+                cells.map(|cells| self.settled.add_instance(instance.counters.module, cells));
+            if matches!(added, Some(Err(_))) || (live.is_none() && entry.has_run) {
+                self.settled.mark_inexact(
+                    Kinds::ALL,
+                    "a store was dropped without a flush, and its latest counts are lost",
+                );
+            }
+        }
+        Some(entry)
+    }
+
+    fn read_stores(
+        &self,
+        flushed: Option<StoreKey>,
+        tally: &mut Tally,
+        apply: Apply,
+    ) -> Result<(), Error> {
+        for (&store, entry) in &self.stores {
+            for Attached { counters, at_rest } in &entry.instances {
+                let is_flushed = Some(store) == flushed;
+                let live = if is_flushed { None } else { counters.read_live() };
+                match &live {
+                    None if is_flushed => {}
+                    None => tally.mark_inexact(
+                        Kinds::ALL,
+                        "an instance in another store could only be read as of its last flush",
+                    ),
+                    Some(_) if live == *at_rest => {}
+                    Some(_) => tally.mark_inexact(
+                        Kinds::ALL,
+                        "an instance was read while it may have been running",
+                    ),
+                }
+                if let Some(cells) = live.as_ref().or(at_rest.as_ref()) {
+                    apply(tally, counters.module, cells)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+type Apply = fn(
+    &mut Tally,
+    wasm_tally_profile::ModuleIndex,
+    &[u64],
+) -> Result<(), wasm_tally_profile::Error>;
+
+impl StoreEntry {
+    fn report_faults(&self, tally: &mut Tally) {
+        if self.faults.has_unclaimed() {
+            tally.add_unknown_traps("a trap was not passed to `Profiler::observe`");
+        }
+    }
+}

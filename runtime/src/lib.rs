@@ -1,0 +1,40 @@
+//! Collects wasm-tally profiles in your own wasmtime `Engine`, `Linker` and `Store`.
+//!
+//! ```
+//! use wasm_tally_runtime::{Options, Profiler, configure};
+//! use wasmtime::{Config, Engine, Linker, Store};
+//!
+//! # let wasm = b"(module (func (export \"work\")))";
+//! let engine = Engine::new(configure(&mut Config::new()))?;
+//! let profiler = Profiler::new(&engine, wasm, &Options::new())?;
+//!
+//! let mut store = Store::new(&engine, ());
+//! let instance = profiler.instantiate(&mut store, &Linker::new(&engine))?;
+//! let work = instance.get_typed_func::<(), ()>(&mut store, "work")?;
+//! let result = work.call(&mut store, ());
+//! profiler.observe(&mut store, result)?;
+//!
+//! assert_eq!(profiler.snapshot(&mut store)?.entries(), Some(1));
+//! # Ok::<(), wasmtime::Error>(())
+//! ```
+
+mod code;
+mod config;
+mod core_instances;
+mod error;
+#[cfg(feature = "host")]
+#[doc(hidden)]
+pub mod host;
+mod instance;
+mod instantiate;
+mod ledger;
+mod profiler;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod registers;
+mod trap;
+
+pub use config::{configure, configure_pooled};
+pub use error::Error;
+pub use profiler::Profiler;
+pub use wasm_tally_instrument::Options;
+pub use wasm_tally_profile::{Kind, Kinds, Profile};

@@ -1,0 +1,167 @@
+//! The profiler of one module or component.
+
+use crate::code::Code;
+use crate::ledger::{Ledger, StoreKey};
+use crate::trap::TrapReader;
+use crate::{Error, Options, Profile, config};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use wasm_tally_profile::Plan;
+use wasmtime::component::Component;
+use wasmtime::{AsContextMut, Engine, Module, WasmBacktrace};
+
+/// A compiled module or component with counters in it, and the counts of all its instances.
+///
+/// Clones share both, and may be used on any thread.
+#[derive(Clone)]
+pub struct Profiler(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub plan: Plan,
+    pub code: Code,
+    pub traps: TrapReader,
+    /// For a component, the empty module that marks where its core instances begin and end.
+    pub marker: Option<Module>,
+    ledger: Mutex<Ledger>,
+}
+
+impl Shared {
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Profiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Profiler").field(&self.0.plan).finish()
+    }
+}
+
+impl Profiler {
+    /// Instruments and compiles a module or a component, given in the binary or the text format.
+    /// One that is already instrumented is taken as it is, and `options` is ignored.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `wasm` cannot be instrumented or compiled, or if `engine` lacks what
+    /// [`configure`](crate::configure) sets.
+    pub fn new(engine: &Engine, wasm: &[u8], options: &Options) -> Result<Self, Error> {
+        let plan = if Plan::is_instrumented(wasm) {
+            Plan::from_instrumented(wasm)
+        } else {
+            Plan::from_instrumented(wasm_tally_instrument::instrument(wasm, options)?.into_wasm())
+        };
+        Self::from_plan(engine, plan?)
+    }
+
+    pub(crate) fn from_plan(engine: &Engine, plan: Plan) -> Result<Self, Error> {
+        config::check(engine)?;
+        let code = Code::compile(engine, &plan)?;
+        let marker = matches!(code, Code::Component(_))
+            .then(|| Module::from_binary(engine, b"\0asm\x01\0\0\0"));
+        let marker = marker.transpose().map_err(|error| Error::Compile(error.to_string()))?;
+        let (traps, ledger) = (TrapReader::new(&plan, &code), Mutex::new(Ledger::new(&plan)));
+        Ok(Self(Arc::new(Shared { plan, code, traps, marker, ledger })))
+    }
+
+    /// Returns the compiled module, unless this is a component. Use it to look at imports and
+    /// exports; only [`Self::instantiate`] makes instances that are counted and started.
+    pub fn module(&self) -> Option<&Module> {
+        let Code::Module(module) = &self.0.code else { return None };
+        Some(module)
+    }
+
+    /// Returns the compiled component, if this is one. Only [`Self::instantiate_component`] makes
+    /// instances that are counted.
+    pub fn component(&self) -> Option<&Component> {
+        let Code::Component(component) = &self.0.code else { return None };
+        Some(component)
+    }
+
+    /// Takes note of how a call into `store` ended, and hands `result` back.
+    ///
+    /// Pass the result of every call, so that the counts can be corrected for a trap. If a host
+    /// function calls back into wasm, it passes only those errors that it does not propagate.
+    ///
+    /// # Errors
+    ///
+    /// Only that of `result`.
+    pub fn observe<R>(
+        &self,
+        mut store: impl AsContextMut,
+        result: wasmtime::Result<R>,
+    ) -> wasmtime::Result<R> {
+        let ledger = &mut *self.0.ledger();
+        let Some(entry) = ledger.stores.get_mut(&StoreKey::of(&store)) else { return result };
+        entry.has_run = true;
+        if let Err(error) = &result {
+            entry.instances.iter().for_each(|instance| instance.counters.clear_pending(&mut store));
+            self.0.traps.record(error, &entry.faults, &mut ledger.settled);
+        }
+        result
+    }
+
+    /// Returns the profile of all instances since the last reset.
+    ///
+    /// It is exact between calls into `store` and inside its host calls, provided that every other
+    /// store has been dropped, or has not run since its last [`Self::flush`].
+    ///
+    /// # Errors
+    ///
+    /// Fails if counters are in globals and `store` cannot be called synchronously.
+    pub fn snapshot(&self, mut store: impl AsContextMut) -> Result<Profile, Error> {
+        let mut tally = {
+            let mut ledger = self.0.ledger();
+            ledger.flush(&mut store)?;
+            ledger.total(Some(StoreKey::of(&store)))?
+        };
+        if let Some(pause) = self.0.traps.find_pause(&WasmBacktrace::force_capture(&store)) {
+            tally.add_trap(&pause);
+        }
+        Ok(tally.solve()?)
+    }
+
+    /// Returns the profile of all instances since the last reset, from any thread.
+    ///
+    /// It is exact once every store has been dropped. If one may be running, it says that it is
+    /// not exact; no count is then negative or wrapped.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the module's plan is damaged.
+    pub fn snapshot_without_store(&self) -> Result<Profile, Error> {
+        let tally = self.0.ledger().total(None)?;
+        Ok(tally.solve()?)
+    }
+
+    /// Sets all counts to zero, those of other stores too. Later profiles are exact on the terms
+    /// on which a [`Self::snapshot`] would be now.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::snapshot`].
+    pub fn reset(&self, mut store: impl AsContextMut) -> Result<(), Error> {
+        let mut ledger = self.0.ledger();
+        ledger.flush(&mut store)?;
+        ledger.reset(&self.0.plan, Some(StoreKey::of(&store)))
+    }
+
+    /// Does what [`Self::reset`] does, from any thread.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the module's plan is damaged.
+    pub fn reset_without_store(&self) -> Result<(), Error> {
+        self.0.ledger().reset(&self.0.plan, None)
+    }
+
+    /// Reads the counters of `store` while it is at rest, so that a snapshot taken elsewhere can be
+    /// exact. With the pooling allocator or counters in globals, call it before dropping the store.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::snapshot`].
+    pub fn flush(&self, store: impl AsContextMut) -> Result<(), Error> {
+        self.0.ledger().flush(store)
+    }
+}

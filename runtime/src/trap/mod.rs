@@ -1,0 +1,113 @@
+//! Describes wasmtime's errors as the traps that a tally corrects for.
+
+mod fault_log;
+mod fused_loads;
+
+pub(crate) use fault_log::FaultLog;
+
+use crate::code::Code;
+use fused_loads::FusedLoads;
+use std::sync::{Arc, Mutex, PoisonError};
+use wasm_tally_profile::{
+    Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Tally, Trap, TrapCause,
+};
+use wasmtime::{FrameInfo, Module, WasmBacktrace};
+
+pub(crate) struct TrapReader {
+    plan: Plan,
+    code: Code,
+    /// Which of the file's core modules each compiled one is. Only an instance can tell.
+    modules: Mutex<Vec<(Module, ModuleIndex)>>,
+    fused_loads: FusedLoads,
+}
+
+impl TrapReader {
+    pub fn new(plan: &Plan, code: &Code) -> Self {
+        Self {
+            plan: plan.clone(),
+            code: code.clone(),
+            modules: Mutex::default(),
+            fused_loads: FusedLoads::default(),
+        }
+    }
+
+    /// Notes that `module` is the file's core module number `index`.
+    pub fn learn(&self, module: &Module, index: ModuleIndex) {
+        if self.code.contains(module) && self.find_module(module).is_none() {
+            self.modules
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push((module.clone(), index));
+        }
+    }
+
+    /// Corrects `tally` for the error that a call ended in.
+    pub fn record(&self, error: &wasmtime::Error, faults: &Arc<FaultLog>, tally: &mut Tally) {
+        use wasmtime::Trap as Code;
+        let code = error.downcast_ref::<Code>();
+        let fault = code.map(|_| faults.claim());
+        let Some(backtrace) = error.downcast_ref::<WasmBacktrace>() else { return };
+        let mut frames = self.own_frames(backtrace);
+        let Some(innermost) = frames.first_mut() else { return };
+        let cause = match code {
+            Some(Code::MemoryOutOfBounds) => {
+                let native = &backtrace.frames()[0];
+                innermost.offset = self.fused_loads.find_access(
+                    &self.plan,
+                    &self.code,
+                    native.module(),
+                    *innermost,
+                    fault.unwrap_or_default(),
+                );
+                TrapCause::Memory
+            }
+            Some(Code::TableOutOfBounds) => TrapCause::Table,
+            Some(Code::StackOverflow) => TrapCause::StackOverflow,
+            Some(Code::IndirectCallToNull | Code::BadSignature | Code::NullReference) => {
+                TrapCause::Other
+            }
+            // These checks lie between blocks, where there is no instruction to name.
+            Some(Code::Interrupt | Code::OutOfFuel) => {
+                return tally.add_unknown_traps("the guest was interrupted by its epoch or fuel");
+            }
+            // No indirect call raises the rest, so at one they come from the import that it reached.
+            _ => TrapCause::Host,
+        };
+        tally.add_trap(&Trap::new(cause, frames));
+    }
+
+    /// Describes the guest's stack, if it is paused in a hook and so in the middle of a block.
+    pub fn find_pause(&self, backtrace: &WasmBacktrace) -> Option<Trap> {
+        let frames = self.own_frames(backtrace);
+        let innermost = frames.first()?;
+        let is_helper = self.plan.module(innermost.module)?.function(innermost.function).is_none();
+        is_helper.then(|| Trap::new(TrapCause::Host, frames))
+    }
+
+    /// Returns `frame` in the instrumented module's terms, unless it is of other code.
+    pub fn own_frame(&self, frame: &FrameInfo) -> Option<Frame> {
+        let module = self.find_module(frame.module())?;
+        let offset = frame
+            .module_offset()
+            .and_then(|offset| offset.checked_sub(self.plan.module_start(module)));
+        Some(Frame::new(
+            module,
+            FunctionIndex(frame.func_index()),
+            offset.map(|offset| InstrumentedOffset(offset as u32)),
+        ))
+    }
+
+    fn own_frames(&self, backtrace: &WasmBacktrace) -> Vec<Frame> {
+        backtrace
+            .frames()
+            .iter()
+            .map_while(|frame| self.own_frame(frame))
+            .take(Trap::FRAMES)
+            .collect()
+    }
+
+    fn find_module(&self, module: &Module) -> Option<ModuleIndex> {
+        let modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        modules.iter().find(|(known, _)| Module::same(known, module)).map(|&(_, index)| index)
+    }
+}

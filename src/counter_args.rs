@@ -1,0 +1,51 @@
+//! The flags that `instrument` and `run` share.
+
+use crate::files::About;
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use std::path::Path;
+use wasm_tally_instrument::{Kinds, Options, Placement, instrument};
+
+#[derive(Args)]
+#[command(next_help_heading = "Counters")]
+pub struct CounterArgs {
+    /// What to count: some of entry,backedge,edge,value, or none [default: all four]
+    #[arg(long, value_name = "LIST")]
+    pub counters: Option<Kinds>,
+
+    /// Which edges get a counter [default: tree]
+    #[arg(long, value_enum, ignore_case = true)]
+    placement: Option<PlacementArg>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PlacementArg {
+    /// Those off a spanning tree; the rest are solved for
+    Tree,
+    /// All of them: slower, for hosts that cannot tell where a trap happened
+    Direct,
+}
+
+impl CounterArgs {
+    pub fn options(&self) -> Options {
+        let placement = match self.placement {
+            None | Some(PlacementArg::Tree) => Placement::Tree,
+            Some(PlacementArg::Direct) => Placement::Direct,
+        };
+        Options::new().kinds(self.counters.unwrap_or(Kinds::ALL)).placement(placement)
+    }
+
+    /// Tells whether any of the flags was given.
+    pub fn any_given(&self) -> bool {
+        self.counters.is_some() || self.placement.is_some()
+    }
+}
+
+/// Instruments the contents of `path`, and passes on any warnings.
+pub fn instrument_file(path: &Path, wasm: &[u8], options: &Options) -> Result<Vec<u8>> {
+    let instrumented = instrument(wasm, options).about(path)?;
+    for warning in instrumented.warnings() {
+        crate::say("warning", &format!("{}: {warning}", path.display()));
+    }
+    Ok(instrumented.into_wasm())
+}

@@ -1,0 +1,91 @@
+//! Reads and writes files, with their names in any error.
+
+use anyhow::{Context, Result};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use wasm_tally_module::{MAX_FILE_SIZE, to_binary};
+use wasm_tally_profile::Profile;
+use wasm_tally_profile::internal::AtomicFile;
+
+/// Puts a file's name before an error.
+pub trait About<T> {
+    fn about(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<anyhow::Error>> About<T> for Result<T, E> {
+    fn about(self, path: &Path) -> Result<T> {
+        self.map_err(Into::into).with_context(|| path.display().to_string())
+    }
+}
+
+/// Reads a module or a component, and returns its binary form.
+pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
+    let read = || -> Result<Vec<u8>> {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        if size > MAX_FILE_SIZE {
+            return Err(wasm_tally_module::Error::TooLarge.into());
+        }
+        let mut contents = Vec::with_capacity(size as usize);
+        file.take(MAX_FILE_SIZE + 1).read_to_end(&mut contents)?;
+        Ok(match to_binary(&contents)? {
+            std::borrow::Cow::Owned(assembled) => assembled,
+            std::borrow::Cow::Borrowed(_) => contents,
+        })
+    };
+    read().about(path)
+}
+
+pub fn read_profile(path: &Path) -> Result<Profile> {
+    Profile::load(path).about(path)
+}
+
+/// Returns the path by which a profile can find its module from any folder.
+pub fn recorded_path(path: &Path) -> String {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string()
+}
+
+/// A file that has been found writable, before any work is spent on it.
+pub struct Output {
+    pub path: PathBuf,
+    file: AtomicFile,
+}
+
+impl Output {
+    /// Checks `path`, and that it is none of the `inputs`, which would be lost.
+    pub fn check(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        let target = path.canonicalize().ok();
+        if target.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == target) {
+            anyhow::bail!(
+                "{}: the output would replace the input; choose another path with -o",
+                path.display()
+            );
+        }
+        let file = AtomicFile::check(path).map_err(|error| cannot_write(path, &error))?;
+        Ok(Self { path: path.to_owned(), file })
+    }
+
+    pub fn write(&self, contents: &[u8]) -> Result<()> {
+        self.file.write(contents).map_err(|error| cannot_write(&self.path, &error))
+    }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
+    anyhow::anyhow!("{}: cannot be written: {error}; choose another path with -o", path.display())
+}
+
+/// Sends what `write` produces to `output`, or else to standard output.
+pub fn deliver(
+    output: Option<&Output>,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let Some(output) = output else {
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        write(&mut stdout)?;
+        return Ok(stdout.flush()?);
+    };
+    let mut contents = Vec::new();
+    write(&mut contents)?;
+    output.write(&contents)
+}
