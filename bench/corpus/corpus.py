@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Fetches real WASI programs from package registries and checks a runner against their known output.
+
+  corpus.py fetch [NAME...]             download or build them, and print each module's path
+  corpus.py check [NAME...] -- RUNNER   run `RUNNER FLAGS MODULE ARGS`, with wasmtime's flags
+
+Everything lands in $WASM_CORPUS (default ~/.cache/wasm-corpus). The C programs need Debian's
+clang-19, lld-19, wasi-libc and libclang-rt-19-dev-wasm32.
+"""
+
+import gzip
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+CACHE = Path(os.environ.get("WASM_CORPUS", Path.home() / ".cache/wasm-corpus"))
+
+# Each leaves the package's files in the current folder.
+DOWNLOAD = {
+    "pypi": 'python3 -m pip download -q --no-deps --ignore-requires-python "$1" && python3 -m zipfile -e *.whl .',
+    "npm": 'npm pack --silent "$1" && tar xzf *.tgz --strip-components=1',
+    "crate": 'cargo info -q "$1" && cp -r "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"${1/@/-}"/. .',
+}
+
+
+@dataclass
+class Program:
+    name: str
+    about: str
+    package: str
+    module: str
+    argv: list[str]
+    sha256: str
+    build: str = ":"
+    dirs: list[str] = field(default_factory=list)
+    env: list[str] = field(default_factory=list)
+    stdin: str | None = None
+    output: str | None = None
+    exit: int = 0
+
+    def fetch(self) -> Path:
+        folder = CACHE / self.name
+        if not (folder / self.module).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            registry, spec = self.package.split(":", 1)
+            env = {**os.environ, "DRIVERS": str(HERE / "drivers")}
+            for script in (DOWNLOAD[registry], self.build):
+                subprocess.run(["bash", "-ec", script, "-", spec], cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
+        return folder / self.module
+
+    def check(self, runner: list[str], module: Path | None = None) -> float:
+        """Runs the program, or `module` in its place. Returns wall seconds; raises on a wrong result."""
+        module = module or self.fetch()
+        with tempfile.TemporaryDirectory() as scratch:
+            places = {"inputs": inputs(), "scratch": scratch, "package": CACHE / self.name}
+            flags = ["--argv0", self.argv[0]]
+            flags += [word for d in self.dirs for word in ("--dir", d.format(**places))]
+            flags += [word for e in self.env for word in ("--env", e)]
+            with open(inputs() / self.stdin if self.stdin else os.devnull) as stdin:
+                start = time.perf_counter()
+                done = subprocess.run([*runner, *flags, str(module), *self.argv[1:]], stdin=stdin, capture_output=True)
+                seconds = time.perf_counter() - start
+            if done.returncode != self.exit:
+                raise RuntimeError(f"{self.name}: exit {done.returncode}, not {self.exit}: {done.stderr[-300:]!r}")
+            result = Path(scratch, self.output).read_bytes() if self.output else done.stdout
+        if hashlib.sha256(result).hexdigest() != self.sha256:
+            raise RuntimeError(f"{self.name}: output differs")
+        return seconds
+
+
+def inputs() -> Path:
+    folder = CACHE / "inputs"
+    if not (folder / "design.json").exists():
+        shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        subprocess.run([sys.executable, HERE / "generate.py"], cwd=folder, check=True)
+        (folder / "design.json").write_bytes(gzip.decompress((folder / "design.json.gz").read_bytes()))
+    return folder
+
+
+def programs(manifest: Path = HERE / "programs.toml") -> dict[str, Program]:
+    return {name: Program(name, **entry) for name, entry in tomllib.loads(manifest.read_text()).items()}
+
+
+def main(args: list[str]) -> None:
+    split = args.index("--") if "--" in args else len(args)
+    verb, names, runner = args[:1], args[1:split], args[split + 1 :]
+    if verb != ["fetch"] and not (verb == ["check"] and runner):
+        sys.exit(__doc__)
+    known = programs()
+    inputs()
+    for name in names or known:
+        print(f"{name}: ok in {known[name].check(runner):.2f} s" if runner else known[name].fetch(), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

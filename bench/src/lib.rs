@@ -1,0 +1,9 @@
+//! Runs the programs of the corpus in this process, for the benchmark and for the tests.
+
+#![expect(clippy::missing_errors_doc, reason = "any error ends the benchmark or fails the test")]
+
+mod program;
+mod subject;
+
+pub use program::{Program, corpus_folder};
+pub use subject::{Outcome, Subject, config, fuel_config};

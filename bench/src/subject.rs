@@ -1,0 +1,103 @@
+//! A module that is compiled one way, ready to be run again and again.
+
+use crate::Program;
+use anyhow::Result;
+use std::time::{Duration, Instant};
+use wasm_tally_runtime::host::{Launch, engine_config};
+use wasm_tally_runtime::{Options, Profiler};
+use wasmtime::{Config, Engine, Linker, Module, OperatorCost, Store, VariableOperatorCost};
+use wasmtime_wasi::I32Exit;
+
+/// Returns the configuration of `wasm-tally run`, with or without its cache.
+pub fn config(caches: bool) -> Config {
+    engine_config(&Launch { caches, ..Launch::default() })
+}
+
+/// Makes `config` charge fuel for instructions and entries alone, not for bytes and elements.
+pub fn fuel_config(mut config: Config) -> Config {
+    let variable = VariableOperatorCost {
+        memory_copy_per_byte: 0,
+        memory_fill_per_byte: 0,
+        memory_init_per_byte: 0,
+        memory_grow_per_page: 0,
+        table_copy_per_element: 0,
+        table_fill_per_element: 0,
+        table_init_per_element: 0,
+        table_grow_per_element: 0,
+        array_copy_per_element: 0,
+        array_fill_per_element: 0,
+        array_new_data_per_element: 0,
+        array_init_data_per_element: 0,
+        array_new_elem_per_element: 0,
+        array_init_elem_per_element: 0,
+        array_new_default_per_element: 0,
+        array_new_per_element: 0,
+    };
+    config.consume_fuel(true).operator_cost(OperatorCost { variable, ..OperatorCost::new() });
+    config
+}
+
+/// A compiled core module.
+pub struct Subject {
+    module: Module,
+    /// Its profiler, if it has counters.
+    pub profiler: Option<Profiler>,
+}
+
+/// What one run took, from after instantiation.
+pub struct Outcome {
+    /// The wall time.
+    pub time: Duration,
+    /// The fuel, if the engine charges any.
+    pub fuel: Option<u64>,
+}
+
+impl Subject {
+    /// Compiles `wasm` as it is.
+    pub fn untouched(config: &Config, wasm: &[u8]) -> Result<Self> {
+        Ok(Self { module: Module::from_binary(&Engine::new(config)?, wasm)?, profiler: None })
+    }
+
+    /// Compiles `wasm` with counters.
+    pub fn counted(config: &Config, wasm: &[u8], options: &Options) -> Result<Self> {
+        let profiler = Profiler::new(&Engine::new(config)?, wasm, options)?;
+        let module = profiler
+            .module()
+            .ok_or_else(|| anyhow::anyhow!("components are not measured"))?
+            .clone();
+        Ok(Self { module, profiler: Some(profiler) })
+    }
+
+    /// Runs the module as `program`, and checks its result. The profiler then holds this run alone.
+    pub fn run(&self, program: &Program) -> Result<Outcome> {
+        const FUEL: u64 = u64::MAX >> 1;
+        let engine = self.module.engine();
+        let mut linker = Linker::new(engine);
+        wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |wasi| wasi)?;
+        let (wasi, world) = program.world()?;
+        let mut store = Store::new(engine, wasi);
+        store.set_epoch_deadline(1);
+        let has_fuel = store.set_fuel(FUEL).is_ok();
+
+        let instance = match &self.profiler {
+            Some(profiler) => profiler.instantiate(&mut store, &linker)?,
+            None => linker.instantiate(&mut store, &self.module)?,
+        };
+        let entry = instance.get_typed_func::<(), ()>(&mut store, "_start")?;
+        self.profiler.as_ref().map(|profiler| profiler.reset(&mut store)).transpose()?;
+        has_fuel.then(|| store.set_fuel(FUEL)).transpose()?;
+
+        let started = Instant::now();
+        let mut result = entry.call(&mut store, ());
+        let time = started.elapsed();
+        if let Some(profiler) = &self.profiler {
+            result = profiler.observe(&mut store, result);
+            profiler.flush(&mut store)?;
+        }
+        let exit = result
+            .map(|()| 0)
+            .or_else(|error| error.downcast_ref::<I32Exit>().map(|exit| exit.0).ok_or(error))?;
+        program.verify(&world, exit)?;
+        Ok(Outcome { time, fuel: store.get_fuel().ok().map(|left| FUEL - left) })
+    }
+}
