@@ -12,7 +12,7 @@ pub enum Access {
     Load,
     /// Writes memory once.
     Store,
-    /// An atomic or bulk memory operator, which may become several machine accesses.
+    /// An atomic update or a bulk operator, which may become several machine accesses.
     Compound,
     /// Reads one table element.
     TableGet,
@@ -25,13 +25,19 @@ impl Access {
     pub fn of(operator: &Operator<'_>) -> Option<Self> {
         let mnemonic = mnemonic(operator);
         let has = |parts: &[&str]| parts.iter().any(|part| mnemonic.contains(part));
-        if has(&["_atomic_", "memory_copy", "memory_fill", "memory_init", "new_data", "init_data"])
-        {
-            Some(Self::Compound)
-        } else if has(&["_load"]) {
+        if has(&["_load"]) {
             Some(Self::Load)
         } else if has(&["_store"]) {
             Some(Self::Store)
+        } else if has(&[
+            "_atomic_",
+            "memory_copy",
+            "memory_fill",
+            "memory_init",
+            "new_data",
+            "init_data",
+        ]) {
+            Some(Self::Compound)
         } else if has(&["table_get"]) {
             Some(Self::TableGet)
         } else if has(&[
@@ -52,6 +58,24 @@ impl Access {
     pub fn is_memory(self) -> bool {
         matches!(self, Self::Load | Self::Store | Self::Compound)
     }
+}
+
+/// Tells whether `operator` branches, calls, or begins or ends a label's scope.
+pub fn is_control(operator: &Operator<'_>) -> bool {
+    const PREFIXES: [&str; 11] = [
+        "br",
+        "if",
+        "else",
+        "end",
+        "loop",
+        "call",
+        "return",
+        "throw",
+        "unreachable",
+        "try",
+        "catch",
+    ];
+    PREFIXES.iter().any(|prefix| mnemonic(operator).starts_with(prefix))
 }
 
 /// Returns the operator's name in wasmparser, such as `i32_load8_s`. There are over a hundred

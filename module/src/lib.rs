@@ -23,7 +23,7 @@ pub use symbol::{Printable, demangle};
 /// What the other wasm-tally crates build on. It changes between versions without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::access::Access;
+    pub use crate::access::{Access, is_control};
     pub use crate::binary::{Binary, features};
     pub use crate::core_module::{CoreModule, Section};
     pub use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};

@@ -10,6 +10,12 @@ pub(crate) fn grouped(count: u64) -> String {
     groups.join(",")
 }
 
+/// Writes `1,234.5`.
+pub(crate) fn decimal(value: f64) -> String {
+    let tenths = (value * 10.0).round() as u64;
+    format!("{}.{}", grouped(tenths / 10), tenths % 10)
+}
+
 /// Writes a count, or [`ABSENT`].
 pub(crate) fn optional(count: Option<u64>) -> String {
     count.map_or_else(|| ABSENT.to_owned(), grouped)

@@ -1,7 +1,7 @@
 //! The report as text.
 
 use crate::Report;
-use crate::numbers::{ABSENT, counted, grouped, optional, percent};
+use crate::numbers::{ABSENT, counted, decimal, grouped, optional, percent};
 use crate::report::Named;
 use crate::table::Table;
 use std::cmp::Reverse;
@@ -102,9 +102,7 @@ impl Report<'_> {
         );
         let mut table = Table::new(["iterations", "entered", "mean trips", "loop"]);
         for (function, each) in self.cut(&loops) {
-            let trips = each
-                .mean_trip_count()
-                .map_or_else(|| ABSENT.to_owned(), |trips| format!("{trips:.1}"));
+            let trips = each.mean_trip_count().map_or_else(|| ABSENT.to_owned(), decimal);
             table.add([
                 grouped(each.iterations()),
                 grouped(each.entries),

@@ -134,6 +134,12 @@ impl Profiler {
         Ok(tally.solve()?)
     }
 
+    /// Returns the increments that the counters have cost.
+    #[doc(hidden)]
+    pub fn increments(&self) -> Result<u64, Error> {
+        Ok(self.0.ledger().total(None)?.increments())
+    }
+
     /// Sets all counts to zero, those of other stores too. Later profiles are exact on the terms
     /// on which a [`Self::snapshot`] would be now.
     ///

@@ -146,6 +146,14 @@ impl Tally {
         self.caveats.insert((kinds, reason.to_owned()));
     }
 
+    /// Returns the increments of block and edge counters, which is what placement minimises.
+    #[doc(hidden)]
+    pub fn increments(&self) -> u64 {
+        let counters =
+            self.modules.iter().flat_map(|module| &module.cells[Layout::FIRST_COUNTER as usize..]);
+        counters.fold(0, |sum, &count| sum.wrapping_add(count))
+    }
+
     /// Solves for every count.
     ///
     /// # Errors

@@ -86,7 +86,7 @@ impl Guest {
     /// Fails if it does not compile, an import or a folder is missing, or there is nothing to call.
     pub fn prepare(plan: Plan, launch: &Launch) -> Result<Self, HostError> {
         let engine = Engine::new(&engine_config(launch)).map_err(HostError::setup)?;
-        let mut store = Store::new(&engine, launch.grants.context()?);
+        let mut store = Store::new(&engine, launch.grants.context()?.build_p1());
         let profiler = Profiler::from_plan(&engine, plan)?;
         let entry = match &profiler.0.code {
             crate::code::Code::Module(compiled) => module::link(compiled, &mut store, launch)?,

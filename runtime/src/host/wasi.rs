@@ -7,7 +7,6 @@ use rand::rngs::Xoshiro256PlusPlus;
 use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::Duration;
-use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{FsPerms, HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
 /// All that the guest gets beyond the standard streams, clocks and randomness.
@@ -26,12 +25,12 @@ pub struct Grants {
 }
 
 impl Grants {
-    /// Returns the WASI context, which serves preview 1 and 0.2 alike.
+    /// Returns a WASI context with these grants, ready to be built.
     ///
     /// # Errors
     ///
     /// Fails if a folder cannot be opened.
-    pub fn context(&self) -> Result<WasiP1Ctx, HostError> {
+    pub fn context(&self) -> Result<WasiCtxBuilder, HostError> {
         let mut wasi = WasiCtxBuilder::new();
         wasi.inherit_stdio()
             .allow_blocking_current_thread(true)
@@ -53,7 +52,7 @@ impl Grants {
                 .insecure_random(Xoshiro256PlusPlus::seed_from_u64(1));
             wasi.insecure_random_seed(0);
         }
-        Ok(wasi.build_p1())
+        Ok(wasi)
     }
 }
 

@@ -1,32 +1,41 @@
 //! Finds the operator behind an out-of-bounds access.
 //!
 //! Cranelift merges a load into the instruction that uses its value, which then carries the user's
-//! offset. That is plain when the user is an addition. When it is itself a load or a store, as in
-//! `p->next->next` or `*p += 1`, the offset alone cannot say which of the two trapped. But accesses
-//! keep their order, so the machine code's trap sites can be matched to operators from the end.
+//! offset, or none. When the user is itself a load or a store, as in `p->next->next` or `*p += 1`,
+//! the offset cannot say which of the two trapped. But accesses keep their order, so the trap sites
+//! of straight-line machine code can be aligned with its operators.
 
+use super::alignment::{self, Instruction, Operation};
 use super::fault_log::Fault;
+use super::folded_branch;
 use crate::code::Code;
 use object::{Object, ObjectSection};
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
-use wasm_tally_module::internal::Access;
+use wasm_tally_module::internal::{Access, is_control};
 use wasm_tally_profile::{Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan};
 use wasmtime::Module;
 use wasmtime_environ::obj::{ELF_WASMTIME_ADDRMAP, ELF_WASMTIME_TRAPS};
 use wasmtime_environ::{CompiledTrap, Trap};
 
-/// The trap sites of each function that has had an out-of-bounds access.
+/// What is known of each function that has had an out-of-bounds access.
 #[derive(Default)]
-pub(super) struct FusedLoads(Mutex<HashMap<(ModuleIndex, FunctionIndex), Option<Vec<Site>>>>);
+pub(super) struct FusedLoads(Mutex<HashMap<(ModuleIndex, FunctionIndex), Option<Function>>>);
+
+#[derive(Default)]
+struct Function {
+    /// The operators that end straight-line code. A line is numbered by the one that ends it.
+    controls: Vec<InstrumentedOffset>,
+    operations: Vec<Operation>,
+    sites: Vec<Site>,
+}
 
 /// A machine instruction that can raise an out-of-bounds trap.
 struct Site {
     text_offset: usize,
-    /// The operator that wasmtime would name.
-    reported: Option<InstrumentedOffset>,
-    /// The operator whose access it is, if that can be told.
-    owner: Option<InstrumentedOffset>,
+    instruction: Instruction,
+    /// `None` for an explicit bounds check, which lies out of line.
+    line: Option<usize>,
 }
 
 impl FusedLoads {
@@ -43,93 +52,142 @@ impl FusedLoads {
             return frame.offset;
         }
         let mut functions = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let sites = functions
+        let function = functions
             .entry((frame.module, frame.function))
-            .or_insert_with(|| find_sites(plan, code, module, frame))
+            .or_insert_with(|| Function::read(plan, code, module, frame))
             .as_ref()?;
-        let mut owners = sites.iter().filter_map(|site| match fault {
-            Fault::At(offset) => (site.text_offset == offset).then_some(site.owner),
-            _ => (site.reported == frame.offset).then_some(site.owner),
+        let suspects = function.sites.iter().filter(|site| match fault {
+            Fault::At(offset) => site.text_offset == offset,
+            _ => site.instruction.reported == frame.offset,
+        });
+        let mut owners = suspects.map(|site| match site.line {
+            Some(line) => function.owner_of_access(site, line),
+            None => function.owner_of_check(site.instruction.reported?, plan, frame),
         });
         let owner = owners.next().unwrap_or(frame.offset);
         owners.all(|other| other == owner).then_some(owner)?
     }
 }
 
-fn find_sites(plan: &Plan, code: &Code, module: &Module, frame: Frame) -> Option<Vec<Site>> {
-    let elf = object::File::parse(code.image()).ok()?;
-    let section = |name| elf.section_by_name(name)?.data().ok();
-    let address_map = section(ELF_WASMTIME_ADDRMAP)?;
-    let function =
-        module.functions().find(|function| function.index.as_u32() == frame.function.0)?;
-    let module_start = plan.module_start(frame.module) as u32;
-
-    let mut sites: Vec<Site> = wasmtime_environ::iterate_traps(section(ELF_WASMTIME_TRAPS)?)?
-        .map(|(offset, trap)| (offset as usize, trap))
-        .skip_while(|&(offset, _)| offset < function.offset)
-        .take_while(|&(offset, _)| offset < function.offset + function.len)
-        .filter(|(_, trap)| matches!(trap, CompiledTrap::Normal(Trap::MemoryOutOfBounds)))
-        .map(|(text_offset, _)| {
-            let position = wasmtime_environ::lookup_file_pos(address_map, text_offset)
-                .and_then(|position| position.file_offset());
-            Site {
-                text_offset,
-                reported: position
-                    .and_then(|position| position.checked_sub(module_start))
-                    .map(InstrumentedOffset),
-                owner: None,
-            }
-        })
-        .collect();
-
-    let mut accesses = Vec::new();
-    for item in plan
-        .body(frame.module, frame.function)?
-        .get_operators_reader()
-        .ok()?
-        .into_iter_with_offsets()
-    {
-        let (operator, offset) = item.ok()?;
-        accesses.extend(
-            Access::of(&operator)
-                .filter(|access| access.is_memory())
-                .map(|access| (InstrumentedOffset(offset as u32), access)),
-        );
-    }
-    assign_owners(&mut sites, &accesses, code.text());
-    Some(sites)
-}
-
-fn assign_owners(sites: &mut [Site], accesses: &[(InstrumentedOffset, Access)], text: &[u8]) {
-    let mut next_owner = None;
-    for site in sites.iter_mut().rev() {
-        let instruction = &text[site.text_offset..];
-        // An explicit bounds check traps out of line, and always for its own operator.
-        if is_trap_instruction(instruction) {
-            site.owner = site.reported;
-            continue;
+impl Function {
+    fn read(plan: &Plan, code: &Code, module: &Module, frame: Frame) -> Option<Self> {
+        let body = plan.body(frame.module, frame.function)?;
+        let splices = plan.module(frame.module)?.function(frame.function)?.splices().ok()?;
+        let in_probe = |offset: InstrumentedOffset| {
+            splices.place(offset.0.saturating_sub(body.range().start as u32)).in_probe
+        };
+        let mut function = Self::default();
+        for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
+            let (operator, offset) = item.ok()?;
+            let offset = InstrumentedOffset(offset as u32);
+            let access = Access::of(&operator).filter(|access| access.is_memory());
+            function.operations.extend(access.map(|access| Operation {
+                offset,
+                access,
+                in_probe: in_probe(offset),
+            }));
+            function.controls.extend(is_control(&operator).then_some(offset));
         }
-        let so_far = site.reported.map_or(&[][..], |reported| {
-            &accesses[..accesses.partition_point(|&(offset, _)| offset <= reported)]
-        });
-        let load_before = |earlier: &[(InstrumentedOffset, Access)]| {
-            earlier.last().filter(|(_, access)| *access == Access::Load).map(|&(offset, _)| offset)
+
+        let elf = object::File::parse(code.image()).ok()?;
+        let section = |name| elf.section_by_name(name)?.data().ok();
+        let address_map = section(ELF_WASMTIME_ADDRMAP)?;
+        let reported_at = |text_offset| {
+            let position =
+                wasmtime_environ::lookup_file_pos(address_map, text_offset)?.file_offset()?;
+            position.checked_sub(plan.module_start(frame.module) as u32).map(InstrumentedOffset)
         };
-        site.owner = match so_far.split_last() {
-            Some((&(user, access), earlier)) if Some(user) == site.reported => {
-                match (access, load_before(earlier)) {
-                    (Access::Store, Some(load)) if is_read_modify_write(instruction) => Some(load),
-                    (Access::Load | Access::Store, Some(load)) if next_owner == Some(user) => {
-                        Some(load)
-                    }
-                    // Such an operator may have several accesses of its own, or none.
-                    (Access::Compound, Some(_)) if !is_atomic_write(instruction) => None,
-                    _ => Some(user),
-                }
+        let compiled =
+            module.functions().find(|compiled| compiled.index.as_u32() == frame.function.0)?;
+        let text_offsets: Vec<usize> =
+            wasmtime_environ::iterate_traps(section(ELF_WASMTIME_TRAPS)?)?
+                .skip_while(|&(offset, _)| (offset as usize) < compiled.offset)
+                .take_while(|&(offset, _)| (offset as usize) < compiled.offset + compiled.len)
+                .filter_map(|(offset, trap)| {
+                    matches!(trap, CompiledTrap::Normal(Trap::MemoryOutOfBounds))
+                        .then_some(offset as usize)
+                })
+                .collect();
+
+        // A site without an offset is in the line of the branch or the site that follows it.
+        let (mut next_offset, mut next_line) = (compiled.offset + compiled.len, 0);
+        for text_offset in text_offsets.into_iter().rev() {
+            let (reported, bytes) = (reported_at(text_offset), &code.text()[text_offset..]);
+            let mut following = (text_offset..next_offset).filter_map(reported_at);
+            let anchor = reported.or_else(|| {
+                following.find(|offset| function.controls.binary_search(offset).is_ok())
+            });
+            (next_offset, next_line) =
+                (text_offset, anchor.map_or(next_line, |anchor| function.line_of(anchor)));
+            let line = (!is_trap_instruction(bytes)).then_some(next_line);
+            if line.is_none() || !reported.is_some_and(in_probe) {
+                let instruction =
+                    Instruction { reported, is_read_modify_write: is_read_modify_write(bytes) };
+                function.sites.push(Site { text_offset, instruction, line });
             }
-            _ => load_before(so_far),
+        }
+        function.sites.reverse();
+        Some(function)
+    }
+
+    fn line_of(&self, offset: InstrumentedOffset) -> usize {
+        self.controls.partition_point(|&control| control < offset)
+    }
+
+    fn owner_of_access(&self, site: &Site, line: usize) -> Option<InstrumentedOffset> {
+        let operations: Vec<_> = self
+            .operations
+            .iter()
+            .copied()
+            .filter(|operation| self.line_of(operation.offset) == line)
+            .collect();
+        let sites = || self.sites.iter().filter(|other| other.line == site.line);
+        let position = sites().position(|other| other.text_offset == site.text_offset)?;
+        let owner = alignment::find_owner(
+            &operations,
+            &sites().map(|site| site.instruction).collect::<Vec<_>>(),
+            position,
+        )?;
+
+        // A store that the next one overwrites is removed, and leaves its trap to that one.
+        let mut so_far = self.own_operations().filter(|operation| operation.offset <= owner).rev();
+        let is_store = |operation: &&Operation| operation.access == Access::Store;
+        let is_removed = |store: &Operation| {
+            self.sites.iter().all(|site| site.instruction.reported != Some(store.offset))
         };
-        next_owner = site.owner.or(site.reported);
+        let may_be_inherited = so_far
+            .next()
+            .filter(is_store)
+            .and(so_far.next().filter(is_store))
+            .is_some_and(is_removed);
+        (!may_be_inherited).then_some(owner)
+    }
+
+    fn owner_of_check(
+        &self,
+        reported: InstrumentedOffset,
+        plan: &Plan,
+        frame: Frame,
+    ) -> Option<InstrumentedOffset> {
+        if self.operations.binary_search_by_key(&reported, |operation| operation.offset).is_ok() {
+            return Some(reported);
+        }
+        let function = plan.module(frame.module)?.function(frame.function)?;
+        let (start, splices) = (
+            plan.body(frame.module, frame.function)?.range().start as u32,
+            function.splices().ok()?,
+        );
+        let original = |offset: InstrumentedOffset| splices.place(offset.0 - start).offset;
+        let accesses: Vec<_> =
+            self.own_operations().map(|operation| original(operation.offset)).collect();
+        let (graph, counters) = function.graph().ok()?;
+        let position =
+            folded_branch::find_access(&graph, &counters, original(reported), &accesses)?;
+        self.own_operations().nth(position).map(|operation| operation.offset)
+    }
+
+    fn own_operations(&self) -> impl DoubleEndedIterator<Item = &Operation> {
+        self.operations.iter().filter(|operation| !operation.in_probe)
     }
 }
 
@@ -139,37 +197,15 @@ fn is_trap_instruction(instruction: &[u8]) -> bool {
     instruction.starts_with(if cfg!(target_arch = "x86_64") { UD2 } else { UDF })
 }
 
-/// Returns the first byte of an x86-64 instruction after its size and REX prefixes.
-fn x86_opcode(instruction: &[u8]) -> Option<u8> {
-    instruction
-        .iter()
-        .copied()
-        .find(|byte| !matches!(byte, 0x66 | 0x40..=0x4f))
-        .filter(|_| cfg!(target_arch = "x86_64"))
-}
-
-/// Tells whether the instruction is `add`, `or`, `and`, `sub` or `xor` on memory.
+/// Tells whether the instruction is x86-64's `add`, `or`, `and`, `sub` or `xor` into memory.
 fn is_read_modify_write(instruction: &[u8]) -> bool {
-    matches!(
-        x86_opcode(instruction),
-        Some(
-            0x00 | 0x01
-                | 0x08
-                | 0x09
-                | 0x20
-                | 0x21
-                | 0x28
-                | 0x29
-                | 0x30
-                | 0x31
-                | 0x80
-                | 0x81
-                | 0x83
-        )
-    )
-}
-
-/// Tells whether the instruction is locked, an `xchg` or a plain store: nothing that a load is merged into.
-fn is_atomic_write(instruction: &[u8]) -> bool {
-    matches!(x86_opcode(instruction), Some(0xf0 | 0x86..=0x89 | 0xc6 | 0xc7))
+    let mut after_prefixes =
+        instruction.iter().skip_while(|byte| matches!(byte, 0x66 | 0x40..=0x4f));
+    cfg!(target_arch = "x86_64")
+        && match (after_prefixes.next(), after_prefixes.next()) {
+            (Some(0x00 | 0x01 | 0x08 | 0x09 | 0x20 | 0x21 | 0x28 | 0x29 | 0x30 | 0x31), _) => true,
+            // With an immediate, the operation is in the next byte, and 7 is `cmp`.
+            (Some(0x80 | 0x81 | 0x83), Some(mode)) => mode >> 3 & 7 != 7,
+            _ => false,
+        }
 }

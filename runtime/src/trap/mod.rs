@@ -1,6 +1,8 @@
 //! Describes wasmtime's errors as the traps that a tally corrects for.
 
+mod alignment;
 mod fault_log;
+mod folded_branch;
 mod fused_loads;
 
 pub(crate) use fault_log::FaultLog;
@@ -61,6 +63,8 @@ impl TrapReader {
                 );
                 TrapCause::Memory
             }
+            // It is an exit of the flow graph, wherever the compiler has moved it.
+            Some(Code::UnreachableCodeReached) => return,
             Some(Code::TableOutOfBounds) => TrapCause::Table,
             Some(Code::StackOverflow) => TrapCause::StackOverflow,
             Some(Code::IndirectCallToNull | Code::BadSignature | Code::NullReference) => {
