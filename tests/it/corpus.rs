@@ -1,0 +1,55 @@
+//! Real programs: their results, their fuel, and solved against direct counts.
+
+use crate::support::{Folder, Output};
+use wasm_tally_bench::{Program, Subject, config, corpus_folder, fuel_config};
+use wasm_tally_instrument::{Options, Placement};
+
+/// All but yosys, which takes minutes to compile and is left to the benchmark.
+const CORE_MODULES: [&str; 8] =
+    ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg"];
+
+#[test]
+#[ignore = "needs the corpus"]
+fn programs_give_their_known_output_and_an_exact_profile() {
+    let script = corpus_folder().join("corpus.py");
+    for name in CORE_MODULES.into_iter().chain(["resvg-p2"]) {
+        let folder = Folder::new();
+        let runner = [env!("CARGO_BIN_EXE_wasm-tally"), "run", "-o", "p.tally"];
+        Output::of(&mut folder.program(
+            "python3",
+            &[&[script.to_str().unwrap(), "check", name, "--"], &runner[..]].concat(),
+        ))
+        .succeeded();
+        let report = folder.json("p.tally");
+        assert_eq!(report["exact"], true, "{name}: {}", report["caveats"]);
+        assert!(report["totals"]["instructions"].as_u64() > Some(1_000_000_000), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn programs_match_their_fuel_and_solve_to_the_direct_counts() {
+    for name in CORE_MODULES {
+        let program = Program::fetch(name).unwrap();
+        let wasm = std::fs::read(&program.module).unwrap();
+        let fuel = Subject::untouched(&fuel_config(config(true)), &wasm)
+            .unwrap()
+            .run(&program)
+            .unwrap()
+            .fuel;
+        let [solved, direct] = [Placement::Tree, Placement::Direct].map(|placement| {
+            let subject =
+                Subject::counted(&config(true), &wasm, &Options::new().placement(placement))
+                    .unwrap();
+            subject.run(&program).unwrap();
+            subject.profiler.unwrap().snapshot_without_store().unwrap()
+        });
+        assert_eq!(solved.caveats(), [], "{name}");
+        assert_eq!(
+            Some(solved.instructions().unwrap() + solved.entries().unwrap()),
+            fuel,
+            "{name}"
+        );
+        assert!(solved == direct, "{name}: solved and direct counts differ");
+    }
+}

@@ -1,0 +1,139 @@
+//! Feeds the readers damaged files whose checksums have been made good, so that the damage gets in.
+
+use crate::support::{Guest, project_path, setting};
+use fastrand::Rng;
+use std::time::{Duration, Instant};
+use wasm_tally_instrument::{Options, instrument};
+use wasm_tally_module::internal::Binary;
+use wasm_tally_profile::{
+    Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Profile, Tally, Trap, TrapCause,
+};
+use wasm_tally_report::Report;
+
+/// Tries 3,000 seeds, or as many as fit in `WASM_TALLY_FUZZ_SECONDS`. `read` tells if it got through.
+fn fuzz(read: impl Fn(&mut Rng) -> bool + std::panic::RefUnwindSafe) {
+    let (started, duration) =
+        (Instant::now(), Duration::from_secs(setting("WASM_TALLY_FUZZ_SECONDS", 0)));
+    let (mut tried, mut accepted) = (0, 0);
+    while tried < 3000 || started.elapsed() < duration {
+        let got_through = std::panic::catch_unwind(|| read(&mut Rng::with_seed(tried)))
+            .unwrap_or_else(|_| panic!("seed {tried} failed"));
+        (tried, accepted) = (tried + 1, accepted + u64::from(got_through));
+    }
+    println!("{tried} inputs, {accepted} accepted");
+    assert!(0 < accepted && accepted < tried);
+}
+
+fn mutate(random: &mut Rng, bytes: &[u8]) -> Vec<u8> {
+    const EXTREMES: [&[u8]; 5] = [
+        b"\xff\xff\xff\xff\x0f",
+        b"\x1b\xff\xff\xff\xff\xff\xff\xff\xff",
+        b"\x1a\xff\xff\xff\xff",
+        b"18446744073709551615",
+        b"",
+    ];
+    let mut bytes = bytes.to_vec();
+    for _ in 0..random.usize(1..4) {
+        let at = random.usize(..bytes.len());
+        match random.u8(..4) {
+            0 => bytes[at] = random.u8(..),
+            1 => bytes[at] = random.u8(..24),
+            2 => bytes[at] ^= 1 << random.u8(..8),
+            _ => _ = bytes.splice(at..=at, random.choice(EXTREMES).unwrap().iter().copied()),
+        }
+    }
+    bytes
+}
+
+/// Returns `header`, a checksum, and a damaged `body`.
+fn sealed(random: &mut Rng, header: &[u8], body: &[u8]) -> Vec<u8> {
+    let body = mutate(random, body);
+    [header, &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+}
+
+fn use_every_part(profile: &Profile) {
+    Report::new(profile).write_text(&mut std::io::sink()).unwrap();
+    Report::new(profile).write_json(&mut std::io::sink()).unwrap();
+    assert_eq!(
+        Profile::from_bytes(&profile.to_bytes()).unwrap().instructions(),
+        profile.instructions()
+    );
+}
+
+fn cases() -> Vec<Vec<u8>> {
+    let names = [
+        "catch-repeats-a-loop",
+        "branches-carry-values",
+        "subtype-through-a-table",
+        "table-at-a-globals-offset",
+        "newer-memories",
+    ];
+    names
+        .map(|name| wat::parse_file(project_path(&format!("tests/cases/{name}.wat"))).unwrap())
+        .into()
+}
+
+#[test]
+fn profile_reader() {
+    let profile_of = |wasm| {
+        let mut guest = Guest::new(wasm, &Options::new());
+        _ = guest.call("_start", &[]);
+        guest.exact_profile().to_bytes()
+    };
+    let files: Vec<_> = cases().into_iter().map(profile_of).collect();
+    fuzz(|random| {
+        let file = random.choice(&files).unwrap();
+        Profile::from_bytes(&sealed(random, &file[..12], &file[16..]))
+            .inspect(use_every_part)
+            .is_ok()
+    });
+}
+
+#[test]
+fn plan_reader() {
+    let files: Vec<_> =
+        cases().iter().map(|wasm| instrument(wasm, &Options::new()).unwrap().into_wasm()).collect();
+    fuzz(|random| {
+        let file = random.choice(&files).unwrap();
+        let section = Binary::parse(file).unwrap().modules[0].sections.pop().unwrap();
+        let plan = section.custom.unwrap();
+        let data = sealed(random, &plan.data()[..4], &plan.data()[8..]);
+        let mut damaged = file[..section.range.start].to_vec();
+        wasm_encoder::Section::append_to(
+            &wasm_encoder::CustomSection { name: plan.name().into(), data: data.into() },
+            &mut damaged,
+        );
+        Plan::from_instrumented(damaged)
+            .is_ok_and(|plan| solve_random_counters(random, &plan, section.range.start as u32))
+    });
+}
+
+fn solve_random_counters(random: &mut Rng, plan: &Plan, code_end: u32) -> bool {
+    let mut tally = Tally::new(plan);
+    let mut cell = || if random.u8(..16) == 0 { random.u64(..) } else { random.u64(..4) };
+    let mut cells = vec![0; plan.module(ModuleIndex(0)).unwrap().layout.cells() as usize];
+    cells.iter_mut().take(2000).for_each(|each| *each = cell());
+    tally.add_instance(ModuleIndex(0), &cells).unwrap();
+    for cause in [TrapCause::Memory, TrapCause::StackOverflow, TrapCause::Other] {
+        let mut frame = || {
+            Frame::new(
+                ModuleIndex(0),
+                FunctionIndex(random.u32(..5)),
+                Some(InstrumentedOffset(random.u32(..code_end))),
+            )
+        };
+        tally.add_trap(&Trap::new(cause, vec![frame(), frame()]));
+    }
+    tally.solve().inspect(use_every_part).is_ok()
+}
+
+#[test]
+fn module_reader() {
+    let files = cases();
+    fuzz(|random| {
+        let file = random.choice(&files).unwrap();
+        instrument(&mutate(random, file), &Options::new())
+            .inspect(|output| crate::support::assert_valid(output.wasm()))
+            .is_ok()
+    });
+}

@@ -1,0 +1,18 @@
+//! End-to-end tests, through the binary and the public APIs. See `docs/testing.md`.
+
+mod bad_input;
+mod call_targets;
+mod cases;
+mod components;
+mod corpus;
+mod custom_sections;
+mod endings;
+mod fused_loads;
+mod fuzz_readers;
+mod generated;
+mod limits;
+mod report;
+mod run;
+mod samples;
+mod spec;
+mod support;
