@@ -30,6 +30,14 @@ pub enum Error {
     /// The counter plan is corrupt.
     #[error("the module's counter plan is damaged ({0}); instrument the original again")]
     DamagedPlan(String),
+    /// The dump is not JSON of the right shape.
+    #[error("this is not a readable dump ({0}); pass a .dump.json file that the host saved whole")]
+    DamagedDump(String),
+    /// Two profiles cannot be added up.
+    #[error(
+        "it cannot be merged with the others: {0}; merge only profiles of one file, with the same counters"
+    )]
+    Unmergeable(String),
     /// The module has no counters.
     #[error("the module is not instrumented; pass the file that `wasm-tally instrument` wrote")]
     NotInstrumented,

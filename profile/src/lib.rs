@@ -5,6 +5,7 @@
 //! instance's counters and each [`Trap`] to a [`Tally`], and solve it.
 
 mod atomic_file;
+mod dump;
 mod error;
 mod file;
 mod kinds;

@@ -2,6 +2,7 @@
 
 mod call_site;
 mod edges;
+mod merge;
 mod method;
 mod profile;
 mod stored_edges;

@@ -59,6 +59,11 @@ impl Tally {
         }
     }
 
+    /// Returns the plan that gives the counters their meaning.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
     /// Adds the cells of one instance of `module`.
     ///
     /// # Errors
@@ -103,22 +108,16 @@ impl Tally {
     /// Corrects for the frame that a trap cut short. If the trap cannot be placed, the profile
     /// will say that it is not exact.
     pub fn add_trap(&mut self, trap: &Trap) {
-        self.add_stop(trap, ADD);
+        self.add_traps(trap, 1);
     }
 
-    /// Undoes [`Self::add_trap`], for a frame that was only paused when a baseline was read.
-    #[doc(hidden)]
-    pub fn subtract_trap(&mut self, trap: &Trap) {
-        self.add_stop(trap, SUBTRACT);
-    }
-
-    fn add_stop(&mut self, trap: &Trap, sign: u64) {
+    pub(crate) fn add_traps(&mut self, trap: &Trap, count: u64) {
         match stops::find(&self.plan, trap) {
             Ok(None) => {}
             Ok(Some((frame, stop))) => {
                 let stops =
                     self.modules[frame.module.as_usize()].stops.entry(frame.function).or_default();
-                accumulate(stops.entry(stop).or_default(), 1, sign);
+                accumulate(stops.entry(stop).or_default(), count, ADD);
             }
             Err(stops::Doubt::Position) => {
                 self.add_unknown_traps("the place of a trap is not known")

@@ -1,0 +1,123 @@
+//! The dump: raw counters from any host, as JSON. See `docs/instrumented-modules.md`.
+
+use crate::{
+    Error, Frame, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Tally, Trap, TrapCause,
+};
+use serde::Deserialize;
+
+const FORMAT: &str = "wasm-tally dump";
+const VERSION: u32 = 1;
+
+/// What every version begins with.
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u32,
+}
+
+#[derive(Deserialize)]
+struct Dump {
+    instances: Vec<Instance>,
+}
+
+#[derive(Deserialize)]
+struct Instance {
+    id: String,
+    cells: SparseCells,
+    #[serde(default)]
+    baseline: SparseCells,
+    /// `None` if the host does not know.
+    traps: Option<Vec<DumpedTrap>>,
+    inexact: Option<String>,
+}
+
+/// The index and value of each cell that is not zero.
+type SparseCells = Vec<(usize, u64)>;
+
+#[derive(Deserialize)]
+struct DumpedTrap {
+    cause: TrapCause,
+    frames: Vec<DumpedFrame>,
+    count: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct DumpedFrame {
+    function: FunctionIndex,
+    offset: Option<InstrumentedOffset>,
+}
+
+impl Tally {
+    /// Adds the instances in a dump that are of this tally's plan, and passes over any others.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and adds nothing, if `json` is not a dump, is from a later release, or has no
+    /// instance of this plan.
+    pub fn add_dump(&mut self, json: &[u8]) -> Result<(), Error> {
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let damaged = |error: serde_json::Error| Error::DamagedDump(error.to_string());
+        let header: Header = serde_json::from_slice(json).map_err(damaged)?;
+        if header.format != FORMAT || header.version == 0 {
+            return Err(Error::DamagedDump(format!("it does not say {FORMAT:?} and a version")));
+        }
+        if header.version > VERSION {
+            return Err(Error::Newer { what: "dump", found: header.version, supported: VERSION });
+        }
+        let dump: Dump = serde_json::from_slice(json).map_err(damaged)?;
+
+        let module_of = |instance: &Instance| {
+            self.plan().find_module(u64::from_str_radix(&instance.id, 16).ok()?)
+        };
+        let own: Vec<_> = dump
+            .instances
+            .iter()
+            .filter_map(|instance| Some((module_of(instance)?, instance)))
+            .collect();
+        if own.is_empty() {
+            return Err(Error::ForeignCounters("the dump has no instance of this one".to_owned()));
+        }
+        for &(module, instance) in &own {
+            let size = self.cell_count(module);
+            if instance.cells.iter().chain(&instance.baseline).any(|&(index, _)| index >= size) {
+                return Err(Error::DamagedDump(format!("it has a cell past the module's {size}")));
+            }
+        }
+        own.into_iter()
+            .try_for_each(|(module, instance)| self.add_dumped_instance(module, instance))
+    }
+
+    fn add_dumped_instance(
+        &mut self,
+        module: ModuleIndex,
+        instance: &Instance,
+    ) -> Result<(), Error> {
+        self.add_instance(module, &self.dense(module, &instance.cells))?;
+        if !instance.baseline.is_empty() {
+            self.subtract_instance(module, &self.dense(module, &instance.baseline))?;
+        }
+        if instance.traps.is_none() {
+            self.add_unknown_traps("the host does not know whether there were traps");
+        }
+        for trap in instance.traps.iter().flatten() {
+            let frames = trap
+                .frames
+                .iter()
+                .take(Trap::FRAMES)
+                .map(|frame| Frame::new(module, frame.function, frame.offset));
+            self.add_traps(&Trap::new(trap.cause, frames.collect()), trap.count.unwrap_or(1));
+        }
+        instance.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::ALL, reason));
+        Ok(())
+    }
+
+    fn cell_count(&self, module: ModuleIndex) -> usize {
+        self.plan().module(module).map_or(0, |plan| plan.layout.cells() as usize)
+    }
+
+    fn dense(&self, module: ModuleIndex, sparse: &SparseCells) -> Vec<u64> {
+        let mut cells = vec![0; self.cell_count(module)];
+        sparse.iter().for_each(|&(index, value)| cells[index] = value);
+        cells
+    }
+}
