@@ -1,6 +1,7 @@
 //! Reads and writes files, with their names in any error.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -19,22 +20,52 @@ impl<T, E: Into<anyhow::Error>> About<T> for Result<T, E> {
     }
 }
 
-/// Reads a module or a component, and returns its binary form.
-pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
-    let read = || -> Result<Vec<u8>> {
+/// Reads a file, unless it is past the limit on size.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
-        if size > MAX_FILE_SIZE {
-            return Err(wasm_tally_module::Error::TooLarge.into());
-        }
+        ensure!(
+            size <= MAX_FILE_SIZE,
+            "the file is larger than the limit of {MAX_FILE_SIZE} bytes; check the path, or strip its debug information"
+        );
         let mut contents = Vec::with_capacity(size as usize);
         file.take(MAX_FILE_SIZE + 1).read_to_end(&mut contents)?;
-        Ok(match to_binary(&contents)? {
-            std::borrow::Cow::Owned(assembled) => assembled,
-            std::borrow::Cow::Borrowed(_) => contents,
-        })
+        Ok(contents)
     };
     read().about(path)
+}
+
+/// Reads a module or a component, and returns its binary form.
+pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
+    let contents = read(path)?;
+    Ok(match to_binary(&contents).about(path)? {
+        Cow::Owned(assembled) => assembled,
+        Cow::Borrowed(_) => contents,
+    })
+}
+
+/// Replaces each folder among `paths` by its files whose names end in `suffix`.
+pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let entries =
+            path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut found: Vec<PathBuf> = entries.about(path)?;
+        found.retain(|file| file.to_string_lossy().to_lowercase().ends_with(suffix));
+        ensure!(
+            !found.is_empty(),
+            "{}: the folder has no *{suffix} file; check the path",
+            path.display()
+        );
+        found.sort();
+        files.append(&mut found);
+    }
+    Ok(files)
 }
 
 pub fn read_profile(path: &Path) -> Result<Profile> {

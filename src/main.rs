@@ -1,8 +1,12 @@
 //! The `wasm-tally` command line.
 
+mod collect;
 mod counter_args;
 mod files;
+mod hot_args;
 mod instrument;
+mod js;
+mod merge;
 mod report;
 mod run;
 mod wasmtime_args;
@@ -30,13 +34,19 @@ struct Cli {
 enum Command {
     Run(run::Run),
     Instrument(instrument::Instrument),
+    Js(js::Js),
+    Collect(collect::Collect),
     Report(report::Report),
+    Merge(merge::Merge),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(command) => command.execute(),
         Command::Instrument(command) => command.execute(),
+        Command::Js(command) => command.execute(),
+        Command::Collect(command) => command.execute(),
+        Command::Merge(command) => command.execute(),
         Command::Report(command) => command.execute(),
     };
     result.unwrap_or_else(|error| {

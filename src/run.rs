@@ -1,5 +1,6 @@
 use crate::counter_args::{CounterArgs, instrument_file};
 use crate::files::{self, About, Output};
+use crate::hot_args::HotArgs;
 use crate::report::TEXT_ROWS;
 use crate::say;
 use crate::wasmtime_args::GuestArgs;
@@ -50,6 +51,9 @@ pub struct Run {
 
     #[command(flatten)]
     guest: GuestArgs,
+
+    #[command(flatten)]
+    hot: HotArgs,
 }
 
 impl Run {
@@ -68,7 +72,9 @@ impl Run {
 
         let is_original = !Plan::is_instrumented(&wasm);
         let guest = Guest::prepare(self.plan(module, wasm, is_original)?, &launch).about(module)?;
+        let scan = self.hot.watch(guest.profiler()).about(module)?;
         let (ending, mut profile) = guest.run().about(module)?;
+        drop(scan);
         if is_original {
             profile.set_source_path(files::recorded_path(module));
         }
@@ -85,7 +91,7 @@ impl Run {
             return Plan::from_instrumented(instrument_file(
                 module,
                 &wasm,
-                &self.counters.options(),
+                &self.hot.prepare(self.counters.options()),
             )?)
             .about(module);
         }

@@ -11,6 +11,7 @@ mod file;
 mod kinds;
 mod model;
 mod plan;
+mod saved;
 mod solver;
 mod tally;
 
@@ -21,6 +22,7 @@ pub use model::{
     Source, Switch, SwitchArm, Target,
 };
 pub use plan::{Placement, Plan, Storage, exports};
+pub use saved::{NoProfile, SavedProfile};
 pub use tally::{Frame, Tally, Trap, TrapCause};
 pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
 
@@ -29,7 +31,7 @@ pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offs
 pub mod internal {
     pub use crate::atomic_file::AtomicFile;
     pub use crate::plan::{
-        Candidate, CounterMap, FunctionPlan, Layout, ModulePlan, PLAN_SECTION, Place, SpliceMap,
-        TargetMap, Thresholds, code_checksum,
+        Candidate, CounterMap, FunctionPlan, HotnessCells, Layout, ModulePlan, PLAN_SECTION, Place,
+        SpliceMap, TargetMap, Thresholds, code_checksum,
     };
 }

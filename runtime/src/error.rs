@@ -16,6 +16,9 @@ pub enum Error {
         "wasmtime cannot run this module ({0}); profile it in Node instead, with `wasm-tally instrument`, `wasm-tally js` and `wasm-tally collect`"
     )]
     Compile(String),
+    /// The module was instrumented without what a call needs.
+    #[error("the module was instrumented without {0}")]
+    NotPlanned(&'static str),
     /// An instance's counters cannot be read.
     #[error("the counters cannot be read ({0}); keep them in a memory, not in globals")]
     Unreadable(String),

@@ -5,8 +5,9 @@ use crate::core_instances::Marker;
 use crate::instance::{Counters, same_hook};
 use crate::ledger::{StoreEntry, StoreKey};
 use crate::profiler::Shared;
+use crate::thresholds::hot_hook;
 use std::collections::hash_map::Entry;
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 use wasm_tally_profile::exports;
 use wasmtime::component::{self, Component};
 use wasmtime::{Func, Instance, Linker, Module, Result, Store, format_err};
@@ -127,6 +128,9 @@ impl Profiler {
             return Ok(());
         };
         counters.install(store, exports::SAME_HOOK, |store| same_hook(store))?;
+        let hot_hook =
+            |store: &mut Store<T>| hot_hook(store, Arc::downgrade(&self.0), counters.module);
+        counters.install(store, exports::HOT_HOOK, hot_hook)?;
         self.0.traps.learn(instance.module(&*store), counters.module);
 
         let mut ledger = self.0.ledger();
@@ -144,7 +148,7 @@ impl Profiler {
             Entry::Vacant(vacant) => vacant.insert(StoreEntry::default()).faults.clone(),
         };
         faults.watch(store, self.0.code.text());
-        let guard = SettleOnDrop { profiler: std::sync::Arc::downgrade(&self.0), store: key };
+        let guard = SettleOnDrop { profiler: Arc::downgrade(&self.0), store: key };
         // A store keeps its host functions until it is dropped.
         Func::wrap(store, move || _ = &guard);
     }

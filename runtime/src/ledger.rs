@@ -1,11 +1,11 @@
 //! Keeps the books: which stores have instances, and what those that are gone had counted.
 
-use crate::instance::Counters;
+use crate::instance::{Counters, load};
 use crate::trap::FaultLog;
 use crate::{Error, Kinds};
 use std::collections::HashMap;
 use std::sync::Arc;
-use wasm_tally_profile::{Plan, Tally};
+use wasm_tally_profile::{ModuleIndex, Plan, Tally};
 use wasmtime::{AsContext, AsContextMut};
 
 /// Tells stores apart by where their data lives, which is fixed for as long as they do.
@@ -67,6 +67,22 @@ impl Ledger {
         Ok(tally)
     }
 
+    /// Returns one counter's total, without waiting for any guest.
+    pub fn peek(&self, module: ModuleIndex, cell: u32) -> u64 {
+        let instances = self.stores.values().flat_map(|entry| &entry.instances);
+        let values = instances.filter(|instance| instance.counters.module == module).filter_map(
+            |instance| {
+                let live = instance
+                    .counters
+                    .live_cells()
+                    .and_then(|cells| cells.get(cell as usize))
+                    .map(load);
+                live.or_else(|| instance.at_rest.as_ref()?.get(cell as usize).copied())
+            },
+        );
+        values.fold(self.settled.cell(module, cell), u64::wrapping_add)
+    }
+
     /// Forgets all that has been counted. The cells stay as they are, since they may be in use.
     pub fn reset(&mut self, plan: &Plan, flushed: Option<StoreKey>) -> Result<(), Error> {
         let mut baseline = Tally::new(plan);
@@ -126,11 +142,7 @@ impl Ledger {
     }
 }
 
-type Apply = fn(
-    &mut Tally,
-    wasm_tally_profile::ModuleIndex,
-    &[u64],
-) -> Result<(), wasm_tally_profile::Error>;
+type Apply = fn(&mut Tally, ModuleIndex, &[u64]) -> Result<(), wasm_tally_profile::Error>;
 
 impl StoreEntry {
     fn report_faults(&self, tally: &mut Tally) {

@@ -31,10 +31,19 @@ mod ledger;
 mod profiler;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod registers;
+mod roles;
+mod thresholds;
 mod trap;
 
 pub use config::{configure, configure_pooled};
 pub use error::Error;
 pub use profiler::Profiler;
+pub use roles::Role;
+pub use thresholds::{HotMethod, Scan};
 pub use wasm_tally_instrument::Options;
-pub use wasm_tally_profile::{Kind, Kinds, Profile};
+pub use wasm_tally_profile::{
+    FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,
+};
+
+/// The source of the ES module that collects counters in JavaScript hosts.
+pub const JS_MODULE: &str = include_str!("../js/wasm-tally.mjs");

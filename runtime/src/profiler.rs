@@ -2,11 +2,12 @@
 
 use crate::code::Code;
 use crate::ledger::{Ledger, StoreKey};
+use crate::thresholds::Listener;
 use crate::trap::TrapReader;
 use crate::{Error, Options, Profile, config};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use wasm_tally_profile::Plan;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+use wasm_tally_profile::{Plan, SavedProfile};
 use wasmtime::component::Component;
 use wasmtime::{AsContextMut, Engine, Module, WasmBacktrace};
 
@@ -22,6 +23,8 @@ pub(crate) struct Shared {
     pub traps: TrapReader,
     /// For a component, the empty module that marks where its core instances begin and end.
     pub marker: Option<Module>,
+    pub saved: RwLock<Option<Arc<SavedProfile>>>,
+    pub listener: Listener,
     ledger: Mutex<Ledger>,
 }
 
@@ -61,7 +64,15 @@ impl Profiler {
             .then(|| Module::from_binary(engine, b"\0asm\x01\0\0\0"));
         let marker = marker.transpose().map_err(|error| Error::Compile(error.to_string()))?;
         let (traps, ledger) = (TrapReader::new(&plan, &code), Mutex::new(Ledger::new(&plan)));
-        Ok(Self(Arc::new(Shared { plan, code, traps, marker, ledger })))
+        Ok(Self(Arc::new(Shared {
+            plan,
+            code,
+            traps,
+            marker,
+            saved: RwLock::default(),
+            listener: Listener::default(),
+            ledger,
+        })))
     }
 
     /// Returns the compiled module, unless this is a component. Use it to look at imports and

@@ -137,3 +137,22 @@ fn module_reader() {
             .is_ok()
     });
 }
+
+#[test]
+fn dump_reader() {
+    let (wasm, dump) = crate::saved_profiles::dump_with_a_trap();
+    let (plan, text) = (Plan::from_instrumented(wasm).unwrap(), dump.to_string());
+    let digits: Vec<usize> =
+        text.match_indices(char::is_numeric).map(|(position, _)| position).collect();
+    fuzz(|random| {
+        // Most damage to JSON is only a syntax error, so half of it goes to the numbers.
+        let (at, number) = (*random.choice(&digits).unwrap(), random.u64(..) >> random.u8(..64));
+        let damaged = if random.bool() {
+            mutate(random, text.as_bytes())
+        } else {
+            format!("{}{number}{}", &text[..at], &text[at + 1..]).into()
+        };
+        let mut tally = Tally::new(&plan);
+        tally.add_dump(&damaged).and_then(|()| tally.solve()).inspect(use_every_part).is_ok()
+    });
+}

@@ -5,11 +5,13 @@
 
 pub mod exports;
 mod function;
+mod hotness;
 mod layout;
 mod module;
 mod splices;
 
 pub use function::{CounterMap, FunctionPlan};
+pub use hotness::HotnessCells;
 pub use layout::Layout;
 pub use module::{
     Candidate, ModulePlan, PLAN_SECTION, Placement, Storage, TargetMap, Thresholds, code_checksum,
@@ -121,6 +123,14 @@ impl Plan {
         let plan = instrumented.plan.function(function)?;
         let body = self.body(module, function)?.range();
         Some(plan.splices().ok()?.place(offset.0.saturating_sub(body.start as u32)).offset)
+    }
+
+    /// Returns a function's name for people: demangled, or `func[INDEX]` if it has none.
+    pub fn name(&self, module: ModuleIndex, function: FunctionIndex) -> String {
+        let symbol = self.module(module).and_then(|plan| {
+            plan.imports.get(function.as_usize()).or_else(|| plan.function(function)?.name.as_ref())
+        });
+        crate::model::display_name(symbol.map(String::as_str), function)
     }
 
     #[doc(hidden)]

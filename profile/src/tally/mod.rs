@@ -145,6 +145,12 @@ impl Tally {
         self.caveats.insert((kinds, reason.to_owned()));
     }
 
+    /// Returns the sum of one counter's cell, which wraps if a baseline has been subtracted.
+    #[doc(hidden)]
+    pub fn cell(&self, module: ModuleIndex, cell: u32) -> u64 {
+        self.modules[module.as_usize()].cells[cell as usize]
+    }
+
     /// Returns the increments of block and edge counters, which is what placement minimises.
     #[doc(hidden)]
     pub fn increments(&self) -> u64 {

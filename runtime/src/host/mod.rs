@@ -101,6 +101,11 @@ impl Guest {
         })
     }
 
+    /// Returns the guest's profiler.
+    pub fn profiler(&self) -> &Profiler {
+        &self.profiler
+    }
+
     /// Runs the guest until it ends, its time is up, or SIGINT or SIGTERM arrives.
     ///
     /// # Errors

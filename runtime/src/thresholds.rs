@@ -1,0 +1,229 @@
+//! Announces hot methods: from the guest's thread at the very count, or from a background scan.
+
+use crate::profiler::Shared;
+use crate::{Error, Profiler};
+use std::collections::HashSet;
+use std::fmt;
+use std::num::NonZeroU64;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::JoinHandle;
+use std::time::Duration;
+use wasm_tally_profile::internal::HotnessCells;
+use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex, Profile};
+use wasmtime::{AsContextMut, Caller, Func};
+
+/// A function that has reached a threshold.
+pub struct HotMethod<'a> {
+    module: ModuleIndex,
+    function: FunctionIndex,
+    kind: Kind,
+    count: u64,
+    profiler: &'a Profiler,
+    snapshot: &'a mut dyn FnMut() -> Result<Profile, Error>,
+}
+
+impl HotMethod<'_> {
+    /// Returns the function's core module.
+    pub fn module(&self) -> ModuleIndex {
+        self.module
+    }
+
+    /// Returns the function.
+    pub fn function(&self) -> FunctionIndex {
+        self.function
+    }
+
+    /// Returns the function's name for people.
+    pub fn name(&self) -> String {
+        self.profiler.0.plan.name(self.module, self.function)
+    }
+
+    /// Returns what reached its threshold: [`Kind::Entry`] or [`Kind::Backedge`].
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Returns that count: the threshold itself, or what a scan found.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Returns the profile so far. On the guest's thread it is that of [`Profiler::snapshot`], and
+    /// in a scan that of [`Profiler::snapshot_without_store`].
+    ///
+    /// # Errors
+    ///
+    /// As for those.
+    pub fn snapshot(&mut self) -> Result<Profile, Error> {
+        (self.snapshot)()
+    }
+}
+
+impl fmt::Debug for HotMethod<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HotMethod")
+            .field("name", &self.name())
+            .field("kind", &self.kind)
+            .field("count", &self.count)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The synchronous callback, and the functions that it has heard of.
+#[derive(Default)]
+pub(crate) struct Listener(Mutex<Option<Listening>>);
+
+struct Listening {
+    callback: Arc<dyn Fn(HotMethod<'_>) + Send + Sync>,
+    announced: HashSet<(ModuleIndex, FunctionIndex)>,
+}
+
+impl Listener {
+    fn lock(&self) -> MutexGuard<'_, Option<Listening>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A background scan for hot methods. Dropping it scans once more, and stops it.
+#[derive(Debug)]
+#[must_use = "the scan stops when this is dropped"]
+pub struct Scan {
+    stop: Sender<()>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Scan {
+    fn drop(&mut self) {
+        _ = self.stop.send(());
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Profiler {
+    /// Calls `callback` once for each function, on the guest's thread, at the very moment that it
+    /// reaches a threshold of [`Options::thresholds`](crate::Options::thresholds).
+    ///
+    /// Each instance counts towards the thresholds on its own, from its creation. For instances
+    /// that live too briefly to reach them, use [`Self::scan`].
+    ///
+    /// # Errors
+    ///
+    /// Fails if the module was instrumented without thresholds.
+    pub fn on_hot(
+        &self,
+        callback: impl Fn(HotMethod<'_>) + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        if self.0.plan.modules().any(|module| module.thresholds.is_none()) {
+            return Err(Error::NotPlanned(
+                "thresholds; instrument the original with `Options::thresholds`",
+            ));
+        }
+        *self.0.listener.lock() =
+            Some(Listening { callback: Arc::new(callback), announced: HashSet::new() });
+        Ok(())
+    }
+
+    /// Reads the counters every `interval` on a thread of its own, and calls `callback` there once
+    /// for each function whose entries or backedges, over all instances, have reached a threshold.
+    ///
+    /// The guest checks nothing. With the pooling allocator or counters in globals, the scan sees
+    /// the counts as of each store's last [`Self::flush`].
+    ///
+    /// # Errors
+    ///
+    /// Fails unless entries or backedges are counted, and either edges are not or
+    /// [`Options::direct_hotness`](crate::Options::direct_hotness) is on.
+    pub fn scan(
+        &self,
+        entries: NonZeroU64,
+        backedges: NonZeroU64,
+        interval: Duration,
+        mut callback: impl FnMut(HotMethod<'_>) + Send + 'static,
+    ) -> Result<Scan, Error> {
+        let missing = Error::NotPlanned(
+            "direct entry and backedge counters; instrument the original with `Options::direct_hotness`",
+        );
+        let mut cold = HotnessCells::of(&self.0.plan)?.ok_or(missing)?;
+        let (profiler, (stop, stopped)) = (self.clone(), mpsc::channel());
+        let thread = std::thread::spawn(move || {
+            let mut is_last = false;
+            while !is_last {
+                is_last = stopped.recv_timeout(interval) != Err(RecvTimeoutError::Timeout);
+                for (HotnessCells { module, function, .. }, kind, count) in
+                    take_hot(&profiler, &mut cold, entries, backedges)
+                {
+                    let snapshot = &mut || profiler.snapshot_without_store();
+                    callback(HotMethod {
+                        module,
+                        function,
+                        kind,
+                        count,
+                        profiler: &profiler,
+                        snapshot,
+                    });
+                }
+            }
+        });
+        Ok(Scan { stop, thread: Some(thread) })
+    }
+}
+
+/// Removes the functions that have become hot from `cold`, and returns them with their counts.
+fn take_hot(
+    profiler: &Profiler,
+    cold: &mut Vec<HotnessCells>,
+    entries: NonZeroU64,
+    backedges: NonZeroU64,
+) -> Vec<(HotnessCells, Kind, u64)> {
+    let ledger = profiler.0.ledger();
+    let mut hot = Vec::new();
+    cold.retain(|cells| {
+        let read = |cell| ledger.peek(cells.module, cell);
+        let counts = [
+            (Kind::Entry, cells.entries(read), entries),
+            (Kind::Backedge, cells.backedges(read), backedges),
+        ];
+        let reached = counts.into_iter().find(|&(_, count, threshold)| count >= threshold.get());
+        hot.extend(reached.map(|(kind, count, _)| (cells.clone(), kind, count)));
+        reached.is_none()
+    });
+    hot
+}
+
+/// Makes the hook that an instance of `module` calls when it reaches a threshold.
+pub(crate) fn hot_hook<T: 'static>(
+    store: impl AsContextMut<Data = T>,
+    profiler: Weak<Shared>,
+    module: ModuleIndex,
+) -> Func {
+    Func::wrap(store, move |mut caller: Caller<'_, T>, function: u32, is_backedge: u32| {
+        let (Some(profiler), function) =
+            (profiler.upgrade().map(Profiler), FunctionIndex(function))
+        else {
+            return;
+        };
+        let callback = profiler.0.listener.lock().as_mut().and_then(|listening| {
+            listening.announced.insert((module, function)).then(|| listening.callback.clone())
+        });
+        let (Some(callback), Some(thresholds)) =
+            (callback, profiler.0.plan.module(module).and_then(|plan| plan.thresholds))
+        else {
+            return;
+        };
+        let (kind, count) = if is_backedge == 0 {
+            (Kind::Entry, thresholds.entries)
+        } else {
+            (Kind::Backedge, thresholds.backedges)
+        };
+        let snapshot = &mut || profiler.snapshot(&mut caller);
+        callback(HotMethod {
+            module,
+            function,
+            kind,
+            count: count.get(),
+            profiler: &profiler,
+            snapshot,
+        });
+    })
+}
