@@ -72,10 +72,12 @@ impl FusedLoads {
 impl Function {
     fn read(plan: &Plan, code: &Code, module: &Module, frame: Frame) -> Option<Self> {
         let body = plan.body(frame.module, frame.function)?;
-        let splices = plan.module(frame.module)?.function(frame.function)?.splices().ok()?;
-        let in_probe = |offset: InstrumentedOffset| {
-            splices.place(offset.0.saturating_sub(body.range().start as u32)).in_probe
-        };
+        let planned = plan.module(frame.module)?.function(frame.function)?;
+        let (splices, (graph, _)) = (planned.splices().ok()?, planned.graph().ok()?);
+        let place = |offset: InstrumentedOffset| splices.place(offset.0.saturating_sub(body.range().start as u32));
+        let in_probe = |offset| place(offset).in_probe;
+        // An `end` that nothing branches to leaves no trace in the machine code.
+        let ends_block = |offset| graph.blocks.binary_search_by_key(&place(offset).offset, |block| block.last).is_ok();
         let mut function = Self::default();
         for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
             let (operator, offset) = item.ok()?;
@@ -86,7 +88,8 @@ impl Function {
                 access,
                 in_probe: in_probe(offset),
             }));
-            function.controls.extend(is_control(&operator).then_some(offset));
+            let is_boundary = is_control(&operator) && (in_probe(offset) || ends_block(offset));
+            function.controls.extend(is_boundary.then_some(offset));
         }
 
         let elf = object::File::parse(code.image()).ok()?;
