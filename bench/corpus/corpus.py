@@ -54,7 +54,9 @@ class Program:
             registry, spec = self.package.split(":", 1)
             env = {**os.environ, "DRIVERS": str(HERE / "drivers")}
             for script in (DOWNLOAD[registry], self.build):
-                subprocess.run(["bash", "-ec", script, "-", spec], cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
+                subprocess.run(
+                    ["bash", "-ec", script, "-", spec], cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True
+                )
         return folder / self.module
 
     def check(self, runner: list[str], module: Path | None = None) -> float:
@@ -67,7 +69,9 @@ class Program:
             flags += [word for e in self.env for word in ("--env", e)]
             with open(inputs() / self.stdin if self.stdin else os.devnull) as stdin:
                 start = time.perf_counter()
-                done = subprocess.run([*runner, *flags, str(module), *self.argv[1:]], stdin=stdin, capture_output=True)
+                done = subprocess.run(
+                    [*runner, *flags, str(module), *self.argv[1:]], stdin=stdin, capture_output=True, check=False
+                )
                 seconds = time.perf_counter() - start
             if done.returncode != self.exit:
                 raise RuntimeError(f"{self.name}: exit {done.returncode}, not {self.exit}: {done.stderr[-300:]!r}")
