@@ -49,6 +49,8 @@
 const PREFIX = "wasm-tally:";
 const PLAN_SECTION = "wasm-tally.plan";
 const MAX_FRAMES = 8;
+/** What stack traces call hook 0, even after minifying. */
+const HOOK_NAME = "wasm-tally hook";
 
 /** The engine's own API, from before it is patched. */
 const native = {
@@ -189,7 +191,10 @@ function isObject(value) {
 function stackLines(error) {
   const format = Error.prepareStackTrace;
   if (typeof format !== "function") {
-    return String(error.stack).split("\n").slice(1).map((line) => line.replace(/^ +at /, ""));
+    return String(error.stack)
+      .split("\n")
+      .slice(1)
+      .map((line) => line.replace(/^ +at /, ""));
   }
   /** @type {string[]} */
   let lines = [];
@@ -207,17 +212,20 @@ function stackLines(error) {
 
 /**
  * Returns the wasm frames at the top of an error's stack, and whether a JS frame follows them.
+ * The hook counts as part of the helper that called it.
  * @param {Error} error
  */
 function topFrames(error) {
   /** @type {Frame[]} */
   const frames = [];
-  for (const line of stackLines(error)) {
+  const lines = stackLines(error);
+  const isInHook = lines.length > 0 && lines[0].startsWith(HOOK_NAME);
+  for (const line of lines.slice(isInHook ? 1 : 0)) {
     const match = /^(?:.* \()?(.*):wasm-function\[(\d+)\]:(0x[0-9a-f]+)\)?$/.exec(line);
-    if (!match) return { frames, isWhole: true };
+    if (!match) return { frames, isWhole: true, isInHook };
     frames.push({ url: match[1], function: Number(match[2]), offset: Number(match[3]) });
   }
-  return { frames, isWhole: false };
+  return { frames, isWhole: false, isInHook };
 }
 
 /**
@@ -232,6 +240,17 @@ function trapCause(error) {
   }
   const isOverflow = error instanceof Error && /^(Maximum call stack|too much recursion)/.test(error.message);
   return isOverflow ? "stack_overflow" : undefined;
+}
+
+/**
+ * Tells whether the engine may name the wrong instruction. The optimizer of V8 11 does so for table,
+ * atomic and SIMD accesses; that of V8 14 does not.
+ * @param {Error} error
+ */
+function mayBeMisplaced(error) {
+  if (!/^(memory access|table index|Atomics\.wait)/.test(error.message)) return false;
+  const chrome = /Chrome\/(\d+)/.exec(globalThis.navigator?.userAgent ?? "")?.[1];
+  return parseInt(globalThis.process?.versions?.v8) < 14 || Number(chrome) < 140;
 }
 
 /**
@@ -262,7 +281,7 @@ function examine(error, scope, callee) {
   const cause = trapCause(error);
   if (!cause) return;
 
-  const { frames, isWhole } = topFrames(/** @type {Error} */ (error));
+  const { frames, isWhole, isInHook } = topFrames(/** @type {Error} */ (error));
   const [top, bottom] = [frames.at(0), frames.at(-1)];
   // An exported function's name is its index.
   if (bottom && isWhole && definers.get(callee) === scope && callee.name === String(bottom.function)) {
@@ -280,8 +299,8 @@ function examine(error, scope, callee) {
   const isPlaced =
     top &&
     (cause !== "stack_overflow" ||
-      ((isWhole || frames.length >= MAX_FRAMES) && source.bodies?.includes(top.offset)));
-  if (!isPlaced) {
+      ((isWhole || frames.length >= MAX_FRAMES) && (isInHook || source.bodies?.includes(top.offset))));
+  if (!isPlaced || mayBeMisplaced(/** @type {Error} */ (error))) {
     tally.missedTrap = true;
     return;
   }
@@ -414,7 +433,10 @@ function resultToJs(result, scope) {
  * @param {Fn} original
  */
 function resemble(wrapper, original) {
-  return Object.defineProperties(wrapper, { name: { value: original.name }, length: { value: original.length } });
+  return Object.defineProperties(wrapper, {
+    name: { value: original.name },
+    length: { value: original.length },
+  });
 }
 
 /**
@@ -638,7 +660,8 @@ function getSameFunctionHook() {
     ...[2, 7, 1, 1, 0x68, 1, 0x66, 0, 0],
     ...[7, 5, 1, 1, 0x66, 0, 0],
   ];
-  const f = (/** @type {unknown} */ a, /** @type {unknown} */ b) => Number(a === b);
+  const f = (/** @type {unknown} */ a, /** @type {unknown} */ b) => (a === b ? 1 : 0);
+  Object.defineProperty(f, "name", { value: HOOK_NAME });
   sameFunctionHook ??= /** @type {Fn} */ (
     new native.Instance(new native.Module(Uint8Array.from(bytes)), { h: { f } }).exports.f
   );
@@ -698,7 +721,8 @@ function prepareImports(module, given) {
     if (scope === STRANGER || kind !== "function") continue;
     const suspended = suspenders.get(value);
     if (suspended) copy[name] = watchSuspendingImport(value, suspended, scope);
-    else if (typeof value === "function" && !isWasmFunction(copy[name])) copy[name] = watchImport(value, scope);
+    else if (typeof value === "function" && !isWasmFunction(copy[name]))
+      copy[name] = watchImport(value, scope);
   }
   return { scope, imports };
 }
@@ -745,7 +769,8 @@ function beginInstantiation(module, scope) {
   const hasHiddenStart =
     scope !== STRANGER &&
     !scope.source.startless &&
-    (!scope.source.isInstrumented || native.Module.exports(module).some(({ name }) => name === `${PREFIX}start`));
+    (!scope.source.isInstrumented ||
+      native.Module.exports(module).some(({ name }) => name === `${PREFIX}start`));
   if (hasHiddenStart) {
     thread.hiddenStarts++;
     host?.saveProvisional();
@@ -865,7 +890,12 @@ function patchInstantiation() {
       ? instantiateNow(args[0], args[1], newTarget)
       : Reflect.construct(original, args, newTarget),
   );
-  patch(native.Instance.prototype, "exports", (get, self) => watchedExports.get(self) ?? get.call(self), "get");
+  patch(
+    native.Instance.prototype,
+    "exports",
+    (get, self) => watchedExports.get(self) ?? get.call(self),
+    "get",
+  );
 }
 
 /** Patches every other door by which a function passes between JS and wasm. */
@@ -874,7 +904,11 @@ function patchReferences() {
   /** @type {Parameters<typeof patch>[2]} */
   const read = (original, self, args) => toJs(original.apply(self, args), holders.get(self));
   /** @type {Parameters<typeof patch>[2]} */
-  const write = (original, self, args) => original.apply(self, args.map((arg) => toHolder(arg, self)));
+  const write = (original, self, args) =>
+    original.apply(
+      self,
+      args.map((arg) => toHolder(arg, self)),
+    );
 
   patch(native.Table.prototype, "get", read);
   patch(native.Table.prototype, "set", write);
@@ -937,7 +971,9 @@ class NodeHost {
   #hasWarned = false;
 
   constructor() {
-    const inherited = /** @type {SharedArrayBuffer | undefined} */ (this.#threads.getEnvironmentData("wasm-tally"));
+    const inherited = /** @type {SharedArrayBuffer | undefined} */ (
+      this.#threads.getEnvironmentData("wasm-tally")
+    );
     const shared = inherited ?? new SharedArrayBuffer(MAX_THREADS * Int32Array.BYTES_PER_ELEMENT);
     this.#threads.setEnvironmentData("wasm-tally", shared);
     this.#statuses = new Int32Array(shared);
@@ -1100,7 +1136,8 @@ function install() {
   patchInstantiation();
   patchReferences();
   if (typeof globalThis.process?.getBuiltinModule === "function") host = new NodeHost();
-  else if (globalThis.process?.versions?.node) console.warn("wasm-tally: saving at exit needs Node 20.16 or later");
+  else if (globalThis.process?.versions?.node)
+    console.warn("wasm-tally: saving at exit needs Node 20.16 or later");
   Reflect.set(globalThis, "wasmTally", controls);
   return controls;
 }
