@@ -1,5 +1,5 @@
 use crate::files::{self, About, Output};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,15 +26,30 @@ pub struct Collect {
 
 impl Collect {
     pub fn execute(self) -> Result<ExitCode> {
-        let dumps = files::expand_folders(&self.dumps, ".dump.json")?;
+        let dumps = files::expand_folders(&self.dumps, ".dump.json", None)?;
         let inputs: Vec<_> = dumps.iter().chain([&self.module]).map(PathBuf::as_path).collect();
         let output = Output::check(&self.output, &inputs)?;
         let plan = Plan::from_instrumented(files::read_wasm(&self.module)?).about(&self.module)?;
 
         let mut tally = Tally::new(&plan);
+        let mut foreign = Vec::new();
         for path in &dumps {
-            tally.add_dump(&files::read(path)?).about(path)?;
+            if !tally.add_dump(&files::read(path)?).about(path)? {
+                foreign.push(format!(
+                    "{}: the dump is from another module than {}",
+                    path.display(),
+                    self.module.display()
+                ));
+            }
         }
+        ensure!(
+            foreign.len() < dumps.len(),
+            "{}; pass the instrumented file that actually ran",
+            foreign.first().map_or("no dump", String::as_str)
+        );
+        foreign
+            .iter()
+            .for_each(|fault| crate::say("warning", &format!("{fault}, and is left out")));
         let profile = tally.solve().about(&self.module)?;
         profile.caveats().iter().for_each(|caveat| crate::say("warning", &caveat.to_string()));
         output.write(&profile.to_bytes())?;

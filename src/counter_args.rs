@@ -1,10 +1,12 @@
 //! The flags that `instrument` and `run` share.
 
 use crate::files::About;
+use crate::original_args::warn_of_damage;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::Path;
 use wasm_tally_instrument::{Kinds, Options, Placement, instrument};
+use wasm_tally_module::{DebugFiles, DebugInfo};
 
 #[derive(Args)]
 #[command(next_help_heading = "Counters")]
@@ -41,9 +43,12 @@ impl CounterArgs {
     }
 }
 
-/// Instruments the contents of `path`, and passes on any warnings.
-pub fn instrument_file(path: &Path, wasm: &[u8], options: &Options) -> Result<Vec<u8>> {
-    let instrumented = instrument(wasm, options).about(path)?;
+/// Instruments the file at `path`, with its functions named by all that `files` knows, and passes
+/// on any warnings.
+pub fn instrument_file(path: &Path, files: &DebugFiles, options: Options) -> Result<Vec<u8>> {
+    let debug = DebugInfo::new(files).about(path)?;
+    let instrumented = instrument(files.wasm(), &options.symbols(debug.symbols())).about(path)?;
+    warn_of_damage(path, &debug);
     for warning in instrumented.warnings() {
         crate::say("warning", &format!("{}: {warning}", path.display()));
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -45,8 +46,15 @@ pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
     })
 }
 
-/// Replaces each folder among `paths` by its files whose names end in `suffix`.
-pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
+/// Replaces each folder among `paths` by its files whose names end in `suffix`, other than those
+/// that are listed already and the `output`.
+pub fn expand_folders(
+    paths: &[PathBuf],
+    suffix: &str,
+    output: Option<&Path>,
+) -> Result<Vec<PathBuf>> {
+    let listed = paths.iter().map(PathBuf::as_path).chain(output);
+    let mut seen: HashSet<PathBuf> = listed.filter_map(|path| path.canonicalize().ok()).collect();
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -62,6 +70,7 @@ pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
             "{}: the folder has no *{suffix} file; check the path",
             path.display()
         );
+        found.retain(|file| file.canonicalize().is_ok_and(|file| seen.insert(file)));
         found.sort();
         files.append(&mut found);
     }

@@ -1,10 +1,10 @@
 //! The flags of `run` that print hot methods as they become so.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use std::num::NonZeroU64;
 use std::time::Duration;
-use wasm_tally_runtime::{HotMethod, Kind, Options, Profiler, Scan};
+use wasm_tally_runtime::{Error, HotMethod, Kind, Options, Profiler, Scan};
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -47,12 +47,18 @@ impl HotArgs {
             let unit = if hot.kind() == Kind::Entry { "entries" } else { "backedges" };
             crate::say("hot", &format!("{} ({} {unit})", hot.name(), hot.count()));
         };
-        Ok(match self.hot {
-            None => None,
-            Some(Watch::Sync) => profiler.on_hot(print).map(|()| None)?,
+        let scan = match self.hot {
+            None => Ok(None),
+            Some(Watch::Sync) => profiler.on_hot(print).map(|()| None),
             Some(Watch::Scan) => {
-                Some(profiler.scan(self.hot_entries, self.hot_backedges, SCAN_INTERVAL, print)?)
+                profiler.scan(self.hot_entries, self.hot_backedges, SCAN_INTERVAL, print).map(Some)
             }
+        };
+        scan.map_err(|error| match error {
+            Error::NotPlanned(_) => {
+                anyhow!("--hot needs the original module, and entry or backedge among --counters")
+            }
+            error => error.into(),
         })
     }
 }

@@ -1,5 +1,6 @@
 use crate::counter_args::{CounterArgs, instrument_file};
 use crate::files::{self, Output};
+use crate::original_args::SymbolArgs;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
@@ -20,6 +21,9 @@ pub struct Instrument {
     /// Where to write the instrumented binary
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+
+    #[command(flatten)]
+    symbols: SymbolArgs,
 
     #[command(flatten)]
     counters: CounterArgs,
@@ -46,7 +50,8 @@ impl Instrument {
         };
         let options =
             self.counters.options().storage(storage).source_path(files::recorded_path(&self.input));
-        output.write(&instrument_file(&self.input, &files::read_wasm(&self.input)?, &options)?)?;
+        let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?;
+        output.write(&instrument_file(&self.input, &files, options)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,5 +1,6 @@
 //! The `wasm-tally` command line.
 
+mod annotate;
 mod collect;
 mod counter_args;
 mod files;
@@ -7,6 +8,8 @@ mod hot_args;
 mod instrument;
 mod js;
 mod merge;
+mod native_args;
+mod original_args;
 mod report;
 mod run;
 mod wasmtime_args;
@@ -37,6 +40,7 @@ enum Command {
     Js(js::Js),
     Collect(collect::Collect),
     Report(report::Report),
+    Annotate(annotate::Annotate),
     Merge(merge::Merge),
 }
 
@@ -46,20 +50,36 @@ fn main() -> ExitCode {
         Command::Instrument(command) => command.execute(),
         Command::Js(command) => command.execute(),
         Command::Collect(command) => command.execute(),
+        Command::Annotate(command) => command.execute(),
         Command::Merge(command) => command.execute(),
         Command::Report(command) => command.execute(),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
+        if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
         say("error", &format!("{error:#}"));
         ExitCode::FAILURE
     })
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let wrapped = match error.downcast_ref() {
+        Some(wasm_tally_report::Error::Io(error)) => Some(error),
+        _ => None,
+    };
+    wrapped
+        .or(error.downcast_ref::<io::Error>())
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Reads a percentage, with or without its sign.
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim().trim_end_matches('%').parse::<f64>().ok();
+    percent
+        .filter(|percent| percent.is_finite() && *percent >= 0.0)
+        .ok_or("give a number from 0, such as 2.5")
 }
 
 /// Writes one line to standard error, if that is still open.

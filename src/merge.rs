@@ -34,7 +34,7 @@ fn parse_weighted(text: &str) -> Result<(NonZeroU64, PathBuf)> {
 impl Merge {
     pub fn execute(self) -> Result<ExitCode> {
         let output = Output::check(&self.output, &[])?;
-        let plain = files::expand_folders(&self.profiles, ".tally")?
+        let plain = files::expand_folders(&self.profiles, ".tally", Some(&self.output))?
             .into_iter()
             .map(|path| (NonZeroU64::MIN, path));
         let mut sum: Option<Profile> = None;

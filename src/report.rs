@@ -1,9 +1,11 @@
 use crate::files::{self, Output};
+use crate::original_args::OriginalArgs;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use wasm_tally_report::Sort;
+use wasm_tally_profile::Profile;
+use wasm_tally_report::{Original, Sort};
 
 /// The rows of each table, unless `--top` says otherwise.
 pub const TEXT_ROWS: usize = 10;
@@ -39,6 +41,9 @@ pub struct Report {
     /// Show only functions whose name contains TEXT, in any letter case
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
+
+    #[command(flatten)]
+    original: OriginalArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -52,6 +57,7 @@ enum SortArg {
     Instructions,
     Entries,
     Backedges,
+    Time,
     Name,
 }
 
@@ -61,6 +67,7 @@ impl From<SortArg> for Sort {
             SortArg::Instructions => Self::Instructions,
             SortArg::Entries => Self::Entries,
             SortArg::Backedges => Self::Backedges,
+            SortArg::Time => Self::Time,
             SortArg::Name => Self::Name,
         }
     }
@@ -72,13 +79,34 @@ impl Report {
             self.output.as_deref().map(|path| Output::check(path, &[&self.profile])).transpose()?;
         let profile = files::read_profile(&self.profile)?;
 
-        let mut report = wasm_tally_report::Report::new(&profile);
+        self.original.with(&self.profile, profile, false, |profile, original| {
+            let report = self.select(profile, original)?;
+            files::deliver(output.as_ref(), |out| match self.format {
+                Format::Text => Ok(report.write_text(out)?),
+                Format::Json => Ok(report.write_json(out)?),
+            })
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn select<'a>(
+        &self,
+        profile: &'a Profile,
+        original: Option<&'a Original<'a>>,
+    ) -> Result<wasm_tally_report::Report<'a>> {
+        let mut report = wasm_tally_report::Report::new(profile);
         if let Some(sort) = self.sort.map(Sort::from) {
             if let Some(kind) = sort.needs().filter(|&kind| !profile.kinds().contains(kind)) {
                 bail!(
                     "{}: it has no {} counts to sort by; record it again with them",
                     self.profile.display(),
                     kind.name()
+                );
+            }
+            if sort == Sort::Time && profile.samples().is_none() {
+                bail!(
+                    "{}: it has no samples to sort by; record it with `wasm-tally run`",
+                    self.profile.display()
                 );
             }
             report = report.sort(sort);
@@ -89,10 +117,6 @@ impl Report {
         if let Some(text) = &self.filter {
             report = report.filter(text);
         }
-        files::deliver(output.as_ref(), |out| match self.format {
-            Format::Text => Ok(report.write_text(out)?),
-            Format::Json => Ok(report.write_json(out)?),
-        })?;
-        Ok(ExitCode::SUCCESS)
+        Ok(original.into_iter().fold(report, wasm_tally_report::Report::original))
     }
 }

@@ -1,6 +1,8 @@
 use crate::counter_args::{CounterArgs, instrument_file};
 use crate::files::{self, About, Output};
 use crate::hot_args::HotArgs;
+use crate::native_args::NativeArgs;
+use crate::original_args::SymbolArgs;
 use crate::report::TEXT_ROWS;
 use crate::say;
 use crate::wasmtime_args::GuestArgs;
@@ -11,10 +13,10 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{SystemTime, UNIX_EPOCH};
-use wasm_tally_module::Printable;
+use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
 use wasm_tally_profile::{Plan, Profile};
-use wasm_tally_report::Report;
-use wasm_tally_runtime::host::{Ending, Guest};
+use wasm_tally_report::{Original, Report};
+use wasm_tally_runtime::host::{Ending, Guest, Outcome};
 
 const SUMMARY_ROWS: usize = 5;
 /// As after `abort()`, and as wasmtime exits.
@@ -47,10 +49,16 @@ pub struct Run {
     module_and_args: Vec<OsString>,
 
     #[command(flatten)]
+    symbols: SymbolArgs,
+
+    #[command(flatten)]
     counters: CounterArgs,
 
     #[command(flatten)]
     guest: GuestArgs,
+
+    #[command(flatten)]
+    native: NativeArgs,
 
     #[command(flatten)]
     hot: HotArgs,
@@ -66,35 +74,57 @@ impl Run {
         };
         let args: Vec<String> =
             self.module_and_args[1..].iter().map(text).collect::<Result<_>>()?;
-        let launch = self.guest.launch(module, &args)?;
+        let launch = self.guest.launch(module, &args, self.native.sampling())?;
         let wasm = files::read_wasm(module)?;
-        let output = Output::check(&self.profile_path(module)?, &[module])?;
+        let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
+        let inputs: Vec<_> =
+            [module].into_iter().chain(self.guest.preloaded_files()).chain(symbols).collect();
+        let output = Output::check(&self.profile_path(module)?, &inputs)?;
 
         let is_original = !Plan::is_instrumented(&wasm);
-        let guest = Guest::prepare(self.plan(module, wasm, is_original)?, &launch).about(module)?;
+        let (plan, original) =
+            if is_original { self.instrument(module, wasm)? } else { self.load(module, wasm)? };
+        let guest = Guest::prepare(plan, &launch).about(module)?;
+        let debug = original
+            .as_ref()
+            .filter(|_| self.native.describes() || !is_original)
+            .map(DebugInfo::new)
+            .transpose()
+            .about(module)?;
+        if self.native.describes() {
+            self.native.describe(module, guest.profiler(), debug.as_ref())?;
+        }
         let scan = self.hot.watch(guest.profiler()).about(module)?;
-        let (ending, mut profile) = guest.run().about(module)?;
+        let Outcome { ending, mut profile, lost_samples } = guest.run().about(module)?;
         drop(scan);
         if is_original {
             profile.set_source_path(files::recorded_path(module));
+        } else if let Some(debug) = &debug {
+            profile.set_symbols(|module, function| debug.find_symbol(module, function));
         }
 
         let code = announce(module, &ending);
+        if lost_samples > 0 {
+            say(
+                "warning",
+                &format!("{lost_samples} samples came too fast and were lost; sample less often"),
+            );
+        }
         output.write(&profile.to_bytes())?;
         // The exit code is the guest's, even if nobody reads the summary.
         _ = self.summarise(&profile, &output.path);
         Ok(ExitCode::from(code))
     }
 
-    fn plan(&self, module: &Path, wasm: Vec<u8>, is_original: bool) -> Result<Plan> {
-        if is_original {
-            return Plan::from_instrumented(instrument_file(
-                module,
-                &wasm,
-                &self.hot.prepare(self.counters.options()),
-            )?)
-            .about(module);
-        }
+    fn instrument(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<DebugFiles>)> {
+        let files = self.symbols.debug_files(module, wasm)?;
+        let instrumented =
+            instrument_file(module, &files, self.hot.prepare(self.counters.options()))?;
+        Ok((Plan::from_instrumented(instrumented).about(module)?, Some(files)))
+    }
+
+    /// Takes an instrumented file, and its original if that is of use and is where it was.
+    fn load(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<DebugFiles>)> {
         let plan = Plan::from_instrumented(wasm).about(module)?;
         if self.counters.any_given() {
             say(
@@ -106,7 +136,26 @@ impl Run {
                 ),
             );
         }
-        Ok(plan)
+        if !self.native.describes() && self.symbols.symbols.is_empty() {
+            return Ok((plan, None));
+        }
+        let path = Path::new(plan.source().path.as_deref().unwrap_or_default());
+        let original = files::read_wasm(path)
+            .ok()
+            .filter(|original| Original::check(plan.source(), original).is_ok());
+        if original.is_none() {
+            say(
+                "warning",
+                &format!(
+                    "{}: its original is no longer at {}, so symbols and lines are not used",
+                    module.display(),
+                    path.display()
+                ),
+            );
+        }
+        let files =
+            original.map(|original| self.symbols.debug_files(path, original)).transpose()?;
+        Ok((plan, files))
     }
 
     fn profile_path(&self, module: &Path) -> Result<PathBuf> {

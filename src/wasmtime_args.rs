@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use wasm_tally_runtime::host::{Grants, Launch};
+use wasm_tally_runtime::host::{Grants, Launch, Sampling};
 
 #[derive(Args)]
 #[command(next_help_heading = "The guest")]
@@ -78,7 +78,12 @@ const PROPOSALS: &[&str] = &[
 ];
 
 impl GuestArgs {
-    pub fn launch(&self, module: &Path, args: &[String]) -> Result<Launch> {
+    /// Returns the files of the providers.
+    pub fn preloaded_files(&self) -> impl Iterator<Item = &Path> {
+        self.preload.iter().filter_map(|preload| Some(Path::new(preload.split_once('=')?.1)))
+    }
+
+    pub fn launch(&self, module: &Path, args: &[String], sampling: Sampling) -> Result<Launch> {
         let name = self.argv0.clone().unwrap_or_else(|| {
             module.file_name().unwrap_or_default().to_string_lossy().into_owned()
         });
@@ -105,6 +110,7 @@ impl GuestArgs {
             caches: !self.no_cache,
             timeout: self.timeout,
             max_stack: None,
+            sampling,
         };
         for option in &self.wasm {
             apply_wasm_option(&mut launch, option).with_context(|| format!("-W {option}"))?;

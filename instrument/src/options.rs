@@ -1,6 +1,8 @@
+use std::collections::HashMap;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use wasm_tally_profile::internal::Thresholds;
-use wasm_tally_profile::{Kinds, Placement, Storage};
+use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Storage};
 
 /// What to count, and how. The default is all four kinds, off a spanning tree, in a memory.
 #[derive(Clone, Debug)]
@@ -11,6 +13,7 @@ pub struct Options {
     pub(crate) thresholds: Option<Thresholds>,
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
+    pub(crate) symbols: Arc<HashMap<(ModuleIndex, FunctionIndex), String>>,
 }
 
 impl Default for Options {
@@ -22,6 +25,7 @@ impl Default for Options {
             thresholds: None,
             direct_hotness: false,
             source_path: None,
+            symbols: Arc::default(),
         }
     }
 }
@@ -61,6 +65,16 @@ impl Options {
     #[must_use]
     pub fn direct_hotness(self, direct_hotness: bool) -> Self {
         Self { direct_hotness, ..self }
+    }
+
+    /// Names functions by these symbols, as those from
+    /// [`DebugInfo::symbols`](wasm_tally_module::DebugInfo::symbols), rather than as the module does.
+    #[must_use]
+    pub fn symbols(
+        self,
+        symbols: impl IntoIterator<Item = ((ModuleIndex, FunctionIndex), String)>,
+    ) -> Self {
+        Self { symbols: Arc::new(symbols.into_iter().collect()), ..self }
     }
 
     /// Records in the module where the original is, so that listings can find it again.

@@ -21,6 +21,11 @@ pub enum Error {
     /// The text format does not parse.
     #[error("not valid WebAssembly text: {0}; fix the text, or pass a .wasm file")]
     Text(String),
+    /// A file of symbols or debug information cannot be used.
+    #[error(
+        "cannot take symbols from {0}; pass an unstripped twin, a DWARF file, a source map or a symbol map of this build"
+    )]
+    Symbols(String),
     /// The binary ends early.
     #[error("the module is cut short at offset {0:#x}; download or build it again")]
     Truncated(usize),

@@ -2,11 +2,12 @@
 //!
 //! [`to_binary`] turns a file's contents into a binary, or says what the file is instead.
 //! [`FunctionIndex`], [`Offset`] and their siblings name places in it, and [`demangle`] makes its
-//! symbols readable.
+//! symbols readable. [`DebugInfo`] leads from offsets to source lines.
 
 mod access;
 mod binary;
 mod core_module;
+mod debug;
 mod error;
 mod flow;
 mod flow_builder;
@@ -15,6 +16,7 @@ mod input;
 mod names;
 mod symbol;
 
+pub use debug::{DebugFiles, DebugInfo, SourceFrame, SourceSpan};
 pub use error::Error;
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
 pub use input::{MAX_FILE_SIZE, to_binary};

@@ -1,35 +1,84 @@
 //! What a module calls its functions.
 
+use crate::binary::Binary;
 use crate::core_module::CoreModule;
 use wasmparser::{ExternalKind, KnownCustom, Name};
 
 /// Returns each function's name, by index: from the name section, or else its import or export.
-///
-/// A damaged name section yields the names before the damage, as it does in engines.
 pub fn function_names(module: &CoreModule<'_>) -> Vec<Option<String>> {
-    let mut names = vec![None; module.function_types.len()];
-    let mut offer = |index: u32, name: &str| {
-        if let Some(unnamed @ None) = names.get_mut(index as usize) {
-            *unnamed = (!name.is_empty()).then(|| name.to_owned());
-        }
-    };
+    let mut names = listed_names(module, module.function_types.len());
+    for (index, import) in (0..).zip(module.function_imports()) {
+        offer(&mut names, index, &format!("{}.{}", import.module, import.name));
+    }
+    for export in module.exports.iter().filter(|export| export.kind == ExternalKind::Func) {
+        offer(&mut names, export.index, export.name);
+    }
+    names
+}
 
+/// Returns the names that the name section gives to the first `count` functions. A damaged one
+/// yields the names before the damage, as it does in engines.
+pub(crate) fn listed_names(module: &CoreModule<'_>, count: usize) -> Vec<Option<String>> {
+    let mut names = vec![None; count];
     if let Some(KnownCustom::Name(subsections)) =
-        module.custom_section("name").map(|s| s.as_known())
+        module.custom_section("name").map(|section| section.as_known())
     {
         for subsection in subsections.map_while(Result::ok) {
             if let Name::Function(namings) = subsection {
-                for naming in namings.into_iter().map_while(Result::ok) {
-                    offer(naming.index, naming.name);
-                }
+                namings
+                    .into_iter()
+                    .map_while(Result::ok)
+                    .for_each(|naming| offer(&mut names, naming.index, naming.name));
             }
         }
     }
-    for (index, import) in (0..).zip(module.function_imports()) {
-        offer(index, &format!("{}.{}", import.module, import.name));
-    }
-    for export in module.exports.iter().filter(|export| export.kind == ExternalKind::Func) {
-        offer(export.index, export.name);
-    }
     names
+}
+
+/// Reads Emscripten's symbol map for `binary`, whose lines are `INDEX:NAME`.
+pub(crate) fn symbol_map_names(
+    contents: &[u8],
+    binary: &Binary<'_>,
+) -> Result<Vec<Option<String>>, String> {
+    let [module] = &binary.modules[..] else {
+        return Err("a symbol map cannot name a component's functions".to_owned());
+    };
+    let mut names = vec![None; module.function_types.len()];
+    let text = String::from_utf8_lossy(contents);
+    for (number, line) in (1..)
+        .zip(text.trim_start_matches('\u{feff}').lines())
+        .filter(|(_, line)| !line.trim().is_empty())
+    {
+        let entry = line
+            .split_once(':')
+            .and_then(|(index, name)| Some((index.trim().parse::<u32>().ok()?, name.trim())));
+        let (index, name) = entry.ok_or_else(|| {
+            format!("it is no module or source map, and line {number} is not INDEX:NAME")
+        })?;
+        if index as usize >= names.len() {
+            return Err(format!(
+                "line {number} names function {index}, which the module lacks, so it is of another build"
+            ));
+        }
+        offer(&mut names, index, &unescape(name));
+    }
+    Ok(names)
+}
+
+/// Binaryen writes some characters of a name as a backslash and two hex digits.
+fn unescape(name: &str) -> String {
+    let mut pieces = name.split('\\');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        match piece.split_at_checked(2).map(|(hex, rest)| (u8::from_str_radix(hex, 16), rest)) {
+            Some((Ok(byte @ ..0x80), rest)) => format!("{text}{}{rest}", char::from(byte)),
+            _ => format!("{text}\\{piece}"),
+        }
+    })
+}
+
+fn offer(names: &mut [Option<String>], index: u32, name: &str) {
+    if let Some(unnamed @ None) = names.get_mut(index as usize) {
+        *unnamed = (!name.is_empty()).then(|| name.to_owned());
+    }
 }

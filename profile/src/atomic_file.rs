@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 /// A place that has been found writable, and that readers never see half written.
 pub struct AtomicFile {
     path: PathBuf,
-    /// Renaming over a device or a pipe, such as `/dev/null`, would replace it.
+    /// Renaming over a device, a pipe or what `/dev/stdout` leads to would replace it.
     is_stream: bool,
 }
 
@@ -23,7 +23,11 @@ impl AtomicFile {
         if existing.as_ref().is_some_and(fs::Metadata::is_dir) {
             return Err(ErrorKind::IsADirectory.into());
         }
-        let is_stream = existing.as_ref().is_some_and(|existing| !existing.is_file());
+        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|alias| path.starts_with(alias));
+        let is_stream =
+            existing.as_ref().is_some_and(|existing| !existing.is_file() || is_descriptor);
         let mut file = Self { path: path.to_owned(), is_stream };
         if !is_stream {
             if existing.is_some() {
@@ -43,7 +47,7 @@ impl AtomicFile {
     /// Fails if the write does; what was there before is then untouched.
     pub fn write(&self, contents: &[u8]) -> io::Result<()> {
         if self.is_stream {
-            return fs::write(&self.path, contents);
+            return OpenOptions::new().append(true).open(&self.path)?.write_all(contents);
         }
         let mut draft = self.draft()?;
         draft.write_all(contents)?;

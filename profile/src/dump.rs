@@ -18,6 +18,8 @@ struct Header {
 #[derive(Deserialize)]
 struct Dump {
     instances: Vec<Instance>,
+    /// Why counts may be missing, of a module that the host could not identify.
+    inexact: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,13 +50,13 @@ struct DumpedFrame {
 }
 
 impl Tally {
-    /// Adds the instances in a dump that are of this tally's plan, and passes over any others.
+    /// Adds the instances in a dump that are of this tally's plan, passes over any others, and
+    /// tells whether there was one.
     ///
     /// # Errors
     ///
-    /// Fails, and adds nothing, if `json` is not a dump, is from a later release, or has no
-    /// instance of this plan.
-    pub fn add_dump(&mut self, json: &[u8]) -> Result<(), Error> {
+    /// Fails, and adds nothing, if `json` is not a dump or is from a later release.
+    pub fn add_dump(&mut self, json: &[u8]) -> Result<bool, Error> {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let damaged = |error: serde_json::Error| Error::DamagedDump(error.to_string());
         let header: Header = serde_json::from_slice(json).map_err(damaged)?;
@@ -74,17 +76,16 @@ impl Tally {
             .iter()
             .filter_map(|instance| Some((module_of(instance)?, instance)))
             .collect();
-        if own.is_empty() {
-            return Err(Error::ForeignCounters("the dump has no instance of this one".to_owned()));
-        }
         for &(module, instance) in &own {
             let size = self.cell_count(module);
             if instance.cells.iter().chain(&instance.baseline).any(|&(index, _)| index >= size) {
                 return Err(Error::DamagedDump(format!("it has a cell past the module's {size}")));
             }
         }
-        own.into_iter()
-            .try_for_each(|(module, instance)| self.add_dumped_instance(module, instance))
+        dump.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::ALL, reason));
+        own.iter()
+            .try_for_each(|&(module, instance)| self.add_dumped_instance(module, instance))?;
+        Ok(!own.is_empty())
     }
 
     fn add_dumped_instance(

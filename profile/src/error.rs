@@ -38,6 +38,11 @@ pub enum Error {
         "it cannot be merged with the others: {0}; merge only profiles of one file, with the same counters"
     )]
     Unmergeable(String),
+    /// The component has no core module.
+    #[error(
+        "the component has no core module, so there is nothing to count; pass one that has code"
+    )]
+    NoCode,
     /// The module has no counters.
     #[error("the module is not instrumented; pass the file that `wasm-tally instrument` wrote")]
     NotInstrumented,

@@ -11,6 +11,7 @@ mod file;
 mod kinds;
 mod model;
 mod plan;
+mod samples;
 mod saved;
 mod solver;
 mod tally;
@@ -22,6 +23,10 @@ pub use model::{
     Source, Switch, SwitchArm, Target,
 };
 pub use plan::{Placement, Plan, Storage, exports};
+pub use samples::{
+    Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, MetricCursor, NativeOffset,
+    SampleRow, Samples, Spot,
+};
 pub use saved::{NoProfile, SavedProfile};
 pub use tally::{Frame, Tally, Trap, TrapCause};
 pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};

@@ -6,12 +6,14 @@ use crate::{
     CallSite, Error, FunctionIndex, Kinds, Loop, MethodProfile, ModuleIndex, Plan, Profile, Target,
 };
 use std::collections::HashMap;
+use wasm_tally_module::demangle;
 use wasm_tally_module::internal::{FlowGraph, Terminator};
 
 /// A saved profile, in the terms of the module that is to use it: its indices and its offsets.
 ///
 /// A function gets the profile of the one with its name, if their control flow has the same
 /// checksum. Branches, loops and calls correspond by their order, and call targets by name.
+/// An index says nothing across builds, so there a function without a name gets no profile.
 #[derive(Clone, Debug)]
 pub struct SavedProfile {
     kinds: Kinds,
@@ -52,7 +54,7 @@ impl SavedProfile {
         let kinds = kinds.intersection(profile.kinds());
         let is_same_build = profile.source().sha256 == plan.source().sha256;
         let mut by_name = HashMap::<String, Vec<&MethodProfile>>::new();
-        for method in profile.methods().filter(|_| !is_same_build) {
+        for method in profile.methods().filter(|method| !is_same_build && method.name.is_some()) {
             by_name.entry(method.name()).or_default().push(method);
         }
 
@@ -133,9 +135,8 @@ fn indices_by_name(module: &ModulePlan) -> HashMap<String, Option<FunctionIndex>
         .chain(module.functions.iter().map(|function| function.name.as_ref()));
     let mut indices = HashMap::new();
     for (index, symbol) in (0..).map(FunctionIndex).zip(symbols) {
-        for name in
-            symbol.cloned().into_iter().chain([display_name(symbol.map(String::as_str), index)])
-        {
+        let names = symbol.map(|symbol| [symbol.clone(), demangle(symbol).into_owned()]);
+        for name in names.into_iter().flatten() {
             let entry = indices.entry(name).or_insert(Some(index));
             *entry = entry.filter(|&first| first == index);
         }

@@ -1,12 +1,15 @@
 //! The report as JSON. Its fields are a promise: add to them, never change them.
 
 use crate::Report;
+use crate::call_graph::CallGraph;
 use crate::report::Named;
+use crate::timing::{Consumer, Cost};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use wasm_tally_profile::{
-    self as profile, Caveat, EdgeProfile, FunctionIndex, Kinds, ModuleIndex, Offset, Profile,
-    Source,
+    self as profile, Caveat, EdgeProfile, FunctionId, FunctionIndex, Kinds, ModuleIndex, Offset,
+    Profile, Samples, Source,
 };
 
 #[derive(Serialize)]
@@ -15,16 +18,50 @@ struct Document<'a> {
     caveats: &'a [Caveat],
     counters: Kinds,
     source: &'a Source,
-    totals: Counts,
+    totals: Counts<'a>,
     functions: Vec<Function<'a>>,
+    host: Vec<HostWork<'a>>,
 }
 
 #[derive(Serialize)]
-struct Counts {
+struct Counts<'a> {
     entries: Option<u64>,
     backedges: Option<u64>,
     instructions: Option<u64>,
+    #[serde(flatten)]
+    sampled: Sampled<'a>,
+}
+
+#[derive(Serialize)]
+struct Sampled<'a> {
     samples: u64,
+    probe_samples: u64,
+    total_samples: u64,
+    metrics: Option<BTreeMap<&'a str, Metric>>,
+}
+
+#[derive(Serialize)]
+struct Metric {
+    #[serde(rename = "self")]
+    own: u64,
+    probes: u64,
+    total: u64,
+}
+
+#[derive(Serialize)]
+struct HostWork<'a> {
+    module: Option<ModuleIndex>,
+    index: Option<FunctionIndex>,
+    name: String,
+    #[serde(flatten)]
+    sampled: Sampled<'a>,
+}
+
+#[derive(Serialize)]
+struct Neighbour {
+    index: FunctionIndex,
+    name: String,
+    count: u64,
 }
 
 #[derive(Serialize)]
@@ -37,7 +74,9 @@ struct Function<'a> {
     /// In hex, since JavaScript's numbers cannot hold 64 bits.
     checksum: String,
     #[serde(flatten)]
-    counts: Counts,
+    counts: Counts<'a>,
+    callers: Option<Vec<Neighbour>>,
+    callees: Option<Vec<Neighbour>>,
     loops: Option<Vec<Loop>>,
     branches: Option<Vec<Branch>>,
     switches: Option<Vec<Switch>>,
@@ -114,6 +153,11 @@ impl Report<'_> {
     /// Fails if `out` does.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let (profile, functions) = (self.profile, self.functions());
+        let graph = CallGraph::new(profile);
+        let all = |metric: &str| {
+            let own = self.timing.sum(metric, |_| true, |cost| cost.own);
+            Cost { own, probes: self.timing.sum(metric, |_| true, |cost| cost.probes), total: own }
+        };
         let document = Document {
             exact: profile.is_exact(),
             caveats: profile.caveats(),
@@ -123,38 +167,85 @@ impl Report<'_> {
                 entries: profile.entries(),
                 backedges: profile.backedges(),
                 instructions: profile.instructions(),
-                samples: 0,
+                sampled: sampled(profile, all),
             },
-            functions: self.cut(&functions).iter().map(|each| function(profile, each)).collect(),
+            functions: self
+                .cut(&functions)
+                .iter()
+                .map(|function| self.function(function, &graph))
+                .collect(),
+            host: self
+                .timing
+                .consumers()
+                .into_iter()
+                .filter(|consumer| !consumer.is_defined(profile))
+                .map(|consumer| self.host_work(consumer))
+                .collect(),
         };
         serde_json::to_writer(&mut *out, &document)?;
         writeln!(out)
     }
+
+    fn host_work(&self, consumer: Consumer) -> HostWork<'_> {
+        let (module, index) =
+            if let Consumer::Function(import) = consumer { Some(import) } else { None }.unzip();
+        HostWork {
+            module,
+            index,
+            name: consumer.name(self.profile),
+            sampled: sampled(self.profile, |metric| self.timing.cost(consumer, metric)),
+        }
+    }
+
+    fn function<'a>(&'a self, function: &'a Named<'_>, graph: &CallGraph) -> Function<'a> {
+        let (profile, method, edges) = (self.profile, function.method, function.method.edges());
+        let neighbour = |&((module, index), count): &(FunctionId, u64)| Neighbour {
+            index,
+            name: profile.name(module, index),
+            count,
+        };
+        let sampled =
+            sampled(profile, |metric| self.timing.cost(Consumer::Function(function.id()), metric));
+        Function {
+            module: method.module(),
+            index: method.index(),
+            name: &function.name,
+            symbol: method.symbol(),
+            offset: method.body().start,
+            checksum: format!("{:016x}", method.checksum()),
+            counts: Counts {
+                entries: method.entries(),
+                backedges: method.backedges(),
+                instructions: method.instructions(),
+                sampled,
+            },
+            callers: edges.map(|_| graph.callers(function.id()).iter().map(neighbour).collect()),
+            callees: edges.map(|_| graph.callees(function.id()).iter().map(neighbour).collect()),
+            loops: method.loops().map(|loops| loops.iter().map(each_loop).collect()),
+            branches: edges.map(branches),
+            switches: edges.map(switches),
+            handlers: edges.map(handlers),
+            calls: edges.map(calls),
+            indirect_calls: method.call_sites().map(|sites| {
+                sites.iter().map(|site| indirect_call(profile, method.module(), site)).collect()
+            }),
+        }
+    }
 }
 
-fn function<'a>(profile: &Profile, Named { name, method }: &'a Named<'_>) -> Function<'a> {
-    let edges = method.edges();
-    Function {
-        module: method.module(),
-        index: method.index(),
-        name,
-        symbol: method.symbol(),
-        offset: method.body().start,
-        checksum: format!("{:016x}", method.checksum()),
-        counts: Counts {
-            entries: method.entries(),
-            backedges: method.backedges(),
-            instructions: method.instructions(),
-            samples: 0,
-        },
-        loops: method.loops().map(|loops| loops.iter().map(each_loop).collect()),
-        branches: edges.map(branches),
-        switches: edges.map(switches),
-        handlers: edges.map(handlers),
-        calls: edges.map(calls),
-        indirect_calls: method.call_sites().map(|sites| {
-            sites.iter().map(|site| indirect_call(profile, method.module(), site)).collect()
-        }),
+fn sampled(profile: &Profile, cost: impl Fn(&str) -> Cost) -> Sampled<'_> {
+    let metric = |name| {
+        let Cost { own, probes, total } = cost(name);
+        (name, Metric { own: own.value, probes: probes.value, total: total.value })
+    };
+    let time = cost(Samples::TIME);
+    Sampled {
+        samples: time.own.samples,
+        probe_samples: time.probes.samples,
+        total_samples: time.total.samples,
+        metrics: profile
+            .samples()
+            .map(|samples| samples.metrics().iter().map(String::as_str).map(metric).collect()),
     }
 }
 

@@ -16,6 +16,14 @@ pub(crate) fn decimal(value: f64) -> String {
     format!("{}.{}", grouped(tenths / 10), tenths % 10)
 }
 
+/// Writes nanoseconds as `12 ms` or `1.23 s`.
+pub(crate) fn duration(nanoseconds: u64) -> String {
+    match nanoseconds as f64 / 1e6 {
+        milliseconds if milliseconds < 999.5 => format!("{milliseconds:.0} ms"),
+        milliseconds => format!("{:.2} s", milliseconds / 1e3),
+    }
+}
+
 /// Writes a count, or [`ABSENT`].
 pub(crate) fn optional(count: Option<u64>) -> String {
     count.map_or_else(|| ABSENT.to_owned(), grouped)

@@ -1,7 +1,9 @@
 //! Chooses what a report shows.
 
+use crate::Original;
+use crate::timing::{Consumer, Timing};
 use std::cmp::Reverse;
-use wasm_tally_profile::{Kind, MethodProfile, Profile};
+use wasm_tally_profile::{FunctionId, Kind, MethodProfile, Profile, Samples};
 
 /// What functions are ordered by. Counts go from the largest down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub enum Sort {
     Entries,
     /// Loop repetitions.
     Backedges,
+    /// Sampled self time.
+    Time,
     /// The name, alphabetically.
     Name,
 }
@@ -24,17 +28,19 @@ impl Sort {
             Self::Instructions => Some(Kind::Edge),
             Self::Entries => Some(Kind::Entry),
             Self::Backedges => Some(Kind::Backedge),
-            Self::Name => None,
+            Self::Time | Self::Name => None,
         }
     }
 }
 
 /// A view of a profile: the functions that ran, filtered, ordered and cut off.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Report<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) top: Option<usize>,
     pub(crate) filter: Option<String>,
+    pub(crate) original: Option<&'a Original<'a>>,
+    pub(crate) timing: Timing<'a>,
     sort: Sort,
 }
 
@@ -44,10 +50,29 @@ pub(crate) struct Named<'a> {
     pub method: &'a MethodProfile,
 }
 
+impl Named<'_> {
+    pub fn id(&self) -> FunctionId {
+        (self.method.module(), self.method.index())
+    }
+}
+
 impl<'a> Report<'a> {
     /// Reports on every function that ran, the most instructions first.
     pub fn new(profile: &'a Profile) -> Self {
-        Self { profile, top: None, filter: None, sort: Sort::Instructions }
+        Self {
+            profile,
+            top: None,
+            filter: None,
+            original: None,
+            timing: Timing::new(profile),
+            sort: Sort::Instructions,
+        }
+    }
+
+    /// Adds source positions from the `original`.
+    #[must_use]
+    pub fn original(self, original: &'a Original<'a>) -> Self {
+        Self { original: Some(original), ..self }
     }
 
     /// Shows at most `rows` rows in each list.
@@ -71,31 +96,38 @@ impl<'a> Report<'a> {
     /// Returns the functions that ran and pass the filter, in order. Ties, and kinds that were not
     /// collected, fall to the next count.
     pub(crate) fn functions(&self) -> Vec<Named<'a>> {
+        let consumer =
+            |method: &MethodProfile| Consumer::Function((method.module(), method.index()));
         let ran = self
             .profile
             .methods()
-            .filter(|method| method.ran())
-            .map(|method| Named { name: method.name(), method });
-        let passes = |function: &Named<'_>| {
-            let mut names =
-                [Some(function.name.as_str()), function.method.symbol()].into_iter().flatten();
-            self.filter
-                .as_ref()
-                .is_none_or(|text| names.any(|name| name.to_lowercase().contains(text)))
-        };
-        let mut functions: Vec<_> = ran.filter(passes).collect();
+            .filter(|method| method.ran() || self.timing.has(consumer(method)));
+        let named = ran.map(|method| Named { name: method.name(), method });
+        let mut functions: Vec<_> = named
+            .filter(|function| self.passes(&function.name, function.method.symbol()))
+            .collect();
         functions.sort_by_cached_key(|Named { method, .. }| {
+            let time = self.timing.cost(consumer(method), Samples::TIME).own.value;
             let first = match self.sort {
                 Sort::Backedges => method.backedges(),
                 Sort::Entries => method.entries(),
+                Sort::Time => Some(time),
                 Sort::Instructions | Sort::Name => None,
             };
-            Reverse((first, method.instructions(), method.entries(), method.backedges()))
+            // Time differs from run to run, so it breaks ties only where nothing was counted.
+            let last = self.profile.kinds().is_empty().then_some(time);
+            Reverse((first, method.instructions(), method.entries(), method.backedges(), last))
         });
         if self.sort == Sort::Name {
             functions.sort_by(|a, b| a.name.cmp(&b.name));
         }
         functions
+    }
+
+    /// Tells whether a function's name or symbol passes the filter.
+    pub(crate) fn passes(&self, name: &str, symbol: Option<&str>) -> bool {
+        let mut names = [Some(name), symbol].into_iter().flatten();
+        self.filter.as_ref().is_none_or(|text| names.any(|name| name.to_lowercase().contains(text)))
     }
 
     /// Returns the rows that `top` leaves of `rows`.

@@ -25,7 +25,7 @@ impl Table {
             for (cell, width) in row.iter().zip(&widths) {
                 write!(out, "  {cell:>width$}")?;
             }
-            writeln!(out, "  {}", Printable(&row[widths.len()]))?;
+            writeln!(out, "  {}", Printable(row[widths.len()].trim_end()))?;
         }
         Ok(())
     }

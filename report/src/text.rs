@@ -22,6 +22,7 @@ impl Report<'_> {
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let functions = self.functions();
         self.write_overview(out, &functions)?;
+        self.write_call_graph(out, &functions)?;
         self.write_loops(out, &functions)?;
         self.write_branches(out, &functions)?;
         self.write_call_sites(out, &functions)
@@ -38,8 +39,13 @@ impl Report<'_> {
 
     fn write_overview(&self, out: &mut dyn Write, functions: &[Named<'_>]) -> io::Result<()> {
         self.write_totals(out)?;
+        self.write_time_totals(out)?;
         if let (Some(text), []) = (&self.filter, functions) {
             return writeln!(out, "\nNo function that ran has {text:?} in its name.");
+        }
+        self.write_time(out)?;
+        if self.profile.kinds().is_empty() {
+            return Ok(());
         }
         let total = self.profile.instructions().unwrap_or(0);
         let mut table = Table::new(["instructions", "share", "entries", "backedges", "function"]);
@@ -187,7 +193,7 @@ impl Report<'_> {
         )
     }
 
-    fn write_section(
+    pub(crate) fn write_section(
         &self,
         out: &mut dyn Write,
         title: &str,
@@ -206,7 +212,7 @@ impl Report<'_> {
     }
 
     /// Names a function, with its core module if the file has several.
-    fn label(&self, function: &Named<'_>) -> String {
+    pub(crate) fn label(&self, function: &Named<'_>) -> String {
         match function.method.module() {
             module if module.0 > 0 => format!("{} [module {module}]", function.name),
             _ => function.name.clone(),
@@ -214,7 +220,12 @@ impl Report<'_> {
     }
 
     fn place(&self, function: &Named<'_>, offset: Offset) -> String {
-        format!("{} @ {offset}", self.label(function))
+        let position = self.original.and_then(|original| original.short_position(offset));
+        format!(
+            "{} @ {offset}{}",
+            self.label(function),
+            position.map(|position| format!(" ({position})")).unwrap_or_default()
+        )
     }
 }
 

@@ -4,6 +4,7 @@ use crate::Profiler;
 use crate::core_instances::Marker;
 use crate::instance::{Counters, same_hook};
 use crate::ledger::{StoreEntry, StoreKey};
+use crate::method_map::Subscribers;
 use crate::profiler::Shared;
 use crate::thresholds::hot_hook;
 use std::collections::hash_map::Entry;
@@ -46,8 +47,9 @@ impl Profiler {
     ) -> Result<Instance> {
         let instance = linker.instantiate_async(&mut *store, self.expect_module()?).await?;
         if let Some(start) = self.attach_module(store, instance)? {
+            let call = self.begin_call(&*store);
             let result = start.call_async(&mut *store, &[], &mut []).await;
-            self.observe(store, result)?;
+            call.observe(store, result)?;
         }
         Ok(instance)
     }
@@ -84,10 +86,11 @@ impl Profiler {
         let (component, empty) = self.expect_component()?;
         self.enrol(store);
         let before = Instance::new_async(&mut *store, empty, &[]).await?;
+        let call = self.begin_call(&*store);
         let result = linker.instantiate_async(&mut *store, component).await;
         let after = Instance::new_async(&mut *store, empty, &[]).await?;
         self.attach_between(store, before, after)?;
-        self.observe(store, result)
+        call.observe(store, result)
     }
 
     fn expect_module(&self) -> Result<&Module> {
@@ -148,7 +151,11 @@ impl Profiler {
             Entry::Vacant(vacant) => vacant.insert(StoreEntry::default()).faults.clone(),
         };
         faults.watch(store, self.0.code.text());
-        let guard = SettleOnDrop { profiler: Arc::downgrade(&self.0), store: key };
+        let guard = SettleOnDrop {
+            profiler: Arc::downgrade(&self.0),
+            store: key,
+            _subscribers: self.0.subscribers.clone(),
+        };
         // A store keeps its host functions until it is dropped.
         Func::wrap(store, move || _ = &guard);
     }
@@ -157,6 +164,8 @@ impl Profiler {
 struct SettleOnDrop {
     profiler: Weak<Shared>,
     store: StoreKey,
+    /// The code is loaded for as long as a store can run it.
+    _subscribers: Arc<Subscribers>,
 }
 
 impl Drop for SettleOnDrop {

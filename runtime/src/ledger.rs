@@ -9,7 +9,7 @@ use wasm_tally_profile::{ModuleIndex, Plan, Tally};
 use wasmtime::{AsContext, AsContextMut};
 
 /// Tells stores apart by where their data lives, which is fixed for as long as they do.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct StoreKey(usize);
 
 impl StoreKey {

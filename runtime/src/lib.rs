@@ -18,6 +18,7 @@
 //! # Ok::<(), wasmtime::Error>(())
 //! ```
 
+mod address_map;
 mod code;
 mod config;
 mod core_instances;
@@ -28,19 +29,24 @@ pub mod host;
 mod instance;
 mod instantiate;
 mod ledger;
+mod method_map;
 mod profiler;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod registers;
 mod roles;
+#[cfg(feature = "host")]
+mod sampler;
 mod thresholds;
 mod trap;
 
 pub use config::{configure, configure_pooled};
 pub use error::Error;
-pub use profiler::Profiler;
+pub use method_map::{LineEntry, MethodEvent, MethodLoad, MethodMap};
+pub use profiler::{PendingCall, Profiler};
 pub use roles::Role;
 pub use thresholds::{HotMethod, Scan};
 pub use wasm_tally_instrument::Options;
+pub use wasm_tally_module::{DebugFiles, DebugInfo};
 pub use wasm_tally_profile::{
     FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,
 };

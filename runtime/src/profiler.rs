@@ -2,6 +2,7 @@
 
 use crate::code::Code;
 use crate::ledger::{Ledger, StoreKey};
+use crate::method_map::Subscribers;
 use crate::thresholds::Listener;
 use crate::trap::TrapReader;
 use crate::{Error, Options, Profile, config};
@@ -9,7 +10,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use wasm_tally_profile::{Plan, SavedProfile};
 use wasmtime::component::Component;
-use wasmtime::{AsContextMut, Engine, Module, WasmBacktrace};
+use wasmtime::{AsContext, AsContextMut, Engine, Module};
 
 /// A compiled module or component with counters in it, and the counts of all its instances.
 ///
@@ -25,12 +26,49 @@ pub(crate) struct Shared {
     pub marker: Option<Module>,
     pub saved: RwLock<Option<Arc<SavedProfile>>>,
     pub listener: Listener,
+    pub subscribers: Arc<Subscribers>,
     ledger: Mutex<Ledger>,
 }
 
 impl Shared {
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// An asynchronous call that has not ended. Dropping it tells the profiler that the call was
+/// abandoned, which makes the profile inexact if the guest can yield for epochs or fuel.
+#[derive(Debug)]
+#[must_use = "dropping it means that the call was abandoned"]
+pub struct PendingCall<'a> {
+    profiler: &'a Profiler,
+    store: StoreKey,
+    may_pause_anywhere: bool,
+}
+
+impl PendingCall<'_> {
+    /// Does what [`Profiler::observe`] does.
+    ///
+    /// # Errors
+    ///
+    /// Only that of `result`.
+    pub fn observe<R>(
+        mut self,
+        store: impl AsContextMut,
+        result: wasmtime::Result<R>,
+    ) -> wasmtime::Result<R> {
+        self.may_pause_anywhere = false;
+        self.profiler.observe(store, result)
+    }
+}
+
+impl Drop for PendingCall<'_> {
+    fn drop(&mut self) {
+        let mut ledger = self.profiler.0.ledger();
+        ledger.stores.entry(self.store).and_modify(|entry| entry.has_run = true);
+        if self.may_pause_anywhere {
+            ledger.settled.add_unknown_traps("a call was abandoned where the guest yielded");
+        }
     }
 }
 
@@ -71,6 +109,7 @@ impl Profiler {
             marker,
             saved: RwLock::default(),
             listener: Listener::default(),
+            subscribers: Arc::default(),
             ledger,
         })))
     }
@@ -112,6 +151,14 @@ impl Profiler {
         result
     }
 
+    /// Begins an asynchronous call into `store`, whose future may be dropped before it is done.
+    /// Pass its result to [`PendingCall::observe`] instead of [`Self::observe`].
+    pub fn begin_call(&self, store: impl AsContext) -> PendingCall<'_> {
+        let engine = store.as_context().engine().clone();
+        let may_pause_anywhere = engine.get_epoch_interruption() || engine.get_consume_fuel();
+        PendingCall { profiler: self, store: StoreKey::of(&store), may_pause_anywhere }
+    }
+
     /// Returns the profile of all instances since the last reset.
     ///
     /// It is exact between calls into `store` and inside its host calls, provided that every other
@@ -126,7 +173,7 @@ impl Profiler {
             ledger.flush(&mut store)?;
             ledger.total(Some(StoreKey::of(&store)))?
         };
-        if let Some(pause) = self.0.traps.find_pause(&WasmBacktrace::force_capture(&store)) {
+        if let Some(pause) = self.0.traps.find_pause(&store) {
             tally.add_trap(&pause);
         }
         Ok(tally.solve()?)
@@ -160,7 +207,18 @@ impl Profiler {
     pub fn reset(&self, mut store: impl AsContextMut) -> Result<(), Error> {
         let mut ledger = self.0.ledger();
         ledger.flush(&mut store)?;
-        ledger.reset(&self.0.plan, Some(StoreKey::of(&store)))
+        ledger.reset(&self.0.plan, Some(StoreKey::of(&store)))?;
+        if self
+            .0
+            .traps
+            .find_pause(&store)
+            .is_some_and(|pause| ledger.settled.is_affected_by(&pause))
+        {
+            ledger.settled.add_unknown_traps(
+                "the counts were reset while the guest was paused between calls",
+            );
+        }
+        Ok(())
     }
 
     /// Does what [`Self::reset`] does, from any thread.

@@ -104,7 +104,7 @@ impl Profiler {
     /// Calls `callback` once for each function, on the guest's thread, at the very moment that it
     /// reaches a threshold of [`Options::thresholds`](crate::Options::thresholds).
     ///
-    /// Each instance counts towards the thresholds on its own, from its creation. For instances
+    /// Call this before the guest runs. Each instance counts towards the thresholds on its own, from its creation. For instances
     /// that live too briefly to reach them, use [`Self::scan`].
     ///
     /// # Errors

@@ -73,6 +73,11 @@ fn modules_that_the_host_cannot_run() {
     missing
         .refused(&["run", "m.wat"], &["m.wat", "env::log", "--preload", "--unknown-imports-trap"]);
 
+    let greedy =
+        Folder::with("m.wat", r#"(module (memory i64 0x8000000000) (func (export "_start")))"#);
+    greedy.refused(&["run", "m.wat"], &["m.wat", "cannot instantiate"]);
+    Folder::with("c.wat", "(component)").refused(&["run", "c.wat"], &["c.wat", "no core module"]);
+
     let legacy = Folder::with("m.wat", r#"(module (func (export "_start") try catch_all end))"#);
     legacy.refused(&["run", "m.wat"], &["m.wat", "legacy", "Node"]);
     legacy.ok(&["instrument", "m.wat", "-o", "m.wasm"]);

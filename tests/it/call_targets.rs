@@ -142,6 +142,33 @@ fn another_modules_function_is_not_recorded_nor_is_its_callback() {
 }
 
 #[test]
+fn a_stub_that_patches_its_slot_and_calls_back_is_not_its_callback() {
+    for site in ["call", "jump"] {
+        let (mut guest, table) = with_shared_table(&Options::new());
+        let stub = Func::wrap(&mut guest.store, move |mut caller: Caller<'_, ()>| {
+            let internal = table.get(&mut caller, 1).unwrap();
+            table.set(&mut caller, 0, internal.clone())?;
+            internal.unwrap_func().unwrap().call(caller, &[], &mut [])
+        });
+        table.set(&mut guest.store, 0, stub.into()).unwrap();
+        (0..3).for_each(|_| _ = guest.call(site, &[0]).unwrap());
+        assert_eq!(targets(&guest.exact_profile(), site), "internal=2 ?=1");
+    }
+}
+
+#[test]
+fn a_note_that_an_import_left_is_not_taken_by_a_later_direct_call() {
+    let wat = r#"(module (import "host" "nothing" (func $nothing)) (table funcref (elem $nothing)) (elem declare func $f)
+      (func $f) (func $jump (return_call_indirect (i32.const 0)))
+      (func (export "run") (call $jump) (table.set (i32.const 0) (ref.func $f)) (call $f)))"#;
+    let mut guest = Guest::linked(wat, &Options::new(), |linker, _| {
+        _ = linker.func_wrap("host", "nothing", || {}).unwrap()
+    });
+    guest.call("run", &[]).unwrap();
+    assert_eq!(targets(&guest.exact_profile(), "jump"), "?=1");
+}
+
+#[test]
 fn call_ref_tells_an_import_from_its_callback() {
     let wat = r#"(module (type $action (func))
       (import "host" "relay" (func $relay (type $action)))

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use wasmtime::{Instance, Module, Store};
 
+/// The sampler must not disturb any ending, however often it interrupts.
+const RATE: &str = if wasm_tally_runtime::host::CAN_SAMPLE { "10000" } else { "off" };
+
 #[test]
 fn own_cases_give_their_stated_counts() {
     check_folder(Path::new(&project_path("tests/cases")));
@@ -26,7 +29,8 @@ fn check_folder(cases: &Path) {
         folder.ok(&["instrument", "case.wat", "-o", "globals.wasm", "--storage", "globals"]);
         for way in [&["case.wat"][..], &["--placement", "direct", "case.wat"], &["globals.wasm"]] {
             println!("{} with {way:?}", case.display());
-            let output = folder.run(&[&["run", "-o", "case.tally"], way].concat());
+            let output =
+                folder.run(&[&["run", "--sample-rate", RATE, "-o", "case.tally"], way].concat());
             let report = folder.json("case.tally");
             assert_eq!(report["exact"], true, "{}", report["caveats"]);
             let checked =

@@ -14,7 +14,8 @@ fn programs_give_their_known_output_and_an_exact_profile() {
     let script = corpus_folder().join("corpus.py");
     for name in CORE_MODULES.into_iter().chain(["resvg-p2"]) {
         let folder = Folder::new();
-        let runner = [env!("CARGO_BIN_EXE_wasm-tally"), "run", "-o", "p.tally"];
+        let runner =
+            [env!("CARGO_BIN_EXE_wasm-tally"), "run", "--sample-rate=10000", "-o", "p.tally"];
         Output::of(&mut folder.program(
             "python3",
             &[&[script.to_str().unwrap(), "check", name, "--"], &runner[..]].concat(),

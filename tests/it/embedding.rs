@@ -231,6 +231,25 @@ fn async_calls_are_counted() {
 }
 
 #[test]
+fn a_guest_that_yields_for_fuel_and_is_abandoned_is_not_exact() {
+    let engine = crate::support::fuel_engine();
+    let (profiler, linker) = worker(engine);
+    let mut store = Store::new(engine, ());
+    store.set_fuel(1 << 40).and_then(|()| store.fuel_async_yield_interval(Some(1000))).unwrap();
+    let instance = block_on(profiler.instantiate_async(&mut store, &linker)).unwrap();
+    let work = instance.get_typed_func::<i32, ()>(&mut store, "work").unwrap();
+    {
+        let _call = profiler.begin_call(&store);
+        assert!(
+            pin!(work.call_async(&mut store, 1_000_000))
+                .poll(&mut Context::from_waker(Waker::noop()))
+                .is_pending()
+        );
+    }
+    assert!(profiler.snapshot(&mut store).unwrap().caveats()[0].reason.contains("abandoned"));
+}
+
+#[test]
 fn a_pooled_async_component_is_counted() {
     let engine = pooled_engine();
     let profiler =

@@ -114,6 +114,16 @@ fn a_timeout_leaves_an_inexact_profile() {
 }
 
 #[test]
+fn a_timeout_covers_a_provider_that_never_finishes_starting() {
+    let folder = Folder::with("provider.wat", SPINNER);
+    folder.write("m.wat", r#"(module (func (export "_start")))"#);
+    assert_eq!(
+        folder.run(&["run", "--timeout", "100ms", "--preload", "p=provider.wat", "m.wat"]).code,
+        Some(124)
+    );
+}
+
+#[test]
 #[cfg(unix)]
 fn ctrl_c_and_sigterm_leave_an_inexact_profile() {
     use std::io::Read;

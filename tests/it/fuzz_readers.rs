@@ -153,6 +153,6 @@ fn dump_reader() {
             format!("{}{number}{}", &text[..at], &text[at + 1..]).into()
         };
         let mut tally = Tally::new(&plan);
-        tally.add_dump(&damaged).and_then(|()| tally.solve()).inspect(use_every_part).is_ok()
+        tally.add_dump(&damaged).and_then(|_| tally.solve()).inspect(use_every_part).is_ok()
     });
 }

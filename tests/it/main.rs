@@ -1,20 +1,25 @@
 //! End-to-end tests, through the binary and the public APIs. See `docs/testing.md`.
 
+mod annotate;
 mod bad_input;
 mod call_targets;
 mod cases;
 mod components;
 mod corpus;
 mod custom_sections;
+mod debug_info;
 mod embedding;
 mod endings;
 mod fused_loads;
 mod fuzz_readers;
 mod generated;
 mod limits;
+mod method_map;
 mod report;
 mod run;
 mod samples;
+#[cfg(target_os = "linux")]
+mod sampling;
 mod saved_profiles;
 mod spec;
 mod support;

@@ -18,7 +18,7 @@ const PROGRAM: &str = r#"(module
 
 fn profiled(counters: &str) -> Folder {
     let folder = Folder::with("m.wat", PROGRAM);
-    folder.ok(&["run", "--counters", counters, "m.wat"]);
+    folder.ok(&["run", "--sample-rate", "off", "--counters", counters, "m.wat"]);
     // A profile reads without its module.
     std::fs::remove_file(folder.path("m.wat")).unwrap();
     folder
@@ -36,6 +36,18 @@ Functions (5 ran; entries are calls, backedges are loop repeats)
              3  <0.1%        1          0  evil\u{1b}[2J\nname
              0   0.0%      333          0  exported
              0   0.0%      333          0  func[2]
+
+Callers and callees (pick other functions with --filter)
+  calls  function
+         main
+    334    to Shape::area(int)
+    333    to exported
+    333    to func[2]
+      1    to evil\u{1b}[2J\nname
+         Shape::area(int)
+    334    from main
+         evil\u{1b}[2J\nname
+      1    from main
 
 Loops (1 ran; a trip is one pass through the body)
   iterations  entered  mean trips  loop

@@ -10,7 +10,17 @@ fn check(sample: &str, export: &str, arg: Option<i32>, stdout: &str) -> Folder {
         (Folder::new(), project_path(sample), arg.map(|arg| arg.to_string()));
     let [solved, direct] = ["tree", "direct"].map(|placement| {
         let profile = format!("{placement}.tally");
-        let command = ["run", "--placement", placement, "-o", &profile, "--invoke", export, &path];
+        let command = [
+            "run",
+            "--sample-rate=0",
+            "--placement",
+            placement,
+            "-o",
+            &profile,
+            "--invoke",
+            export,
+            &path,
+        ];
         assert_eq!(
             folder.ok(&command.into_iter().chain(text.as_deref()).collect::<Vec<_>>()).stdout,
             stdout

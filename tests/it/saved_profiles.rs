@@ -67,6 +67,17 @@ fn a_later_build_uses_the_methods_whose_checksum_still_matches() {
 }
 
 #[test]
+fn unnamed_functions_are_not_matched_across_builds() {
+    let old = Guest::new("(module (func))", &Options::new()).exact_profile();
+    let guest = Guest::new("(module (func) (func))", &Options::new());
+    guest.profiler.use_saved(&old, Kinds::ALL).unwrap();
+    assert_eq!(
+        guest.profiler.saved_method(ModuleIndex(0), FunctionIndex(0)),
+        Err(NoProfile::NotFound)
+    );
+}
+
+#[test]
 fn merging_in_any_order_equals_one_long_run() {
     let folder = Folder::new();
     for (file, n, placement) in
@@ -86,8 +97,10 @@ fn merging_in_any_order_equals_one_long_run() {
         _ = guest.call("divide", &[n % 2]);
     }
     assert_eq!(Profile::load(folder.path("sum1")).unwrap(), guest.exact_profile());
-    folder.ok(&["merge", ".", "-o", "sum3"]);
-    assert_eq!(function(&folder.json("sum3"), "pick")["entries"], 3);
+    for _ in 0..2 {
+        folder.ok(&["merge", "a.tally", ".", "-o", "all.tally"]);
+        assert_eq!(function(&folder.json("all.tally"), "pick")["entries"], 3);
+    }
 }
 
 #[test]
@@ -95,6 +108,7 @@ fn merged_counts_saturate() {
     let mut profile = profile_of(4, &Options::new());
     profile.scale(NonZeroU64::MAX);
     profile.merge(&profile.clone()).unwrap();
+    assert!(!profile.is_exact());
     assert_eq!(
         [profile.entries(), profile.instructions(), method(&profile, "divide").instructions()],
         [Some(u64::MAX); 3]
@@ -155,6 +169,15 @@ fn a_dump_is_exact_only_if_it_lists_its_traps() {
     folder.ok(&["collect", "m.wasm", "listed.json", "-o", "p.tally"]);
     assert_eq!(Profile::load(folder.path("p.tally")).unwrap(), profile_of(8, &Options::new()));
     assert_eq!(Plan::from_instrumented(wasm).unwrap().kinds(), Kinds::ALL);
+
+    dump["instances"][0]["traps"][0]["frames"] = json!([]);
+    folder.write("unplaced.json", dump.to_string());
+    assert!(
+        folder
+            .ok(&["collect", "m.wasm", "unplaced.json", "-o", "p.tally"])
+            .stderr
+            .contains("not exact")
+    );
 
     dump["instances"][0]["traps"].take();
     folder.write("unknown.json", dump.to_string());

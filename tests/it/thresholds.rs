@@ -93,6 +93,15 @@ fn a_module_that_was_not_planned_for_it_says_so() {
 }
 
 #[test]
+fn a_threshold_crossed_in_a_components_start_function_is_announced_at_the_next_run() {
+    let folder = Folder::with("c.wat", crate::components::command(&"(call $helper)".repeat(5), ""));
+    assert_eq!(
+        folder.ok(&["run", "-q", "--hot", "sync", "--hot-entries", "3", "c.wat"]).stderr,
+        "hot: helper (3 entries)\n"
+    );
+}
+
+#[test]
 fn run_prints_the_events() {
     let folder = Folder::with("m.wat", PROGRAM);
     let events = |how| {

@@ -108,8 +108,11 @@ impl<'a> Additions<'a> {
                     &ConstExpr::ref_null(RefType::FUNCREF.heap_type),
                 )
             });
-            let confirmation = reference.map(|reference| {
-                helpers::Confirmation::new(self.module, surveys, targets, hooks, reference)
+            let first_exported_key = targets.first_exported_key;
+            let confirmation = reference.map(|reference| helpers::Confirmation {
+                hooks,
+                reference,
+                first_exported_key,
             });
             Arrival {
                 pending,

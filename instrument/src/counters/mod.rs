@@ -81,7 +81,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
 
 fn check_is_original(module: &CoreModule<'_>) -> Result<(), Error> {
     if module.custom_section(PLAN_SECTION).is_some()
-        || module.exports.iter().any(|export| export.name == exports::ID)
+        || module.exports.iter().any(|export| export.name.starts_with(exports::PREFIX))
     {
         return Err(Error::AlreadyInstrumented);
     }

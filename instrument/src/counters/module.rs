@@ -50,7 +50,9 @@ impl Job<'_> {
         })?;
         drop(bodies);
 
-        let mut names = function_names(module).into_iter();
+        let symbol = |index| options.symbols.get(&(self.position.0, FunctionIndex(index))).cloned();
+        let mut names =
+            (0..).zip(function_names(module)).map(|(index, name)| symbol(index).or(name));
         let imports = names
             .by_ref()
             .take(module.imported_function_count() as usize)

@@ -36,7 +36,9 @@ impl Profile {
 
         self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
+        other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));
         keep_one(&mut self.0.source.path, &other.source().path);
+        self.note_saturation();
         Ok(())
     }
 
@@ -44,6 +46,19 @@ impl Profile {
     pub fn scale(&mut self, weight: NonZeroU64) {
         for counts in self.methods_mut().filter_map(|method| method.counts.as_mut()) {
             counts.scale(weight.get());
+        }
+        self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
+        self.note_saturation();
+    }
+
+    fn note_saturation(&mut self) {
+        let sites = self
+            .methods()
+            .flat_map(|method| method.call_sites().unwrap_or_default())
+            .map(CallSite::count);
+        let totals = [self.entries(), self.backedges(), self.instructions()].into_iter().flatten();
+        if { sites.chain(totals) }.any(|count| count == u64::MAX) {
+            self.mark_inexact(Kinds::ALL, "some have reached the largest that 64 bits hold");
         }
     }
 

@@ -1,7 +1,7 @@
 //! The profile of a whole file.
 
 use super::{MethodProfile, total};
-use crate::{FunctionIndex, Kind, Kinds, ModuleIndex};
+use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Samples};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -16,6 +16,8 @@ pub(crate) struct StoredProfile {
     pub kinds: Kinds,
     pub caveats: Vec<Caveat>,
     pub modules: Vec<ModuleProfile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<Samples>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +104,23 @@ impl Profile {
             && let Err(position) = self.0.caveats.binary_search(&caveat)
         {
             self.0.caveats.insert(position, caveat);
+        }
+    }
+
+    /// Returns what a sampler saw, if one ran.
+    pub fn samples(&self) -> Option<&Samples> {
+        self.0.samples.as_ref()
+    }
+
+    #[doc(hidden)]
+    pub fn set_samples(&mut self, samples: Samples) {
+        self.0.samples = Some(samples);
+    }
+
+    /// Renames each defined function for which `symbol` knows a name.
+    pub fn set_symbols(&mut self, symbol: impl Fn(ModuleIndex, FunctionIndex) -> Option<String>) {
+        for method in self.0.modules.iter_mut().flat_map(|module| &mut module.functions) {
+            method.name = symbol(method.module, method.index).or(method.name.take());
         }
     }
 

@@ -60,6 +60,9 @@ impl Plan {
     pub fn from_instrumented(wasm: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let wasm = wasm.into();
         let binary = Binary::parse(&wasm)?;
+        if binary.modules.is_empty() {
+            return Err(Error::NoCode);
+        }
         if !binary.modules.iter().any(has_counters) {
             return Err(Error::NotInstrumented);
         }

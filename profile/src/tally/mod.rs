@@ -111,6 +111,12 @@ impl Tally {
         self.add_traps(trap, 1);
     }
 
+    /// Tells whether `trap` calls for any correction.
+    #[doc(hidden)]
+    pub fn is_affected_by(&self, trap: &Trap) -> bool {
+        !matches!(stops::find(&self.plan, trap), Ok(None))
+    }
+
     pub(crate) fn add_traps(&mut self, trap: &Trap, count: u64) {
         match stops::find(&self.plan, trap) {
             Ok(None) => {}
@@ -183,6 +189,7 @@ impl Tally {
             kinds: self.plan.kinds(),
             caveats: Vec::new(),
             modules,
+            samples: None,
         };
         let mut profile =
             Profile::from_stored(stored).map_err(|fault| Error::DamagedPlan(fault.to_owned()))?;

@@ -31,7 +31,10 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
     if plan.kinds().is_empty() {
         return Ok(None);
     }
-    if trap.frames.iter().any(|frame| plan.body(frame.module, frame.function).is_none()) {
+    let is_unplaced = trap.frames.is_empty() && trap.cause != TrapCause::Host;
+    if is_unplaced
+        || trap.frames.iter().any(|frame| plan.body(frame.module, frame.function).is_none())
+    {
         return Err(Doubt::Position);
     }
     let module_of = |frame: &Frame| plan.module(frame.module).expect("it has a body");
@@ -45,6 +48,16 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
     let is_arriving = trap.frames[..helpers]
         .last()
         .is_some_and(|helper| Some(helper.function) == module_of(helper).arrive);
+    // Some engines check the stack in loops too, and then the body has begun.
+    let first_operator =
+        plan.body(frame.module, frame.function).and_then(|body| body.get_operators_reader().ok());
+    let is_in_body = frame
+        .offset
+        .zip(first_operator)
+        .is_some_and(|(offset, first)| offset.as_usize() > first.original_position());
+    if helpers == 0 && trap.cause == TrapCause::StackOverflow && is_in_body {
+        return Err(Doubt::Position);
+    }
     if !is_arriving && (helpers > 0 || trap.cause != TrapCause::StackOverflow) {
         let stop =
             Position::of(plan, frame, trap.cause).ok_or(Doubt::Position)?.stop(trap.cause)?;

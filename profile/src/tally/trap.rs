@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// A call into wasm that ended early, as its engine reported it.
 ///
 /// An exit, an uncaught exception and an error from an import need no `Trap`: each leaves at a
-/// call or a `throw`, which the counters allow for.
+/// call or a `throw`, which the counters allow for. Nor does a trap in another module's code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Trap {

@@ -1,6 +1,6 @@
 //! Links and calls a component, with WASI 0.2.
 
-use super::{Entry, HostError, Launch};
+use super::{Entry, HostError, Launch, started};
 use crate::error::one_line;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::wasm_wave::untyped::UntypedFuncCall;
@@ -32,7 +32,7 @@ pub(super) fn link(component: &Component, launch: &Launch) -> Result<Entry, Host
     linker.instantiate_pre(component).map_err(HostError::link)?;
 
     Ok(Box::new(move |profiler, store| {
-        profiler.instantiate_component(store, &linker).and_then(|instance| {
+        Ok(started(profiler.instantiate_component(store, &linker))?.and_then(|instance| {
             let function =
                 instance.get_func(&mut *store, export).expect("the component exports it");
             let mut results = vec![Val::Bool(false); function.ty(&*store).results().len()];
@@ -48,7 +48,7 @@ pub(super) fn link(component: &Component, launch: &Launch) -> Result<Entry, Host
                     })
                     .collect()),
             }
-        })
+        }))
     }))
 }
 

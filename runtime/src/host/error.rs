@@ -11,6 +11,9 @@ pub enum HostError {
     /// The host cannot be set up.
     #[error("cannot set up the host: {0}")]
     Setup(String),
+    /// The sampler cannot be started.
+    #[error("cannot sample: {0}")]
+    Sample(String),
     /// A granted folder cannot be opened.
     #[error("cannot grant the folder {}: {}; check the path given to --dir", .0.display(), .1)]
     Folder(PathBuf, String),
@@ -31,6 +34,9 @@ pub enum HostError {
         "cannot link the imports: {0}; stub them with --unknown-imports-trap, or profile it in its own host"
     )]
     Link(String),
+    /// The instance cannot be made.
+    #[error("cannot instantiate it: {0}; check the sizes of its memories and tables")]
+    Instantiate(String),
     /// A provider module cannot be used.
     #[error("cannot preload `{0}`: {1}")]
     Preload(String, String),
@@ -63,6 +69,10 @@ fn offer(exported: &[String]) -> String {
 impl HostError {
     pub(super) fn setup(error: wasmtime::Error) -> Self {
         Self::Setup(one_line(&error))
+    }
+
+    pub(super) fn preload(name: &str, error: &wasmtime::Error) -> Self {
+        Self::Preload(name.to_owned(), one_line(error))
     }
 
     pub(super) fn link(error: wasmtime::Error) -> Self {

@@ -1,5 +1,6 @@
 //! The WASI host behind `wasm-tally run`. It is not a stable interface.
 
+mod announce;
 mod backtrace;
 mod component;
 mod error;
@@ -7,14 +8,21 @@ mod module;
 mod supervise;
 mod wasi;
 
+pub use crate::sampler::{Event, IS_SUPPORTED as CAN_SAMPLE, Sampling};
+pub use announce::Announcement;
 pub use backtrace::Crash;
 pub use error::HostError;
 pub use wasi::Grants;
 
+use crate::code::Code;
+use crate::sampler::Collector;
 use crate::{Kinds, Profile, Profiler, configure};
 use std::time::Duration;
 use wasm_tally_profile::Plan;
-use wasmtime::{Cache, CacheConfig, Config, Engine, Store, WasmFeatures};
+use wasmtime::{
+    Cache, CacheConfig, Config, Engine, Module, Store, ThrownException, Trap, WasmBacktrace,
+    WasmFeatures,
+};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p1::WasiP1Ctx;
 
@@ -35,6 +43,8 @@ pub struct Launch {
     pub timeout: Option<Duration>,
     /// The most bytes of stack that the guest may use, if not wasmtime's default.
     pub max_stack: Option<usize>,
+    /// What to sample.
+    pub sampling: Sampling,
 }
 
 /// How the guest ended.
@@ -58,11 +68,40 @@ pub struct Guest {
     entry: Entry,
     timeout: Option<Duration>,
     max_stack: usize,
+    sampling: Sampling,
+    providers: Vec<Module>,
 }
 
-/// Instantiates the guest, calls it, and returns its results as text.
-type Entry =
-    Box<dyn FnOnce(&Profiler, &mut Store<WasiP1Ctx>) -> wasmtime::Result<Vec<String>> + Send>;
+/// What came of a run.
+pub struct Outcome {
+    /// How it ended.
+    pub ending: Ending,
+    /// Its counts and samples.
+    pub profile: Profile,
+    /// The samples that came too fast to be kept.
+    pub lost_samples: usize,
+}
+
+/// Instantiates the guest, calls it, and returns its results as text. The outer error means that
+/// none of its code ran.
+type Entry = Box<
+    dyn FnOnce(&Profiler, &mut Store<WasiP1Ctx>) -> Result<wasmtime::Result<Vec<String>>, HostError>
+        + Send,
+>;
+
+/// Tells the host's failure to instantiate from a trap or an exit of the guest.
+fn started<I>(instance: wasmtime::Result<I>) -> Result<wasmtime::Result<I>, HostError> {
+    match instance {
+        Err(error)
+            if !(error.is::<WasmBacktrace>()
+                || error.is::<Trap>()
+                || error.is::<ThrownException>()) =>
+        {
+            Err(HostError::Instantiate(crate::error::one_line(&error)))
+        }
+        instance => Ok(instance),
+    }
+}
 
 /// Returns the engine that `run` uses: every feature that wasmtime has, and no epochs or fuel.
 pub fn engine_config(launch: &Launch) -> Config {
@@ -86,19 +125,14 @@ impl Guest {
     /// Fails if it does not compile, an import or a folder is missing, or there is nothing to call.
     pub fn prepare(plan: Plan, launch: &Launch) -> Result<Self, HostError> {
         let engine = Engine::new(&engine_config(launch)).map_err(HostError::setup)?;
-        let mut store = Store::new(&engine, launch.grants.context()?.build_p1());
+        let store = Store::new(&engine, launch.grants.context()?.build_p1());
         let profiler = Profiler::from_plan(&engine, plan)?;
-        let entry = match &profiler.0.code {
-            crate::code::Code::Module(compiled) => module::link(compiled, &mut store, launch)?,
-            crate::code::Code::Component(compiled) => component::link(compiled, launch)?,
+        let (entry, providers) = match &profiler.0.code {
+            Code::Module(compiled) => module::link(compiled, launch)?,
+            Code::Component(compiled) => (component::link(compiled, launch)?, Vec::new()),
         };
-        Ok(Self {
-            profiler,
-            store,
-            entry,
-            timeout: launch.timeout,
-            max_stack: engine.get_max_wasm_stack(),
-        })
+        let (max_stack, sampling) = (engine.get_max_wasm_stack(), launch.sampling.clone());
+        Ok(Self { profiler, store, entry, timeout: launch.timeout, max_stack, sampling, providers })
     }
 
     /// Returns the guest's profiler.
@@ -111,11 +145,21 @@ impl Guest {
     /// # Errors
     ///
     /// Fails if the guest cannot be started or its counters cannot be read.
-    pub fn run(self) -> Result<(Ending, Profile), HostError> {
-        let Self { profiler, mut store, entry, timeout, max_stack } = self;
+    pub fn run(self) -> Result<Outcome, HostError> {
+        let Self { profiler, mut store, entry, timeout, max_stack, sampling, providers } = self;
+        let (collector, feed) =
+            sampling.is_on().then(|| Collector::start(&profiler, &sampling, &providers)).unzip();
         let outside = profiler.clone();
         let guest = move || {
-            let ending = match entry(&profiler, &mut store) {
+            #[expect(unsafe_code)]
+            // SAFETY: the source is a local, so it goes before the store that this closure owns.
+            let source = feed
+                .map(|feed| unsafe { feed.start(&mut store) })
+                .transpose()
+                .map_err(HostError::Sample)?;
+            let result = entry(&profiler, &mut store)?;
+            drop(source);
+            let ending = match result {
                 Ok(values) => Ending::Returned(values),
                 Err(error) => match error.downcast_ref::<I32Exit>() {
                     Some(exit) => Ending::Exited(exit.0),
@@ -124,15 +168,21 @@ impl Guest {
             };
             Ok((ending, profiler.snapshot(&mut store)?))
         };
-        supervise::supervise(guest, max_stack, timeout)?.unwrap_or_else(|ending| {
-            let mut tally = outside.0.ledger().total(None)?;
-            let reason = if matches!(ending, Ending::TimedOut) {
-                "the run timed out"
-            } else {
-                "the run was stopped by a signal"
-            };
-            tally.mark_inexact(Kinds::ALL, reason);
-            Ok((ending, tally.solve().map_err(crate::Error::from)?))
-        })
+        let (ending, mut profile) = supervise::supervise(guest, max_stack, timeout)?
+            .unwrap_or_else(|ending| abandon(&outside, ending))?;
+        let lost_samples = collector.map_or(0, |collector| collector.finish(&mut profile));
+        Ok(Outcome { ending, profile, lost_samples })
     }
+}
+
+/// Reads the counters of a guest that is still running.
+fn abandon(profiler: &Profiler, ending: Ending) -> Result<(Ending, Profile), HostError> {
+    let mut tally = profiler.0.ledger().total(None)?;
+    let reason = if matches!(ending, Ending::TimedOut) {
+        "the run timed out"
+    } else {
+        "the run was stopped by a signal"
+    };
+    tally.mark_inexact(Kinds::ALL, reason);
+    Ok((ending, tally.solve().map_err(crate::Error::from)?))
 }

@@ -1,47 +1,54 @@
 //! Links and calls a core module, with WASI preview 1.
 
-use super::{Entry, HostError, Launch};
-use crate::error::one_line;
+use super::{Entry, HostError, Launch, started};
 use wasm_tally_module::to_binary;
 use wasm_tally_profile::exports;
-use wasmtime::{Func, FuncType, Instance, Linker, Module, Store, Val, ValType};
+use wasmtime::{Engine, Func, FuncType, Instance, Linker, Module, Store, Val, ValType};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p1::WasiP1Ctx;
 
 const COMMAND: &str = "_start";
 const REACTOR: &str = "_initialize";
 
-pub(super) fn link(
-    module: &Module,
-    store: &mut Store<WasiP1Ctx>,
-    launch: &Launch,
-) -> Result<Entry, HostError> {
+/// Returns the entry, and the providers that it will run.
+pub(super) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Module>), HostError> {
     let call = plan_call(module, launch)?;
-    let mut linker = wasi_linker(store).map_err(HostError::setup)?;
-    for (name, wasm) in &launch.preloads {
-        preload(&mut linker, store, name, wasm, launch)
-            .map_err(|error| HostError::Preload(name.clone(), one_line(&error)))?;
-    }
-    if launch.stubs_unknown_imports {
-        linker.define_unknown_imports_as_traps(module).map_err(HostError::link)?;
-    }
-    linker.instantiate_pre(module).map_err(HostError::link)?;
+    let mut linker = wasi_linker(module.engine()).map_err(HostError::setup)?;
+    let compile = |wasm| Module::from_binary(module.engine(), &to_binary(wasm)?);
+    let providers = launch.preloads.iter().map(|(name, wasm)| {
+        Ok((name.clone(), compile(wasm).map_err(|error| HostError::preload(name, &error))?))
+    });
+    let providers: Vec<(String, Module)> = providers.collect::<Result<_, HostError>>()?;
+    let compiled = providers.iter().map(|(_, provider)| provider.clone()).collect();
+    let (module, stubs) = (module.clone(), launch.stubs_unknown_imports);
 
-    Ok(Box::new(move |profiler, store| {
-        profiler.instantiate(store, &linker).and_then(|instance| {
+    // Providers have start functions, so they too wait for the guest's thread.
+    let entry: Entry = Box::new(move |profiler, store| {
+        for (name, provider) in &providers {
+            preload(&mut linker, store, name, provider, stubs)
+                .map_err(|error| HostError::preload(name, &error))?;
+        }
+        if stubs {
+            linker.define_unknown_imports_as_traps(&module).map_err(HostError::link)?;
+        }
+        linker.instantiate_pre(&module).map_err(HostError::link)?;
+        Ok(started(profiler.instantiate(store, &linker))?.and_then(|instance| {
             let result = call_export(store, instance, call);
             profiler.observe(store, result)
-        })
-    }))
+        }))
+    });
+    Ok((entry, compiled))
 }
 
-fn wasi_linker(store: &Store<WasiP1Ctx>) -> wasmtime::Result<Linker<WasiP1Ctx>> {
-    let mut linker = Linker::new(store.engine());
+fn wasi_linker(engine: &Engine) -> wasmtime::Result<Linker<WasiP1Ctx>> {
+    let mut linker = Linker::new(engine);
     wasmtime_wasi::p0::add_to_linker_sync(&mut linker, |wasi| wasi)?;
     wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |wasi| wasi)?;
     // wasmtime's own refuses codes from 126 on, such as that of `exit(-1)`.
     let exit = |code: i32| -> wasmtime::Result<()> { Err(I32Exit(code).into()) };
-    linker.allow_shadowing(true).func_wrap("wasi_snapshot_preview1", "proc_exit", exit)?;
+    for wasi in ["wasi_unstable", "wasi_snapshot_preview1"] {
+        linker.allow_shadowing(true).func_wrap(wasi, "proc_exit", exit)?;
+    }
     Ok(linker)
 }
 
@@ -49,15 +56,14 @@ fn preload(
     linker: &mut Linker<WasiP1Ctx>,
     store: &mut Store<WasiP1Ctx>,
     name: &str,
-    wasm: &[u8],
-    launch: &Launch,
+    provider: &Module,
+    stubs: bool,
 ) -> wasmtime::Result<()> {
-    let provider = Module::from_binary(store.engine(), &to_binary(wasm)?)?;
     let mut providers_linker = linker.clone();
-    if launch.stubs_unknown_imports {
-        providers_linker.define_unknown_imports_as_traps(&provider)?;
+    if stubs {
+        providers_linker.define_unknown_imports_as_traps(provider)?;
     }
-    let instance = providers_linker.instantiate(&mut *store, &provider)?;
+    let instance = providers_linker.instantiate(&mut *store, provider)?;
     initialize(store, instance)?;
     linker.instance(store, name, instance).map(drop)
 }
@@ -80,9 +86,9 @@ fn plan_call(module: &Module, launch: &Launch) -> Result<Option<(String, Vec<Val
     if launch.invoke.is_none() && module.get_export(exports::START).is_some() {
         return Ok(None);
     }
-    let functions = module
-        .exports()
-        .filter(|export| export.ty().func().is_some() && !export.name().starts_with("wasm-tally:"));
+    let functions = module.exports().filter(|export| {
+        export.ty().func().is_some() && !export.name().starts_with(exports::PREFIX)
+    });
     Err(HostError::NoSuchFunction {
         wanted: name.to_owned(),
         exported: functions.map(|export| export.name().to_owned()).collect(),

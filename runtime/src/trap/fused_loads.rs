@@ -74,10 +74,14 @@ impl Function {
         let body = plan.body(frame.module, frame.function)?;
         let planned = plan.module(frame.module)?.function(frame.function)?;
         let (splices, (graph, _)) = (planned.splices().ok()?, planned.graph().ok()?);
-        let place = |offset: InstrumentedOffset| splices.place(offset.0.saturating_sub(body.range().start as u32));
+        let place = |offset: InstrumentedOffset| {
+            splices.place(offset.0.saturating_sub(body.range().start as u32))
+        };
         let in_probe = |offset| place(offset).in_probe;
         // An `end` that nothing branches to leaves no trace in the machine code.
-        let ends_block = |offset| graph.blocks.binary_search_by_key(&place(offset).offset, |block| block.last).is_ok();
+        let ends_block = |offset| {
+            graph.blocks.binary_search_by_key(&place(offset).offset, |block| block.last).is_ok()
+        };
         let mut function = Self::default();
         for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
             let (operator, offset) = item.ok()?;

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use wasm_tally_profile::{
     Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Tally, Trap, TrapCause,
 };
-use wasmtime::{FrameInfo, Module, WasmBacktrace};
+use wasmtime::{AsContext, FrameInfo, Module, WasmBacktrace};
 
 pub(crate) struct TrapReader {
     plan: Plan,
@@ -80,12 +80,11 @@ impl TrapReader {
         tally.add_trap(&Trap::new(cause, frames));
     }
 
-    /// Describes the guest's stack, if it is paused in a hook and so in the middle of a block.
-    pub fn find_pause(&self, backtrace: &WasmBacktrace) -> Option<Trap> {
-        let frames = self.own_frames(backtrace);
-        let innermost = frames.first()?;
-        let is_helper = self.plan.module(innermost.module)?.function(innermost.function).is_none();
-        is_helper.then(|| Trap::new(TrapCause::Host, frames))
+    /// Describes where the guest is waiting for the host, if it is. That is most often at a call,
+    /// but a hook or an epoch's callback pauses it in the middle of a block.
+    pub fn find_pause(&self, store: impl AsContext) -> Option<Trap> {
+        let frames = self.own_frames(&WasmBacktrace::force_capture(store));
+        (!frames.is_empty()).then(|| Trap::new(TrapCause::Host, frames))
     }
 
     /// Returns `frame` in the instrumented module's terms, unless it is of other code.

@@ -1,5 +1,6 @@
 //! The probes of value counters, at indirect calls and in their callees.
 
+use super::scratch::Variable;
 use super::{Context, Rewriter};
 use crate::counters::additions::Arrival;
 use crate::counters::cells::{CELL_SIZE_LOG2, Cells, cell_in};
@@ -79,14 +80,19 @@ impl Rewriter<'_> {
         let (site, pending, scratch) = (self.site, arrival.pending, &self.scratch);
         self.editor.insert(at, |code| {
             match (callee, arrival.reference) {
-                (Callee::Table { table, .. }, Some(_)) => {
-                    if module.table_types[table as usize].table64 {
-                        code.global_set(pending).global_get(pending).global_get(pending);
-                    } else {
-                        scratch.words[0].tee(code);
-                        scratch.words[0].get(code);
-                        code.i64_extend_i32_u();
-                    }
+                (Callee::Table { table, .. }, Some(reference)) => {
+                    let is_64 = module.table_types[table as usize].table64;
+                    // The pending global is about to be set anyway, and has the right type.
+                    let slot = if is_64 { Variable::Global(pending) } else { scratch.words[0] };
+                    // The slot is read now, since the callee may change it. A probe must not trap.
+                    slot.tee(code);
+                    slot.get(code);
+                    code.table_size(table);
+                    slot.get(
+                        if is_64 { code.i64_lt_u() } else { code.i32_lt_u() }.if_(BlockType::Empty),
+                    );
+                    slot.get(code.table_get(table).global_set(reference).end());
+                    (!is_64).then(|| code.i64_extend_i32_u());
                     let note = Note {
                         site,
                         table: Some(table),

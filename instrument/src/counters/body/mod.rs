@@ -220,11 +220,15 @@ impl Rewriter<'_> {
             }
             support.cells.add(code, cell, 1);
             support.cells.get(code, cell);
-            code.i64_const(threshold.get().cast_signed()).i64_eq().if_(BlockType::Empty);
+            code.i64_const(threshold.get().try_into().unwrap_or(i64::MAX))
+                .i64_ge_s()
+                .if_(BlockType::Empty);
             code.i32_const(self.index.0.cast_signed())
                 .i32_const(counter.cast_signed())
-                .call(announce)
-                .end();
+                .call(announce);
+            // Once a host has heard, the cell turns negative for good.
+            support.cells.add(code.if_(BlockType::Empty), cell, i64::MIN);
+            code.end().end();
         });
     }
 

@@ -3,11 +3,7 @@
 use super::record::{self, KEY, SITE, write_record};
 use crate::counters::additions::Additions;
 use crate::counters::cells::Cells;
-use crate::counters::survey::Survey;
-use crate::counters::targets::Targets;
-use std::collections::BTreeMap;
 use wasm_encoder::{BlockType, Function, InstructionSink, ValType};
-use wasm_tally_module::internal::{Callee, CoreModule};
 use wasm_tally_profile::exports::SAME_HOOK;
 use wasm_tally_profile::internal::Layout;
 use wasmparser::FuncType;
@@ -15,8 +11,7 @@ use wasmparser::ValType::I32;
 
 const NOTE: u32 = record::FIRST_FREE_LOCAL;
 const CLAIM: u32 = NOTE + 1;
-const SLOT: u32 = NOTE + 2;
-const CONFIRMATION: u32 = NOTE + 3;
+const CONFIRMATION: u32 = NOTE + 2;
 
 /// What a caller leaves in the pending global: this in the low half, and the slot in the high.
 pub(in crate::counters) struct Note {
@@ -43,38 +38,13 @@ impl Note {
 
 /// What it takes to check that the call reached this callee, and not foreign code that called back.
 pub(in crate::counters) struct Confirmation {
-    hooks: Option<u32>,
-    reference: u32,
-    /// The tables that notes can name, and whether each has 64-bit indices.
-    tables: BTreeMap<u32, bool>,
-    first_exported_key: u32,
+    pub hooks: Option<u32>,
+    /// The global in which the caller leaves what it calls.
+    pub reference: u32,
+    pub first_exported_key: u32,
 }
 
 impl Confirmation {
-    pub fn new(
-        module: &CoreModule<'_>,
-        surveys: &[Survey],
-        targets: &Targets,
-        hooks: Option<u32>,
-        reference: u32,
-    ) -> Self {
-        let tables =
-            surveys.iter().flat_map(|survey| &survey.indirect_callees).filter_map(|&callee| {
-                match callee {
-                    Callee::Table { table, .. } if targets.map.fixed_table(callee).is_none() => {
-                        Some((table, module.table_types[table as usize].table64))
-                    }
-                    _ => None,
-                }
-            });
-        Self {
-            hooks,
-            reference,
-            tables: tables.collect(),
-            first_exported_key: targets.first_exported_key,
-        }
-    }
-
     /// Writes code that returns from the function unless the callee is the call's target.
     fn write(&self, code: &mut InstructionSink<'_>, cells: Cells, layout: &Layout, hook_type: u32) {
         let Some(hooks) = self.hooks else { return cells.add(code, Layout::UNCONFIRMED, 1) };
@@ -88,7 +58,7 @@ impl Confirmation {
             .i64_extend_i32_u()
             .i64_or()
             .local_set(CLAIM);
-        code.local_get(NOTE).i64_const(32).i64_shr_u().i32_wrap_i64().local_tee(SLOT);
+        code.local_get(NOTE).i64_const(32).i64_shr_u().i32_wrap_i64();
         code.local_get(KEY).i32_add().i32_const((layout.confirmations - 1).cast_signed()).i32_and();
         code.i32_const(layout.confirmation_cell().cast_signed()).i32_add().local_set(CONFIRMATION);
         cells.load(code, CONFIRMATION, 0);
@@ -101,7 +71,6 @@ impl Confirmation {
         cells.add(code, Layout::UNCONFIRMED, 1);
         code.br(1).end();
 
-        self.write_fetch_target(code);
         code.global_get(self.reference).local_get(KEY).table_get(hooks);
         code.i32_const(SAME_HOOK.cast_signed()).call_indirect(hooks, hook_type).i32_eqz().br_if(1);
 
@@ -114,31 +83,6 @@ impl Confirmation {
             .br_if(0);
         cells.store(code, CONFIRMATION, 0, |code| _ = code.local_get(CLAIM));
         code.end();
-    }
-
-    /// Puts what the noted slot holds in the reference global. A `call_ref` has done so itself.
-    fn write_fetch_target(&self, code: &mut InstructionSink<'_>) {
-        for (&table, &is_64) in &self.tables {
-            let slot = |code: &mut InstructionSink<'_>| {
-                code.local_get(SLOT);
-                is_64.then(|| code.i64_extend_i32_u());
-            };
-            code.local_get(NOTE)
-                .i32_wrap_i64()
-                .i32_const(Note::SITE_BITS.cast_signed())
-                .i32_shr_u();
-            code.i32_const(Note::NO_TABLE.cast_signed())
-                .i32_and()
-                .i32_const(table.cast_signed())
-                .i32_eq()
-                .if_(BlockType::Empty);
-            // A call that trapped on its slot leaves its note behind, and a probe must not trap.
-            slot(code);
-            code.table_size(table);
-            if is_64 { code.i64_ge_u() } else { code.i32_ge_u() }.br_if(2);
-            slot(code);
-            code.table_get(table).global_set(self.reference).end();
-        }
     }
 }
 
@@ -153,7 +97,7 @@ pub(in crate::counters) fn arrive(
     let locals = [(1, ValType::I32)]
         .into_iter()
         .chain(record::LOCALS)
-        .chain([(2, ValType::I64), (2, ValType::I32)]);
+        .chain([(2, ValType::I64), (1, ValType::I32)]);
     let mut body = Function::new(locals.collect::<Vec<_>>());
     let code = &mut body.instructions();
     code.global_get(pending).local_set(NOTE).i64_const(0).global_set(pending);

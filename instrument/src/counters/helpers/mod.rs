@@ -14,16 +14,21 @@ use wasm_tally_profile::exports::HOT_HOOK;
 use wasmparser::FuncType;
 use wasmparser::ValType::I32;
 
-/// Adds `announce(function, counter)`, which calls the host's hook if there is one.
+/// Adds `announce(function, counter)`, which calls the host's hook and tells if there was one.
 pub(super) fn announce(additions: &mut Additions<'_>, hooks: u32) -> u32 {
     let hook_type = additions.signature(&FuncType::new([I32, I32], []));
     let mut body = Function::new([]);
     let mut code = body.instructions();
-    code.i32_const(HOT_HOOK.cast_signed()).table_get(hooks).ref_is_null().br_if(0);
+    code.i32_const(0)
+        .i32_const(HOT_HOOK.cast_signed())
+        .table_get(hooks)
+        .ref_is_null()
+        .br_if(0)
+        .drop();
     code.local_get(0)
         .local_get(1)
         .i32_const(HOT_HOOK.cast_signed())
-        .call_indirect(hooks, hook_type)
-        .end();
-    additions.function(&[I32, I32], &[], &body)
+        .call_indirect(hooks, hook_type);
+    code.i32_const(1).end();
+    additions.function(&[I32, I32], &[I32], &body)
 }

@@ -1,0 +1,82 @@
+//! Finds the files that hold a module's debug information.
+
+use crate::binary::Binary;
+use crate::{Error, MAX_FILE_SIZE};
+use std::path::Path;
+use wasmparser::BinaryReader;
+
+/// An original binary, and the files beside it that describe it.
+pub struct DebugFiles {
+    pub(super) wasm: Vec<u8>,
+    pub(super) companions: Vec<Companion>,
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) struct Companion {
+    pub name: String,
+    pub contents: Vec<u8>,
+    /// Whether the user named it, rather than the module.
+    pub was_asked_for: bool,
+}
+
+impl DebugFiles {
+    /// Takes a binary, with only the debug information that it holds itself.
+    pub fn new(wasm: Vec<u8>) -> Self {
+        Self { wasm, companions: Vec::new(), warnings: Vec::new() }
+    }
+
+    /// Returns the binary.
+    pub fn wasm(&self) -> &[u8] {
+        &self.wasm
+    }
+
+    /// Adds the source map and the separate DWARF file that the binary links to. They are looked
+    /// for by their file names in `folder`, so a module cannot make any other place be read.
+    pub fn follow_links(&mut self, folder: &Path) {
+        let Ok(Binary { modules, is_component: false }) = Binary::parse(&self.wasm) else { return };
+        let sections =
+            ["sourceMappingURL", "external_debug_info"].map(|name| modules[0].custom_section(name));
+        for link in sections
+            .into_iter()
+            .flatten()
+            .filter_map(|section| BinaryReader::new(section.data(), 0).read_unlimited_string().ok())
+        {
+            let name = link
+                .split(['?', '#'])
+                .next()
+                .and_then(|path| path.rsplit(['/', '\\']).next())
+                .unwrap_or_default();
+            match read(&folder.join(name)) {
+                Ok(contents) => self.companions.push(Companion {
+                    name: name.to_owned(),
+                    contents,
+                    was_asked_for: false,
+                }),
+                Err(_) => self.warnings.push(format!(
+                    "it links to {name:.200}, which is not beside it; pass that file with --symbols"
+                )),
+            }
+        }
+    }
+
+    /// Adds an unstripped twin of the binary, a separate DWARF file, a source map, or an Emscripten
+    /// symbol map. It takes precedence over what the binary holds or links to.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be read.
+    pub fn add(&mut self, path: &Path) -> Result<(), Error> {
+        let name = path.display().to_string();
+        let contents = read(path).map_err(|error| Error::Symbols(format!("{name}: {error}")))?;
+        self.companions.push(Companion { name, contents, was_asked_for: true });
+        self.warnings.clear();
+        Ok(())
+    }
+}
+
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+    match path.metadata()? {
+        metadata if metadata.is_file() && metadata.len() <= MAX_FILE_SIZE => std::fs::read(path),
+        _ => Err(std::io::Error::other("it is not a file of at most 1 GiB")),
+    }
+}

@@ -1,0 +1,227 @@
+//! From offsets to source: DWARF, source maps and symbol files.
+
+mod dwarf;
+mod files;
+mod source_map;
+
+pub use files::DebugFiles;
+
+use crate::binary::Binary;
+use crate::core_module::CoreModule;
+use crate::names::{listed_names, symbol_map_names};
+use crate::{Error, FunctionIndex, ModuleIndex, Offset};
+use dwarf::Dwarf;
+use files::Companion;
+use source_map::SourceMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+const CODE_SECTION: u8 = 10;
+
+/// A place in the source, and the function that it is in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct SourceFrame {
+    /// The function's symbol, if the debug information has it.
+    pub function: Option<String>,
+    /// The file, as the compiler recorded it.
+    pub file: String,
+    /// The line, from 1; 0 for code that the compiler ascribes to none.
+    pub line: u32,
+    /// The column, from 1; 0 if unknown.
+    pub column: u32,
+}
+
+/// A run of code that comes from one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceSpan<'a> {
+    /// The code.
+    pub offsets: Range<Offset>,
+    /// The file of the innermost frame.
+    pub file: &'a str,
+    /// Its line, from 1.
+    pub line: u32,
+}
+
+/// The debug information of an original file, parsed as it is asked for.
+///
+/// Damage is never an error: what cannot be read is left out, and noted in [`Self::warnings`].
+pub struct DebugInfo<'a> {
+    modules: Vec<ModuleInfo<'a>>,
+    source_map: Option<SourceMap>,
+    warnings: RefCell<BTreeSet<String>>,
+}
+
+struct ModuleInfo<'a> {
+    first_defined: u32,
+    bodies: Vec<Range<usize>>,
+    dwarf: Option<Dwarf<'a>>,
+    /// By index, the names from the name section of the module or of its companion.
+    names: Vec<Option<String>>,
+}
+
+impl<'a> DebugInfo<'a> {
+    /// Reads the debug information of `files`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the module is malformed, or if a file that was asked for is not for this module.
+    pub fn new(files: &'a DebugFiles) -> Result<Self, Error> {
+        let binary = Binary::parse(&files.wasm)?;
+        let mut info = Self {
+            modules: Vec::new(),
+            source_map: None,
+            warnings: RefCell::new(files.warnings.iter().cloned().collect()),
+        };
+        let (mut twins, mut symbol_map) = (Vec::new(), None);
+        for Companion { name, contents, was_asked_for } in &files.companions {
+            let read = if contents.starts_with(b"\0asm") {
+                read_twin(contents, &binary).map(|modules| twins = modules)
+            } else if source_map::is_source_map(contents) {
+                SourceMap::parse(contents).map(|map| info.source_map = Some(map))
+            } else {
+                symbol_map_names(contents, &binary).map(|names| symbol_map = Some(names))
+            };
+            match read {
+                Err(fault) if *was_asked_for => {
+                    return Err(Error::Symbols(format!("{name}: {fault}")));
+                }
+                Err(fault) => info.warn(format!("{name} is not used: {fault}")),
+                Ok(()) => {}
+            }
+        }
+
+        for (number, module) in binary.modules.iter().enumerate() {
+            let twin = twins.get(number);
+            let code_start = code_section(module).map_or(0, |code| code.start);
+            let dwarf =
+                twin.into_iter().chain([module]).find_map(|holder| Dwarf::of(holder, code_start));
+            let dwarf = dwarf.and_then(|dwarf| info.or_warn(dwarf));
+            let mut names = listed_names(module, module.function_types.len());
+            let offered =
+                symbol_map.take().or_else(|| twin.map(|twin| listed_names(twin, names.len())));
+            for (name, offered) in names.iter_mut().zip(offered.unwrap_or_default()) {
+                *name = offered.or(name.take());
+            }
+            info.modules.push(ModuleInfo {
+                first_defined: module.imported_function_count(),
+                bodies: module.bodies.clone(),
+                dwarf,
+                names,
+            });
+        }
+        Ok(info)
+    }
+
+    /// Tells whether there is any way from offsets to lines.
+    pub fn has_lines(&self) -> bool {
+        self.source_map.is_some() || self.modules.iter().any(|module| module.dwarf.is_some())
+    }
+
+    /// Returns where the operator at `offset` comes from: the innermost inlined function first, and
+    /// last the function that holds it. It is empty if that is not known.
+    pub fn find_frames(&self, offset: Offset) -> Vec<SourceFrame> {
+        match self.dwarf_at(offset) {
+            Some(dwarf) => self.or_warn(dwarf.find_frames(offset)).unwrap_or_default(),
+            None => self
+                .source_map
+                .iter()
+                .filter_map(|map| map.find_frame(offset, self.body_at(offset)?.start))
+                .collect(),
+        }
+    }
+
+    /// Returns the lines of a function's `body`, by rising offset.
+    pub fn find_spans(&self, body: Range<Offset>) -> Vec<SourceSpan<'_>> {
+        match self.dwarf_at(body.start) {
+            Some(dwarf) => self.or_warn(dwarf.find_spans(body)).unwrap_or_default(),
+            None => self.source_map.iter().flat_map(|map| map.find_spans(body.clone())).collect(),
+        }
+    }
+
+    /// Returns a function's symbol: from a symbol file, the name section, or else DWARF.
+    pub fn find_symbol(&self, module: ModuleIndex, function: FunctionIndex) -> Option<String> {
+        let module = self.modules.get(module.as_usize())?;
+        module.names.get(function.as_usize())?.clone().or_else(|| {
+            let body = &module.bodies[function.0.checked_sub(module.first_defined)? as usize];
+            self.or_warn(
+                module.dwarf.as_ref()?.find_symbol(Offset::at(body.end.saturating_sub(1))),
+            )?
+        })
+    }
+
+    /// Returns every function's symbol, where [`Self::find_symbol`] knows one.
+    pub fn symbols(&self) -> impl Iterator<Item = ((ModuleIndex, FunctionIndex), String)> {
+        let functions = (0..).zip(&self.modules).flat_map(|(module, info)| {
+            (0..info.names.len() as u32)
+                .map(move |index| (ModuleIndex(module), FunctionIndex(index)))
+        });
+        functions.filter_map(|(module, function)| {
+            Some(((module, function), self.find_symbol(module, function)?))
+        })
+    }
+
+    /// Returns the text of a source file, if a source map holds it.
+    pub fn find_embedded_source(&self, file: &str) -> Option<&str> {
+        self.source_map.as_ref()?.find_contents(file)
+    }
+
+    /// Returns what has been found unreadable so far.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.borrow().iter().cloned().collect()
+    }
+
+    fn module_at(&self, offset: Offset) -> Option<&ModuleInfo<'a>> {
+        self.modules
+            .iter()
+            .find(|module| module.bodies.last().is_some_and(|last| offset.as_usize() < last.end))
+    }
+
+    fn body_at(&self, offset: Offset) -> Option<Range<Offset>> {
+        let bodies = &self.module_at(offset)?.bodies;
+        let body = &bodies[bodies.partition_point(|body| body.end <= offset.as_usize())];
+        Some(Offset::at(body.start)..Offset::at(body.end))
+    }
+
+    fn dwarf_at(&self, offset: Offset) -> Option<&Dwarf<'a>> {
+        self.module_at(offset)?.dwarf.as_ref()
+    }
+
+    fn or_warn<T>(&self, result: Result<T, gimli::Error>) -> Option<T> {
+        result
+            .map_err(|_| {
+                self.warn("its DWARF is damaged, so source lines may be missing".to_owned())
+            })
+            .ok()
+    }
+
+    fn warn(&self, warning: String) {
+        self.warnings.borrow_mut().insert(warning);
+    }
+}
+
+fn code_section(module: &CoreModule<'_>) -> Option<Range<usize>> {
+    module
+        .sections
+        .iter()
+        .find(|section| section.id == CODE_SECTION)
+        .map(|section| section.contents.clone())
+}
+
+/// Reads a file with the debug sections of `binary`. If it has code too, that must be the same.
+fn read_twin<'a>(contents: &'a [u8], binary: &Binary<'_>) -> Result<Vec<CoreModule<'a>>, String> {
+    let twins = Binary::parse(contents).map_err(|error| error.to_string())?.modules;
+    let bodies = |module: &CoreModule<'_>| {
+        module.bodies.iter().map(|body| module.file[body.clone()].to_vec()).collect::<Vec<_>>()
+    };
+    let is_twin = |(twin, module): (&CoreModule<'_>, _)| {
+        twin.bodies.is_empty() || bodies(twin) == bodies(module)
+    };
+    if twins.len() == binary.modules.len() && twins.iter().zip(&binary.modules).all(is_twin) {
+        Ok(twins)
+    } else {
+        Err("its code differs, so it is of another build".to_owned())
+    }
+}

@@ -1,0 +1,233 @@
+//! Where the time went: samples by call stack and by machine address.
+
+mod code;
+mod cursor;
+
+pub use code::{CodeSpan, CompiledFunction, NativeOffset};
+pub use cursor::MetricCursor;
+
+use crate::model::total;
+use crate::{FunctionIndex, ModuleIndex, Offset};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// A function of any core module of a file.
+pub type FunctionId = (ModuleIndex, FunctionIndex);
+
+/// What a sampler saw. It takes room for each distinct stack and address, not for each sample.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Samples {
+    /// The metrics that were recorded, even those with no sample.
+    metrics: Vec<String>,
+    /// By [`ImageId`]. There are several if runs with different machine code were merged.
+    images: BTreeMap<ImageId, Image>,
+    /// By call stack, outermost function first.
+    stacks: BTreeMap<Vec<FunctionId>, BTreeMap<Spot, Amounts>>,
+}
+
+/// A hash of all the machine code of one compilation.
+pub type ImageId = u64;
+
+/// By the metric's name.
+type Amounts = BTreeMap<String, Amount>;
+
+/// The sampled functions of one compilation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Image {
+    architecture: String,
+    /// By their first byte.
+    functions: BTreeMap<NativeOffset, CompiledFunction>,
+}
+
+/// Where in its innermost function a sample fell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spot {
+    /// What was running.
+    pub activity: Activity,
+    /// The instruction that was running, or that had called out, if it is known.
+    pub address: Option<(ImageId, NativeOffset)>,
+}
+
+impl Spot {
+    #[doc(hidden)]
+    pub fn new(activity: Activity, address: Option<(ImageId, NativeOffset)>) -> Self {
+        Self { activity, address }
+    }
+}
+
+/// What the thread was doing on behalf of the innermost function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Activity {
+    /// Running its own code.
+    Code,
+    /// Running a probe.
+    Probe,
+    /// Running this import of its module.
+    Import(FunctionIndex),
+    /// Running the engine's support for an instruction, such as `memory.copy` or an allocation.
+    Runtime,
+    /// Running other code from outside: reached by an indirect call, or with no wasm on the stack.
+    Host,
+}
+
+impl Activity {
+    /// Tells whether this is part of the function's self time.
+    pub fn is_self(self) -> bool {
+        matches!(self, Self::Code | Self::Probe)
+    }
+}
+
+/// How much of a metric was seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Amount {
+    /// The number of samples.
+    pub samples: u64,
+    /// What they stand for: nanoseconds for [`Samples::TIME`] and [`Samples::WAITING`], else events.
+    pub value: u64,
+}
+
+impl Amount {
+    #[doc(hidden)]
+    pub fn new(samples: u64, period: u64) -> Self {
+        Self { samples, value: samples.saturating_mul(period) }
+    }
+}
+
+impl std::ops::AddAssign for Amount {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self {
+            samples: total([self.samples, other.samples]),
+            value: total([self.value, other.value]),
+        };
+    }
+}
+
+impl std::iter::Sum for Amount {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        let mut sum = Self::default();
+        amounts.for_each(|amount| sum += amount);
+        sum
+    }
+}
+
+/// The samples of one metric that share a stack and a spot.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SampleRow<'a> {
+    /// The call stack, outermost function first. It is empty if no wasm was running.
+    pub stack: &'a [FunctionId],
+    /// Where they fell.
+    pub spot: Spot,
+    /// The metric's name.
+    pub metric: &'a str,
+    /// How much.
+    pub amount: Amount,
+}
+
+impl Samples {
+    /// The metric of time spent computing.
+    pub const TIME: &'static str = "time";
+    /// The metric of time spent blocked in the host.
+    pub const WAITING: &'static str = "waiting";
+
+    #[doc(hidden)]
+    pub fn new(metrics: impl IntoIterator<Item = String>) -> Self {
+        let mut samples = Self::default();
+        samples.add_metrics(metrics);
+        samples
+    }
+
+    #[doc(hidden)]
+    pub fn add(&mut self, stack: &[FunctionId], spot: Spot, metric: &str, amount: Amount) {
+        let spots = self.stacks.entry(stack.to_vec()).or_default();
+        *spots.entry(spot).or_default().entry(metric.to_owned()).or_default() += amount;
+    }
+
+    #[doc(hidden)]
+    pub fn add_function(&mut self, image: ImageId, architecture: &str, function: CompiledFunction) {
+        let image = self.images.entry(image).or_insert_with(|| Image {
+            architecture: architecture.to_owned(),
+            functions: BTreeMap::new(),
+        });
+        image.functions.insert(function.start, function);
+    }
+
+    /// Returns the metrics that were recorded: time, waiting, and then any events by name.
+    pub fn metrics(&self) -> &[String] {
+        &self.metrics
+    }
+
+    /// Returns all samples.
+    pub fn rows(&self) -> impl Iterator<Item = SampleRow<'_>> {
+        Self::rows_of(self.stacks.iter())
+    }
+
+    /// Returns the samples in which `function` is the innermost.
+    pub fn rows_in(&self, function: FunctionId) -> impl Iterator<Item = SampleRow<'_>> {
+        Self::rows_of(self.stacks.iter().filter(move |(stack, _)| stack.last() == Some(&function)))
+    }
+
+    /// Returns the operator of the original file that a spot is charged to.
+    pub fn find_operator(&self, spot: Spot) -> Option<Offset> {
+        let (image, address) = spot.address?;
+        self.images.get(&image)?.functions.range(..=address).next_back()?.1.find_operator(address)
+    }
+
+    fn rows_of<'a>(
+        stacks: impl Iterator<Item = (&'a Vec<FunctionId>, &'a BTreeMap<Spot, Amounts>)>,
+    ) -> impl Iterator<Item = SampleRow<'a>> {
+        stacks.flat_map(|(stack, spots)| {
+            spots.iter().flat_map(move |(&spot, amounts)| {
+                amounts.iter().map(move |(metric, &amount)| SampleRow {
+                    stack,
+                    spot,
+                    metric,
+                    amount,
+                })
+            })
+        })
+    }
+
+    /// Returns the whole of a metric.
+    pub fn total(&self, metric: &str) -> Amount {
+        self.rows().filter(|row| row.metric == metric).map(|row| row.amount).sum()
+    }
+
+    /// Returns a cursor for each compilation that was sampled: one, unless runs were merged.
+    pub fn cursors(&self) -> impl Iterator<Item = MetricCursor<'_>> {
+        self.images.iter().map(|(&id, image)| MetricCursor::new(self, id, image))
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.add_metrics(other.metrics.iter().cloned());
+        other.rows().for_each(|row| self.add(row.stack, row.spot, row.metric, row.amount));
+        for (&id, image) in &other.images {
+            image
+                .functions
+                .values()
+                .for_each(|function| self.add_function(id, &image.architecture, function.clone()));
+        }
+    }
+
+    pub(crate) fn scale(&mut self, weight: u64) {
+        for amount in
+            self.stacks.values_mut().flat_map(BTreeMap::values_mut).flat_map(BTreeMap::values_mut)
+        {
+            *amount = Amount {
+                samples: amount.samples.saturating_mul(weight),
+                value: amount.value.saturating_mul(weight),
+            };
+        }
+    }
+
+    fn add_metrics(&mut self, metrics: impl IntoIterator<Item = String>) {
+        self.metrics.extend(metrics);
+        self.metrics
+            .sort_by_key(|metric| (metric != Self::TIME, metric != Self::WAITING, metric.clone()));
+        self.metrics.dedup();
+    }
+}

@@ -1,0 +1,130 @@
+//! What is known about each operator of a function.
+
+use crate::numbers::{decimal, grouped, percent};
+use std::collections::BTreeMap;
+use wasm_tally_profile::{Activity, CallSite, MethodProfile, Offset, Profile, Samples};
+
+const TARGETS_SHOWN: usize = 3;
+
+pub(super) struct Margin<'a> {
+    pub profile: &'a Profile,
+    pub method: &'a MethodProfile,
+    pub metrics: &'a [&'a str],
+    /// For each metric, the amount in the operator's own code. Probes are left out.
+    amounts: BTreeMap<Offset, Vec<u64>>,
+    notes: BTreeMap<Offset, Vec<String>>,
+}
+
+impl<'a> Margin<'a> {
+    pub fn new(profile: &'a Profile, method: &'a MethodProfile, metrics: &'a [&'a str]) -> Self {
+        let mut margin =
+            Self { profile, method, metrics, amounts: BTreeMap::new(), notes: BTreeMap::new() };
+        profile.samples().inspect(|samples| margin.add_samples(samples));
+        margin.add_notes();
+        margin
+    }
+
+    /// Returns the times that the operator ran, if edges were counted.
+    pub fn count(&self, offset: Offset) -> Option<u64> {
+        Some(self.method.edges()?.count_at(offset))
+    }
+
+    pub fn amounts(&self, offset: Offset) -> &[u64] {
+        self.amounts.get(&offset).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn notes(&self, offset: Offset) -> &[String] {
+        self.notes.get(&offset).map_or(&[], Vec::as_slice)
+    }
+
+    fn add_samples(&mut self, samples: &Samples) {
+        let id = (self.method.module(), self.method.index());
+        let first_operator = self
+            .method
+            .edges()
+            .and_then(|edges| edges.blocks().next())
+            .map(|(block, _)| block.start);
+        for row in samples.rows_in(id).filter(|row| row.spot.activity == Activity::Code) {
+            let Some(metric) = self.metrics.iter().position(|&metric| metric == row.metric) else {
+                continue;
+            };
+            // The prologue has no operator of its own.
+            let offset = samples
+                .find_operator(row.spot)
+                .max(first_operator)
+                .unwrap_or(self.method.body().start);
+            let amounts = self.amounts.entry(offset).or_insert_with(|| vec![0; self.metrics.len()]);
+            amounts[metric] = amounts[metric].saturating_add(row.amount.value);
+        }
+    }
+
+    fn add_notes(&mut self) {
+        let mut notes = Vec::new();
+        for each in self.method.loops().unwrap_or_default() {
+            notes.extend(
+                each.mean_trip_count()
+                    .map(|trips| (each.offset, format!("{} trips on average", decimal(trips)))),
+            );
+        }
+        for site in
+            self.method.call_sites().unwrap_or_default().iter().filter(|site| site.count() > 0)
+        {
+            notes.push((site.offset(), self.describe_targets(site)));
+        }
+        if let Some(edges) = self.method.edges() {
+            let branches = edges.branches().filter(|branch| branch.count() > 0);
+            notes.extend(branches.map(|branch| {
+                (branch.offset, format!("taken {}", percent(branch.taken, branch.count())))
+            }));
+            for switch in edges.switches().filter(|switch| switch.count() > 0) {
+                let mut arms: Vec<_> = switch
+                    .arms
+                    .iter()
+                    .filter(|arm| arm.count > 0)
+                    .map(|arm| (format!("label {}", arm.label), arm.count))
+                    .collect();
+                arms.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+                notes.push((switch.offset, shares(arms, switch.count())));
+            }
+            let unreturned = edges.calls().filter(|call| call.did_not_return > 0);
+            notes.extend(unreturned.map(|call| {
+                (call.offset, format!("{} did not return", grouped(call.did_not_return)))
+            }));
+            let handlers = edges.handlers().filter(|handler| handler.caught > 0);
+            notes.extend(handlers.map(|handler| {
+                (
+                    handler.offset,
+                    format!("clause {} caught {}", handler.clause, grouped(handler.caught)),
+                )
+            }));
+        }
+        notes
+            .into_iter()
+            .for_each(|(offset, note)| self.notes.entry(offset).or_default().push(note));
+    }
+
+    fn describe_targets(&self, site: &CallSite) -> String {
+        let targets = site
+            .targets()
+            .iter()
+            .map(|target| (self.profile.name(self.method.module(), target.function), target.count));
+        let unknown =
+            (site.not_recorded() > 0).then(|| ("(not recorded)".to_owned(), site.not_recorded()));
+        format!("calls {}", shares(targets.chain(unknown).collect(), site.count()))
+    }
+}
+
+fn shares(parts: Vec<(String, u64)>, whole: u64) -> String {
+    let listed = parts
+        .iter()
+        .take(TARGETS_SHOWN)
+        .map(|(name, count)| format!("{name} {}", percent(*count, whole)));
+    let more = parts.len().checked_sub(TARGETS_SHOWN + 1).map(|rest| format!("{} more", rest + 1));
+    listed.chain(more).collect::<Vec<_>>().join(", ")
+}
+
+/// Adds `amounts` to `sums`, either of which may be empty.
+pub(super) fn add_amounts(sums: &mut Vec<u64>, amounts: &[u64]) {
+    sums.resize(sums.len().max(amounts.len()), 0);
+    sums.iter_mut().zip(amounts).for_each(|(sum, &amount)| *sum = sum.saturating_add(amount));
+}

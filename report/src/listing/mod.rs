@@ -1,0 +1,271 @@
+//! A function's code, with its counts and samples in the margin.
+
+mod margin;
+mod native;
+mod source;
+mod wasm;
+
+use crate::numbers::{grouped, optional, percent};
+use crate::table::Table;
+use crate::timing::{Consumer, Timing};
+use crate::{Error, Original};
+use margin::Margin;
+use std::io::Write;
+use wasm_tally_module::Printable;
+use wasm_tally_profile::{MethodProfile, Profile, Samples};
+
+/// The form in which a function is listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum View {
+    /// Its source lines, and those of what was inlined into it.
+    Source,
+    /// The WebAssembly text format.
+    Wasm,
+    /// The machine code that was sampled.
+    Native,
+}
+
+/// One line of a listing.
+#[derive(Default)]
+pub(crate) struct Line {
+    /// A line number, an offset or an address; empty for a heading.
+    pub label: String,
+    pub text: String,
+    /// The times that it ran, if it is code and edges were counted.
+    pub count: Option<u64>,
+    /// For each of the listing's metrics, the amount here; empty for none.
+    pub amounts: Vec<u64>,
+    pub notes: Vec<String>,
+}
+
+impl Line {
+    fn heading(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+/// Lists the functions of a profile.
+pub struct Annotator<'a> {
+    profile: &'a Profile,
+    original: Option<&'a Original<'a>>,
+    timing: Timing<'a>,
+    /// The metrics that have samples in wasm code.
+    metrics: Vec<&'a str>,
+}
+
+impl<'a> Annotator<'a> {
+    /// Only [`View::Native`] works without the `original`.
+    pub fn new(profile: &'a Profile, original: Option<&'a Original<'a>>) -> Self {
+        let timing = Timing::new(profile);
+        let metrics = profile
+            .samples()
+            .iter()
+            .flat_map(|samples| samples.metrics())
+            .map(String::as_str)
+            .collect::<Vec<_>>();
+        let is_in_wasm = |metric: &&str| {
+            timing.sum(metric, |consumer| consumer.is_defined(profile), |cost| cost.own).samples > 0
+        };
+        Self {
+            metrics: metrics.into_iter().filter(is_in_wasm).collect(),
+            profile,
+            original,
+            timing,
+        }
+    }
+
+    /// Returns the functions that have this name or symbol, or this `INDEX` or `MODULE:INDEX`, or
+    /// else the one whose name contains it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is none, or if several only contain it.
+    pub fn find(&self, wanted: &str) -> Result<Vec<&'a MethodProfile>, Error> {
+        let named: Vec<_> = self.profile.methods().map(|method| (method.name(), method)).collect();
+        let is_exact = |(name, method): &&(String, &MethodProfile)| {
+            let (module, index) = (method.module(), method.index());
+            name == wanted
+                || method.symbol() == Some(wanted)
+                || [format!("{index}"), format!("{module}:{index}"), format!("func[{index}]")]
+                    .iter()
+                    .any(|form| form == wanted)
+        };
+        let exact: Vec<_> = named.iter().filter(is_exact).map(|&(_, method)| method).collect();
+        let mut partial: Vec<_> = named
+            .iter()
+            .filter(|(name, _)| name.to_lowercase().contains(&wanted.to_lowercase()))
+            .collect();
+        if partial.iter().any(|(_, method)| method.ran()) {
+            partial.retain(|(_, method)| method.ran());
+        }
+        match partial[..] {
+            _ if !exact.is_empty() => Ok(exact),
+            [] => Err(Error::NoSuchFunction(wanted.to_owned())),
+            [&(_, method)] => Ok(vec![method]),
+            _ => {
+                let names: Vec<_> = partial
+                    .iter()
+                    .take(8)
+                    .map(|(name, method)| format!("{name} ({})", method.index()))
+                    .collect();
+                Err(Error::AmbiguousFunction(
+                    names.join(", ") + if partial.len() > 8 { ", …" } else { "" },
+                ))
+            }
+        }
+    }
+
+    /// Returns the functions with some, and at least `percent`, of the instructions or of any
+    /// sampled metric, the largest share first.
+    pub fn above(&self, percent: f64) -> Vec<&'a MethodProfile> {
+        let instructions = self.profile.instructions().unwrap_or(0);
+        let totals: Vec<u64> = self.metrics.iter().map(|metric| self.total(metric)).collect();
+        let share = |method: &MethodProfile| {
+            let sampled = self
+                .metrics
+                .iter()
+                .zip(&totals)
+                .map(|(metric, &all)| (self.own(method, metric), all));
+            let parts = sampled.chain([(method.instructions().unwrap_or(0), instructions)]);
+            parts.map(|(part, all)| 100.0 * part as f64 / all.max(1) as f64).fold(0.0, f64::max)
+        };
+        let mut methods: Vec<_> =
+            self.profile.methods().map(|method| (share(method), method)).collect();
+        methods.retain(|&(share, _)| share > 0.0 && share >= percent);
+        methods.sort_by(|a, b| b.0.total_cmp(&a.0));
+        methods.into_iter().map(|(_, method)| method).collect()
+    }
+
+    /// Writes a listing of each of `methods`. Without a `view`, that is the source if it can be
+    /// read, and otherwise wasm.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the view needs the original and there is none, if none of the functions can be
+    /// shown in it, or if `out` fails.
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        methods: &[&MethodProfile],
+        view: Option<View>,
+    ) -> Result<(), Error> {
+        let listings = self.list(methods, view)?;
+        if !methods.is_empty() && listings.iter().all(Vec::is_empty) {
+            return Err(Error::Missing(why_empty(view).to_owned()));
+        }
+        for (position, (method, lines)) in methods.iter().zip(listings).enumerate() {
+            writeln!(
+                out,
+                "{}{}",
+                if position == 0 { "" } else { "\n" },
+                Printable(&self.title(method))
+            )?;
+            if lines.is_empty() {
+                writeln!(out, "  {}", why_empty(view))?;
+            } else {
+                self.table(method, lines).write(out)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns each function's lines, which are none if it cannot be shown in `view`.
+    pub(crate) fn list(
+        &self,
+        methods: &[&MethodProfile],
+        view: Option<View>,
+    ) -> Result<Vec<Vec<Line>>, Error> {
+        let original = || {
+            self.original.ok_or_else(|| {
+                Error::Missing(
+                    "this view needs the original module; pass it with --module".to_owned(),
+                )
+            })
+        };
+        let margins: Vec<_> =
+            methods.iter().map(|method| Margin::new(self.profile, method, &self.metrics)).collect();
+        let texts = match self.original {
+            Some(original) if view != Some(View::Source) => wasm::print(original, methods)?,
+            _ => vec![Vec::new(); methods.len()],
+        };
+        let list = |(margin, text): (&Margin<'_>, &Vec<_>)| {
+            Ok(match view {
+                Some(View::Native) => native::list(margin, self.original, text),
+                Some(View::Wasm) => wasm::list(margin, original()?, text),
+                Some(View::Source) => source::list(margin, original()?).lines,
+                None => match source::list(margin, original()?) {
+                    listing if listing.has_text => listing.lines,
+                    _ => wasm::list(margin, original()?, text),
+                },
+            })
+        };
+        margins.iter().zip(&texts).map(list).collect()
+    }
+
+    fn title(&self, method: &MethodProfile) -> String {
+        let instructions = method.instructions().zip(self.profile.instructions());
+        let mut facts = vec![format!("{} entries", optional(method.entries()))];
+        facts
+            .extend(instructions.map(|(own, all)| {
+                format!("{} instructions ({})", grouped(own), percent(own, all))
+            }));
+        for metric in &self.metrics {
+            let cost =
+                self.timing.cost(Consumer::Function((method.module(), method.index())), metric);
+            let probes = if cost.probes.value > 0 {
+                format!(" ({} of it in probes)", percent(cost.probes.value, cost.own.value))
+            } else {
+                String::new()
+            };
+            facts.push(format!(
+                "{} of {metric}{probes}",
+                percent(cost.own.value, self.total(metric))
+            ));
+        }
+        let exactness = if self.profile.is_exact() { "" } else { "; NOT EXACT" };
+        format!("{} (function {}): {}{exactness}", method.name(), method.index(), facts.join(", "))
+    }
+
+    fn table(&self, method: &MethodProfile, lines: Vec<Line>) -> Table {
+        let own: Vec<u64> = self.metrics.iter().map(|metric| self.own(method, metric)).collect();
+        let mut table =
+            Table::new(["runs"].into_iter().chain(self.metrics.iter().copied()).chain(["at", ""]));
+        for line in lines {
+            let share = |(metric, &whole): (usize, &u64)| {
+                line.amounts.get(metric).filter(|&&part| part > 0).map(|&part| percent(part, whole))
+            };
+            let shares: Vec<_> =
+                own.iter().enumerate().map(share).map(Option::unwrap_or_default).collect();
+            let text = [line.text]
+                .into_iter()
+                .chain(line.notes.iter().map(|note| format!("[{note}]")))
+                .collect::<Vec<_>>()
+                .join("  ");
+            table.add(
+                [line.count.map(grouped).unwrap_or_default()]
+                    .into_iter()
+                    .chain(shares)
+                    .chain([line.label, text]),
+            );
+        }
+        table
+    }
+
+    fn own(&self, method: &MethodProfile, metric: &str) -> u64 {
+        self.timing.cost(Consumer::Function((method.module(), method.index())), metric).own.value
+    }
+
+    fn total(&self, metric: &str) -> u64 {
+        self.profile.samples().map_or(0, |samples: &Samples| samples.total(metric).value)
+    }
+}
+
+fn why_empty(view: Option<View>) -> &'static str {
+    match view {
+        Some(View::Native) => {
+            "no sample fell in this function, so its machine code was not kept; run for longer, or use --view wasm"
+        }
+        _ => "this function has no source lines; build with -g, pass --symbols, or use --view wasm",
+    }
+}

@@ -1,0 +1,122 @@
+//! A function as the machine code that was sampled.
+
+use super::Line;
+use super::margin::Margin;
+use super::wasm::Text;
+use crate::Original;
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+use std::ops::Range;
+use wasm_tally_profile::{CodeSpan, CompiledFunction, MetricCursor, NativeOffset};
+
+/// Lists each compilation of the function beside its own samples, and never another's.
+pub(super) fn list(margin: &Margin<'_>, original: Option<&Original<'_>>, text: &Text) -> Vec<Line> {
+    let id = (margin.method.module(), margin.method.index());
+    let cursors: Vec<_> =
+        margin.profile.samples().iter().flat_map(|samples| samples.cursors()).collect();
+    let mut lines = Vec::new();
+    for (number, cursor) in (1..).zip(&cursors) {
+        for function in
+            cursor.functions().filter(|function| (function.module, function.function) == id)
+        {
+            if cursors.len() > 1 {
+                lines.push(Line::heading(format!(
+                    "compilation {number} of {}, {}",
+                    cursors.len(),
+                    cursor.architecture()
+                )));
+            }
+            let mut previous = None;
+            for (range, instruction) in disassemble(cursor.architecture(), function) {
+                let span = function.find_span(range.start);
+                let mut line = Line {
+                    label: format!("{:x}", range.start.0),
+                    text: instruction,
+                    amounts: amounts(margin, cursor, range),
+                    ..Line::default()
+                };
+                if let Some(span) = span.filter(|_| std::mem::replace(&mut previous, span) != span)
+                {
+                    describe(&mut line, span, margin, original, text);
+                }
+                lines.push(line);
+            }
+        }
+    }
+    lines
+}
+
+fn amounts(margin: &Margin<'_>, cursor: &MetricCursor<'_>, range: Range<NativeOffset>) -> Vec<u64> {
+    let sums = cursor.sum(range);
+    let amount = |metric: &&str| {
+        cursor
+            .metrics()
+            .iter()
+            .position(|known| known == metric)
+            .map_or(0, |position| sums[position].value)
+    };
+    margin.metrics.iter().map(amount).collect()
+}
+
+/// Says at the first instruction of a span what it was compiled from.
+fn describe(
+    line: &mut Line,
+    span: &CodeSpan,
+    margin: &Margin<'_>,
+    original: Option<&Original<'_>>,
+    text: &Text,
+) {
+    let Some(offset) = span.offset else { return };
+    if span.is_probe {
+        return line.notes.push("probe".to_owned());
+    }
+    let operator = text
+        .binary_search_by_key(&offset, |(offset, _)| *offset)
+        .ok()
+        .and_then(|found| text[found].1.split_whitespace().next());
+    let origin = [
+        Some(offset.to_string()),
+        operator.map(str::to_owned),
+        original.and_then(|original| original.short_position(offset)),
+    ];
+    line.notes.push(origin.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    line.notes.extend_from_slice(margin.notes(offset));
+    // The prologue is ascribed to the locals declaration.
+    line.count = if offset == margin.method.body().start {
+        margin.method.entries()
+    } else {
+        margin.count(offset)
+    };
+}
+
+fn disassemble(
+    architecture: &str,
+    function: &CompiledFunction,
+) -> Vec<(Range<NativeOffset>, String)> {
+    let range = |start: u64, size: usize| {
+        NativeOffset(start as u32)..NativeOffset((start + size as u64) as u32)
+    };
+    if architecture != "x86_64" {
+        let words = (u64::from(function.start.0)..).step_by(4).zip(function.code.as_chunks().0);
+        return words
+            .map(|(start, &word)| {
+                (range(start, 4), format!(".inst {:#010x}", u32::from_le_bytes(word)))
+            })
+            .collect();
+    }
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_branch_leading_zeros(false);
+    options.set_space_after_operand_separator(true);
+    let instructions =
+        Decoder::with_ip(64, &function.code, function.start.0.into(), DecoderOptions::NONE)
+            .into_iter();
+    let format = |instruction: iced_x86::Instruction| {
+        let mut text = String::new();
+        formatter.format(&instruction, &mut text);
+        (range(instruction.ip(), instruction.len()), format!("{text:38}"))
+    };
+    instructions.map(format).collect()
+}

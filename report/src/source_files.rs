@@ -1,0 +1,73 @@
+//! Decides which source files may be read.
+
+use std::path::{Component, Path, PathBuf};
+
+const MAX_SOURCE_SIZE: u64 = 64 << 20;
+
+/// The folders that sources may come from. Paths are the module's word, so nothing else is read:
+/// otherwise a module could pull any file into a report that is then shared.
+#[derive(Clone, Debug, Default)]
+pub struct SourceFiles {
+    folders: Vec<PathBuf>,
+    remappings: Vec<(PathBuf, PathBuf)>,
+}
+
+impl SourceFiles {
+    /// Allows no file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Allows the files under `folder`, and looks for relative paths there.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it does not exist.
+    pub fn allow(&mut self, folder: &Path) -> std::io::Result<()> {
+        self.folders.push(folder.canonicalize()?);
+        Ok(())
+    }
+
+    /// Looks under `new` for what the module says is under `old`.
+    pub fn remap(&mut self, old: impl Into<PathBuf>, new: impl Into<PathBuf>) {
+        self.remappings.push((old.into(), new.into()));
+    }
+
+    /// Returns the path that a module's `file` stands for, without `.` and `..` where possible.
+    pub(crate) fn path_of(&self, file: &str) -> PathBuf {
+        let mut path = PathBuf::new();
+        for component in
+            Path::new(file).components().filter(|&component| component != Component::CurDir)
+        {
+            match (component, path.components().next_back()) {
+                (Component::ParentDir, Some(Component::Normal(_))) => _ = path.pop(),
+                _ => path.push(component),
+            }
+        }
+        self.remappings
+            .iter()
+            .find_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)))
+            .unwrap_or(path)
+    }
+
+    /// Returns where `file` really is, if it exists in an allowed folder.
+    pub(crate) fn find(&self, file: &str) -> Option<PathBuf> {
+        let path = self.path_of(file);
+        let mut candidates =
+            self.folders.iter().filter_map(|folder| folder.join(&path).canonicalize().ok());
+        candidates.find(|found| {
+            found.is_file() && self.folders.iter().any(|folder| found.starts_with(folder))
+        })
+    }
+
+    pub(crate) fn read(&self, file: &str) -> Option<String> {
+        let path = self.find(file).filter(|path| {
+            path.metadata().is_ok_and(|metadata| metadata.len() <= MAX_SOURCE_SIZE)
+        })?;
+        Some(
+            String::from_utf8_lossy(&std::fs::read(path).ok()?)
+                .trim_start_matches('\u{feff}')
+                .to_owned(),
+        )
+    }
+}

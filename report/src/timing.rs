@@ -1,0 +1,104 @@
+//! Self and total amounts, from the samples' stacks.
+
+use std::collections::BTreeMap;
+use wasm_tally_profile::{Activity, Amount, FunctionId, Profile, SampleRow, Samples};
+
+/// Something that time is spent in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Consumer {
+    /// A defined function or an import.
+    Function(FunctionId),
+    Runtime,
+    Host,
+}
+
+impl Consumer {
+    /// Returns what was running in a sample.
+    pub fn of(row: &SampleRow<'_>) -> Self {
+        match (row.spot.activity, row.stack.last()) {
+            (Activity::Code | Activity::Probe, Some(&function)) => Self::Function(function),
+            (Activity::Import(import), Some(&(module, _))) => Self::Function((module, import)),
+            (Activity::Runtime, _) => Self::Runtime,
+            _ => Self::Host,
+        }
+    }
+
+    /// Tells whether this is wasm code of the profiled file.
+    pub fn is_defined(self, profile: &Profile) -> bool {
+        matches!(self, Self::Function((module, function)) if profile.method(module, function).is_some())
+    }
+
+    pub fn name(self, profile: &Profile) -> String {
+        match self {
+            Self::Function((module, function)) => profile.name(module, function),
+            Self::Runtime => "(engine: bulk memory, growth, GC)".to_owned(),
+            Self::Host => "(host)".to_owned(),
+        }
+    }
+}
+
+/// One consumer's part of one metric.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cost {
+    /// In its own code, probes included.
+    pub own: Amount,
+    pub probes: Amount,
+    /// With all that it called. A recursive function counts once in a sample.
+    pub total: Amount,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Timing<'a> {
+    costs: BTreeMap<(Consumer, &'a str), Cost>,
+}
+
+impl<'a> Timing<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        let mut costs = BTreeMap::<_, Cost>::new();
+        for row in profile.samples().into_iter().flat_map(Samples::rows) {
+            let running = Consumer::of(&row);
+            let cost = costs.entry((running, row.metric)).or_default();
+            cost.own += row.amount;
+            if row.spot.activity == Activity::Probe {
+                cost.probes += row.amount;
+            }
+            let mut on_stack: Vec<_> =
+                row.stack.iter().copied().map(Consumer::Function).chain([running]).collect();
+            on_stack.sort_unstable();
+            on_stack.dedup();
+            on_stack.into_iter().for_each(|consumer| {
+                costs.entry((consumer, row.metric)).or_default().total += row.amount
+            });
+        }
+        Self { costs }
+    }
+
+    pub fn cost(&self, consumer: Consumer, metric: &str) -> Cost {
+        self.costs.get(&(consumer, metric)).copied().unwrap_or_default()
+    }
+
+    /// Returns all that is on any sample's stack, in a fixed order.
+    pub fn consumers(&self) -> Vec<Consumer> {
+        let mut consumers: Vec<_> = self.costs.keys().map(|&(consumer, _)| consumer).collect();
+        consumers.dedup();
+        consumers
+    }
+
+    pub fn has(&self, consumer: Consumer) -> bool {
+        self.costs.range((consumer, "")..).next().is_some_and(|((found, _), _)| *found == consumer)
+    }
+
+    /// Adds up a `part` of the cost of the consumers that pass `filter`.
+    pub fn sum(
+        &self,
+        metric: &str,
+        filter: impl Fn(Consumer) -> bool,
+        part: impl Fn(&Cost) -> Amount,
+    ) -> Amount {
+        self.costs
+            .iter()
+            .filter(|&(&(consumer, name), _)| name == metric && filter(consumer))
+            .map(|(_, cost)| part(cost))
+            .sum()
+    }
+}

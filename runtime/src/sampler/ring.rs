@@ -1,0 +1,84 @@
+//! A queue from a signal handler to one other thread, with no lock and no allocation.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// In words: half a second of stacks 100 deep, at 10 kHz.
+const CAPACITY: usize = 1 << 19;
+/// A deeper stack loses its outermost frames.
+pub(super) const MAX_FRAMES: usize = 1024;
+
+/// Each sample is its metric, its number of addresses, and those.
+pub(super) struct Ring {
+    words: Box<[AtomicUsize]>,
+    written: AtomicUsize,
+    read: AtomicUsize,
+    lost: AtomicUsize,
+}
+
+impl Ring {
+    pub fn new() -> Self {
+        // Not zero, so that every page is touched now rather than by the handler.
+        let words = std::iter::repeat_with(|| AtomicUsize::new(1)).take(CAPACITY).collect();
+        Self { words, written: 0.into(), read: 0.into(), lost: 0.into() }
+    }
+
+    /// Adds a sample. Calls must not overlap.
+    pub fn push(&self, metric: usize, addresses: impl Iterator<Item = usize>) {
+        let start = self.written.load(Relaxed);
+        if start - self.read.load(Acquire) + 2 + MAX_FRAMES > CAPACITY {
+            self.lost.fetch_add(1, Relaxed);
+            return;
+        }
+        let mut end = start + 2;
+        for address in addresses.take(MAX_FRAMES) {
+            self.word(end).store(address, Relaxed);
+            end += 1;
+        }
+        self.word(start).store(metric, Relaxed);
+        self.word(start + 1).store(end - start - 2, Relaxed);
+        self.written.store(end, Release);
+    }
+
+    /// Removes each sample, and passes on its metric and its addresses, innermost first.
+    pub fn drain(&self, mut take: impl FnMut(usize, &[usize])) {
+        let (mut position, end) = (self.read.load(Relaxed), self.written.load(Acquire));
+        while position < end {
+            let [metric, count] = [0, 1].map(|word| self.word(position + word).load(Relaxed));
+            let addresses: Vec<_> =
+                (0..count).map(|frame| self.word(position + 2 + frame).load(Relaxed)).collect();
+            take(metric, &addresses);
+            position += 2 + count;
+            self.read.store(position, Release);
+        }
+    }
+
+    /// Returns the number of samples that found the queue full.
+    pub fn lost(&self) -> usize {
+        self.lost.load(Relaxed)
+    }
+
+    fn word(&self, position: usize) -> &AtomicUsize {
+        &self.words[position % CAPACITY]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_ring_counts_its_losses_and_takes_more_once_drained() {
+        let (ring, pushed) = (Ring::new(), CAPACITY / 4);
+        for round in 1..=2 {
+            (0..pushed).for_each(|sample| ring.push(7, [sample, 1, 2].into_iter()));
+            let mut drained = 0;
+            ring.drain(|metric, addresses| {
+                assert_eq!((metric, addresses), (7, &[drained, 1, 2][..]));
+                drained += 1;
+            });
+            assert_eq!(ring.lost(), round * (pushed - drained));
+            assert!(drained < pushed);
+        }
+    }
+}

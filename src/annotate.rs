@@ -1,0 +1,79 @@
+use crate::files::{self, About, Output};
+use crate::original_args::OriginalArgs;
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use wasm_tally_report::{Annotator, View};
+
+/// List a function as source, wasm or machine code, with counts and samples in the margin
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  wasm-tally annotate app.tally                       Every function above the threshold
+  wasm-tally annotate app.tally parse --view native")]
+pub struct Annotate {
+    /// The profile
+    #[arg(value_name = "PROFILE")]
+    profile: PathBuf,
+
+    /// A name, a part of one, an index, or MODULE:INDEX
+    function: Option<String>,
+
+    /// The form of the listing [default: source if it can be read, else wasm]
+    #[arg(long, value_enum, ignore_case = true)]
+    view: Option<ViewArg>,
+
+    /// Without a function, list those with this much of the instructions or of any metric
+    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = crate::parse_percent, conflicts_with = "function")]
+    threshold: f64,
+
+    /// Write to a file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    original: OriginalArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ViewArg {
+    Source,
+    Wasm,
+    Native,
+}
+
+impl Annotate {
+    pub fn execute(self) -> Result<ExitCode> {
+        let output =
+            self.output.as_deref().map(|path| Output::check(path, &[&self.profile])).transpose()?;
+        let view = self.view.map(|view| match view {
+            ViewArg::Source => View::Source,
+            ViewArg::Wasm => View::Wasm,
+            ViewArg::Native => View::Native,
+        });
+        let profile = files::read_profile(&self.profile)?;
+        self.original.with(
+            &self.profile,
+            profile,
+            view != Some(View::Native),
+            |profile, original| {
+                let annotator = Annotator::new(profile, original);
+                let methods = match &self.function {
+                    Some(function) => annotator.find(function).about(&self.profile)?,
+                    None => annotator.above(self.threshold),
+                };
+                ensure!(
+                    !methods.is_empty(),
+                    "{}: no function reaches {}%; name one, or lower --threshold",
+                    self.profile.display(),
+                    self.threshold
+                );
+                files::deliver(output.as_ref(), |out| {
+                    annotator.write(out, &methods, view).about(&self.profile)
+                })
+            },
+        )?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,88 @@
+//! The flags of `run` that concern machine code: sampling it, and describing it to other tools.
+
+use crate::files::{self, Output};
+use anyhow::Result;
+use clap::Args;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use wasm_tally_module::DebugInfo;
+use wasm_tally_runtime::Profiler;
+use wasm_tally_runtime::host::{Announcement, CAN_SAMPLE, Event, Sampling};
+
+const DEFAULT_RATE: u32 = 1000;
+const MAX_RATE: u32 = 50_000;
+
+#[derive(Args)]
+#[command(next_help_heading = "Time and machine code")]
+pub struct NativeArgs {
+    /// Samples per second; 0 or `off` for none [default: 1000]
+    #[arg(long, value_name = "HZ", value_parser = parse_rate)]
+    sample_rate: Option<u32>,
+
+    /// Sample page-faults, cycles, cache-misses or branch-misses too, once in PERIOD
+    #[arg(long, value_name = "NAME[:PERIOD]", value_delimiter = ',')]
+    event: Vec<Event>,
+
+    /// Write the method-load map as JSON
+    #[arg(long, value_name = "FILE")]
+    method_map: Option<PathBuf>,
+
+    /// Write /tmp/perf-PID.map, for perf
+    #[arg(long)]
+    perf_map: bool,
+
+    /// Write jit-PID.dump, with source lines, for `perf inject --jit`
+    #[arg(long)]
+    jitdump: bool,
+
+    /// Announce the methods to VTune
+    #[arg(long)]
+    vtune: bool,
+}
+
+fn parse_rate(text: &str) -> Result<u32, String> {
+    let rate = if text.eq_ignore_ascii_case("off") { Some(0) } else { text.parse().ok() };
+    rate.filter(|&rate| rate <= MAX_RATE)
+        .ok_or_else(|| format!("give a number up to {MAX_RATE}, or off"))
+}
+
+impl NativeArgs {
+    pub fn sampling(&self) -> Sampling {
+        if self.sample_rate.is_none() && !CAN_SAMPLE {
+            crate::say(
+                "warning",
+                "time cannot be sampled on this system, so the profile has only counts",
+            );
+        }
+        let rate =
+            self.sample_rate.or(CAN_SAMPLE.then_some(DEFAULT_RATE)).and_then(NonZeroU32::new);
+        Sampling { rate, events: self.event.clone() }
+    }
+
+    /// Tells whether any description of the code is asked for.
+    pub fn describes(&self) -> bool {
+        self.method_map.is_some() || self.perf_map || self.jitdump || self.vtune
+    }
+
+    pub fn describe(
+        &self,
+        module: &Path,
+        profiler: &Profiler,
+        debug: Option<&DebugInfo<'_>>,
+    ) -> Result<()> {
+        let has_lines = self.method_map.is_some() || self.jitdump || self.vtune;
+        let map = profiler.method_map(debug.filter(|_| has_lines));
+        if let Some(path) = &self.method_map {
+            files::deliver(Some(&Output::check(path, &[module])?), |out| Ok(map.write_json(out)?))?;
+        }
+        let asked = [
+            (self.perf_map, Announcement::PerfMap),
+            (self.jitdump, Announcement::Jitdump),
+            (self.vtune, Announcement::Vtune),
+        ];
+        Ok(asked
+            .into_iter()
+            .filter(|&(is_asked, _)| is_asked)
+            .try_for_each(|(_, announcement)| announcement.make(&map))?)
+    }
+}

@@ -1,0 +1,137 @@
+//! The flags that lead from a profile back to its module, its symbols and its sources.
+
+use crate::files::{self, About};
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use std::path::{Path, PathBuf};
+use wasm_tally_module::{DebugFiles, DebugInfo};
+use wasm_tally_profile::Profile;
+use wasm_tally_report::{Original, SourceFiles};
+
+#[derive(Args)]
+pub struct SymbolArgs {
+    /// Take names and lines from an unstripped twin, a DWARF file, a source map or an Emscripten symbol map
+    #[arg(long, value_name = "FILE")]
+    pub symbols: Vec<PathBuf>,
+}
+
+impl SymbolArgs {
+    /// Gathers all that describes `wasm`, the binary form of the file at `path`.
+    pub fn debug_files(&self, path: &Path, wasm: Vec<u8>) -> Result<DebugFiles> {
+        let mut files = DebugFiles::new(wasm);
+        files.follow_links(path.parent().unwrap_or(Path::new(".")));
+        self.symbols.iter().try_for_each(|symbols| files.add(symbols)).about(path)?;
+        Ok(files)
+    }
+}
+
+/// Passes on what was found wrong with the debug information of the file at `path`.
+pub fn warn_of_damage(path: &Path, debug: &DebugInfo<'_>) {
+    debug
+        .warnings()
+        .iter()
+        .for_each(|warning| crate::say("warning", &format!("{}: {warning}", path.display())));
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The original and its sources")]
+pub struct OriginalArgs {
+    /// The original module, if it is no longer where it was profiled
+    #[arg(long, value_name = "FILE")]
+    module: Option<PathBuf>,
+
+    #[command(flatten)]
+    symbols: SymbolArgs,
+
+    /// Read sources from under this folder too, not only from under the current one
+    #[arg(long, value_name = "DIR")]
+    source_dir: Vec<PathBuf>,
+
+    /// Look under NEW for sources that were built under OLD
+    #[arg(long, value_name = "OLD=NEW")]
+    remap: Vec<String>,
+}
+
+impl OriginalArgs {
+    /// Calls `work` with the profile from `path` and its original. Unless the original `is_needed`
+    /// or a flag asks for it, not finding it is no error.
+    pub fn with<R>(
+        &self,
+        path: &Path,
+        mut profile: Profile,
+        is_needed: bool,
+        work: impl for<'a> FnOnce(&'a Profile, Option<&'a Original<'a>>) -> Result<R>,
+    ) -> Result<R> {
+        let sources = self.sources()?;
+        let (module, wasm) = match self.find(path, &profile) {
+            Ok(found) => found,
+            Err(error)
+                if is_needed || self.module.is_some() || !self.symbols.symbols.is_empty() =>
+            {
+                return Err(error);
+            }
+            Err(_) => return work(&profile, None),
+        };
+        let files = self.symbols.debug_files(&module, wasm)?;
+        let original = Original::new(&profile, &files, sources).about(&module)?;
+        if !self.symbols.symbols.is_empty() {
+            profile.set_symbols(|module, function| original.debug().find_symbol(module, function));
+        }
+        let result = work(&profile, Some(&original))?;
+        warn_of_damage(&module, original.debug());
+        Ok(result)
+    }
+
+    /// Looks where `--module` says, or else where the module was, and then beside the profile.
+    fn find(&self, path: &Path, profile: &Profile) -> Result<(PathBuf, Vec<u8>)> {
+        let recorded = profile.source().path.as_ref().map(PathBuf::from);
+        let beside =
+            recorded.as_ref().and_then(|recorded| Some(path.with_file_name(recorded.file_name()?)));
+        let candidates: Vec<_> = match &self.module {
+            Some(module) => vec![module.clone()],
+            None => recorded
+                .iter()
+                .cloned()
+                .chain(beside)
+                .filter(|candidate| candidate.is_file())
+                .collect(),
+        };
+        let read = |module: PathBuf| {
+            let wasm = files::read_wasm(&module)?;
+            Original::check(profile.source(), &wasm).about(&module)?;
+            Ok((module, wasm))
+        };
+        candidates
+            .into_iter()
+            .map(read)
+            .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
+            .unwrap_or_else(|| {
+                let module = recorded.map_or_else(
+                    || "its module".to_owned(),
+                    |recorded| recorded.display().to_string(),
+                );
+                Err(anyhow!(
+                    "{}: cannot find {module}; pass the original with --module",
+                    path.display()
+                ))
+            })
+    }
+
+    fn sources(&self) -> Result<SourceFiles> {
+        let mut sources = SourceFiles::new();
+        for folder in
+            [Path::new(".")].into_iter().chain(self.source_dir.iter().map(PathBuf::as_path))
+        {
+            sources.allow(folder).about(folder)?;
+        }
+        for remapping in &self.remap {
+            let (old, new) = remapping
+                .split_once('=')
+                .with_context(|| format!("--remap {remapping}: write it as OLD=NEW"))?;
+            sources.remap(old, new);
+            // Coverage may be remapped to a folder on another machine.
+            _ = sources.allow(Path::new(new));
+        }
+        Ok(sources)
+    }
+}

@@ -1,0 +1,185 @@
+//! Names and source positions, from DWARF, source maps and symbol files.
+
+use crate::support::{Folder, Output, function, project_path};
+use wasm_tally_bench::Program;
+use wasm_tally_module::internal::Binary;
+use wasm_tally_module::{DebugFiles, DebugInfo, Offset};
+
+fn sample() -> Vec<u8> {
+    std::fs::read(project_path("samples/interpreter.wasm")).unwrap()
+}
+
+/// Returns `wasm` with only the sections that `keep` passes, by their name if they have one.
+fn with_sections(wasm: &[u8], keep: impl Fn(Option<&str>) -> bool) -> Vec<u8> {
+    let sections = Binary::parse(wasm).unwrap().modules.swap_remove(0).sections;
+    let kept =
+        sections.iter().filter(|section| keep(section.custom.as_ref().map(|custom| custom.name())));
+    wasm[..8].iter().chain(kept.flat_map(|section| &wasm[section.range.clone()])).copied().collect()
+}
+
+fn with_link(mut wasm: Vec<u8>, section: &str, link: &str) -> Vec<u8> {
+    let data = [&[link.len() as u8], link.as_bytes()].concat();
+    wasm_encoder::Section::append_to(
+        &wasm_encoder::CustomSection { name: section.into(), data: data.into() },
+        &mut wasm,
+    );
+    wasm
+}
+
+fn hottest(folder: &Folder, run: &[&str]) -> String {
+    folder.ok(&[&["run"], run, &["m.wasm"]].concat());
+    folder.json("m.tally")["functions"][0]["name"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn dwarf_names_what_the_name_section_does_not() {
+    assert_eq!(
+        hottest(
+            &Folder::with("m.wasm", with_sections(&sample(), |name| name != Some("name"))),
+            &[]
+        ),
+        "dispatch"
+    );
+}
+
+#[test]
+fn a_stripped_module_takes_symbols_from_a_twin_a_dwarf_file_or_a_symbol_map() {
+    let stripped = with_sections(&sample(), |name| name.is_none());
+    let folder = Folder::with("m.wasm", &stripped);
+    folder.write("twin.wasm", sample());
+    folder.write(
+        "only.debug.wasm",
+        with_sections(&sample(), |name| name.is_some_and(|name| name.starts_with(".debug"))),
+    );
+    folder.write("m.symbols", "\u{feff}1:_start\r\n2:run\\28int\\29\r\n");
+    assert_eq!(hottest(&folder, &["--symbols", "twin.wasm"]), "dispatch");
+    assert_eq!(hottest(&folder, &["--symbols", "m.symbols"]), "run(int)");
+    assert_eq!(hottest(&folder, &[]), "func[2]");
+    assert!(
+        folder
+            .ok(&["report", "m.tally", "--symbols", "only.debug.wasm"])
+            .stdout
+            .contains("dispatch @ 0x12d (interpreter.c:")
+    );
+
+    folder.write(
+        "m.wasm",
+        with_link(stripped, "external_debug_info", "/built/elsewhere/only.debug.wasm"),
+    );
+    assert_eq!(hottest(&folder, &[]), "dispatch");
+
+    folder.write("other.wasm", wat::parse_str("(module (func))").unwrap());
+    folder.refused(&["run", "--symbols", "other.wasm", "m.wasm"], &["other.wasm", "another build"]);
+    folder.write("m.symbols", "999:f");
+    folder.refused(&["run", "--symbols", "m.symbols", "m.wasm"], &["m.symbols", "line 1"]);
+}
+
+#[test]
+fn a_source_map_gives_lines_and_their_text() {
+    let wasm = wat::parse_str(r#"(module (func $f (export "_start") (drop (i32.const 1)) (if (i32.const 0) (then (drop (i32.const 2))))))"#).unwrap();
+    assert_eq!([wasm[35], wasm[38], wasm[42]], [0x41; 3]);
+    let folder = Folder::with(
+        "m.wasm",
+        with_link(wasm, "sourceMappingURL", "https://example.com/m.wasm.map?v=2"),
+    );
+    // Offsets 35, 38 and 42 go to lines 1, 2 and 4.
+    folder.write("m.wasm.map", r#"{"version":3,"sources":["f.ts"],"sourcesContent":["one\nif\n\ntwo"],"names":[],"mappings":"mCAAA,GACA,IAEA"}"#);
+    folder.ok(&["run", "--sample-rate=0", "m.wasm"]);
+    let text = folder.ok(&["annotate", "m.tally", "f"]).stdout;
+    let lines: Vec<_> = text
+        .lines()
+        .skip(2)
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
+    assert_eq!(lines, ["f.ts", "1 1 one", "1 2 if [taken 0.0%]", "3", "0 4 two"]);
+}
+
+#[test]
+fn broken_debug_information_costs_a_warning() {
+    let mut wasm = with_sections(&sample(), |name| name != Some("name"));
+    let start = Binary::parse(&wasm).unwrap().modules[0]
+        .custom_section(".debug_info")
+        .unwrap()
+        .data_offset();
+    wasm[start..start + 40].fill(0xfe);
+    let folder = Folder::with("m.wasm", with_link(wasm, "sourceMappingURL", "m.map"));
+    folder.write("m.map", "{ broken");
+    let warnings = folder.ok(&["run", "-q", "m.wasm"]).stderr;
+    assert!(
+        warnings.contains("DWARF is damaged") && warnings.contains("m.map is not used"),
+        "{warnings}"
+    );
+    assert_eq!(function(&folder.json("m.tally"), "_start")["entries"], 1);
+}
+
+#[test]
+#[ignore = "needs clang, llvm-symbolizer and the corpus"]
+fn lines_and_inlined_frames_agree_with_llvm_symbolizer() {
+    let folder = Folder::new();
+    let flags = [
+        "--target=wasm32",
+        "-O2",
+        "-gdwarf-5",
+        "-ffreestanding",
+        "-nostdlib",
+        &project_path("samples/interpreter.c"),
+        "-o",
+        "v5.wasm",
+    ];
+    Output::of(&mut folder.program("clang-19", &flags)).succeeded();
+    for module in [
+        folder.path("v5.wasm"),
+        Program::fetch("sqlite").unwrap().module,
+        Program::fetch("resvg").unwrap().module,
+    ] {
+        let files = DebugFiles::new(std::fs::read(&module).unwrap());
+        let (debug, core) = (
+            DebugInfo::new(&files).unwrap(),
+            Binary::parse(files.wasm()).unwrap().modules.swap_remove(0),
+        );
+        let code_start =
+            core.sections.iter().find(|section| section.id == 10).unwrap().contents.start;
+        let operators = (0..core.bodies.len()).flat_map(|body| {
+            core.body(body).get_operators_reader().unwrap().into_iter_with_offsets()
+        });
+        let offsets: Vec<usize> = operators.map(|operator| operator.unwrap().1).collect();
+        // Much of resvg has no lines, and agreeing on that would say little.
+        let mut random = fastrand::Rng::with_seed(1);
+        let candidates = std::iter::repeat_with(|| *random.choice(&offsets).unwrap());
+        let picked: Vec<_> = candidates
+            .take(100_000)
+            .enumerate()
+            .filter(|&(n, offset)| n < 200 || !debug.find_frames(Offset::at(offset)).is_empty())
+            .take(1200)
+            .collect();
+        assert_eq!(picked.len(), 1200);
+
+        let mut symbolizer = folder.program(
+            "llvm-symbolizer-19",
+            &["--output-style=JSON", "--obj", module.to_str().unwrap()],
+        );
+        let output = Output::of(
+            symbolizer.args(picked.iter().map(|(_, offset)| (offset - code_start).to_string())),
+        )
+        .succeeded();
+        let answers: Vec<serde_json::Value> = serde_json::from_str(&output.stdout).unwrap();
+        assert_eq!(answers.len(), picked.len());
+        for ((_, offset), answer) in picked.iter().zip(answers) {
+            let position = |file: &str, line: u64| {
+                (line > 0).then(|| format!("{}:{line}", file.rsplit('/').next().unwrap()))
+            };
+            let frames = answer["Symbol"].as_array().unwrap().iter();
+            let expected: Vec<_> = frames
+                .filter_map(|frame| {
+                    position(frame["FileName"].as_str().unwrap(), frame["Line"].as_u64().unwrap())
+                })
+                .collect();
+            let found: Vec<_> = debug
+                .find_frames(Offset::at(*offset))
+                .iter()
+                .filter_map(|frame| position(&frame.file, frame.line.into()))
+                .collect();
+            assert_eq!(found, expected, "{} at {offset:#x}", module.display());
+        }
+    }
+}
