@@ -2,8 +2,9 @@
 
 use crate::Program;
 use anyhow::Result;
+use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
-use wasm_tally_runtime::host::{Launch, engine_config};
+use wasm_tally_runtime::host::{Launch, Sampling, engine_config, sample};
 use wasm_tally_runtime::{Options, Profiler};
 use wasmtime::{Config, Engine, Linker, Module, OperatorCost, Store, VariableOperatorCost};
 use wasmtime_wasi::I32Exit;
@@ -42,6 +43,7 @@ pub struct Subject {
     module: Module,
     /// Its profiler, if it has counters.
     pub profiler: Option<Profiler>,
+    sampling: Sampling,
 }
 
 /// What one run took, from after instantiation.
@@ -55,7 +57,11 @@ pub struct Outcome {
 impl Subject {
     /// Compiles `wasm` as it is.
     pub fn untouched(config: &Config, wasm: &[u8]) -> Result<Self> {
-        Ok(Self { module: Module::from_binary(&Engine::new(config)?, wasm)?, profiler: None })
+        Ok(Self {
+            module: Module::from_binary(&Engine::new(config)?, wasm)?,
+            profiler: None,
+            sampling: Sampling::default(),
+        })
     }
 
     /// Compiles `wasm` with counters.
@@ -65,7 +71,13 @@ impl Subject {
             .module()
             .ok_or_else(|| anyhow::anyhow!("components are not measured"))?
             .clone();
-        Ok(Self { module, profiler: Some(profiler) })
+        Ok(Self { module, profiler: Some(profiler), sampling: Sampling::default() })
+    }
+
+    /// Turns the sampler on, at 1 kHz.
+    #[must_use]
+    pub fn sampled(self) -> Self {
+        Self { sampling: Sampling { rate: NonZeroU32::new(1000), events: Vec::new() }, ..self }
     }
 
     /// Runs the module as `program`, and checks its result. The profiler then holds this run alone.
@@ -87,9 +99,14 @@ impl Subject {
         self.profiler.as_ref().map(|profiler| profiler.reset(&mut store)).transpose()?;
         has_fuel.then(|| store.set_fuel(FUEL)).transpose()?;
 
-        let started = Instant::now();
-        let mut result = entry.call(&mut store, ());
-        let time = started.elapsed();
+        let call = |store: &mut Store<_>| {
+            let started = Instant::now();
+            (entry.call(store, ()), started.elapsed())
+        };
+        let (mut result, time) = match self.profiler.as_ref().filter(|_| self.sampling.is_on()) {
+            Some(profiler) => sample(profiler, &self.sampling, &mut store, call)?,
+            None => call(&mut store),
+        };
         if let Some(profiler) = &self.profiler {
             result = profiler.observe(&mut store, result);
             profiler.flush(&mut store)?;

@@ -22,5 +22,6 @@ mod samples;
 mod sampling;
 mod saved_profiles;
 mod spec;
+mod stored_files;
 mod support;
 mod thresholds;

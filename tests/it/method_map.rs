@@ -94,12 +94,15 @@ fn record(folder: &Folder, program: &str, flags: &[&str]) {
         "-e",
         "cpu-clock",
         "-F",
-        "4999",
+        "2999",
         "-o",
         "perf.data",
         "--",
     ];
-    let run = [env!("CARGO_BIN_EXE_wasm-tally"), "run", "-o", "p.tally"];
+    // perf 6.1 hangs in addr2line on a binary whose DWARF describes address 0, as a debug build's does.
+    let strip = ["--strip-debug", "-o", "wasm-tally", env!("CARGO_BIN_EXE_wasm-tally")];
+    Output::of(&mut folder.program("strip", &strip)).succeeded();
+    let run = ["./wasm-tally", "run", "-o", "p.tally"];
     let args =
         [&[script.to_str().unwrap(), "check", program, "--"], &perf[..], &run, flags].concat();
     Output::of(folder.program("python3", &args).env("PERF_BUILDID_DIR", folder.path("build-ids")))
@@ -107,9 +110,13 @@ fn record(folder: &Folder, program: &str, flags: &[&str]) {
 }
 
 fn perf(folder: &Folder, args: &[&str]) -> String {
-    Output::of(folder.program("perf", args).env("PERF_BUILDID_DIR", folder.path("build-ids")))
-        .succeeded()
-        .stdout
+    Output::of(
+        folder
+            .program("timeout", &[&["120", "perf"], args].concat())
+            .env("PERF_BUILDID_DIR", folder.path("build-ids")),
+    )
+    .succeeded()
+    .stdout
 }
 
 #[test]
@@ -117,7 +124,7 @@ fn perf(folder: &Folder, args: &[&str]) -> String {
 fn the_top_ten_agree_with_perf_on_the_same_run() {
     for program in ["sqlite", "resvg"] {
         let folder = Folder::new();
-        record(&folder, program, &["--perf-map", "--sample-rate=7001"]);
+        record(&folder, program, &["--perf-map", "--sample-rate=4001"]);
         let script = perf(&folder, &["script", "--comms", "guest", "-F", "ip,sym,dso"]);
         let in_wasm: Vec<&str> =
             script.lines().filter(|line| line.contains("/tmp/perf-")).collect();

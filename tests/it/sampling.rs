@@ -191,9 +191,9 @@ fn a_cursor_sums_by_address() {
 fn page_faults_are_a_further_metric_and_a_missing_event_is_named() {
     let folder = Folder::with("m.wat", HOST_CALLS);
     folder.ok(&["run", "--event", "page-faults", "--invoke", "touch", "m.wat", "300"]);
-    // Huge pages begin only at 2 MiB.
+    // At most one for each page, and a few for the counters and the stack.
     assert!(
-        (1..=300).contains(
+        (1..=310).contains(
             &function(&folder.json("m.tally"), "touch")["metrics"]["page-faults"]["self"]
                 .as_u64()
                 .unwrap()

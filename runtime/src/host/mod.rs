@@ -151,14 +151,12 @@ impl Guest {
             sampling.is_on().then(|| Collector::start(&profiler, &sampling, &providers)).unzip();
         let outside = profiler.clone();
         let guest = move || {
-            #[expect(unsafe_code)]
-            // SAFETY: the source is a local, so it goes before the store that this closure owns.
-            let source = feed
-                .map(|feed| unsafe { feed.start(&mut store) })
-                .transpose()
-                .map_err(HostError::Sample)?;
-            let result = entry(&profiler, &mut store)?;
-            drop(source);
+            let result = match feed {
+                Some(feed) => feed
+                    .sample(&mut store, |store| entry(&profiler, store))
+                    .map_err(HostError::Sample)?,
+                None => entry(&profiler, &mut store),
+            }?;
             let ending = match result {
                 Ok(values) => Ending::Returned(values),
                 Err(error) => match error.downcast_ref::<I32Exit>() {
@@ -173,6 +171,21 @@ impl Guest {
         let lost_samples = collector.map_or(0, |collector| collector.finish(&mut profile));
         Ok(Outcome { ending, profile, lost_samples })
     }
+}
+
+/// Calls `work` while this thread is sampled, and drops the samples: for measuring their cost.
+///
+/// # Errors
+///
+/// Fails if the sampler cannot be started.
+pub fn sample<T: 'static, R>(
+    profiler: &Profiler,
+    sampling: &Sampling,
+    store: &mut Store<T>,
+    work: impl FnOnce(&mut Store<T>) -> R,
+) -> Result<R, HostError> {
+    let (_collector, feed) = Collector::start(profiler, sampling, &[]);
+    feed.sample(store, work).map_err(HostError::Sample)
 }
 
 /// Reads the counters of a guest that is still running.

@@ -165,14 +165,15 @@ impl Collector {
 }
 
 impl Feed {
-    /// Samples this thread, on which `store` runs, until the result is dropped.
-    ///
-    /// # Safety
-    ///
-    /// The result must be dropped before `store` is.
+    /// Samples this thread while `work` runs `store`, which it must not replace.
     #[expect(unsafe_code)]
-    pub unsafe fn start<T: 'static>(self, store: &mut Store<T>) -> Result<os::Source, String> {
-        // SAFETY: as the caller promises.
-        unsafe { os::Source::start(self, store) }
+    pub fn sample<T: 'static, R>(
+        self,
+        store: &mut Store<T>,
+        work: impl FnOnce(&mut Store<T>) -> R,
+    ) -> Result<R, String> {
+        // SAFETY: the source is dropped here, while the store is still borrowed.
+        let _source = unsafe { os::Source::start(self, store) }?;
+        Ok(work(store))
     }
 }

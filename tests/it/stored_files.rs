@@ -1,0 +1,47 @@
+//! What users have stored must open in every later release. See `tests/fixtures/`.
+
+use crate::support::{Folder, function, project_path};
+use serde_json::Value;
+
+/// Each fixture is of one run of `samples/interpreter.wasm`, as it was when they were made.
+fn assert_whole(report: &Value) {
+    assert_eq!(
+        (&report["exact"], &report["totals"]["instructions"]),
+        (&true.into(), &876_205_530.into())
+    );
+    let dispatch = function(report, "dispatch");
+    assert_eq!(
+        (&dispatch["backedges"], &dispatch["branches"][1]["taken"]),
+        (&14_942_372.into(), &14_942_372.into())
+    );
+    assert_eq!(dispatch["indirect_calls"][0]["targets"][0]["count"], 3_458_595);
+}
+
+#[test]
+fn a_profile_of_version_1_opens() {
+    let (folder, profile) = (Folder::new(), project_path("tests/fixtures/v1.tally"));
+    let report = folder.json(&profile);
+    assert_whole(&report);
+    assert!(function(&report, "dispatch")["samples"].as_u64() > Some(0));
+    assert!(
+        folder
+            .ok(&["annotate", &profile, "dispatch", "--view", "native"])
+            .stdout
+            .contains("push rbp")
+    );
+}
+
+#[test]
+fn an_instrumented_module_of_version_1_runs_and_its_dump_is_collected() {
+    let (folder, module) = (Folder::new(), project_path("tests/fixtures/v1.wasm"));
+    folder.ok(&["run", &module]);
+    assert_whole(&folder.json("v1.tally"));
+    folder.ok(&[
+        "collect",
+        &module,
+        &project_path("tests/fixtures/v1.dump.json"),
+        "-o",
+        "collected.tally",
+    ]);
+    assert_whole(&folder.json("collected.tally"));
+}
