@@ -69,6 +69,8 @@ fn the_load_is_charged_not_its_user() {
         "(i32.store (i32.const 64) (i32.const 1)) (i32.store (local.get $a) (i32.const 0))",
         "(if (local.get $a) (then (drop (i32.load offset=0xffffffff (i32.const -1))))) (global.set 0 (i32.const 1))",
         "(block (global.set 0 (i32.or (i32.const 4) (i32.load (local.get $a))))) (global.set 0 (i32.const 1))",
+        "(block (global.set 0 (i32.or (i32.const 4) (i32.load (local.get $a)))) (br 0) (drop (i32.load (local.get $b))))",
+        "(global.set 0 (if (result i32) (i32.const 1) (then (i32.or (i32.const 4) (i32.load (local.get $a)))) (else (i32.const 0))))",
         "(memory.fill (local.get $b) (i32.const 0) (i32.load (local.get $a)))",
         "(global.set 0 (i32.atomic.rmw.add (i32.load (local.get $a)) (i32.const 0)))",
         "(global.set 0 (i32.atomic.load (i32.load (local.get $a))))",

@@ -128,8 +128,9 @@ fn label_numbers(body: &EditedBody) -> Vec<u32> {
     // A probe's own labels are new, and so is an `if` that stands for a `br_if`.
     let is_original = |(operator, position): &(Operator<'_>, usize)| {
         let position = *position as u32;
-        !body.splices.place(position).in_probe
-            && !(matches!(operator, If { .. }) && body.splices.is_replacement(position))
+        let stands_for_br_if =
+            matches!(operator, If { .. }) && body.splices.is_replacement(position);
+        !(stands_for_br_if || body.splices.place(position).in_probe)
     };
     (0..).zip(labels).filter(|(_, label)| is_original(label)).map(|(number, _)| number).collect()
 }

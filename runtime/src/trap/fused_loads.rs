@@ -14,6 +14,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use wasm_tally_module::internal::{Access, is_control};
 use wasm_tally_profile::{Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan};
+use wasmparser::Operator;
 use wasmtime::Module;
 use wasmtime_environ::obj::{ELF_WASMTIME_ADDRMAP, ELF_WASMTIME_TRAPS};
 use wasmtime_environ::{CompiledTrap, Trap};
@@ -26,6 +27,8 @@ pub(super) struct FusedLoads(Mutex<HashMap<(ModuleIndex, FunctionIndex), Option<
 struct Function {
     /// The operators that end straight-line code. A line is numbered by the one that ends it.
     controls: Vec<InstrumentedOffset>,
+    /// For each of those, whether it is a plain jump, which may have become no code at all.
+    jumps: Vec<bool>,
     operations: Vec<Operation>,
     sites: Vec<Site>,
 }
@@ -86,7 +89,8 @@ impl Function {
         for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
             let (operator, offset) = item.ok()?;
             let offset = InstrumentedOffset(offset as u32);
-            let access = Access::of(&operator).filter(|access| access.is_memory());
+            let is_live = graph.find_block(place(offset).offset).is_some();
+            let access = Access::of(&operator).filter(|access| access.is_memory() && is_live);
             function.operations.extend(access.map(|access| Operation {
                 offset,
                 access,
@@ -94,6 +98,8 @@ impl Function {
             }));
             let is_boundary = is_control(&operator) && (in_probe(offset) || ends_block(offset));
             function.controls.extend(is_boundary.then_some(offset));
+            let is_jump = matches!(operator, Operator::Br { .. } | Operator::Else | Operator::End);
+            function.jumps.extend(is_boundary.then_some(is_jump));
         }
 
         let elf = object::File::parse(code.image()).ok()?;
@@ -126,6 +132,9 @@ impl Function {
             });
             (next_offset, next_line) =
                 (text_offset, anchor.map_or(next_line, |anchor| function.line_of(anchor)));
+            if reported.is_none() {
+                next_line = function.line_with_load(next_line);
+            }
             let line = (!is_trap_instruction(bytes)).then_some(next_line);
             if line.is_none() || !reported.is_some_and(in_probe) {
                 let instruction =
@@ -139,6 +148,20 @@ impl Function {
 
     fn line_of(&self, offset: InstrumentedOffset) -> usize {
         self.controls.partition_point(|&control| control < offset)
+    }
+
+    /// Returns `line` if it has a load, and otherwise the one line with a load that may have fallen
+    /// through to it.
+    fn line_with_load(&self, line: usize) -> usize {
+        let start =
+            self.jumps[..line].iter().rposition(|is_jump| !is_jump).map_or(0, |branch| branch + 1);
+        let loads = self.own_operations().filter(|operation| operation.access == Access::Load);
+        let mut lines: Vec<_> = loads
+            .map(|load| self.line_of(load.offset))
+            .filter(|found| (start..=line).contains(found))
+            .collect();
+        lines.dedup();
+        if let [only] = lines[..] { only } else { line }
     }
 
     fn owner_of_access(&self, site: &Site, line: usize) -> Option<InstrumentedOffset> {
