@@ -98,7 +98,7 @@ impl Output {
         let target = path.canonicalize().ok();
         if target.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == target) {
             anyhow::bail!(
-                "{}: the output would replace the input; choose another path with -o",
+                "{}: the output would replace the input; choose another path",
                 path.display()
             );
         }
@@ -112,7 +112,7 @@ impl Output {
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
-    anyhow::anyhow!("{}: cannot be written: {error}; choose another path with -o", path.display())
+    anyhow::anyhow!("{}: cannot be written: {error}; choose another path", path.display())
 }
 
 /// Sends what `write` produces to `output`, or else to standard output.

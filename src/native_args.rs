@@ -1,7 +1,7 @@
 //! The flags of `run` that concern machine code: sampling it, and describing it to other tools.
 
 use crate::files::{self, Output};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -47,7 +47,13 @@ fn parse_rate(text: &str) -> Result<u32, String> {
 }
 
 impl NativeArgs {
-    pub fn sampling(&self) -> Sampling {
+    pub fn sampling(&self) -> Result<Sampling> {
+        for (position, event) in self.event.iter().enumerate() {
+            ensure!(
+                !self.event[..position].iter().any(|earlier| earlier.is_same_kind(event)),
+                "--event {event} is given twice; give it once"
+            );
+        }
         if self.sample_rate.is_none() && !CAN_SAMPLE {
             crate::say(
                 "warning",
@@ -56,7 +62,7 @@ impl NativeArgs {
         }
         let rate =
             self.sample_rate.or(CAN_SAMPLE.then_some(DEFAULT_RATE)).and_then(NonZeroU32::new);
-        Sampling { rate, events: self.event.clone() }
+        Ok(Sampling { rate, events: self.event.clone() })
     }
 
     /// Tells whether any description of the code is asked for.

@@ -74,7 +74,7 @@ impl Run {
         };
         let args: Vec<String> =
             self.module_and_args[1..].iter().map(text).collect::<Result<_>>()?;
-        let launch = self.guest.launch(module, &args, self.native.sampling())?;
+        let launch = self.guest.launch(module, &args, self.native.sampling()?)?;
         let wasm = files::read_wasm(module)?;
         let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
         let inputs: Vec<_> =

@@ -79,6 +79,11 @@ impl<'a> Original<'a> {
         operators.map(|(operator, offset)| (Offset::at(offset), is_counted(&operator))).collect()
     }
 
+    /// Returns the first operator from `offset` on that has a line, which a `loop` seldom does.
+    pub(crate) fn next_with_line(&self, method: &MethodProfile, offset: Offset) -> Option<Offset> {
+        Some(self.debug.find_spans(offset..method.body().end).first()?.offsets.start)
+    }
+
     /// Returns `file.c:12` for the operator at `offset`.
     pub(crate) fn short_position(&self, offset: Offset) -> Option<String> {
         let frame = self.debug.find_frames(offset).into_iter().find(|frame| frame.line > 0)?;

@@ -113,7 +113,7 @@ impl Report<'_> {
                 grouped(each.iterations()),
                 grouped(each.entries),
                 trips,
-                self.place(function, each.offset),
+                self.place_of_loop(function, each.offset),
             ]);
         }
         self.write_section(out, "Loops", "a trip is one pass through the body", loops.len(), &table)
@@ -204,8 +204,8 @@ impl Report<'_> {
         let extent = match self.top {
             _ if rows == 0 => return Ok(()),
             Some(0) => return Ok(()),
-            Some(top) if top < rows => format!("{top} of {} that ran", grouped(rows as u64)),
-            _ => format!("{} ran", grouped(rows as u64)),
+            Some(top) if top < rows => format!("{top} of {}", grouped(rows as u64)),
+            _ => format!("all {}", grouped(rows as u64)),
         };
         writeln!(out, "\n{title} ({extent}; {note})")?;
         table.write(out)
@@ -220,12 +220,21 @@ impl Report<'_> {
     }
 
     fn place(&self, function: &Named<'_>, offset: Offset) -> String {
-        let position = self.original.and_then(|original| original.short_position(offset));
-        format!(
-            "{} @ {offset}{}",
-            self.label(function),
-            position.map(|position| format!(" ({position})")).unwrap_or_default()
-        )
+        format!("{} @ {offset}{}", self.label(function), self.position(Some(offset)))
+    }
+
+    fn place_of_loop(&self, function: &Named<'_>, offset: Offset) -> String {
+        let body =
+            self.original.and_then(|original| original.next_with_line(function.method, offset));
+        format!("{} @ {offset}{}", self.label(function), self.position(body))
+    }
+
+    fn position(&self, offset: Option<Offset>) -> String {
+        let position = self
+            .original
+            .zip(offset)
+            .and_then(|(original, offset)| original.short_position(offset));
+        position.map(|position| format!(" ({position})")).unwrap_or_default()
     }
 }
 

@@ -68,9 +68,24 @@ impl Code {
             if spans.first().is_none_or(|first| first.start.0 as usize > compiled.text.start) {
                 spans.insert(0, span((compiled.text.start, None)));
             }
+            adopt_gaps_in_probes(&mut spans);
             spans.dedup_by_key(|span| (span.offset, span.is_probe));
             spans
         };
         functions.iter().map(spans_of).collect()
+    }
+}
+
+/// The optimiser drops the offsets of what it rewrites. In the midst of one probe, that is the probe.
+fn adopt_gaps_in_probes(spans: &mut [CodeSpan]) {
+    for middle in 1..spans.len().saturating_sub(1) {
+        let (before, after) = (spans[middle - 1], spans[middle + 1]);
+        if spans[middle].offset.is_none()
+            && before.is_probe
+            && after.is_probe
+            && before.offset == after.offset
+        {
+            (spans[middle].offset, spans[middle].is_probe) = (before.offset, true);
+        }
     }
 }

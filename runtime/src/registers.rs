@@ -7,9 +7,33 @@
 
 pub(crate) use arch::{frame_pointer, program_counter, stack_pointer};
 
+/// Tells whether the signal ended a wait: the thread is then either set to restart a system call,
+/// or has just been told by one that it was interrupted.
+#[expect(unsafe_code)]
+pub(crate) fn was_blocked(context: &libc::ucontext_t) -> bool {
+    const SMALLEST_PAGE: usize = 4096;
+    let (counter, size) = (program_counter(context), arch::SYSTEM_CALL.len());
+    let is_system_call = |address: usize| {
+        let is_on_this_page = [address, address + size - 1].map(|byte| byte / SMALLEST_PAGE)
+            == [counter / SMALLEST_PAGE; 2];
+        // SAFETY: the thread is executing this page, so it is mapped.
+        is_on_this_page
+            && unsafe { std::slice::from_raw_parts(address as *const u8, size) }
+                == arch::SYSTEM_CALL
+    };
+    is_system_call(counter)
+        || (arch::result(context) == -i64::from(libc::EINTR) && is_system_call(counter - size))
+}
+
 #[cfg(target_arch = "x86_64")]
 mod arch {
     use libc::ucontext_t;
+
+    pub const SYSTEM_CALL: &[u8] = &[0x0f, 0x05];
+
+    pub fn result(context: &ucontext_t) -> i64 {
+        context.uc_mcontext.gregs[libc::REG_RAX as usize]
+    }
 
     pub fn program_counter(context: &ucontext_t) -> usize {
         context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
@@ -27,6 +51,12 @@ mod arch {
 #[cfg(target_arch = "aarch64")]
 mod arch {
     use libc::ucontext_t;
+
+    pub const SYSTEM_CALL: &[u8] = &[0x01, 0x00, 0x00, 0xd4];
+
+    pub fn result(context: &ucontext_t) -> i64 {
+        context.uc_mcontext.regs[0].cast_signed()
+    }
 
     pub fn program_counter(context: &ucontext_t) -> usize {
         context.uc_mcontext.pc as usize

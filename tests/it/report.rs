@@ -29,7 +29,7 @@ fn the_text_report() {
     let text = profiled("entry,backedge,edge,value").ok(&["report", "m.tally"]).stdout;
     let expected = r"m.wat: 11,338 instructions, 1,002 entries, 999 backedges (exact)
 
-Functions (5 ran; entries are calls, backedges are loop repeats)
+Functions (all 5; entries are calls, backedges are loop repeats)
   instructions  share  entries  backedges  function
         11,001  97.0%        1        999  main
            334   2.9%      334          0  Shape::area(int)
@@ -49,15 +49,15 @@ Callers and callees (pick other functions with --filter)
          evil\u{1b}[2J\nname
       1    from main
 
-Loops (1 ran; a trip is one pass through the body)
+Loops (all 1; a trip is one pass through the body)
   iterations  entered  mean trips  loop
        1,000        1     1,000.0  main @ 0x63
 
-Branches (1 ran; taken means that the condition held)
+Branches (all 1; taken means that the condition held)
    runs  taken  branch
   1,000  99.9%  main @ 0x78
 
-Indirect calls (1 ran; through a table or a reference)
+Indirect calls (all 1; through a table or a reference)
   calls  share  call site, and its targets
   1,000         main @ 0x6a: polymorphic, 3 targets
     334  33.4%    -> Shape::area(int)

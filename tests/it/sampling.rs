@@ -85,7 +85,7 @@ fn host_time_goes_to_the_import_and_waiting_is_told_from_computing() {
     let report = sample(&folder, &["--invoke", "sleep", "m.wat"]);
     let poll = host_work(&report, "poll");
     assert!(
-        metric(poll, "waiting", "self") > 2.0 * metric(&report["totals"], "time", "self"),
+        metric(poll, "waiting", "self") > 10.0 * metric(&report["totals"], "time", "self"),
         "{report}"
     );
     assert_eq!(
@@ -103,6 +103,13 @@ fn host_time_goes_to_the_import_and_waiting_is_told_from_computing() {
     let report = sample(&folder, &["--invoke", "fill", "m.wat", "10000"]);
     assert!(share(&report, host_work(&report, "engine"), "samples") > 90.0);
     assert!(share(&report, function(&report, "fill"), "total_samples") > 90.0);
+}
+
+#[test]
+fn a_sleep_ends_however_often_it_is_interrupted() {
+    let folder = Folder::with("m.wat", HOST_CALLS);
+    folder.ok(&["run", "--sample-rate=50000", "--timeout=60s", "--invoke", "sleep", "m.wat"]);
+    folder.refused(&["run", "--event", "page-faults,page-faults:5", "m.wat"], &["twice"]);
 }
 
 #[test]

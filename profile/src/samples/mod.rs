@@ -26,7 +26,9 @@ pub struct Samples {
 }
 
 /// A hash of all the machine code of one compilation.
-pub type ImageId = u64;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ImageId(#[doc(hidden)] pub u64);
 
 /// By the metric's name.
 type Amounts = BTreeMap<String, Amount>;

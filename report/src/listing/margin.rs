@@ -29,8 +29,19 @@ impl<'a> Margin<'a> {
         Some(self.method.edges()?.count_at(offset))
     }
 
+    /// Returns where the code after the locals declaration begins, if that is known.
+    pub fn first_operator(&self) -> Offset {
+        let first_block = self.method.edges().and_then(|edges| edges.blocks().next());
+        first_block.map_or(self.method.body().start, |(block, _)| block.start)
+    }
+
     pub fn amounts(&self, offset: Offset) -> &[u64] {
         self.amounts.get(&offset).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns each operator that has samples, with its amounts.
+    pub fn sampled(&self) -> impl Iterator<Item = (&Offset, &Vec<u64>)> {
+        self.amounts.iter()
     }
 
     pub fn notes(&self, offset: Offset) -> &[String] {
@@ -39,20 +50,13 @@ impl<'a> Margin<'a> {
 
     fn add_samples(&mut self, samples: &Samples) {
         let id = (self.method.module(), self.method.index());
-        let first_operator = self
-            .method
-            .edges()
-            .and_then(|edges| edges.blocks().next())
-            .map(|(block, _)| block.start);
         for row in samples.rows_in(id).filter(|row| row.spot.activity == Activity::Code) {
             let Some(metric) = self.metrics.iter().position(|&metric| metric == row.metric) else {
                 continue;
             };
             // The prologue has no operator of its own.
-            let offset = samples
-                .find_operator(row.spot)
-                .max(first_operator)
-                .unwrap_or(self.method.body().start);
+            let offset =
+                samples.find_operator(row.spot).unwrap_or_default().max(self.first_operator());
             let amounts = self.amounts.entry(offset).or_insert_with(|| vec![0; self.metrics.len()]);
             amounts[metric] = amounts[metric].saturating_add(row.amount.value);
         }

@@ -5,7 +5,7 @@ mod native;
 mod source;
 mod wasm;
 
-use crate::numbers::{grouped, optional, percent};
+use crate::numbers::{counted, grouped, percent};
 use crate::table::Table;
 use crate::timing::{Consumer, Timing};
 use crate::{Error, Original};
@@ -205,7 +205,8 @@ impl<'a> Annotator<'a> {
 
     fn title(&self, method: &MethodProfile) -> String {
         let instructions = method.instructions().zip(self.profile.instructions());
-        let mut facts = vec![format!("{} entries", optional(method.entries()))];
+        let mut facts =
+            Vec::from_iter(method.entries().map(|count| counted(count, "entry", "entries")));
         facts
             .extend(instructions.map(|(own, all)| {
                 format!("{} instructions ({})", grouped(own), percent(own, all))
@@ -264,7 +265,7 @@ impl<'a> Annotator<'a> {
 fn why_empty(view: Option<View>) -> &'static str {
     match view {
         Some(View::Native) => {
-            "no sample fell in this function, so its machine code was not kept; run for longer, or use --view wasm"
+            "no sample fell in this function, so its machine code was not kept; sample a longer `run`, or use --view wasm"
         }
         _ => "this function has no source lines; build with -g, pass --symbols, or use --view wasm",
     }

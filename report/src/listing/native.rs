@@ -5,6 +5,7 @@ use super::margin::Margin;
 use super::wasm::Text;
 use crate::Original;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+use std::collections::HashSet;
 use std::ops::Range;
 use wasm_tally_profile::{CodeSpan, CompiledFunction, MetricCursor, NativeOffset};
 
@@ -25,7 +26,7 @@ pub(super) fn list(margin: &Margin<'_>, original: Option<&Original<'_>>, text: &
                     cursor.architecture()
                 )));
             }
-            let mut previous = None;
+            let (mut previous, mut noted) = (None, HashSet::new());
             for (range, instruction) in disassemble(cursor.architecture(), function) {
                 let span = function.find_span(range.start);
                 let mut line = Line {
@@ -37,6 +38,9 @@ pub(super) fn list(margin: &Margin<'_>, original: Option<&Original<'_>>, text: &
                 if let Some(span) = span.filter(|_| std::mem::replace(&mut previous, span) != span)
                 {
                     describe(&mut line, span, margin, original, text);
+                    let first =
+                        span.offset.filter(|&offset| !span.is_probe && noted.insert(offset));
+                    line.notes.extend_from_slice(first.map_or(&[], |offset| margin.notes(offset)));
                 }
                 lines.push(line);
             }
@@ -69,23 +73,21 @@ fn describe(
     if span.is_probe {
         return line.notes.push("probe".to_owned());
     }
-    let operator = text
-        .binary_search_by_key(&offset, |(offset, _)| *offset)
-        .ok()
-        .and_then(|found| text[found].1.split_whitespace().next());
+    let found = text.binary_search_by_key(&offset, |(offset, _)| *offset).ok();
+    let word = found.and_then(|found| text[found].1.split_whitespace().next());
+    // The text format shows the locals in parentheses, and the last `end` as a closing one.
+    let operator = word
+        .filter(|word| !word.starts_with('('))
+        .map(|word| if word == ")" { "end" } else { word });
     let origin = [
         Some(offset.to_string()),
         operator.map(str::to_owned),
         original.and_then(|original| original.short_position(offset)),
     ];
     line.notes.push(origin.into_iter().flatten().collect::<Vec<_>>().join(" "));
-    line.notes.extend_from_slice(margin.notes(offset));
-    // The prologue is ascribed to the locals declaration.
-    line.count = if offset == margin.method.body().start {
-        margin.method.entries()
-    } else {
-        margin.count(offset)
-    };
+    // A trap's stub carries the offset of its check, which runs far more often.
+    let is_stub = line.text.starts_with("ud2");
+    line.count = margin.count(offset).filter(|_| !is_stub && offset >= margin.first_operator());
 }
 
 fn disassemble(

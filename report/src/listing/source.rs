@@ -4,7 +4,7 @@ use super::Line;
 use super::margin::{Margin, add_amounts};
 use crate::Original;
 use crate::line_counts::{LineCode, lines_of};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// A longer run of lines without code is left out.
 const MAX_GAP: u32 = 12;
@@ -25,6 +25,17 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>) -> SourceListin
         .map(|frame| frame.file);
     files.sort_by_key(|(file, _)| Some(*file) != own_file.as_deref());
 
+    let placed: HashSet<_> = files
+        .iter()
+        .flat_map(|(_, lines)| lines.values())
+        .flat_map(|code| &code.operators)
+        .collect();
+    let mut unplaced = Line::heading("(code that the compiler ascribes to no line)".to_owned());
+    margin
+        .sampled()
+        .filter(|(offset, _)| !placed.contains(offset))
+        .for_each(|(_, amounts)| add_amounts(&mut unplaced.amounts, amounts));
+
     let mut listing = SourceListing { lines: Vec::new(), has_text: false };
     for (position, (file, code)) in files.iter().enumerate() {
         let text = original.read_source(file);
@@ -40,6 +51,9 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>) -> SourceListin
             &mut listing.lines,
         );
     }
+    listing
+        .lines
+        .extend(Some(unplaced).filter(|line| !(line.amounts.is_empty() || files.is_empty())));
     listing
 }
 

@@ -89,6 +89,13 @@ impl FromStr for Event {
     }
 }
 
+impl Event {
+    /// Tells whether both count the same thing.
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         EVENTS

@@ -5,7 +5,8 @@ use crate::Profiler;
 use std::collections::{BTreeSet, HashMap};
 use wasm_tally_module::internal::{Callee, FlowGraph};
 use wasm_tally_profile::{
-    Activity, Amount, CompiledFunction, FunctionIndex, NativeOffset, Plan, Profile, Samples, Spot,
+    Activity, Amount, CompiledFunction, FunctionIndex, ImageId, NativeOffset, Plan, Profile,
+    Samples, Spot,
 };
 
 /// `profile` has the counts, and `metrics` each metric's name and period.
@@ -16,7 +17,7 @@ pub(super) fn resolve(
     metrics: &[Option<(String, u64)>],
 ) -> Samples {
     let (plan, code) = (&profiler.0.plan, &profiler.0.code);
-    let image = (code.text().len() as u64) << 32 | u64::from(crc32fast::hash(code.text()));
+    let image = ImageId((code.text().len() as u64) << 32 | u64::from(crc32fast::hash(code.text())));
     let positions: BTreeSet<u32> =
         histogram.stacks.keys().filter_map(|stack| stack.last().copied()).collect();
     let sampled: Vec<_> =

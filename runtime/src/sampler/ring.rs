@@ -27,8 +27,7 @@ impl Ring {
     pub fn push(&self, metric: usize, addresses: impl Iterator<Item = usize>) {
         let start = self.written.load(Relaxed);
         if start - self.read.load(Acquire) + 2 + MAX_FRAMES > CAPACITY {
-            self.lost.fetch_add(1, Relaxed);
-            return;
+            return self.count_loss();
         }
         let mut end = start + 2;
         for address in addresses.take(MAX_FRAMES) {
@@ -53,7 +52,11 @@ impl Ring {
         }
     }
 
-    /// Returns the number of samples that found the queue full.
+    pub fn count_loss(&self) {
+        self.lost.fetch_add(1, Relaxed);
+    }
+
+    /// Returns the number of samples that found a queue full.
     pub fn lost(&self) -> usize {
         self.lost.load(Relaxed)
     }

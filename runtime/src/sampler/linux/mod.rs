@@ -7,6 +7,7 @@ mod stack;
 
 use super::ring::Ring;
 use super::{FIRST_EVENT, Feed, TIME, WAITING};
+use crate::registers::was_blocked;
 use libc::{c_int, c_void, siginfo_t, timespec};
 use stack::Stack;
 use std::cell::Cell;
@@ -38,9 +39,6 @@ struct State {
     ring: Arc<Ring>,
     stack: Stack,
     events: Vec<OwnedFd>,
-    interval: i64,
-    /// The thread's CPU time that samples have accounted for, in nanoseconds.
-    accounted: Cell<i64>,
 }
 
 impl Source {
@@ -60,9 +58,10 @@ impl Source {
             .iter()
             .map(|&event| events::open(event, event_signal()))
             .collect::<Result<_, _>>()?;
-        let interval = sampling.interval().unwrap_or_default().as_nanos() as i64;
-        let state =
-            Box::new(State { ring, stack, events, interval, accounted: Cell::new(thread_time()) });
+        let state = Box::new(State { ring, stack, events });
+        // Each interruption of a sleep would lengthen it by the slack, without end at high rates.
+        // SAFETY: it only changes a setting of this thread.
+        check(unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1) }).map_err(failed)?;
 
         let mut source = Self { state, timer: None };
         compiler_fence(Ordering::SeqCst);
@@ -100,7 +99,7 @@ fn install_handler() -> io::Result<()> {
         action.sa_sigaction = handle as *const () as usize;
         // The guest may be close to the end of its stack.
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
-        let signals = [libc::SIGPROF, event_signal()];
+        let signals = [libc::SIGPROF, libc::SIGIO, event_signal()];
         signals
             .into_iter()
             .try_for_each(|signal| check(libc::sigaddset(&mut action.sa_mask, signal)))?;
@@ -131,13 +130,6 @@ fn start_timer(interval: Duration) -> io::Result<libc::timer_t> {
     }
 }
 
-fn thread_time() -> i64 {
-    let mut time = timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
-}
-
 /// Takes no lock, allocates nothing, and reads only memory that it has checked.
 extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the pointer is null unless its `Source`, which lives on this thread, does.
@@ -145,7 +137,10 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     // SAFETY: the kernel passes both, since the handler has `SA_SIGINFO`.
     let (info, context) = unsafe { (&*info, &*context.cast::<libc::ucontext_t>()) };
     let metric = if signal == libc::SIGPROF {
-        Some(state.classify(state.stack.is_in_wasm(context)))
+        Some(if was_blocked(context) { WAITING } else { TIME })
+    } else if signal == libc::SIGIO {
+        // The kernel sends it in place of an event's signal, when the queue of those is full.
+        return state.ring.count_loss();
     } else {
         let descriptor = events::descriptor(info);
         state
@@ -155,17 +150,4 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
             .map(|position| FIRST_EVENT + position)
     };
     metric.inspect(|&metric| state.ring.push(metric, state.stack.walk(context)));
-}
-
-impl State {
-    /// Tells computing from waiting: a tick in the host is computing only if the thread has used
-    /// the CPU time for it.
-    fn classify(&self, is_in_wasm: bool) -> usize {
-        let now = thread_time();
-        let credit = (now - self.accounted.get()).min(2 * self.interval);
-        let is_computing = is_in_wasm || credit >= self.interval / 2;
-        let spent = if is_computing { self.interval } else { 0 };
-        self.accounted.set(now - (credit - spent).max(-self.interval / 2));
-        if is_computing { TIME } else { WAITING }
-    }
 }

@@ -32,10 +32,6 @@ impl Stack {
         })
     }
 
-    pub fn is_in_wasm(&self, context: &ucontext_t) -> bool {
-        self.is_wasm(program_counter(context))
-    }
-
     /// Returns the program counter, and then the return addresses within wasm, innermost first.
     pub fn walk(&self, context: &ucontext_t) -> impl Iterator<Item = usize> {
         let (counter, top) = (program_counter(context), stack_pointer(context));
