@@ -127,7 +127,7 @@ export class Folder {
 
   /** Returns the report of `wasm-tally run`, whether or not the guest trapped. */
   reference(...args) {
-    this.tally("run", "-q", "-o", "wasmtime.tally", ...args);
+    this.tally("run", "-q", "--sample-rate=off", "-o", "wasmtime.tally", ...args);
     return exact(JSON.parse(succeeded(this.tally("report", "wasmtime.tally", "--format", "json"))));
   }
 }
