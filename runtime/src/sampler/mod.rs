@@ -3,6 +3,8 @@
 //! A system's part is a `Source`: it pushes raw samples into a [`Ring`] until it is dropped. A
 //! thread drains the ring into a [`Histogram`], whose addresses are resolved once, at the end.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing feeds the ring"))]
+
 mod histogram;
 #[cfg_attr(
     all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
