@@ -66,7 +66,8 @@ impl Loop {
     }
 }
 
-pub(crate) fn display_name(symbol: Option<&str>, index: FunctionIndex) -> String {
+/// Returns a function's name for people: demangled, or `func[INDEX]` if it has none.
+pub fn display_name(symbol: Option<&str>, index: FunctionIndex) -> String {
     symbol.map_or_else(|| format!("func[{index}]"), |symbol| demangle(symbol).into_owned())
 }
 

@@ -10,8 +10,9 @@ mod stored_edges;
 pub use call_site::{CallSite, Morphism, Target};
 pub(crate) use edges::Cut;
 pub use edges::{Branch, Call, EdgeProfile, Handler, Switch, SwitchArm};
+pub(crate) use method::MethodCounts;
+pub use method::display_name;
 pub use method::{Loop, MethodProfile};
-pub(crate) use method::{MethodCounts, display_name};
 pub use profile::{Caveat, Profile, Source};
 pub(crate) use profile::{ModuleProfile, StoredProfile};
 

@@ -2,7 +2,8 @@
 
 use crate::Profiler;
 use std::fmt;
-use wasm_tally_module::{Printable, demangle};
+use wasm_tally_module::Printable;
+use wasm_tally_profile::internal::display_name;
 use wasm_tally_profile::{FunctionIndex, Offset};
 use wasmtime::{FrameInfo, WasmBacktrace};
 
@@ -34,25 +35,20 @@ impl Crash {
 impl CrashFrame {
     /// Returns nothing for a helper that instrumenting added.
     fn describe(frame: &FrameInfo, profiler: &Profiler) -> Option<Self> {
-        let name = |symbol: Option<&str>| {
-            symbol.map_or_else(
-                || format!("func[{}]", frame.func_index()),
-                |symbol| demangle(symbol).into_owned(),
-            )
-        };
+        let index = FunctionIndex(frame.func_index());
         let Some(own) = profiler.0.traps.own_frame(frame) else {
             let name = format!(
                 "{} (in {})",
-                name(frame.func_name()),
+                display_name(frame.func_name(), index),
                 frame.module().name().unwrap_or("another module")
             );
             return Some(Self { name, offset: frame.module_offset().map(Offset::at) });
         };
         let plan = &profiler.0.plan;
-        let function = plan.module(own.module)?.function(FunctionIndex(frame.func_index()))?;
+        let function = plan.module(own.module)?.function(index)?;
         let offset =
             own.offset.and_then(|offset| plan.find_original(own.module, own.function, offset));
-        Some(Self { name: name(function.name.as_deref()), offset })
+        Some(Self { name: display_name(function.name.as_deref(), index), offset })
     }
 }
 
