@@ -14,9 +14,7 @@ pub enum Access {
     Store,
     /// An atomic update or a bulk operator, which may become several machine accesses.
     Compound,
-    /// Reads one table element.
-    TableGet,
-    /// Any other operator that checks a table's bounds.
+    /// Any operator that checks a table's bounds.
     Table,
 }
 
@@ -38,9 +36,8 @@ impl Access {
             "init_data",
         ]) {
             Some(Self::Compound)
-        } else if has(&["table_get"]) {
-            Some(Self::TableGet)
         } else if has(&[
+            "table_get",
             "table_set",
             "table_copy",
             "table_fill",
