@@ -2,7 +2,7 @@
 
 use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 use crate::{Error, FunctionIndex, Offset};
-use wasmparser::{BrTable, Catch, Operator};
+use wasmparser::{BrTable, Catch, FunctionBody, Operator};
 
 /// Tells whether `operator` counts as an instruction. The rest are free in wasmtime's fuel too.
 pub fn is_counted(operator: &Operator<'_>) -> bool {
@@ -16,6 +16,23 @@ pub struct FlowBuilder {
     labels: Vec<Label>,
     /// The start and weight of the block being read; `None` in dead code.
     open: Option<(Offset, u32)>,
+}
+
+impl FlowGraph {
+    /// Builds the graph of a **valid** function body.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it is malformed.
+    pub fn of(body: &FunctionBody<'_>) -> Result<Self, Error> {
+        let mut operators = body.get_operators_reader()?;
+        let mut builder = FlowBuilder::new(Offset::at(operators.original_position()));
+        while !operators.eof() {
+            let (operator, at) = operators.read_with_offset()?;
+            builder.push(&operator, Offset::at(at), Offset::at(operators.original_position()))?;
+        }
+        Ok(builder.finish())
+    }
 }
 
 /// A structured instruction whose `end` is still to come.

@@ -31,4 +31,5 @@ pub mod internal {
     pub use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
     pub use crate::flow_builder::{FlowBuilder, is_counted};
     pub use crate::names::function_names;
+    pub use crate::symbol::stable_name;
 }

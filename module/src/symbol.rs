@@ -17,14 +17,31 @@ pub fn demangle(symbol: &str) -> Cow<'_, str> {
     without_rust_hash(symbol).into()
 }
 
-/// Linkers demangle the name section themselves, but leave `::h` and 16 hex digits on Rust names.
+/// Returns what a function is called in every build: demangled, and without any hash.
+pub fn stable_name(symbol: &str) -> String {
+    let name = demangle(symbol);
+    let name = name.split(" (.llvm.").next().and_then(|name| name.split(".llvm.").next());
+    // Some tools demangle Rust's newer symbols as `core[0123456789abcdef]::fmt`.
+    let mut parts = name.unwrap_or_default().split('[');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |name, part| match part.split_once("]::") {
+        Some((hash, rest)) if hash.len() >= 12 && is_hex(hash) => name + "::" + rest,
+        _ => name + "[" + part,
+    })
+}
+
+/// Linkers demangle the name section themselves, but leave `::h` and 16 hex digits on Rust names,
+/// and after them any suffix that tells copies apart.
 fn without_rust_hash(name: &str) -> &str {
-    match name.rsplit_once("::h") {
-        Some((path, hash)) if hash.len() == 16 && hash.bytes().all(|b| b.is_ascii_hexdigit()) => {
-            path
-        }
+    let is_suffix = |text: &str| text.is_empty() || text.starts_with([' ', '.', '_']);
+    match name.rsplit_once("::h").and_then(|(path, end)| Some((path, end.split_at_checked(16)?))) {
+        Some((path, (hash, suffix))) if is_hex(hash) && is_suffix(suffix) => path,
         _ => name,
     }
+}
+
+fn is_hex(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Displays text on one line, with every character that could steer a terminal escaped.
@@ -56,6 +73,20 @@ mod tests {
         assert_eq!(demangle("core::fmt::write::h0123456789abcdef"), "core::fmt::write");
         assert_eq!(demangle("_ZN5Shape4areaEi"), "Shape::area(int)");
         assert_eq!(demangle("f"), "f");
+    }
+
+    #[test]
+    fn a_stable_name_has_no_hash_in_any_spelling() {
+        for symbol in [
+            "_ZN4core3fmt5write17h0123456789abcdefE.llvm.123",
+            "core::fmt::write::h0123456789abcdef (.llvm.123)",
+            "core::fmt::write::h0123456789abcdef.7",
+            "core[a1b2c3d4e5f60718]::fmt::write",
+            "core::fmt::write.llvm.123",
+        ] {
+            assert_eq!(stable_name(symbol), "core::fmt::write");
+        }
+        assert_eq!(stable_name("<[f64]>::len"), "<[f64]>::len");
     }
 
     #[test]

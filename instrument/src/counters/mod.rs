@@ -16,10 +16,10 @@ mod survey;
 mod targets;
 
 use crate::{Error, Options, edit, validate};
-use sha2::{Digest, Sha256};
 use wasm_tally_module::internal::{Binary, CoreModule};
 use wasm_tally_module::{ModuleIndex, to_binary};
 use wasm_tally_profile::internal::PLAN_SECTION;
+use wasm_tally_profile::internal::sha256;
 use wasm_tally_profile::{Source, exports};
 
 /// A module or component with counters in it.
@@ -55,7 +55,7 @@ impl Instrumented {
 pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error> {
     let file = to_binary(wasm)?;
     let (sha256, parsed) = rayon::join(
-        || format!("{:x}", Sha256::digest(&file)),
+        || sha256(&file),
         || Ok::<_, Error>((validate::outlines(&file)?, Binary::parse(&file)?)),
     );
     let (outlines, binary) = parsed?;

@@ -4,7 +4,11 @@ use super::{SourceFrame, SourceSpan};
 use crate::Offset;
 use std::ops::Range;
 
-pub(super) struct SourceMap(sourcemap::SourceMap);
+pub(super) struct SourceMap {
+    map: sourcemap::SourceMap,
+    /// The offset of each token. The map's own `seek` may pass over one.
+    starts: Vec<u32>,
+}
 
 pub(super) fn is_source_map(contents: &[u8]) -> bool {
     without_mark(contents).trim_ascii_start().starts_with(b"{")
@@ -16,29 +20,30 @@ fn without_mark(contents: &[u8]) -> &[u8] {
 
 impl SourceMap {
     pub fn parse(contents: &[u8]) -> Result<Self, String> {
-        sourcemap::SourceMap::from_slice(without_mark(contents))
-            .map(Self)
-            .map_err(|error| format!("it is not a source map ({error})"))
+        let map = sourcemap::SourceMap::from_slice(without_mark(contents))
+            .map_err(|error| format!("it is not a source map ({error})"))?;
+        let on_first_line = map.tokens().take_while(|token| token.get_dst_line() == 0);
+        Ok(Self { starts: on_first_line.map(|token| token.get_dst_col()).collect(), map })
     }
 
     /// Returns the position of `offset`, unless the nearest mapping is from before its function.
     pub fn find_frame(&self, offset: Offset, body_start: Offset) -> Option<SourceFrame> {
-        let token =
-            self.0.lookup_token(0, offset.0).filter(|token| token.get_dst_col() >= body_start.0)?;
+        let token = self
+            .map
+            .lookup_token(0, offset.0)
+            .filter(|token| token.get_dst_col() >= body_start.0)?;
         let (line, column) =
             (token.get_src_line().saturating_add(1), token.get_src_col().saturating_add(1));
         Some(SourceFrame { function: None, file: token.get_source()?.to_owned(), line, column })
     }
 
     pub fn find_spans(&self, body: Range<Offset>) -> Vec<SourceSpan<'_>> {
-        let mut tokens = self.0.tokens();
-        tokens.seek(0, body.start.0.saturating_sub(1));
-        let in_body = tokens.skip_while(|token| token.get_dst_col() < body.start.0);
-        let tokens: Vec<_> =
-            in_body.take_while(|token| token.get_dst() < (0, body.end.0)).collect();
+        let [first, end] = [body.start, body.end]
+            .map(|bound| self.starts.partition_point(|&start| start < bound.0));
+        let tokens: Vec<_> = (first..end).filter_map(|token| self.map.get_token(token)).collect();
         let ends = tokens.iter().skip(1).map(|token| Offset(token.get_dst_col())).chain([body.end]);
         let span = |(token, end): (&sourcemap::Token<'_>, Offset)| {
-            let file = self.0.get_source(token.get_src_id())?;
+            let file = self.map.get_source(token.get_src_id())?;
             Some(SourceSpan {
                 offsets: Offset(token.get_dst_col())..end,
                 file,
@@ -49,6 +54,6 @@ impl SourceMap {
     }
 
     pub fn find_contents(&self, file: &str) -> Option<&str> {
-        self.0.get_source_contents(self.0.sources().position(|source| source == file)? as u32)
+        self.map.get_source_contents(self.map.sources().position(|source| source == file)? as u32)
     }
 }

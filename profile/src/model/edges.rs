@@ -186,6 +186,16 @@ impl EdgeProfile {
         })
     }
 
+    /// Returns where each block starts, and the operators that it executed.
+    #[doc(hidden)]
+    pub fn instructions_by_block(&self) -> impl Iterator<Item = (Offset, u64)> {
+        (0..).zip(self.blocks()).map(|(position, (block, count))| {
+            let cuts = self.cuts.iter().filter(|(cut, _)| cut.block == position);
+            let skipped = total(cuts.map(|(cut, count)| count.saturating_mul(cut.skipped.into())));
+            (block.start, count.saturating_mul(block.weight.into()).saturating_sub(skipped))
+        })
+    }
+
     #[doc(hidden)]
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = (&Block, u64)> {
         self.graph.blocks.iter().zip(self.block_counts.iter().copied())

@@ -1,7 +1,7 @@
 //! The profile of one function.
 
 use super::{CallSite, EdgeProfile, ratio, total};
-use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
+use crate::{FunctionId, FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use wasm_tally_module::demangle;
@@ -103,6 +103,11 @@ impl MethodProfile {
     /// Returns the function's index in its module.
     pub fn index(&self) -> FunctionIndex {
         self.index
+    }
+
+    /// Returns both its module and its index.
+    pub fn id(&self) -> FunctionId {
+        (self.module, self.index)
     }
 
     /// Returns the name as the module spells it.

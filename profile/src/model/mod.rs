@@ -13,7 +13,7 @@ pub use edges::{Branch, Call, EdgeProfile, Handler, Switch, SwitchArm};
 pub(crate) use method::MethodCounts;
 pub use method::display_name;
 pub use method::{Loop, MethodProfile};
-pub use profile::{Caveat, Profile, Source};
+pub use profile::{Caveat, Profile, Source, sha256};
 pub(crate) use profile::{ModuleProfile, StoredProfile};
 
 /// Adds counts. Like all arithmetic on counts, it stops at `u64::MAX`.

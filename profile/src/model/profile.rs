@@ -3,6 +3,7 @@
 use super::{MethodProfile, total};
 use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Samples};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::fmt;
 
 /// What a module or a component did: a [`MethodProfile`] for each function that it defines.
@@ -43,6 +44,11 @@ impl Source {
     pub fn new(sha256: String, path: Option<String>) -> Self {
         Self { sha256, path }
     }
+}
+
+/// Returns the hash by which a [`Source`] knows its file.
+pub fn sha256(wasm: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(wasm))
 }
 
 /// A reason why some kinds of count are not exact.
