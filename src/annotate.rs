@@ -45,8 +45,7 @@ enum ViewArg {
 
 impl Annotate {
     pub fn execute(self) -> Result<ExitCode> {
-        let output =
-            self.output.as_deref().map(|path| Output::check(path, &[&self.profile])).transpose()?;
+        let output = Output::check_optional(self.output.as_deref(), &[&self.profile])?;
         let view = self.view.map(|view| match view {
             ViewArg::Source => View::Source,
             ViewArg::Wasm => View::Wasm,
@@ -58,7 +57,8 @@ impl Annotate {
             profile,
             view != Some(View::Native),
             |profile, original| {
-                let annotator = Annotator::new(profile, original);
+                let annotator =
+                    Annotator::new(profile, original).terminal(files::terminal_of(output.as_ref()));
                 let methods = match &self.function {
                     Some(function) => annotator.find(function).about(&self.profile)?,
                     None => annotator.above(self.threshold),

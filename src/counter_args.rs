@@ -1,5 +1,6 @@
 //! The flags that `instrument` and `run` share.
 
+use crate::console::with_progress;
 use crate::files::About;
 use crate::original_args::warn_of_damage;
 use anyhow::Result;
@@ -47,7 +48,9 @@ impl CounterArgs {
 /// on any warnings.
 pub fn instrument_file(path: &Path, files: &DebugFiles, options: Options) -> Result<Vec<u8>> {
     let debug = DebugInfo::new(files).about(path)?;
-    let instrumented = instrument(files.wasm(), &options.symbols(debug.symbols())).about(path)?;
+    let rewrite = || instrument(files.wasm(), &options.symbols(debug.symbols()));
+    let instrumented =
+        with_progress("instrumenting", path, files.wasm().len(), rewrite).about(path)?;
     warn_of_damage(path, &debug);
     for warning in instrumented.warnings() {
         crate::say("warning", &format!("{}: {warning}", path.display()));

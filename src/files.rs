@@ -1,5 +1,6 @@
 //! Reads and writes files, with their names in any error.
 
+use crate::console;
 use anyhow::{Context, Result, ensure};
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use wasm_tally_module::{MAX_FILE_SIZE, to_binary};
 use wasm_tally_profile::Profile;
 use wasm_tally_profile::internal::AtomicFile;
+use wasm_tally_report::Terminal;
 
 /// Puts a file's name before an error.
 pub trait About<T> {
@@ -106,6 +108,11 @@ impl Output {
         Ok(Self { path: path.to_owned(), file })
     }
 
+    /// Like [`Self::check`], where no path means standard output.
+    pub fn check_optional(path: Option<&Path>, inputs: &[&Path]) -> Result<Option<Self>> {
+        path.map(|path| Self::check(path, inputs)).transpose()
+    }
+
     pub fn write(&self, contents: &[u8]) -> Result<()> {
         self.file.write(contents).map_err(|error| cannot_write(&self.path, &error))
     }
@@ -128,4 +135,9 @@ pub fn deliver(
     let mut contents = Vec::new();
     write(&mut contents)?;
     output.write(&contents)
+}
+
+/// Returns how to fit the text that [`deliver`] sends to `output`.
+pub fn terminal_of(output: Option<&Output>) -> Terminal {
+    output.map_or_else(|| console::terminal_of(&io::stdout()), |_| Terminal::default())
 }

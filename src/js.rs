@@ -7,7 +7,7 @@ use std::process::ExitCode;
 /// Write the ES module that collects counters in Node and in browsers
 #[derive(Args)]
 #[command(after_help = "\
-Example:
+Examples:
   mv lib.wasm lib.original.wasm
   wasm-tally instrument lib.original.wasm -o lib.wasm    Node 20 needs --storage globals
   wasm-tally js -o wasm-tally.mjs
@@ -21,7 +21,7 @@ pub struct Js {
 
 impl Js {
     pub fn execute(self) -> Result<ExitCode> {
-        let output = self.output.as_deref().map(|path| Output::check(path, &[])).transpose()?;
+        let output = Output::check_optional(self.output.as_deref(), &[])?;
         files::deliver(output.as_ref(), |out| {
             Ok(out.write_all(wasm_tally_runtime::JS_MODULE.as_bytes())?)
         })?;

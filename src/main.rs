@@ -2,8 +2,13 @@
 
 mod annotate;
 mod collect;
+mod completions;
+mod console;
 mod counter_args;
+mod coverage_args;
+mod diff;
 mod files;
+mod gate;
 mod hot_args;
 mod instrument;
 mod js;
@@ -15,9 +20,9 @@ mod run;
 mod wasmtime_args;
 
 use clap::{Parser, Subcommand};
-use std::io::{self, Write};
+use console::say;
+use std::io;
 use std::process::ExitCode;
-use wasm_tally_module::Printable;
 
 /// An exact profiler for any WebAssembly module or component
 #[derive(Parser)]
@@ -25,12 +30,18 @@ use wasm_tally_module::Printable;
     version,
     after_help = "\
 Examples:
-  wasm-tally run app.wasm arg1 arg2    Run a WASI program and write app.tally
-  wasm-tally report app.tally          See its hottest functions, loops, branches and calls"
+  wasm-tally run app.wasm arg1 arg2                        Run a program, and write app.tally
+  wasm-tally report app.tally                              See where the work went
+  wasm-tally report app.tally --format html -o app.html    The same, in a browser
+  wasm-tally diff old.tally app.tally --fail-above 2       Catch a regression"
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    /// Print no progress, hints or summary; warnings and errors stay
+    #[arg(short, long, global = true, display_order = 100)]
+    quiet: bool,
 }
 
 #[derive(Subcommand)]
@@ -42,10 +53,14 @@ enum Command {
     Report(report::Report),
     Annotate(annotate::Annotate),
     Merge(merge::Merge),
+    Diff(diff::Diff),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let cli = Cli::parse();
+    console::set_quiet(cli.quiet);
+    let result = match cli.command {
         Command::Run(command) => command.execute(),
         Command::Instrument(command) => command.execute(),
         Command::Js(command) => command.execute(),
@@ -53,6 +68,8 @@ fn main() -> ExitCode {
         Command::Annotate(command) => command.execute(),
         Command::Merge(command) => command.execute(),
         Command::Report(command) => command.execute(),
+        Command::Diff(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
@@ -80,9 +97,4 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
     percent
         .filter(|percent| percent.is_finite() && *percent >= 0.0)
         .ok_or("give a number from 0, such as 2.5")
-}
-
-/// Writes one line to standard error, if that is still open.
-fn say(level: &str, message: &str) {
-    _ = writeln!(io::stderr(), "{level}: {}", Printable(message));
 }

@@ -1,26 +1,31 @@
-use crate::files::{self, Output};
+use crate::coverage_args::CoverageArgs;
+use crate::files::{self, About, Output};
 use crate::original_args::OriginalArgs;
-use anyhow::{Result, bail};
+use crate::{console, gate};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use wasm_tally_profile::Profile;
-use wasm_tally_report::{Original, Sort};
+use wasm_tally_report::{Coverage, Original, Sort};
 
 /// The rows of each table, unless `--top` says otherwise.
 pub const TEXT_ROWS: usize = 10;
 
-/// Show a profile's hottest functions, loops, branches and indirect calls
+/// Show a profile as text, as a web page, as coverage, or for another tool
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   wasm-tally report app.tally --top 30 --sort entries
-  wasm-tally report app.tally --filter parse
-  wasm-tally report app.tally --format json -o app.json")]
+  wasm-tally report app.tally --format html -o app.html
+  wasm-tally report profiles/ --format lcov -o lcov.info
+  wasm-tally report app.tally --format dot --function parse | dot -Tsvg > parse.svg
+  wasm-tally report app.tally --budget 5,000,000")]
 pub struct Report {
-    /// The profile
-    #[arg(value_name = "PROFILE")]
-    profile: PathBuf,
+    /// Profiles, or folders of *.tally files, which are added up; only coverage takes several modules
+    #[arg(value_name = "PROFILE", required = true)]
+    profiles: Vec<PathBuf>,
 
     /// What to write
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
@@ -42,14 +47,47 @@ pub struct Report {
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
 
+    /// What folded stacks weigh: time, instructions, waiting or an event [default: time, if sampled]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+
+    /// The function that dot draws: a name, a part of one, or an index [default: the hottest]
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// Fail if more than N instructions ran
+    #[arg(long, value_name = "N", value_parser = gate::parse_count)]
+    budget: Option<u64>,
+
+    #[command(flatten)]
+    coverage: CoverageArgs,
+
     #[command(flatten)]
     original: OriginalArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
+    /// The hottest functions, loops, branches and calls
     Text,
+    /// All counts, for scripts
     Json,
+    /// One page that works offline
+    Html,
+    /// How much of each source file ran
+    Coverage,
+    /// Coverage, for genhtml and coverage services
+    Lcov,
+    /// For go tool pprof, Pyroscope and Parca
+    Pprof,
+    /// For profiler.firefox.com
+    Firefox,
+    /// For KCachegrind and callgrind_annotate
+    Callgrind,
+    /// Stacks, for flame-graph tools and speedscope
+    Folded,
+    /// One function's flow graph, for Graphviz
+    Dot,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -75,22 +113,117 @@ impl From<SortArg> for Sort {
 
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
-        let output =
-            self.output.as_deref().map(|path| Output::check(path, &[&self.profile])).transpose()?;
-        let profile = files::read_profile(&self.profile)?;
+        self.check_flags()?;
+        let paths = files::expand_folders(&self.profiles, ".tally", None)?;
+        let inputs: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
+        let output = Output::check_optional(self.output.as_deref(), &inputs)?;
+        let mut sums = add_up_by_module(&inputs)?;
+        if matches!(self.format, Format::Coverage | Format::Lcov) {
+            self.cover(sums, output.as_ref())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if let [(first, _), (other, _), ..] = &sums[..] {
+            bail!(
+                "{} and {} are of different modules; report on one at a time, or use --format coverage",
+                first.display(),
+                other.display()
+            );
+        }
 
-        self.original.with(&self.profile, profile, false, |profile, original| {
-            let report = self.select(profile, original)?;
-            files::deliver(output.as_ref(), |out| match self.format {
-                Format::Text => Ok(report.write_text(out)?),
-                Format::Json => Ok(report.write_json(out)?),
-            })
-        })?;
-        Ok(ExitCode::SUCCESS)
+        let (path, profile) = sums.remove(0);
+        let verdict = self.budget.map(|budget| gate::check_budget(&profile, path, budget));
+        let written = self.original.with(path, profile, false, |profile, original| {
+            let report =
+                self.select(path, profile, original)?.terminal(files::terminal_of(output.as_ref()));
+            files::deliver(output.as_ref(), |out| self.write(&report, out).about(path))?;
+            if matches!(self.format, Format::Text | Format::Html) {
+                console::hint_at_names(profile);
+            } else if self.format == Format::Folded {
+                // The format has no place for them.
+                profile
+                    .caveats()
+                    .iter()
+                    .for_each(|each| console::say("warning", &each.to_string()));
+            }
+            Ok(())
+        });
+        // The gate decides even if nobody read the report to its end.
+        verdict.transpose()?;
+        written.map(|()| ExitCode::SUCCESS)
+    }
+
+    /// A flag that would silently do nothing is refused.
+    fn check_flags(&self) -> Result<()> {
+        let is_list = matches!(self.format, Format::Text | Format::Json);
+        let is_coverage = matches!(self.format, Format::Coverage | Format::Lcov);
+        let picks_rows = self.top.is_some() || self.sort.is_some() || self.filter.is_some();
+        let rules = [
+            (picks_rows && !is_list, "--top, --sort and --filter need --format text or json"),
+            (
+                self.metric.is_some() && self.format != Format::Folded,
+                "--metric needs --format folded",
+            ),
+            (
+                self.function.is_some() && self.format != Format::Dot,
+                "--function needs --format dot; for text, use --filter",
+            ),
+            (
+                self.coverage.any_given() && !is_coverage,
+                "--include, --exclude and --all-files need --format coverage or lcov",
+            ),
+            (
+                self.budget.is_some() && is_coverage,
+                "--budget does not go with coverage; check it apart",
+            ),
+            (
+                matches!(self.format, Format::Pprof | Format::Html)
+                    && self.output.is_none()
+                    && io::stdout().is_terminal(),
+                "this format is not for a terminal; name a file with -o",
+            ),
+        ];
+        rules.into_iter().try_for_each(|(is_broken, rule)| {
+            ensure!(!is_broken, "{rule}");
+            Ok(())
+        })
+    }
+
+    fn write(
+        &self,
+        report: &wasm_tally_report::Report<'_>,
+        out: &mut dyn Write,
+    ) -> Result<(), wasm_tally_report::Error> {
+        match self.format {
+            Format::Text => Ok(report.write_text(out)?),
+            Format::Json => Ok(report.write_json(out)?),
+            Format::Html => report.write_html(out),
+            Format::Pprof => report.write_pprof(out),
+            Format::Firefox => report.write_firefox(out),
+            Format::Callgrind => report.write_callgrind(out),
+            Format::Folded => report.write_folded(out, self.metric.as_deref()),
+            Format::Dot => report.write_dot(out, self.function.as_deref()),
+            Format::Coverage | Format::Lcov => unreachable!("coverage is not of one profile"),
+        }
+    }
+
+    fn cover(&self, profiles: Vec<(&Path, Profile)>, output: Option<&Output>) -> Result<()> {
+        let mut coverage = Coverage::new(self.coverage.filter()?);
+        for (path, profile) in profiles {
+            self.original.with(path, profile, true, |profile, original| {
+                original.map_or(Ok(()), |original| coverage.add(profile, original)).about(path)
+            })?;
+        }
+        if self.format == Format::Coverage {
+            let terminal = files::terminal_of(output);
+            return files::deliver(output, |out| Ok(coverage.write_summary(out, terminal)?));
+        }
+        coverage.caveats().for_each(|caveat| console::say("warning", caveat));
+        files::deliver(output, |out| Ok(coverage.write_lcov(out)?))
     }
 
     fn select<'a>(
         &self,
+        path: &Path,
         profile: &'a Profile,
         original: Option<&'a Original<'a>>,
     ) -> Result<wasm_tally_report::Report<'a>> {
@@ -99,14 +232,14 @@ impl Report {
             if let Some(kind) = sort.needs().filter(|&kind| !profile.kinds().contains(kind)) {
                 bail!(
                     "{}: it has no {} counts to sort by; record it again with them",
-                    self.profile.display(),
+                    path.display(),
                     kind.name()
                 );
             }
             if sort == Sort::Time && profile.samples().is_none() {
                 bail!(
                     "{}: it has no samples to sort by; record it with `wasm-tally run`",
-                    self.profile.display()
+                    path.display()
                 );
             }
             report = report.sort(sort);
@@ -119,4 +252,17 @@ impl Report {
         }
         Ok(original.into_iter().fold(report, wasm_tally_report::Report::original))
     }
+}
+
+/// Returns the sum of each module's profiles, with the path of the first.
+fn add_up_by_module<'a>(paths: &[&'a Path]) -> Result<Vec<(&'a Path, Profile)>> {
+    let mut sums = Vec::<(&Path, Profile)>::new();
+    for &path in paths {
+        let profile = files::read_profile(path)?;
+        match sums.iter_mut().find(|(_, sum)| sum.source().sha256 == profile.source().sha256) {
+            Some((_, sum)) => sum.merge(&profile).about(path)?,
+            None => sums.push((path, profile)),
+        }
+    }
+    Ok(sums)
 }

@@ -1,10 +1,10 @@
+use crate::console::{self, say};
 use crate::counter_args::{CounterArgs, instrument_file};
 use crate::files::{self, About, Output};
 use crate::hot_args::HotArgs;
 use crate::native_args::NativeArgs;
 use crate::original_args::SymbolArgs;
 use crate::report::TEXT_ROWS;
-use crate::say;
 use crate::wasmtime_args::GuestArgs;
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -39,10 +39,6 @@ pub struct Run {
     /// Print the whole report at exit, not the summary
     #[arg(long)]
     report: bool,
-
-    /// Print no summary
-    #[arg(short, long, conflicts_with = "report")]
-    quiet: bool,
 
     /// The module or component (.wasm or .wat, instrumented or not), then the guest's arguments
     #[arg(value_name = "MODULE [ARG]", required = true, trailing_var_arg = true)]
@@ -81,10 +77,12 @@ impl Run {
             [module].into_iter().chain(self.guest.preloaded_files()).chain(symbols).collect();
         let output = Output::check(&self.profile_path(module)?, &inputs)?;
 
-        let is_original = !Plan::is_instrumented(&wasm);
+        let (is_original, size) = (!Plan::is_instrumented(&wasm), wasm.len());
         let (plan, original) =
             if is_original { self.instrument(module, wasm)? } else { self.load(module, wasm)? };
-        let guest = Guest::prepare(plan, &launch).about(module)?;
+        let guest =
+            console::with_progress("compiling", module, size, || Guest::prepare(plan, &launch))
+                .about(module)?;
         let debug = original
             .as_ref()
             .filter(|_| self.native.describes() || !is_original)
@@ -180,21 +178,24 @@ impl Run {
 
     fn summarise(&self, profile: &Profile, path: &Path) -> io::Result<()> {
         let out = &mut io::BufWriter::new(io::stderr());
-        if self.quiet {
+        if console::is_quiet() && !self.report {
             return Ok(());
         }
         writeln!(out)?;
+        let report = Report::new(profile).terminal(console::terminal_of(&io::stderr()));
         if self.report {
-            Report::new(profile).top(TEXT_ROWS).write_text(out)?;
+            report.top(TEXT_ROWS).write_text(out)?;
         } else {
-            Report::new(profile).top(SUMMARY_ROWS).write_summary(out)?;
+            report.top(SUMMARY_ROWS).write_summary(out)?;
         }
         writeln!(
             out,
             "\nThe profile is in {}; read it with `wasm-tally report`.",
             Printable(&path.to_string_lossy())
         )?;
-        out.flush()
+        out.flush()?;
+        console::hint_at_names(profile);
+        Ok(())
     }
 }
 

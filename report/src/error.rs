@@ -19,6 +19,9 @@ pub enum Error {
     /// Several functions have the text that was asked for in their names.
     #[error("several functions match: {0}; give a whole name or an index")]
     AmbiguousFunction(String),
+    /// A pattern for paths is not a glob.
+    #[error("{0}; write a path, in which * and ** may stand for parts")]
+    Pattern(String),
     /// What was asked for needs something that is not there.
     #[error("{0}")]
     Missing(String),

@@ -153,7 +153,7 @@ impl Report<'_> {
     /// Fails if `out` does.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let (profile, functions) = (self.profile, self.functions());
-        let graph = CallGraph::new(profile);
+        let graph = self.call_graph();
         let all = |metric: &str| {
             let own = self.timing.sum(metric, |_| true, |cost| cost.own);
             Cost { own, probes: self.timing.sum(metric, |_| true, |cost| cost.probes), total: own }
@@ -172,7 +172,7 @@ impl Report<'_> {
             functions: self
                 .cut(&functions)
                 .iter()
-                .map(|function| self.function(function, &graph))
+                .map(|function| self.function(function, graph))
                 .collect(),
             host: self
                 .timing

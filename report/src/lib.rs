@@ -2,23 +2,35 @@
 //!
 //! A [`Report`] selects and orders a profile's functions, and writes them in one of the formats.
 //! An [`Annotator`] lists their code, for which it needs the [`Original`] module.
+//! [`Coverage`] unites profiles by source line, and a [`Diff`] compares two by function.
 
 mod call_graph;
+mod coverage;
+mod diff;
 mod error;
+mod export;
+mod flow_view;
+mod html;
 mod json;
 mod line_counts;
 mod listing;
+mod lookup;
 mod numbers;
 mod original;
 mod report;
 mod source_files;
+mod stacks;
 mod table;
+mod terminal;
 mod text;
 mod text_time;
 mod timing;
 
+pub use coverage::{Coverage, PathFilter};
+pub use diff::Diff;
 pub use error::Error;
 pub use listing::{Annotator, View};
 pub use original::Original;
 pub use report::{Report, Sort};
 pub use source_files::SourceFiles;
+pub use terminal::Terminal;

@@ -1,18 +1,23 @@
 //! The file that was profiled, with its debug information and its sources.
 
 use crate::{Error, SourceFiles};
-use sha2::{Digest, Sha256};
 use std::borrow::Cow;
-use wasm_tally_module::internal::{Binary, is_counted};
-use wasm_tally_module::{DebugFiles, DebugInfo};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+use wasm_tally_module::internal::{Binary, features, is_counted};
+use wasm_tally_module::{DebugFiles, DebugInfo, SourceFrame};
+use wasm_tally_profile::internal::sha256;
 use wasm_tally_profile::{MethodProfile, Offset, Profile, Source};
+use wasmparser::{FunctionBody, Validator};
 
 /// The original module or component of a profile, known by its hash to be the same one.
 pub struct Original<'a> {
-    file: &'a [u8],
+    pub(crate) file: &'a [u8],
     pub(crate) binary: Binary<'a>,
     pub(crate) debug: DebugInfo<'a>,
     pub(crate) sources: SourceFiles,
+    texts: RefCell<HashMap<String, Option<Arc<[String]>>>>,
 }
 
 impl<'a> Original<'a> {
@@ -32,6 +37,7 @@ impl<'a> Original<'a> {
             binary: Binary::parse(files.wasm())?,
             debug: DebugInfo::new(files)?,
             sources,
+            texts: RefCell::default(),
         })
     }
 
@@ -41,9 +47,13 @@ impl<'a> Original<'a> {
     ///
     /// Fails if it is another one.
     pub fn check(source: &Source, wasm: &[u8]) -> Result<(), Error> {
-        (format!("{:x}", Sha256::digest(wasm)) == source.sha256)
-            .then_some(())
-            .ok_or(Error::WrongModule)
+        (sha256(wasm) == source.sha256).then_some(()).ok_or(Error::WrongModule)
+    }
+
+    /// The hash vouches only for a profile that we wrote, and flow graphs need valid code.
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let checked = Validator::new_with_features(features()).validate_all(self.file);
+        checked.map(drop).map_err(|error| Error::Module(error.into()))
     }
 
     /// Tells whether the operator at `offset` is `return` or `unreachable`.
@@ -56,23 +66,35 @@ impl<'a> Original<'a> {
         &self.debug
     }
 
-    /// Returns the text of a source file, if it may be read.
-    pub(crate) fn read_source(&self, file: &str) -> Option<Cow<'_, str>> {
-        self.debug
-            .find_embedded_source(file)
-            .map(Cow::from)
-            .or_else(|| self.sources.read(file).map(Cow::from))
+    /// Returns the lines of a source file, if it may be read.
+    pub(crate) fn read_source(&self, file: &str) -> Option<Arc<[String]>> {
+        let read = || {
+            let embedded = self.debug.find_embedded_source(file).map(Cow::from);
+            let text = embedded.or_else(|| self.sources.read(file).map(Cow::from))?;
+            Some(text.lines().map(|line| line.replace('\t', "    ")).collect())
+        };
+        self.texts.borrow_mut().entry(file.to_owned()).or_insert_with(read).clone()
+    }
+
+    pub(crate) fn body(&self, method: &MethodProfile) -> Option<FunctionBody<'a>> {
+        let module = self.binary.modules.get(method.module().as_usize())?;
+        let start = method.body().start.as_usize();
+        Some(module.body(module.bodies.binary_search_by_key(&start, |body| body.start).ok()?))
+    }
+
+    /// Returns where in the source a function begins.
+    pub(crate) fn home_of(&self, method: &MethodProfile) -> Option<SourceFrame> {
+        let spans = self.debug.find_spans(method.body());
+        // The first row may begin before the function's own range does.
+        let frames = spans.iter().filter_map(|span| {
+            self.debug.find_frames(Offset(span.offsets.end.0.saturating_sub(1))).pop()
+        });
+        { frames }.find(|frame| frame.line > 0)
     }
 
     /// Returns a function's operators, and whether each counts as an instruction.
     pub(crate) fn operators(&self, method: &MethodProfile) -> Vec<(Offset, bool)> {
-        let body = self.binary.modules.get(method.module().as_usize()).and_then(|module| {
-            let position = module
-                .bodies
-                .binary_search_by_key(&method.body().start.as_usize(), |body| body.start)
-                .ok()?;
-            module.body(position).get_operators_reader().ok()
-        });
+        let body = self.body(method).and_then(|body| body.get_operators_reader().ok());
         let operators = body
             .into_iter()
             .flat_map(|operators| operators.into_iter_with_offsets().map_while(Result::ok));

@@ -1,9 +1,16 @@
 //! Chooses what a report shows.
 
-use crate::Original;
+use crate::call_graph::CallGraph;
 use crate::timing::{Consumer, Timing};
+use crate::{Original, Terminal};
+use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::path::Path;
 use wasm_tally_profile::{FunctionId, Kind, MethodProfile, Profile, Samples};
+
+/// How many calls away an import may be, and still say something about a function.
+const IMPORT_DISTANCE: usize = 3;
+const IMPORTS_SHOWN: usize = 3;
 
 /// What functions are ordered by. Counts go from the largest down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +48,9 @@ pub struct Report<'a> {
     pub(crate) filter: Option<String>,
     pub(crate) original: Option<&'a Original<'a>>,
     pub(crate) timing: Timing<'a>,
+    pub(crate) terminal: Terminal,
     sort: Sort,
+    call_graph: OnceCell<CallGraph>,
 }
 
 /// A function with its name for people, which is dear to work out.
@@ -52,7 +61,7 @@ pub(crate) struct Named<'a> {
 
 impl Named<'_> {
     pub fn id(&self) -> FunctionId {
-        (self.method.module(), self.method.index())
+        self.method.id()
     }
 }
 
@@ -65,7 +74,9 @@ impl<'a> Report<'a> {
             filter: None,
             original: None,
             timing: Timing::new(profile),
+            terminal: Terminal::default(),
             sort: Sort::Instructions,
+            call_graph: OnceCell::new(),
         }
     }
 
@@ -93,11 +104,51 @@ impl<'a> Report<'a> {
         Self { filter: Some(text.to_lowercase()), ..self }
     }
 
+    /// Fits text to a `terminal`.
+    #[must_use]
+    pub fn terminal(self, terminal: Terminal) -> Self {
+        Self { terminal, ..self }
+    }
+
+    pub(crate) fn call_graph(&self) -> &CallGraph {
+        self.call_graph.get_or_init(|| CallGraph::new(self.profile))
+    }
+
+    /// Returns the last part of the module's path.
+    pub(crate) fn file_name(&self) -> String {
+        file_name(self.profile)
+    }
+
+    /// Returns the module's file name, with a warning if the counts are not exact.
+    pub(crate) fn title(&self) -> String {
+        self.file_name() + if self.profile.is_exact() { "" } else { " (NOT EXACT)" }
+    }
+
+    /// Returns the source file and line where a function begins.
+    pub(crate) fn home_of(&self, consumer: Consumer) -> Option<(String, u32)> {
+        let original = self.original?;
+        let frame = original.home_of(consumer.method(self.profile)?)?;
+        Some((original.sources.locate(&frame.file).display().to_string(), frame.line))
+    }
+
+    /// Says which imports a function without a name calls, which is often all that tells what it does.
+    pub(crate) fn describe_unnamed(&self, consumer: Consumer) -> Option<String> {
+        let method = consumer.method(self.profile).filter(|method| method.symbol().is_none())?;
+        let (distance, imports) =
+            self.call_graph().nearest_imports(self.profile, method.id(), IMPORT_DISTANCE)?;
+        let names = imports.iter().take(IMPORTS_SHOWN).map(|&(module, import)| {
+            let name = self.profile.name(module, import);
+            name.strip_prefix("wasi_snapshot_preview1.").unwrap_or(&name).to_owned()
+        });
+        let more = (imports.len() > IMPORTS_SHOWN).then(|| "…".to_owned());
+        let verb = if distance == 1 { "calls" } else { "leads to" };
+        Some(format!("{verb} {}", names.chain(more).collect::<Vec<_>>().join(", ")))
+    }
+
     /// Returns the functions that ran and pass the filter, in order. Ties, and kinds that were not
     /// collected, fall to the next count.
     pub(crate) fn functions(&self) -> Vec<Named<'a>> {
-        let consumer =
-            |method: &MethodProfile| Consumer::Function((method.module(), method.index()));
+        let consumer = |method: &MethodProfile| Consumer::Function(method.id());
         let ran = self
             .profile
             .methods()
@@ -134,4 +185,10 @@ impl<'a> Report<'a> {
     pub(crate) fn cut<'r, T>(&self, rows: &'r [T]) -> &'r [T] {
         &rows[..self.top.map_or(rows.len(), |top| top.min(rows.len()))]
     }
+}
+
+/// Returns the last part of the path of a profile's module.
+pub(crate) fn file_name(profile: &Profile) -> String {
+    let name = profile.source().path.as_ref().and_then(|path| Path::new(path).file_name());
+    name.map_or_else(|| "profile".to_owned(), |name| name.to_string_lossy().into_owned())
 }

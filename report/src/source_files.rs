@@ -34,7 +34,7 @@ impl SourceFiles {
     }
 
     /// Returns the path that a module's `file` stands for, without `.` and `..` where possible.
-    pub(crate) fn path_of(&self, file: &str) -> PathBuf {
+    fn path_of(&self, file: &str) -> PathBuf {
         let mut path = PathBuf::new();
         for component in
             Path::new(file).components().filter(|&component| component != Component::CurDir)
@@ -58,6 +58,24 @@ impl SourceFiles {
         candidates.find(|found| {
             found.is_file() && self.folders.iter().any(|folder| found.starts_with(folder))
         })
+    }
+
+    /// Returns the path by which another tool, run in the current folder, finds `file`.
+    pub(crate) fn locate(&self, file: &str) -> PathBuf {
+        self.find(file).unwrap_or_else(|| self.path_of(file))
+    }
+
+    /// Returns `file` as people know it, which keeps the folders above a project out of a report.
+    pub(crate) fn shown(&self, file: &str) -> PathBuf {
+        let path = self.locate(file);
+        self.relative(&path).unwrap_or(&path).to_owned()
+    }
+
+    /// Returns `path` from the first allowed folder that holds it, if one does.
+    fn relative<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        // The root holds everything, and so says nothing about whose a file is.
+        let mut folders = self.folders.iter().filter(|folder| folder.parent().is_some());
+        folders.find_map(|folder| path.strip_prefix(folder).ok())
     }
 
     pub(crate) fn read(&self, file: &str) -> Option<String> {

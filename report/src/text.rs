@@ -3,10 +3,11 @@
 use crate::Report;
 use crate::numbers::{ABSENT, counted, decimal, grouped, optional, percent};
 use crate::report::Named;
-use crate::table::Table;
+use crate::table::{Section, Table};
+use crate::terminal::style;
+use crate::timing::Consumer;
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::path::Path;
 use wasm_tally_module::Printable;
 use wasm_tally_profile::{CallSite, Kind, MethodProfile, Offset};
 
@@ -58,7 +59,7 @@ impl Report<'_> {
                 share,
                 optional(method.entries()),
                 optional(method.backedges()),
-                self.label(function),
+                self.introduce(Consumer::Function(function.id())),
             ]);
         }
         self.write_section(
@@ -81,19 +82,10 @@ impl Report<'_> {
         if totals.is_empty() {
             totals.push(format!("counters: {}", profile.kinds()));
         }
-        let file = profile
-            .source()
-            .path
-            .as_ref()
-            .and_then(|path| Path::new(path).file_name())
-            .map(|name| name.to_string_lossy());
-        let exactness = if profile.is_exact() { "exact" } else { "NOT EXACT" };
-        writeln!(
-            out,
-            "{}: {} ({exactness})",
-            Printable(file.as_deref().unwrap_or("profile")),
-            totals.join(", ")
-        )?;
+        let file = self.terminal.paint(style::TITLE, &Printable(&self.file_name()).to_string());
+        let (style, exactness) =
+            if profile.is_exact() { (style::GOOD, "exact") } else { (style::BAD, "NOT EXACT") };
+        writeln!(out, "{file}: {} ({})", totals.join(", "), self.terminal.paint(style, exactness))?;
         profile
             .caveats()
             .iter()
@@ -201,22 +193,17 @@ impl Report<'_> {
         rows: usize,
         table: &Table,
     ) -> io::Result<()> {
-        let extent = match self.top {
-            _ if rows == 0 => return Ok(()),
-            Some(0) => return Ok(()),
-            Some(top) if top < rows => format!("{top} of {}", grouped(rows as u64)),
-            _ => format!("all {}", grouped(rows as u64)),
-        };
-        writeln!(out, "\n{title} ({extent}; {note})")?;
-        table.write(out)
+        Section { title, note, rows, top: self.top }.write(out, self.terminal, table)
     }
 
-    /// Names a function, with its core module if the file has several.
     pub(crate) fn label(&self, function: &Named<'_>) -> String {
-        match function.method.module() {
-            module if module.0 > 0 => format!("{} [module {module}]", function.name),
-            _ => function.name.clone(),
-        }
+        Consumer::Function(function.id()).label(self.profile)
+    }
+
+    /// Returns a function's label, and what is known of it if it has no name.
+    pub(crate) fn introduce(&self, consumer: Consumer) -> String {
+        let description = self.describe_unnamed(consumer).map(|text| format!(" ({text})"));
+        consumer.label(self.profile) + &description.unwrap_or_default()
     }
 
     fn place(&self, function: &Named<'_>, offset: Offset) -> String {

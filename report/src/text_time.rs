@@ -1,10 +1,10 @@
 //! The parts of the text report that say where the time went, and who called whom.
 
 use crate::Report;
-use crate::call_graph::CallGraph;
 use crate::numbers::{counted, duration, grouped, percent};
 use crate::report::Named;
 use crate::table::Table;
+use crate::terminal::style;
 use crate::timing::Consumer;
 use std::cmp::Reverse;
 use std::io::{self, Write};
@@ -19,13 +19,8 @@ impl Report<'_> {
         let Some(samples) = self.profile.samples() else { return Ok(()) };
         let (time, waiting) = (samples.total(Samples::TIME), samples.total(Samples::WAITING));
         if time.samples > 0 || waiting.samples > 0 {
-            let probes = self.timing.sum(Samples::TIME, |_| true, |cost| cost.probes);
-            let host = self.timing.sum(
-                Samples::TIME,
-                |consumer| !consumer.is_defined(self.profile),
-                |cost| cost.own,
-            );
-            let [probes, host] = [probes, host].map(|part| percent(part.value, time.value));
+            let (probes, host) = self.timing.probes_and_host(self.profile);
+            let [probes, host] = [probes, host].map(|part| percent(part, time.value));
             let (computing, count) =
                 (duration(time.value), counted(time.samples, "sample", "samples"));
             writeln!(
@@ -75,9 +70,7 @@ impl Report<'_> {
             let is_import =
                 matches!(consumer, Consumer::Function(_)) && !consumer.is_defined(self.profile);
             table.add(
-                cells.chain([
-                    consumer.name(self.profile) + if is_import { " (import)" } else { "" }
-                ]),
+                cells.chain([self.introduce(consumer) + if is_import { " (import)" } else { "" }]),
             );
         }
         self.write_section(
@@ -94,7 +87,7 @@ impl Report<'_> {
         out: &mut dyn Write,
         functions: &[Named<'_>],
     ) -> io::Result<()> {
-        let graph = CallGraph::new(self.profile);
+        let graph = self.call_graph();
         let has_calls = |function: &&Named<'_>| {
             !(graph.callers(function.id()).is_empty() && graph.callees(function.id()).is_empty())
         };
@@ -109,8 +102,10 @@ impl Report<'_> {
             self.add_neighbours(&mut table, "from", graph.callers(function.id()));
             self.add_neighbours(&mut table, "to", graph.callees(function.id()));
         }
-        writeln!(out, "\nCallers and callees (pick other functions with --filter)")?;
-        table.write(out)
+        let title = self.terminal.paint(style::TITLE, "Callers and callees");
+        let note = self.terminal.paint(style::ASIDE, "(pick other functions with --filter)");
+        writeln!(out, "\n{title} {note}")?;
+        table.write(out, self.terminal)
     }
 
     fn add_neighbours(&self, table: &mut Table, direction: &str, neighbours: &[(FunctionId, u64)]) {

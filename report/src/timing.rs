@@ -1,7 +1,9 @@
 //! Self and total amounts, from the samples' stacks.
 
 use std::collections::BTreeMap;
-use wasm_tally_profile::{Activity, Amount, FunctionId, Profile, SampleRow, Samples};
+use wasm_tally_profile::{
+    Activity, Amount, FunctionId, MethodProfile, Profile, SampleRow, Samples,
+};
 
 /// Something that time is spent in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,9 +25,24 @@ impl Consumer {
         }
     }
 
-    /// Tells whether this is wasm code of the profiled file.
+    /// Returns its profile, if it is wasm code of the profiled file.
+    pub fn method(self, profile: &Profile) -> Option<&MethodProfile> {
+        let Self::Function((module, function)) = self else { return None };
+        profile.method(module, function)
+    }
+
     pub fn is_defined(self, profile: &Profile) -> bool {
-        matches!(self, Self::Function((module, function)) if profile.method(module, function).is_some())
+        self.method(profile).is_some()
+    }
+
+    /// Returns its name, with its core module if that is not the first.
+    pub fn label(self, profile: &Profile) -> String {
+        match self {
+            Self::Function((module, _)) if module.0 > 0 => {
+                format!("{} [module {module}]", self.name(profile))
+            }
+            _ => self.name(profile),
+        }
     }
 
     pub fn name(self, profile: &Profile) -> String {
@@ -86,6 +103,13 @@ impl<'a> Timing<'a> {
 
     pub fn has(&self, consumer: Consumer) -> bool {
         self.costs.range((consumer, "")..).next().is_some_and(|((found, _), _)| *found == consumer)
+    }
+
+    /// Returns the time in our counters' code, and that outside wasm code.
+    pub fn probes_and_host(&self, profile: &Profile) -> (u64, u64) {
+        let probes = self.sum(Samples::TIME, |_| true, |cost| cost.probes);
+        let host = self.sum(Samples::TIME, |each| !each.is_defined(profile), |cost| cost.own);
+        (probes.value, host.value)
     }
 
     /// Adds up a `part` of the cost of the consumers that pass `filter`.

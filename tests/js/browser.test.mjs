@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { chromium } from "playwright-core";
 import { build, preview } from "vite";
-import { DIVIDE, Folder, RUNTIME, assertCounts, assertSameCounts, onPath, projectPath } from "./support.mjs";
+import { DIVIDE, Folder, RUNTIME, assertCounts, assertSameCounts, launchChromium, projectPath } from "./support.mjs";
 
 test("a Vite build in Chromium", async (t) => {
   const folder = new Folder(t).module(`(module ${DIVIDE})`);
@@ -27,11 +26,7 @@ test("a Vite build in Chromium", async (t) => {
   );
   const server = await preview({ ...config, preview: { host: "127.0.0.1", port: 0 } });
   t.after(() => server.close());
-  const browser = await chromium.launch({
-    executablePath: onPath("chromium"),
-    args: ["--disable-gpu", "--disable-quic"],
-  });
-  t.after(() => browser.close());
+  const browser = await launchChromium(t);
 
   const open = async (file = "") => {
     const page = await browser.newPage();

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
 
 export const projectPath = (file) => fileURLToPath(new URL(`../../${file}`, import.meta.url));
 export const RUNTIME = projectPath("runtime/js/wasm-tally.mjs");
@@ -19,6 +20,13 @@ export function onPath(name) {
     .find(fs.existsSync);
   assert.ok(found, `${name} is not on PATH`);
   return found;
+}
+
+/** Starts a headless browser that lasts as long as the test `t`. */
+export async function launchChromium(t) {
+  const browser = await chromium.launch({ executablePath: onPath("chromium"), args: ["--disable-gpu", "--disable-quic"] });
+  t.after(() => browser.close());
+  return browser;
 }
 
 export const NODE_26 = { name: "Node 26", program: required("WASM_TALLY_NODE"), storage: "memory" };

@@ -16,10 +16,15 @@ pub(super) struct Margin<'a> {
 }
 
 impl<'a> Margin<'a> {
-    pub fn new(profile: &'a Profile, method: &'a MethodProfile, metrics: &'a [&'a str]) -> Self {
+    pub fn new(
+        profile: &'a Profile,
+        method: &'a MethodProfile,
+        metrics: &'a [&'a str],
+        samples: Option<&Samples>,
+    ) -> Self {
         let mut margin =
             Self { profile, method, metrics, amounts: BTreeMap::new(), notes: BTreeMap::new() };
-        profile.samples().inspect(|samples| margin.add_samples(samples));
+        samples.inspect(|samples| margin.add_samples(samples));
         margin.add_notes();
         margin
     }

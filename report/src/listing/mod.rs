@@ -1,5 +1,6 @@
 //! A function's code, with its counts and samples in the margin.
 
+mod heat;
 mod margin;
 mod native;
 mod source;
@@ -7,9 +8,12 @@ mod wasm;
 
 use crate::numbers::{counted, grouped, percent};
 use crate::table::Table;
+use crate::terminal::style;
 use crate::timing::{Consumer, Timing};
-use crate::{Error, Original};
+use crate::{Error, Original, Terminal, lookup};
+use heat::Heat;
 use margin::Margin;
+pub(crate) use source::NOT_FOUND;
 use std::io::Write;
 use wasm_tally_module::Printable;
 use wasm_tally_profile::{MethodProfile, Profile, Samples};
@@ -51,7 +55,8 @@ pub struct Annotator<'a> {
     original: Option<&'a Original<'a>>,
     timing: Timing<'a>,
     /// The metrics that have samples in wasm code.
-    metrics: Vec<&'a str>,
+    pub(crate) metrics: Vec<&'a str>,
+    terminal: Terminal,
 }
 
 impl<'a> Annotator<'a> {
@@ -72,7 +77,14 @@ impl<'a> Annotator<'a> {
             profile,
             original,
             timing,
+            terminal: Terminal::default(),
         }
+    }
+
+    /// Fits listings to a `terminal`.
+    #[must_use]
+    pub fn terminal(self, terminal: Terminal) -> Self {
+        Self { terminal, ..self }
     }
 
     /// Returns the functions that have this name or symbol, or this `INDEX` or `MODULE:INDEX`, or
@@ -82,38 +94,7 @@ impl<'a> Annotator<'a> {
     ///
     /// Fails if there is none, or if several only contain it.
     pub fn find(&self, wanted: &str) -> Result<Vec<&'a MethodProfile>, Error> {
-        let named: Vec<_> = self.profile.methods().map(|method| (method.name(), method)).collect();
-        let is_exact = |(name, method): &&(String, &MethodProfile)| {
-            let (module, index) = (method.module(), method.index());
-            name == wanted
-                || method.symbol() == Some(wanted)
-                || [format!("{index}"), format!("{module}:{index}"), format!("func[{index}]")]
-                    .iter()
-                    .any(|form| form == wanted)
-        };
-        let exact: Vec<_> = named.iter().filter(is_exact).map(|&(_, method)| method).collect();
-        let mut partial: Vec<_> = named
-            .iter()
-            .filter(|(name, _)| name.to_lowercase().contains(&wanted.to_lowercase()))
-            .collect();
-        if partial.iter().any(|(_, method)| method.ran()) {
-            partial.retain(|(_, method)| method.ran());
-        }
-        match partial[..] {
-            _ if !exact.is_empty() => Ok(exact),
-            [] => Err(Error::NoSuchFunction(wanted.to_owned())),
-            [&(_, method)] => Ok(vec![method]),
-            _ => {
-                let names: Vec<_> = partial
-                    .iter()
-                    .take(8)
-                    .map(|(name, method)| format!("{name} ({})", method.index()))
-                    .collect();
-                Err(Error::AmbiguousFunction(
-                    names.join(", ") + if partial.len() > 8 { ", …" } else { "" },
-                ))
-            }
-        }
+        lookup::find(self.profile, wanted)
     }
 
     /// Returns the functions with some, and at least `percent`, of the instructions or of any
@@ -155,16 +136,13 @@ impl<'a> Annotator<'a> {
             return Err(Error::Missing(why_empty(view).to_owned()));
         }
         for (position, (method, lines)) in methods.iter().zip(listings).enumerate() {
-            writeln!(
-                out,
-                "{}{}",
-                if position == 0 { "" } else { "\n" },
-                Printable(&self.title(method))
-            )?;
+            let title =
+                self.terminal.paint(style::TITLE, &Printable(&self.title(method)).to_string());
+            writeln!(out, "{}{title}", if position == 0 { "" } else { "\n" })?;
             if lines.is_empty() {
                 writeln!(out, "  {}", why_empty(view))?;
             } else {
-                self.table(method, lines).write(out)?;
+                self.table(method, lines).write(out, self.terminal)?;
             }
         }
         Ok(())
@@ -183,8 +161,7 @@ impl<'a> Annotator<'a> {
                 )
             })
         };
-        let margins: Vec<_> =
-            methods.iter().map(|method| Margin::new(self.profile, method, &self.metrics)).collect();
+        let margins: Vec<_> = methods.iter().map(|method| self.margin(method)).collect();
         let texts = match self.original {
             Some(original) if view != Some(View::Source) => wasm::print(original, methods)?,
             _ => vec![Vec::new(); methods.len()],
@@ -201,6 +178,17 @@ impl<'a> Annotator<'a> {
             })
         };
         margins.iter().zip(&texts).map(list).collect()
+    }
+
+    fn margin<'m>(&'m self, method: &'m MethodProfile) -> Margin<'m> {
+        // Finding a function's samples takes a pass over all stacks.
+        let is_sampled = self.metrics.iter().any(|metric| self.own(method, metric) > 0);
+        Margin::new(
+            self.profile,
+            method,
+            &self.metrics,
+            self.profile.samples().filter(|_| is_sampled),
+        )
     }
 
     fn title(&self, method: &MethodProfile) -> String {
@@ -232,7 +220,9 @@ impl<'a> Annotator<'a> {
         let own: Vec<u64> = self.metrics.iter().map(|metric| self.own(method, metric)).collect();
         let mut table =
             Table::new(["runs"].into_iter().chain(self.metrics.iter().copied()).chain(["at", ""]));
+        let heat = Heat::of(&lines);
         for line in lines {
+            let style = heat.style(&line);
             let share = |(metric, &whole): (usize, &u64)| {
                 line.amounts.get(metric).filter(|&&part| part > 0).map(|&part| percent(part, whole))
             };
@@ -243,7 +233,8 @@ impl<'a> Annotator<'a> {
                 .chain(line.notes.iter().map(|note| format!("[{note}]")))
                 .collect::<Vec<_>>()
                 .join("  ");
-            table.add(
+            table.add_styled(
+                style,
                 [line.count.map(grouped).unwrap_or_default()]
                     .into_iter()
                     .chain(shares)

@@ -9,6 +9,9 @@ use std::collections::{BTreeMap, HashSet};
 /// A longer run of lines without code is left out.
 const MAX_GAP: u32 = 12;
 
+/// What follows the name of a file that cannot be read.
+pub(crate) const NOT_FOUND: &str = " (not found; see --source-dir and --remap)";
+
 pub(super) struct SourceListing {
     pub lines: Vec<Line>,
     /// Whether the function's own file could be read.
@@ -40,16 +43,11 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>) -> SourceListin
     for (position, (file, code)) in files.iter().enumerate() {
         let text = original.read_source(file);
         listing.has_text |= position == 0 && text.is_some();
-        let hint = if text.is_some() { "" } else { " (not found; see --source-dir and --remap)" };
+        let hint = if text.is_some() { "" } else { NOT_FOUND };
         listing
             .lines
-            .push(Line::heading(format!("{}{hint}", original.sources.path_of(file).display())));
-        list_file(
-            margin,
-            code,
-            &text.iter().flat_map(|text| text.lines()).collect::<Vec<_>>(),
-            &mut listing.lines,
-        );
+            .push(Line::heading(format!("{}{hint}", original.sources.shown(file).display())));
+        list_file(margin, code, text.as_deref().unwrap_or_default(), &mut listing.lines);
     }
     listing
         .lines
@@ -60,14 +58,11 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>) -> SourceListin
 fn list_file(
     margin: &Margin<'_>,
     code: &BTreeMap<u32, LineCode>,
-    text: &[&str],
+    text: &[String],
     lines: &mut Vec<Line>,
 ) {
     let plain = |number: u32| {
-        let text = text
-            .get(number as usize - 1)
-            .map(|text| text.replace('\t', "    "))
-            .unwrap_or_default();
+        let text = text.get(number as usize - 1).cloned().unwrap_or_default();
         Line { label: number.to_string(), text, ..Line::default() }
     };
     let mut previous = None;

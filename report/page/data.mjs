@@ -1,0 +1,67 @@
+// Unpacks what `src/html/` wrote. A function is known by its position in `profile.functions`.
+
+/**
+ * @typedef {object} Row
+ * @property {string} id
+ * @property {string} name
+ * @property {string | null} about
+ * @property {boolean} defined
+ * @property {number | null} instructions
+ * @property {number | null} entries
+ * @property {number | null} backedges
+ * @property {number} own nanoseconds in its own code
+ * @property {number} total nanoseconds with its callees
+ */
+/** @typedef {{ metric: string, nodes: [parent: number | null, row: number, total: number][] }} Flame */
+/** @typedef {{ function: number, at: number, position: string | null, count: number, detail: number }} HotSpot */
+/**
+ * @typedef {object} Profile
+ * @property {string} file
+ * @property {string[]} caveats
+ * @property {number} defined
+ * @property {number | null} instructions
+ * @property {number | null} entries
+ * @property {{ computing: number, samples: number, probes: number, host: number, waiting: number } | null} time
+ * @property {Row[]} functions
+ * @property {Flame[]} flames
+ * @property {HotSpot[]} loops
+ * @property {HotSpot[]} sites
+ * @property {number[]} chunks
+ */
+/** @typedef {[row: number, count: number]} Calls */
+/** @typedef {[label: string, text: string, runs: number | null, time: number, notes: string]} Line */
+/** @typedef {[at: number, runs: number, length: number, position: string | null, callees: string[]]} Block */
+/** @typedef {[from: number | null, to: number | null, count: number, reason: string]} Link */
+/** @typedef {{ at: number, position: string | null, shape: string | null, targets: Calls[], unrecorded: number }} Site */
+/**
+ * @typedef {object} Details
+ * @property {Calls[]} callers
+ * @property {Calls[]} callees
+ * @property {Site[]} sites
+ * @property {string | null} home
+ * @property {string | null} unlisted
+ * @property {Line[]} source
+ * @property {boolean} readable
+ * @property {Line[]} wasm
+ * @property {Block[]} blocks
+ * @property {Link[]} links
+ */
+
+/** @param {string} id */
+function unpack(id) {
+  const text = atob(document.getElementById(id)?.textContent ?? "");
+  const bytes = new Uint8Array(text.length).map((_, position) => text.charCodeAt(position));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** @type {Profile} */
+export const profile = await unpack("index");
+
+/**
+ * @param {number} row
+ * @returns {Promise<Details>}
+ */
+export async function detailsOf(row) {
+  const chunk = profile.chunks.findIndex((end) => row < end);
+  return (await unpack(`chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
+}

@@ -1,0 +1,80 @@
+// The first view: where the time and the instructions went.
+
+import { profile } from "./data.mjs";
+import { html } from "./dom.mjs";
+import { flameGraph, flameNote } from "./flame.mjs";
+import { compact, duration, grouped, hex, percent, sum } from "./numbers.mjs";
+import { card, figureCell, functionLink, grid, nameCell, remark, shareCell, tiles } from "./widgets.mjs";
+
+const LEADERS = 8;
+/** With fewer samples, time says less than instructions do. */
+const FEW_SAMPLES = 100;
+
+/** @param {"own" | "instructions" | "entries"} key */
+function leaders(key) {
+  const rows = profile.functions.map((each, row) => ({ row, value: each[key] ?? 0 }));
+  return rows.filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, LEADERS);
+}
+
+function totals() {
+  const { time, instructions, entries, functions, defined } = profile;
+  /** @type {[string, string][]} */
+  const figures = [];
+  if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} samples`]);
+  if (time) figures.push([percent(time.host, time.computing), "of it in the host"], [percent(time.probes, time.computing), "of it in counters"]);
+  if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
+  if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
+  if (entries !== null) figures.push([grouped(entries), "calls"]);
+  figures.push([grouped(functions.filter((each) => each.defined).length), `of ${grouped(defined)} functions ran`]);
+  return tiles(figures);
+}
+
+/**
+ * @param {string} title
+ * @param {"own" | "instructions" | "entries"} key
+ * @param {number | null | undefined} whole
+ */
+function ranking(title, key, whole) {
+  if (!whole) return null;
+  const top = leaders(key);
+  const isTime = key === "own";
+  const rows = top.map(({ row, value }) => [
+    shareCell(value, whole, isTime ? "time" : "count"),
+    figureCell(isTime ? duration(value) : compact(value)),
+    nameCell(functionLink(row)),
+  ]);
+  const note = `${isTime ? "sampled" : "counted"}; these make up ${percent(sum(top.map(({ value }) => value)), whole)}`;
+  return card(title, note, grid(["share", isTime ? "self" : key, "function"], rows));
+}
+
+/**
+ * @param {string} title
+ * @param {string[]} headings
+ * @param {import("./data.mjs").HotSpot[]} spots
+ */
+function hotSpots(title, headings, spots) {
+  const rows = spots.map((spot) => [
+    figureCell(compact(spot.count)),
+    figureCell(compact(spot.detail)),
+    nameCell(functionLink(spot.function, "wasm", hex(spot.at)), html("small", {}, spot.position ?? hex(spot.at))),
+  ]);
+  return spots.length > 0 && card(title, "counted", grid(headings, rows));
+}
+
+export function overviewView() {
+  const isWellSampled = (profile.time?.samples ?? 0) >= FEW_SAMPLES;
+  const of = (/** @type {string} */ metric) => profile.flames.find((flame) => flame.metric === metric);
+  const flame = isWellSampled ? of("time") : (of("instructions") ?? of("time"));
+  return [
+    totals(),
+    profile.time && !isWellSampled && remark("This run was too short to sample well, so trust the counts over the times."),
+    html("div", { class: "columns" },
+      ranking("Where the time went", "own", profile.time?.computing),
+      ranking("Where the instructions went", "instructions", profile.instructions),
+      !(profile.time && profile.instructions) && ranking("Most called", "entries", profile.entries)),
+    flame && html("div", { class: "preview" }, card(`Flame graph of ${flame.metric}`, flameNote(flame), flameGraph(flame))),
+    html("div", { class: "columns" },
+      hotSpots("Hottest loops", ["iterations", "mean trips", "loop"], profile.loops),
+      hotSpots("Hottest indirect calls", ["calls", "targets", "site"], profile.sites)),
+  ];
+}

@@ -1,0 +1,90 @@
+//! A comparison as text.
+
+use super::{Change, Diff, Measure};
+use crate::numbers::{duration, grouped, percent};
+use crate::report::file_name;
+use crate::table::{Section, Table};
+use crate::terminal::style;
+use std::cmp::Ordering;
+use std::io::{self, Write};
+use wasm_tally_module::Printable;
+
+impl Diff<'_> {
+    /// Writes the totals, the overlap, and the functions that changed most in each direction.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `out` does.
+    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let [old, new] = self.profiles.map(|profile| Printable(&file_name(profile)).to_string());
+        writeln!(out, "{}", self.terminal.paint(style::TITLE, &format!("{old} -> {new}")))?;
+        for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
+            for caveat in profile.caveats() {
+                let warning = self.terminal.paint(style::BAD, "NOT EXACT");
+                writeln!(out, "{warning} ({side}): {}", Printable(&caveat.to_string()))?;
+            }
+        }
+        let mut totals = Table::new(["old", "new", "change", "", "total"]);
+        for measure in [Measure::Instructions, Measure::Entries, Measure::Time] {
+            if let Some(change) = self.totals.of(measure) {
+                totals.add(cells(change, measure).into_iter().chain([noun(measure).to_owned()]));
+            }
+        }
+        totals.write(out, self.terminal)?;
+        if let Some(overlap) = self.overlap() {
+            const PARTS: u64 = 1 << 50;
+            let overlap = percent((overlap * PARTS as f64) as u64, PARTS);
+            writeln!(out, "Overlap: {overlap} (100% if each function has the same share in both)")?;
+        }
+        let dearer = self.write_direction(out, "Dearer", Ordering::Greater)?;
+        let cheaper = self.write_direction(out, "Cheaper", Ordering::Less)?;
+        if dearer + cheaper == 0 {
+            let which = if self.filter.is_empty() { "" } else { " that matches" };
+            writeln!(out, "\nNo function{which} differs in {}.", noun(self.measure))?;
+        }
+        Ok(())
+    }
+
+    /// Returns how many functions moved in `direction`.
+    fn write_direction(
+        &self,
+        out: &mut dyn Write,
+        title: &str,
+        direction: Ordering,
+    ) -> io::Result<usize> {
+        let changes = self.listed().filter_map(|each| Some((each, each.changes.of(self.measure)?)));
+        let moved: Vec<_> =
+            changes.filter(|(_, change)| change.new.cmp(&change.old) == direction).collect();
+        let mut table = Table::new(["old", "new", "change", "", "function"]);
+        let colour = if direction == Ordering::Greater { style::BAD } else { style::GOOD };
+        for &(function, change) in moved.iter().take(self.top.unwrap_or(usize::MAX)) {
+            table.add_styled(
+                colour,
+                cells(change, self.measure).into_iter().chain([function.name.clone()]),
+            );
+        }
+        let section = Section { title, note: noun(self.measure), rows: moved.len(), top: self.top };
+        section.write(out, self.terminal, &table)?;
+        Ok(moved.len())
+    }
+}
+
+fn noun(measure: Measure) -> &'static str {
+    match measure {
+        Measure::Instructions => "instructions",
+        Measure::Entries => "entries",
+        Measure::Time => "sampled time",
+    }
+}
+
+fn cells(Change { old, new }: Change, measure: Measure) -> [String; 4] {
+    let amount = if measure == Measure::Time { duration } else { grouped };
+    let (sign, step) = (if new < old { '-' } else { '+' }, old.abs_diff(new));
+    let [change, relative] = match (old, new) {
+        _ if step == 0 => ["0".to_owned(), String::new()],
+        (0, _) => [format!("+{}", amount(step)), "new".to_owned()],
+        (_, 0) => [format!("-{}", amount(step)), "gone".to_owned()],
+        _ => [format!("{sign}{}", amount(step)), format!("{sign}{}", percent(step, old))],
+    };
+    [amount(old), amount(new), change, relative]
+}

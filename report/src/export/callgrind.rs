@@ -1,0 +1,204 @@
+//! Callgrind's format, for KCachegrind and `callgrind_annotate`.
+
+use super::{Names, Numbering};
+use crate::stacks::{Measure, apportion};
+use crate::timing::Consumer;
+use crate::{Error, Report};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use wasm_tally_module::Printable;
+use wasm_tally_profile::{MethodProfile, Offset, Samples};
+
+/// What the format calls a file that is not known.
+const UNKNOWN_FILE: &str = "???";
+
+/// An amount for each measure.
+type Costs = Vec<u64>;
+
+/// What one function spent.
+#[derive(Default)]
+struct Spending {
+    own: BTreeMap<Offset, Costs>,
+    /// For each callee, the sites that called it, and how often.
+    sites: BTreeMap<Consumer, Vec<(Offset, u64)>>,
+    below: BTreeMap<Consumer, Costs>,
+}
+
+impl Report<'_> {
+    /// Writes instructions and sampled metrics by wasm offset and source line, with exact call counts.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
+    pub fn write_callgrind(&self, out: &mut dyn Write) -> Result<(), Error> {
+        let mut measures = Measure::some_in(self.profile)?;
+        // Viewers sort by the first event.
+        measures.sort_by_key(|&measure| measure != Measure::Instructions);
+        let functions = self.spending(&measures);
+        let mut totals = Costs::new();
+        for costs in functions.values().flat_map(|spending| spending.own.values()) {
+            (0..).zip(costs).for_each(|(event, &amount)| add(&mut totals, event, amount));
+        }
+        self.write_header(out, &measures, &totals)?;
+        let (names, files) = (Numbering::new(), Numbering::new());
+        let mut writer =
+            Writer { report: self, out, labels: Names::new(self.profile), names, files };
+        for (&consumer, spending) in &functions {
+            writer.write_function(consumer, spending)?;
+        }
+        Ok(())
+    }
+
+    fn write_header(
+        &self,
+        out: &mut dyn Write,
+        measures: &[Measure<'_>],
+        totals: &Costs,
+    ) -> io::Result<()> {
+        writeln!(out, "# callgrind format\nversion: 1\ncreator: wasm-tally")?;
+        writeln!(out, "cmd: {}", Printable(&self.file_name()))?;
+        let events: Vec<String> = measures.iter().map(|&measure| event_name(measure)).collect();
+        for (event, &measure) in events.iter().zip(measures) {
+            let how = match measure {
+                Measure::Instructions => "self costs are exact, inclusive ones are estimated",
+                Measure::Sampled(_) => {
+                    "sampled; its division among one caller's sites is estimated"
+                }
+            };
+            writeln!(out, "desc: {event}: {how}")?;
+        }
+        for caveat in self.profile.caveats() {
+            writeln!(out, "desc: Caveat: {}", Printable(&caveat.to_string()))?;
+        }
+        writeln!(out, "positions: instr line\nevents: {}", events.join(" "))?;
+        writeln!(out, "summary:{}", amounts(totals))
+    }
+
+    fn spending(&self, measures: &[Measure<'_>]) -> BTreeMap<Consumer, Spending> {
+        let mut functions = BTreeMap::<Consumer, Spending>::new();
+        for method in self.profile.methods().filter(|method| method.ran()) {
+            let spending = functions.entry(Consumer::Function(method.id())).or_default();
+            for (offset, callee, count) in crate::call_graph::calls_from(method) {
+                let callee = Consumer::Function((method.module(), callee));
+                spending.sites.entry(callee).or_default().push((offset, count));
+            }
+            for (offset, count) in self.instructions_by_offset(method) {
+                add(spending.own.entry(offset).or_default(), 0, count);
+            }
+        }
+        for (event, &measure) in measures.iter().enumerate() {
+            let tree = measure.tree(self.profile, self.call_graph());
+            for ((caller, callee), total) in tree.call_totals() {
+                let below = &mut functions.entry(caller).or_default().below;
+                add(below.entry(callee).or_default(), event, total);
+            }
+            let Some(samples) = self.profile.samples() else { continue };
+            for row in samples.rows().filter(|row| Measure::Sampled(row.metric) == measure) {
+                let consumer = Consumer::of(&row);
+                let operator =
+                    samples.find_operator(row.spot).filter(|_| row.spot.activity.is_self());
+                let own = &mut functions.entry(consumer).or_default().own;
+                let offset = operator.unwrap_or_else(|| self.start_of(consumer));
+                add(own.entry(offset).or_default(), event, row.amount.value);
+            }
+        }
+        functions
+    }
+
+    /// Without the original, operators cannot be told apart, and each block stands for its own.
+    fn instructions_by_offset(&self, method: &MethodProfile) -> Vec<(Offset, u64)> {
+        let Some(edges) = method.edges() else { return Vec::new() };
+        let mut counts: Vec<_> = match self.original {
+            Some(original) => {
+                let counted = original.operators(method).into_iter().filter(|operator| operator.1);
+                counted.map(|(offset, _)| (offset, edges.count_at(offset))).collect()
+            }
+            None => edges.instructions_by_block().collect(),
+        };
+        counts.retain(|&(_, count)| count > 0);
+        counts
+    }
+
+    fn start_of(&self, consumer: Consumer) -> Offset {
+        consumer.method(self.profile).map(|method| method.body().start).unwrap_or_default()
+    }
+}
+
+struct Writer<'a, 'r> {
+    report: &'r Report<'a>,
+    out: &'r mut dyn Write,
+    labels: Names<'a>,
+    names: Numbering<String>,
+    files: Numbering<String>,
+}
+
+impl Writer<'_, '_> {
+    fn write_function(&mut self, consumer: Consumer, spending: &Spending) -> io::Result<()> {
+        let home = self.report.home_of(consumer);
+        let [file, name] = self.identify(consumer);
+        writeln!(self.out, "\nfl={file}\nfn={name}")?;
+        // Inlined code goes to the line that it was inlined at, which keeps a function in one file.
+        let original = self.report.original.filter(|_| home.is_some());
+        let position = |offset: Offset| {
+            let frame = original.and_then(|original| original.debug.find_frames(offset).pop());
+            let line = frame.map(|frame| frame.line).filter(|&line| line > 0);
+            format!("{offset} {}", line.or(home.as_ref().map(|home| home.1)).unwrap_or(0))
+        };
+        for (&offset, costs) in &spending.own {
+            writeln!(self.out, "{}{}", position(offset), amounts(costs))?;
+        }
+
+        let callees: BTreeSet<_> = spending.sites.keys().chain(spending.below.keys()).collect();
+        // A call that was only sampled happened at least once.
+        let uncounted = vec![(self.report.start_of(consumer), 1)];
+        for &callee in callees {
+            let sites = spending.sites.get(&callee).unwrap_or(&uncounted);
+            let weights: Vec<f64> = sites.iter().map(|&(_, count)| count as f64).collect();
+            let below = spending.below.get(&callee).into_iter().flatten();
+            let mut parts: Vec<_> = below.map(|&total| apportion(total, &weights)).collect();
+            let line = self.report.home_of(callee).map_or(0, |home| home.1);
+            let start = self.report.start_of(callee);
+            for &(offset, count) in sites {
+                let [file, name] = self.identify(callee);
+                let costs = parts.iter_mut().filter_map(Iterator::next).collect();
+                writeln!(self.out, "cfi={file}\ncfn={name}\ncalls={count} {start} {line}")?;
+                writeln!(self.out, "{}{}", position(offset), amounts(&costs))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns a function's file and name, each as its number, which is defined on first use.
+    fn identify(&mut self, consumer: Consumer) -> [String; 2] {
+        let file = self.report.home_of(consumer).map(|home| Printable(&home.0).to_string());
+        let file = file.unwrap_or_else(|| UNKNOWN_FILE.to_owned());
+        let name = self.labels.of(consumer).to_owned();
+        [(&mut self.files, file), (&mut self.names, name)].map(|(numbering, text)| match numbering
+            .of(text.clone())
+        {
+            (number, true) if text.trim().is_empty() => format!("({}) {text:?}", number + 1),
+            (number, true) => format!("({}) {text}", number + 1),
+            (number, false) => format!("({})", number + 1),
+        })
+    }
+}
+
+fn event_name(measure: Measure<'_>) -> String {
+    match measure {
+        Measure::Instructions => "Instructions".to_owned(),
+        Measure::Sampled(Samples::TIME) => "TimeNs".to_owned(),
+        Measure::Sampled(Samples::WAITING) => "WaitingNs".to_owned(),
+        Measure::Sampled(event) => event.chars().filter(char::is_ascii_alphanumeric).collect(),
+    }
+}
+
+fn add(costs: &mut Costs, event: usize, amount: u64) {
+    costs.resize(costs.len().max(event + 1), 0);
+    costs[event] = costs[event].saturating_add(amount);
+}
+
+/// Amounts that are left off at the end are zero, but there must be one.
+fn amounts(costs: &Costs) -> String {
+    let listed = costs.iter().chain(costs.is_empty().then_some(&0));
+    listed.map(|amount| format!(" {amount}")).collect()
+}

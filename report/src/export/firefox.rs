@@ -1,0 +1,89 @@
+//! The Firefox Profiler's processed format.
+
+use super::Names;
+use crate::stacks::{ESTIMATED, Measure};
+use crate::{Error, Report};
+use fxprof_processed_profile::{
+    CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, Profile,
+    ReferenceTimestamp, SamplingInterval, StackHandle, ThreadHandle, Timestamp,
+};
+use std::io::{self, Write};
+use wasm_tally_module::Printable;
+use wasm_tally_profile::Samples;
+
+/// A weight has 31 bits, so a larger amount takes several samples, up to this many in a track.
+const MAX_SPLITS: u64 = 100_000;
+const MAX_WEIGHT: u64 = i32::MAX as u64;
+const MILLISECOND: u64 = 1_000_000;
+
+impl Report<'_> {
+    /// Writes a profile for <https://profiler.firefox.com>, with a track for each metric.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
+    pub fn write_firefox(&self, out: &mut dyn Write) -> Result<(), Error> {
+        let measures = Measure::some_in(self.profile)?;
+        let interval = match Measure::Sampled(Samples::TIME).period(self.profile) {
+            1 => MILLISECOND,
+            period => period,
+        };
+        let title = Printable(&self.title()).to_string();
+        let epoch = ReferenceTimestamp::from_millis_since_unix_epoch(0.0);
+        let mut file = Profile::new(&title, epoch, SamplingInterval::from_nanos(interval));
+        file.set_symbolicated(true);
+        let start = Timestamp::from_nanos_since_reference(0);
+        let process = file.add_process(&title, 1, start);
+        let categories = [("Wasm", CategoryColor::Blue), ("Host", CategoryColor::Orange)]
+            .map(|(name, colour)| file.add_category(name, colour));
+        for (number, measure) in (1..).zip(measures) {
+            let track = file.add_thread(process, number, start, false);
+            file.add_initial_visible_thread(track);
+            self.fill_track(&mut file, track, measure, interval, categories);
+        }
+        Ok(serde_json::to_writer(out, &file).map_err(io::Error::from)?)
+    }
+
+    fn fill_track(
+        &self,
+        file: &mut Profile,
+        track: ThreadHandle,
+        measure: Measure<'_>,
+        interval: u64,
+        [wasm, host]: [CategoryHandle; 2],
+    ) {
+        let tree = measure.tree(self.profile, self.call_graph());
+        let total = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
+        let least_unit = total.div_ceil(MAX_SPLITS * MAX_WEIGHT);
+        let unit = measure.period(self.profile).max(least_unit);
+        let scale = if least_unit > 1 { format!(" in units of {unit}") } else { String::new() };
+        let source = if measure == Measure::Instructions { "stacks estimated" } else { "sampled" };
+        let name = format!("{}{scale} ({source}, not in order of time)", Printable(measure.name()));
+        file.set_thread_name(track, &name);
+
+        let mut names = Names::new(self.profile);
+        let push = |file: &mut Profile, parent, name: &str, is_wasm: bool| {
+            let category_pair = if is_wasm { wasm } else { host }.into();
+            let frame = Frame::Label(file.intern_string(name));
+            let info = FrameInfo { frame, category_pair, flags: FrameFlags::empty() };
+            let frame = file.intern_frame(track, info);
+            file.intern_stack(track, parent, frame)
+        };
+        let root = (measure == Measure::Instructions).then(|| push(file, None, ESTIMATED, false));
+        let (mut stacks, mut clock) = (Vec::<StackHandle>::new(), 0u64);
+        for node in &tree.nodes {
+            let parent = node.parent.map(|parent| stacks[parent]).or(root);
+            let is_wasm = node.consumer.is_defined(self.profile);
+            stacks.push(push(file, parent, names.of(node.consumer), is_wasm));
+            let mut rest = node.own.saturating_add(unit / 2) / unit;
+            while rest > 0 {
+                let weight = rest.min(MAX_WEIGHT);
+                let time = Timestamp::from_nanos_since_reference(clock);
+                file.add_sample(track, time, stacks.last().copied(), CpuDelta::ZERO, weight as i32);
+                let length =
+                    if measure.is_duration() { weight.saturating_mul(unit) } else { interval };
+                (rest, clock) = (rest - weight, clock.saturating_add(length));
+            }
+        }
+    }
+}

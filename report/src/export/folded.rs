@@ -1,0 +1,55 @@
+//! Folded stacks, which flame-graph tools read.
+
+use super::Names;
+use crate::stacks::{ESTIMATED, Measure};
+use crate::{Error, Report};
+use std::collections::BTreeMap;
+use std::io::Write;
+
+impl Report<'_> {
+    /// Writes a line for each stack, weighed by `metric`: `instructions`, or one that was sampled.
+    /// The default is time if there are samples. Time is written in samples.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the profile has none of the metric, or if `out` fails.
+    pub fn write_folded(&self, out: &mut dyn Write, metric: Option<&str>) -> Result<(), Error> {
+        let measures = Measure::some_in(self.profile)?;
+        let is_wanted = |measure: &&Measure<'_>| match metric {
+            Some(metric) => measure.name().eq_ignore_ascii_case(metric.trim()),
+            None => matches!(measure.name(), "time" | "instructions"),
+        };
+        let measure = *measures.iter().find(is_wanted).ok_or_else(|| {
+            let others: Vec<_> = measures.iter().map(|measure| measure.name()).collect();
+            let wanted = metric.unwrap_or("time");
+            Error::Missing(format!("it has no {wanted}; pick one of: {}", others.join(", ")))
+        })?;
+
+        let mut names = Names::new(self.profile);
+        // Instances of a generic function share a name, and so a line.
+        let mut lines = BTreeMap::<String, u64>::new();
+        for (stack, amount) in measure.tree(self.profile, self.call_graph()).stacks() {
+            let root = (measure == Measure::Instructions).then(|| ESTIMATED.to_owned());
+            let frames = stack.iter().rev().map(|&consumer| frame(names.of(consumer)));
+            let line = root.into_iter().chain(frames).collect::<Vec<_>>().join(";");
+            let sum = lines.entry(line).or_default();
+            *sum = sum.saturating_add(amount);
+        }
+        let period = measure.period(self.profile);
+        for (line, amount) in lines {
+            writeln!(out, "{line} {}", amount.saturating_add(period / 2) / period)?;
+        }
+        Ok(())
+    }
+}
+
+/// The format has no escapes. Readers split at `;`, skip a line that begins with `# `, and take a
+/// number at the end of the last name for a second count.
+fn frame(name: &str) -> String {
+    let name = name.trim().replace(';', ",");
+    match name.rsplit_once(' ') {
+        _ if name.is_empty() || name.starts_with('#') => format!("[{name}]"),
+        Some((_, last)) if last.parse::<f64>().is_ok() => format!("[{name}]"),
+        _ => name,
+    }
+}

@@ -1,0 +1,243 @@
+//! pprof's format: a protocol buffer, compressed with gzip.
+
+use super::{Names, Numbering};
+use crate::stacks::{ESTIMATED, Measure, stack_of};
+use crate::timing::Consumer;
+use crate::{Error, Report};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use prost::Message;
+use std::collections::BTreeMap;
+use std::io::Write;
+use wasm_tally_module::Printable;
+use wasm_tally_profile::{Offset, Samples};
+
+/// The fields of `perftools.profiles.Profile` that are used. Texts are positions in `strings`.
+#[derive(Message)]
+struct File {
+    #[prost(message, repeated, tag = "1")]
+    sample_types: Vec<ValueType>,
+    #[prost(message, repeated, tag = "2")]
+    samples: Vec<Sample>,
+    #[prost(message, repeated, tag = "3")]
+    mappings: Vec<Mapping>,
+    #[prost(message, repeated, tag = "4")]
+    locations: Vec<Location>,
+    #[prost(message, repeated, tag = "5")]
+    functions: Vec<Function>,
+    #[prost(string, repeated, tag = "6")]
+    strings: Vec<String>,
+    #[prost(message, optional, tag = "11")]
+    period_type: Option<ValueType>,
+    #[prost(int64, tag = "12")]
+    period: i64,
+    #[prost(int64, repeated, tag = "13")]
+    comments: Vec<i64>,
+    #[prost(int64, tag = "14")]
+    default_sample_type: i64,
+}
+
+#[derive(Clone, Message)]
+struct ValueType {
+    #[prost(int64, tag = "1")]
+    name: i64,
+    #[prost(int64, tag = "2")]
+    unit: i64,
+}
+
+#[derive(Message)]
+struct Sample {
+    #[prost(uint64, repeated, tag = "1")]
+    locations: Vec<u64>,
+    #[prost(int64, repeated, tag = "2")]
+    values: Vec<i64>,
+}
+
+#[derive(Message)]
+struct Mapping {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(int64, tag = "5")]
+    file: i64,
+    #[prost(bool, tag = "7")]
+    has_functions: bool,
+}
+
+#[derive(Message)]
+struct Location {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(uint64, tag = "2")]
+    mapping: u64,
+    #[prost(message, repeated, tag = "4")]
+    lines: Vec<Line>,
+}
+
+#[derive(Message)]
+struct Line {
+    #[prost(uint64, tag = "1")]
+    function: u64,
+    #[prost(int64, tag = "2")]
+    line: i64,
+}
+
+#[derive(Message)]
+struct Function {
+    #[prost(uint64, tag = "1")]
+    id: u64,
+    #[prost(int64, tag = "2")]
+    name: i64,
+    #[prost(int64, tag = "4")]
+    file: i64,
+    #[prost(int64, tag = "5")]
+    start_line: i64,
+}
+
+const THE_MAPPING: u64 = 1;
+
+impl Report<'_> {
+    /// Writes a profile for `go tool pprof`, Pyroscope or Parca, with a sample type for each metric.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
+    pub fn write_pprof(&self, out: &mut dyn Write) -> Result<(), Error> {
+        let measures = Measure::some_in(self.profile)?;
+        let mut builder = Builder::new(self);
+        for &measure in &measures {
+            builder.add_measure(measure);
+        }
+        let mut compressed = GzEncoder::new(out, Compression::default());
+        compressed.write_all(&builder.finish().encode_to_vec())?;
+        compressed.finish()?;
+        Ok(())
+    }
+}
+
+struct Builder<'a, 'r> {
+    report: &'r Report<'a>,
+    names: Names<'a>,
+    file: File,
+    strings: Numbering<String>,
+    /// `None` is the root of the estimated stacks.
+    functions: Numbering<Option<Consumer>>,
+    locations: Numbering<(usize, i64)>,
+    /// The values of each stack of locations, by sample type.
+    values: BTreeMap<Vec<u64>, Vec<i64>>,
+}
+
+impl<'a, 'r> Builder<'a, 'r> {
+    fn new(report: &'r Report<'a>) -> Self {
+        let mut builder = Self {
+            report,
+            names: Names::new(report.profile),
+            file: File::default(),
+            strings: Numbering::new(),
+            functions: Numbering::new(),
+            locations: Numbering::new(),
+            values: BTreeMap::new(),
+        };
+        // The format wants the empty text first.
+        builder.text("");
+        let file = builder.text(&report.file_name());
+        builder.file.mappings.push(Mapping { id: THE_MAPPING, file, has_functions: true });
+        report.profile.caveats().iter().for_each(|caveat| builder.comment(&caveat.to_string()));
+        builder
+    }
+
+    fn add_measure(&mut self, measure: Measure<'_>) {
+        let profile = self.report.profile;
+        // Pyroscope and Parca know computing time as `cpu`.
+        let name = if measure.name() == Samples::TIME { "cpu" } else { measure.name() };
+        let unit = if measure.is_duration() { "nanoseconds" } else { "count" };
+        let sample_type = ValueType { name: self.text(name), unit: self.text(unit) };
+        if self.file.period_type.is_none() && measure.name() != Samples::WAITING {
+            self.file.default_sample_type = sample_type.name;
+            self.file.period_type = Some(sample_type.clone());
+            self.file.period = signed(measure.period(profile));
+        }
+        self.file.sample_types.push(sample_type);
+
+        if measure == Measure::Instructions {
+            self.comment("instructions: flat counts are exact, cumulative ones are estimated");
+            for (stack, count) in measure.tree(profile, self.report.call_graph()).stacks() {
+                let frames = stack.into_iter().map(Some).chain([None]);
+                let locations = frames.map(|frame| self.location(frame, None)).collect();
+                self.add_value(locations, count);
+            }
+        } else if let Some(samples) = profile.samples() {
+            for row in samples.rows().filter(|row| row.metric == measure.name()) {
+                // Only the innermost wasm frame has an address.
+                let mut operator = samples.find_operator(row.spot);
+                let locate = |consumer: Consumer| {
+                    self.location(
+                        Some(consumer),
+                        operator.take_if(|_| consumer.is_defined(profile)),
+                    )
+                };
+                let locations = stack_of(&row).rev().map(locate).collect();
+                self.add_value(locations, row.amount.value);
+            }
+        }
+    }
+
+    /// Adds to the sample type that was declared last.
+    fn add_value(&mut self, stack: Vec<u64>, amount: u64) {
+        let values = self.values.entry(stack).or_default();
+        values.resize(self.file.sample_types.len(), 0);
+        values.last_mut().into_iter().for_each(|sum| *sum = sum.saturating_add(signed(amount)));
+    }
+
+    fn location(&mut self, frame: Option<Consumer>, operator: Option<Offset>) -> u64 {
+        let function = self.function(frame);
+        let in_function = self.report.original.zip(operator).and_then(|(original, operator)| {
+            original.debug.find_frames(operator).pop().filter(|frame| frame.line > 0)
+        });
+        let start_line = self.file.functions[function].start_line;
+        let line = in_function.map_or(start_line, |frame| frame.line.into());
+        let (number, is_new) = self.locations.of((function, line));
+        let id = number as u64 + 1;
+        if is_new {
+            let lines = vec![Line { function: function as u64 + 1, line }];
+            self.file.locations.push(Location { id, mapping: THE_MAPPING, lines });
+        }
+        id
+    }
+
+    fn function(&mut self, frame: Option<Consumer>) -> usize {
+        let (number, is_new) = self.functions.of(frame);
+        if is_new {
+            let name = frame.map_or(ESTIMATED, |consumer| self.names.of(consumer)).to_owned();
+            let (file, line) =
+                frame.and_then(|consumer| self.report.home_of(consumer)).unwrap_or_default();
+            let (name, file) = (self.text(&name), self.text(&file));
+            let id = number as u64 + 1;
+            self.file.functions.push(Function { id, name, file, start_line: line.into() });
+        }
+        number
+    }
+
+    fn comment(&mut self, text: &str) {
+        let text = self.text(text);
+        self.file.comments.push(text);
+    }
+
+    fn text(&mut self, text: &str) -> i64 {
+        let text = Printable(text).to_string();
+        let (number, is_new) = self.strings.of(text.clone());
+        self.file.strings.extend(is_new.then_some(text));
+        number as i64
+    }
+
+    fn finish(mut self) -> File {
+        for (locations, mut values) in self.values {
+            values.resize(self.file.sample_types.len(), 0);
+            self.file.samples.push(Sample { locations, values });
+        }
+        self.file
+    }
+}
+
+fn signed(amount: u64) -> i64 {
+    amount.try_into().unwrap_or(i64::MAX)
+}

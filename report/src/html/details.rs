@@ -1,0 +1,170 @@
+//! What the page unpacks only when a function is opened. `page/data.mjs` has the same types.
+
+use super::index::Rows;
+use super::{pack, printable};
+use crate::flow_view::FlowView;
+use crate::listing::{Line, NOT_FOUND};
+use crate::timing::Consumer;
+use crate::{Annotator, Error, Report, View};
+use serde::Serialize;
+use wasm_tally_profile::{FunctionId, MethodProfile, Samples};
+
+/// Functions are listed, the hottest first, until their bodies add up to this many bytes, or the
+/// packed chunks to that many. The rest keep their counts and calls.
+const CODE_BUDGET: usize = 2_500_000;
+const PACKED_BUDGET: usize = 14_000_000;
+/// The bytes of code in one chunk, which is unpacked whole.
+const CHUNK_CODE: usize = 100_000;
+/// A line of minified source may be as long as its file.
+const MAX_LINE: usize = 400;
+
+pub(super) struct Chunk {
+    pub packed: String,
+    /// The position after its last function.
+    pub end: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Details {
+    callers: Vec<(usize, u64)>,
+    callees: Vec<(usize, u64)>,
+    sites: Vec<Site>,
+    home: Option<String>,
+    /// Why there is no listing.
+    unlisted: Option<&'static str>,
+    source: Vec<PackedLine>,
+    /// Whether the source has text, and not only line numbers.
+    readable: bool,
+    wasm: Vec<PackedLine>,
+    /// Each block's offset, runs, length, position and callees.
+    blocks: Vec<(u32, u64, u64, Option<String>, Vec<String>)>,
+    /// Each link's ends, count and reason.
+    links: Vec<(Option<usize>, Option<usize>, u64, String)>,
+}
+
+/// The label, the text, the runs, the time and the notes.
+type PackedLine = (String, String, Option<u64>, u64, String);
+
+#[derive(Serialize)]
+struct Site {
+    at: u32,
+    position: Option<String>,
+    shape: Option<&'static str>,
+    targets: Vec<(usize, u64)>,
+    unrecorded: u64,
+}
+
+pub(super) fn chunks(report: &Report<'_>, rows: &Rows) -> Result<Vec<Chunk>, Error> {
+    let size_of = |consumer: &Consumer| {
+        let body = consumer.method(report.profile).map(MethodProfile::body).unwrap_or_default();
+        body.end.as_usize().saturating_sub(body.start.as_usize())
+    };
+    let annotator = Annotator::new(report.profile, report.original);
+    let (mut chunks, mut start) = (Vec::new(), 0);
+    let (mut code, mut packed_size) = (0, 0);
+    while start < rows.consumers.len() {
+        let has_room = code < CODE_BUDGET && packed_size < PACKED_BUDGET;
+        let (mut end, limit) = (start, code + CHUNK_CODE);
+        while let Some(consumer) = rows.consumers.get(end).filter(|_| code < limit) {
+            (code, end) = (code + size_of(consumer), end + 1);
+        }
+        let consumers = &rows.consumers[start..end];
+        let mut all: Vec<_> = consumers.iter().map(|&each| calls(report, rows, each)).collect();
+        let methods = consumers.iter().zip(&mut all);
+        let mut methods: Vec<_> = methods
+            .filter_map(|(each, details)| Some((each.method(report.profile)?, details)))
+            .collect();
+        if has_room {
+            add_code(report, &annotator, &mut methods)?;
+        } else {
+            let why = "Only the hottest functions are listed, to keep this page small. The annotate command lists any.";
+            methods.iter_mut().for_each(|(_, details)| details.unlisted = Some(why));
+        }
+        let packed = pack(&all)?;
+        (start, packed_size) = (end, packed_size + packed.len());
+        chunks.push(Chunk { packed, end });
+    }
+    Ok(chunks)
+}
+
+fn calls(report: &Report<'_>, rows: &Rows, consumer: Consumer) -> Details {
+    let Consumer::Function(id) = consumer else { return Details::default() };
+    let place = |(function, count): (FunctionId, u64)| {
+        Some((rows.position(Consumer::Function(function))?, count))
+    };
+    let sites = consumer.method(report.profile).and_then(MethodProfile::call_sites);
+    let sites = sites.unwrap_or_default().iter().filter(|site| site.count() > 0).map(|site| {
+        let targets = site.targets().iter().map(|target| ((id.0, target.function), target.count));
+        let position = report.original.and_then(|original| original.short_position(site.offset()));
+        Site {
+            at: site.offset().0,
+            position: position.as_deref().map(printable),
+            shape: site.morphism().map(|morphism| morphism.name()),
+            targets: targets.filter_map(place).collect(),
+            unrecorded: site.not_recorded(),
+        }
+    });
+    let home =
+        report.original.zip(consumer.method(report.profile)).and_then(|(original, method)| {
+            let frame = original.home_of(method)?;
+            Some(printable(&format!(
+                "{}:{}",
+                original.sources.shown(&frame.file).display(),
+                frame.line
+            )))
+        });
+    Details {
+        callers: report.call_graph().callers(id).iter().copied().filter_map(place).collect(),
+        callees: report.call_graph().callees(id).iter().copied().filter_map(place).collect(),
+        sites: sites.collect(),
+        home,
+        ..Details::default()
+    }
+}
+
+fn add_code(
+    report: &Report<'_>,
+    annotator: &Annotator<'_>,
+    functions: &mut [(&MethodProfile, &mut Details)],
+) -> Result<(), Error> {
+    for (method, details) in functions.iter_mut() {
+        let Some(edges) = method.edges().filter(|_| method.ran()) else { continue };
+        let FlowView { blocks, links } =
+            FlowView::new(report.profile, report.original, method, edges);
+        details.blocks.extend(blocks.into_iter().map(|block| {
+            let callees = block.callees.iter().map(|name| printable(name)).collect();
+            (
+                block.start.0,
+                block.runs,
+                block.length,
+                block.position.as_deref().map(printable),
+                callees,
+            )
+        }));
+        details
+            .links
+            .extend(links.into_iter().map(|link| (link.from, link.to, link.count, link.reason)));
+    }
+    if report.original.is_none() {
+        let why = "The module was not found when this page was made; pass it with --module to see its code.";
+        functions.iter_mut().for_each(|(_, details)| details.unlisted = Some(why));
+        return Ok(());
+    }
+
+    let time = annotator.metrics.iter().position(|&metric| metric == Samples::TIME);
+    let pack_line = |line: Line| {
+        let time = time.and_then(|metric| line.amounts.get(metric).copied()).unwrap_or(0);
+        let [text, notes] = [line.text, line.notes.join(" · ")]
+            .map(|text| printable(&text[..text.floor_char_boundary(MAX_LINE)]));
+        (line.label, text, line.count, time, notes)
+    };
+    let methods: Vec<_> = functions.iter().map(|&(method, _)| method).collect();
+    let [sources, texts] =
+        [View::Source, View::Wasm].map(|view| annotator.list(&methods, Some(view)));
+    for (((_, details), source), wasm) in functions.iter_mut().zip(sources?).zip(texts?) {
+        details.readable = source.first().is_some_and(|file| !file.text.ends_with(NOT_FOUND));
+        details.source = source.into_iter().map(pack_line).collect();
+        details.wasm = wasm.into_iter().map(pack_line).collect();
+    }
+    Ok(())
+}

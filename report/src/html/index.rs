@@ -1,0 +1,209 @@
+//! What the page needs at once. `page/data.mjs` has the same types.
+
+use super::details::Chunk;
+use super::printable;
+use crate::Report;
+use crate::stacks::Measure;
+use crate::timing::Consumer;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use wasm_tally_profile::Samples;
+
+/// A flame graph leaves out stacks with less of the whole than one in this many.
+const FLAME_RESOLUTION: u64 = 20_000;
+const HOT_SPOTS: usize = 8;
+
+/// Every function that ran or was called, the hottest first. The page knows each by its position.
+pub(super) struct Rows {
+    pub consumers: Vec<Consumer>,
+    positions: HashMap<Consumer, usize>,
+}
+
+impl Rows {
+    pub fn new(report: &Report<'_>) -> Self {
+        let mut consumers = report.timing.consumers();
+        for id in report.profile.methods().filter(|each| each.ran()).map(|method| method.id()) {
+            let callees = report.call_graph().callees(id).iter().map(|&(callee, _)| callee);
+            consumers.extend(callees.chain([id]).map(Consumer::Function));
+        }
+        consumers.sort_unstable();
+        consumers.dedup();
+
+        let time = report.profile.samples().map(|samples| samples.total(Samples::TIME).value);
+        let totals =
+            [report.profile.instructions(), time].map(|all| all.unwrap_or(0).max(1) as f64);
+        consumers.sort_by_cached_key(|&consumer| {
+            let method = consumer.method(report.profile);
+            let instructions = method.and_then(|method| method.instructions()).unwrap_or(0);
+            let time = report.timing.cost(consumer, Samples::TIME).own.value;
+            let share = instructions as f64 / totals[0] + time as f64 / totals[1];
+            Reverse((share.to_bits(), method.and_then(|method| method.entries())))
+        });
+        Self { positions: consumers.iter().copied().zip(0..).collect(), consumers }
+    }
+
+    pub fn position(&self, consumer: Consumer) -> Option<usize> {
+        self.positions.get(&consumer).copied()
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Index {
+    file: String,
+    caveats: Vec<String>,
+    defined: usize,
+    instructions: Option<u64>,
+    entries: Option<u64>,
+    time: Option<Time>,
+    functions: Vec<Function>,
+    flames: Vec<Flame>,
+    loops: Vec<HotSpot>,
+    sites: Vec<HotSpot>,
+    /// For each chunk of details, the position after its last function.
+    chunks: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct Time {
+    computing: u64,
+    samples: u64,
+    probes: u64,
+    host: u64,
+    waiting: u64,
+}
+
+#[derive(Serialize)]
+struct Function {
+    /// Its part of a link.
+    id: String,
+    name: String,
+    about: Option<String>,
+    defined: bool,
+    instructions: Option<u64>,
+    entries: Option<u64>,
+    backedges: Option<u64>,
+    own: u64,
+    total: u64,
+}
+
+#[derive(Serialize)]
+struct Flame {
+    metric: String,
+    /// The parent's position among the nodes, the function, and the amount with all below it.
+    nodes: Vec<(Option<usize>, usize, u64)>,
+}
+
+/// A loop or an indirect call.
+#[derive(Serialize)]
+struct HotSpot {
+    function: usize,
+    at: u32,
+    position: Option<String>,
+    count: u64,
+    /// The mean trips, or the number of targets.
+    detail: f64,
+}
+
+impl Index {
+    pub fn new(report: &Report<'_>, rows: &Rows, chunks: &[Chunk]) -> Self {
+        let profile = report.profile;
+        let flames =
+            Measure::all_in(profile).into_iter().map(|measure| flame(report, rows, measure));
+        let (loops, sites) = hot_spots(report, rows);
+        Self {
+            file: printable(&report.file_name()),
+            caveats: profile.caveats().iter().map(|each| printable(&each.to_string())).collect(),
+            defined: profile.methods().count(),
+            instructions: profile.instructions(),
+            entries: profile.entries(),
+            time: time(report),
+            functions: rows.consumers.iter().map(|&consumer| function(report, consumer)).collect(),
+            flames: flames.collect(),
+            loops,
+            sites,
+            chunks: chunks.iter().map(|chunk| chunk.end).collect(),
+        }
+    }
+}
+
+fn time(report: &Report<'_>) -> Option<Time> {
+    let samples = report.profile.samples()?;
+    let computing = Some(samples.total(Samples::TIME)).filter(|time| time.samples > 0)?;
+    let (probes, host) = report.timing.probes_and_host(report.profile);
+    let waiting = samples.total(Samples::WAITING).value;
+    Some(Time { computing: computing.value, samples: computing.samples, probes, host, waiting })
+}
+
+fn function(report: &Report<'_>, consumer: Consumer) -> Function {
+    let (method, cost) =
+        (consumer.method(report.profile), report.timing.cost(consumer, Samples::TIME));
+    let (id, calls) = match consumer {
+        Consumer::Function(id @ (module, index)) => {
+            let callers = report.call_graph().callers(id).iter();
+            let calls = callers.map(|&(_, count)| count).reduce(u64::saturating_add);
+            (if module.0 == 0 { index.to_string() } else { format!("{module}:{index}") }, calls)
+        }
+        Consumer::Runtime => ("engine".to_owned(), None),
+        Consumer::Host => ("host".to_owned(), None),
+    };
+    let is_import = method.is_none() && matches!(consumer, Consumer::Function(_));
+    let about = report.describe_unnamed(consumer).or(is_import.then(|| "import".to_owned()));
+    Function {
+        id,
+        name: printable(&consumer.label(report.profile)),
+        about: about.as_deref().map(printable),
+        defined: method.is_some(),
+        instructions: method.and_then(|method| method.instructions()),
+        entries: method.map_or(calls, |method| method.entries()),
+        backedges: method.and_then(|method| method.backedges()),
+        own: cost.own.value,
+        total: cost.total.value,
+    }
+}
+
+fn flame(report: &Report<'_>, rows: &Rows, measure: Measure<'_>) -> Flame {
+    let tree = measure.tree(report.profile, report.call_graph());
+    let all = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
+    let (mut nodes, mut kept) = (Vec::new(), Vec::<Option<usize>>::new());
+    for (node, total) in tree.nodes.iter().zip(tree.totals()) {
+        // A parent has at least its child's total, so it was kept too.
+        let function = rows.position(node.consumer).filter(|_| total > all / FLAME_RESOLUTION);
+        kept.push(function.map(|_| nodes.len()));
+        nodes.extend(function.map(|row| (node.parent.and_then(|parent| kept[parent]), row, total)));
+    }
+    Flame { metric: printable(measure.name()), nodes }
+}
+
+fn hot_spots(report: &Report<'_>, rows: &Rows) -> (Vec<HotSpot>, Vec<HotSpot>) {
+    let (mut loops, mut sites) = (Vec::new(), Vec::new());
+    for (function, consumer) in rows.consumers.iter().enumerate() {
+        let Some(method) = consumer.method(report.profile) else { continue };
+        for each in method.loops().unwrap_or_default() {
+            let trips = each.mean_trip_count().unwrap_or(0.0);
+            loops.push((each.iterations(), function, method, each.offset, trips));
+        }
+        for site in method.call_sites().unwrap_or_default() {
+            sites.push((
+                site.count(),
+                function,
+                method,
+                site.offset(),
+                site.targets().len() as f64,
+            ));
+        }
+    }
+    let hottest = [loops, sites].map(|mut spots| {
+        spots.retain(|spot| spot.0 > 0);
+        spots.sort_by_key(|spot| Reverse(spot.0));
+        let described = spots.into_iter().map(|(count, function, method, offset, detail)| {
+            let position = report.original.and_then(|original| {
+                original.short_position(original.next_with_line(method, offset)?)
+            });
+            let position = position.as_deref().map(printable);
+            HotSpot { function, at: offset.0, position, count, detail }
+        });
+        described.take(HOT_SPOTS).collect()
+    });
+    hottest.into()
+}

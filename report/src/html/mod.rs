@@ -1,0 +1,82 @@
+//! The report as one web page. Its script and style are in `page/`.
+
+mod details;
+mod index;
+
+use crate::{Error, Report};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::io::{self, BufWriter, Write};
+
+const STYLE: &str = include_str!("../../page/style.css");
+/// Each comes after those that it imports.
+const MODULES: &[&str] = &[
+    include_str!("../../page/dom.mjs"),
+    include_str!("../../page/numbers.mjs"),
+    include_str!("../../page/data.mjs"),
+    include_str!("../../page/widgets.mjs"),
+    include_str!("../../page/flame.mjs"),
+    include_str!("../../page/overview.mjs"),
+    include_str!("../../page/functions.mjs"),
+    include_str!("../../page/listing.mjs"),
+    include_str!("../../page/layout.mjs"),
+    include_str!("../../page/flow.mjs"),
+    include_str!("../../page/function.mjs"),
+    include_str!("../../page/main.mjs"),
+];
+
+impl Report<'_> {
+    /// Writes a page that needs no other file and no network.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the original cannot be printed, or if `out` fails.
+    pub fn write_html(&self, out: &mut dyn Write) -> Result<(), Error> {
+        let rows = index::Rows::new(self);
+        let chunks = details::chunks(self, &rows)?;
+        let index = pack(&index::Index::new(self, &rows, &chunks))?;
+
+        // Text from the module is only ever inside the packed data, and nothing else may run or load.
+        let lines = MODULES.iter().flat_map(|module| module.lines());
+        let script =
+            lines.filter(|line| !line.starts_with("import ")).collect::<Vec<_>>().join("\n");
+        let style = STYLE.lines().collect::<Vec<_>>().join("\n");
+        let [script_hash, style_hash] =
+            [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
+        writeln!(
+            out,
+            r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'">
+<title>wasm-tally</title>
+<style>{style}</style>
+<body>
+<noscript>This report needs JavaScript.</noscript>
+<script type="text/plain" id="index">{index}</script>"#
+        )?;
+        for (number, chunk) in chunks.iter().enumerate() {
+            writeln!(
+                out,
+                r#"<script type="text/plain" id="chunk{number}">{}</script>"#,
+                chunk.packed
+            )?;
+        }
+        Ok(writeln!(out, "<script type=\"module\">{script}</script>\n</html>")?)
+    }
+}
+
+/// Returns `value` as JSON, compressed with gzip, in base64.
+fn pack(value: &impl Serialize) -> io::Result<String> {
+    let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+    serde_json::to_writer(&mut json, value)?;
+    Ok(BASE64_STANDARD.encode(json.into_inner()?.finish()?))
+}
+
+fn printable(text: &str) -> String {
+    wasm_tally_module::Printable(text).to_string()
+}

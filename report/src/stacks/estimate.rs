@@ -1,0 +1,111 @@
+//! Spreads each function's instructions over the stacks that may have led to it.
+//!
+//! As in gprof, every call of a function is taken to cost the same. A function's own total stays
+//! exact; only its division among its callers is an estimate.
+
+use super::CallTree;
+use super::acyclic::{Acyclic, Calls};
+use crate::call_graph::CallGraph;
+use crate::timing::Consumer;
+use std::collections::HashMap;
+use wasm_tally_profile::{FunctionId, Profile};
+
+/// A stack with less of the whole is left out, since their number can grow exponentially. Its
+/// instructions go to the same functions' other stacks.
+const SMALLEST_SHARE: f64 = 1.0 / 20_000.0;
+
+pub(super) fn instructions(profile: &Profile, graph: &CallGraph) -> CallTree {
+    let (mut ids, mut own, mut from_host) = (Vec::<FunctionId>::new(), Vec::new(), Vec::new());
+    for method in profile.methods().filter(|method| method.ran()) {
+        let Some(edges) = method.edges() else { continue };
+        let entries = edges.edges().next().map_or(0, |(_, count)| count);
+        let callers = graph.callers(method.id()).iter();
+        from_host.push(callers.fold(entries, |rest, &(_, count)| rest.saturating_sub(count)));
+        ids.push(method.id());
+        own.push(edges.instructions());
+    }
+    let position: HashMap<_, _> = ids.iter().copied().zip(0..).collect();
+    let callees_of = |&id: &FunctionId| {
+        let callees = graph.callees(id).iter();
+        callees.filter_map(|(callee, count)| Some((*position.get(callee)?, *count))).collect()
+    };
+    let calls: Calls = ids.iter().map(callees_of).collect();
+
+    let mut tree = CallTree::default();
+    let mut places = vec![Vec::new(); ids.len()];
+    unfold(&Acyclic::new(calls, &from_host), &from_host, &own, |function, parent, share| {
+        let node = tree.add(parent, Consumer::Function(ids[function]));
+        places[function].push((node, share));
+        node
+    });
+    for (places, instructions) in places.iter().zip(own) {
+        let shares: Vec<f64> = places.iter().map(|&(_, share)| share).collect();
+        for (&(node, _), part) in places.iter().zip(apportion(instructions, &shares)) {
+            tree.nodes[node].own = part;
+        }
+    }
+    tree
+}
+
+/// Calls `add` for each stack, with its function, what `add` returned for its caller, and its
+/// share of the function's calls. Every function gets at least the stack of its main callers.
+fn unfold(
+    graph: &Acyclic,
+    from_host: &[u64],
+    own: &[u64],
+    mut add: impl FnMut(usize, Option<usize>, f64) -> usize,
+) {
+    let is_root = |function: usize| graph.main_caller[function].is_none();
+    // After a reset, a function may have run without having been entered.
+    let from_host = |function: usize| from_host[function].max(is_root(function).into()) as f64;
+    let mut entered: Vec<f64> = (0..own.len()).map(from_host).collect();
+    graph.calls.iter().flatten().for_each(|&(callee, count)| entered[callee] += count as f64);
+
+    let mut total: Vec<f64> = own.iter().map(|&count| count as f64).collect();
+    let smallest = (total.iter().sum::<f64>() * SMALLEST_SHARE).max(f64::MIN_POSITIVE);
+    for &caller in graph.order.iter().rev() {
+        for &(callee, count) in &graph.calls[caller] {
+            total[caller] += total[callee] * count as f64 / entered[callee];
+        }
+    }
+
+    let root =
+        |function| (function, None, from_host(function) / entered[function], is_root(function));
+    let mut pending: Vec<_> = (0..own.len()).map(root).collect();
+    while let Some((function, parent, share, is_main)) = pending.pop() {
+        if is_main || share * total[function] >= smallest {
+            let node = add(function, parent, share);
+            pending.extend(graph.calls[function].iter().map(|&(callee, count)| {
+                let is_main = is_main && graph.main_caller[callee] == Some(function);
+                (callee, Some(node), share * count as f64 / entered[callee], is_main)
+            }));
+        }
+    }
+}
+
+/// Divides `whole` in proportion to `weights`, into parts that add up to it exactly.
+pub(crate) fn apportion(whole: u64, weights: &[f64]) -> impl Iterator<Item = u64> {
+    let all: f64 = weights.iter().sum();
+    let (mut weight_so_far, mut given) = (0.0, 0);
+    weights.iter().enumerate().map(move |(position, weight)| {
+        weight_so_far += weight;
+        let due = match position + 1 == weights.len() {
+            true => whole,
+            false => ((whole as f64 * weight_so_far / all).round() as u64).clamp(given, whole),
+        };
+        due - std::mem::replace(&mut given, due)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_add_up_to_the_whole() {
+        let parts = |whole, weights: &[f64]| apportion(whole, weights).collect::<Vec<_>>();
+        assert_eq!(parts(10, &[1.0, 1.0, 1.0]), [3, 4, 3]);
+        assert_eq!(parts(7, &[0.0, 0.0]), [0, 7]);
+        assert_eq!(parts(u64::MAX, &[1.0, 2.0]).iter().sum::<u64>(), u64::MAX);
+    }
+}

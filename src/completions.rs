@@ -1,0 +1,27 @@
+use crate::{Cli, files};
+use anyhow::Result;
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+use std::process::ExitCode;
+
+/// Write a script that completes commands and flags in a shell
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  source <(wasm-tally completions bash)
+  wasm-tally completions fish > ~/.config/fish/completions/wasm-tally.fish")]
+pub struct Completions {
+    /// The shell
+    #[arg(value_enum, ignore_case = true)]
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn execute(self) -> Result<ExitCode> {
+        // The generator panics if its output fails.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "wasm-tally", &mut script);
+        files::deliver(None, |out| Ok(out.write_all(&script)?))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

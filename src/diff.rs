@@ -1,0 +1,73 @@
+use crate::files::{self, Output};
+use crate::report::TEXT_ROWS;
+use crate::{console, gate};
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Show what got dearer or cheaper between two runs or two builds
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  wasm-tally diff before.tally after.tally
+  wasm-tally diff main.tally branch.tally --fail-above 2")]
+pub struct Diff {
+    /// The profile to compare with
+    old: PathBuf,
+
+    /// The profile of the change
+    new: PathBuf,
+
+    /// Fail if the instructions grew by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
+    fail_above: Option<f64>,
+
+    /// What to write
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+
+    /// Write to a file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Show at most N rows in each list [default: 10 in text, all in JSON]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// List only functions whose name contains TEXT, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Diff {
+    pub fn execute(self) -> Result<ExitCode> {
+        let output = Output::check_optional(self.output.as_deref(), &[&self.old, &self.new])?;
+        let (old, new) = (files::read_profile(&self.old)?, files::read_profile(&self.new)?);
+        let rows =
+            self.top.unwrap_or(if self.format == Format::Text { TEXT_ROWS } else { usize::MAX });
+        let diff = wasm_tally_report::Diff::new(&old, &new)?
+            .top(rows)
+            .filter(self.filter.as_deref().unwrap_or_default())
+            .terminal(files::terminal_of(output.as_ref()));
+        let written = files::deliver(output.as_ref(), |out| match self.format {
+            Format::Text => Ok(diff.write_text(out)?),
+            Format::Json => Ok(diff.write_json(out)?),
+        });
+        // The gate decides even if nobody read the report to its end.
+        if let Some(percent) = self.fail_above {
+            gate::check_growth([(&old, &self.old), (&new, &self.new)], percent)?;
+        }
+        written?;
+        if self.format == Format::Text {
+            console::hint_at_names(&new);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
