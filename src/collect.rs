@@ -8,8 +8,9 @@ use wasm_tally_profile::{Plan, Tally};
 /// Turn raw counters from any other host into a profile
 #[derive(Args)]
 #[command(after_help = "\
-Example:
-  wasm-tally collect app.counted.wasm wasm-tally-*.dump.json -o app.tally")]
+Examples:
+  wasm-tally collect app.counted.wasm wasm-tally-*.dump.json -o app.tally
+  wasm-tally collect app.counted.wasm dumps/ -o app.tally")]
 pub struct Collect {
     /// The instrumented module that ran
     #[arg(value_name = "INSTRUMENTED")]

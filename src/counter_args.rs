@@ -1,12 +1,12 @@
 //! The flags that `instrument` and `run` share.
 
 use crate::console::with_progress;
-use crate::files::About;
+use crate::files::{self, About};
 use crate::original_args::warn_of_damage;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use std::path::Path;
-use wasm_tally_instrument::{Kinds, Options, Placement, instrument};
+use std::path::{Path, PathBuf};
+use wasm_tally_instrument::{Error, Kind, Kinds, Options, Placement, instrument};
 use wasm_tally_module::{DebugFiles, DebugInfo};
 
 #[derive(Args)]
@@ -19,6 +19,10 @@ pub struct CounterArgs {
     /// Which edges get a counter [default: tree]
     #[arg(long, value_enum, ignore_case = true)]
     placement: Option<PlacementArg>,
+
+    /// Keep counters off the edges that were hot in this earlier profile
+    #[arg(long, value_name = "PROFILE")]
+    pub guide: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -30,30 +34,38 @@ enum PlacementArg {
 }
 
 impl CounterArgs {
-    pub fn options(&self) -> Options {
+    pub fn options(&self) -> Result<Options> {
         let placement = match self.placement {
             None | Some(PlacementArg::Tree) => Placement::Tree,
             Some(PlacementArg::Direct) => Placement::Direct,
         };
-        Options::new().kinds(self.counters.unwrap_or(Kinds::ALL)).placement(placement)
+        let kinds = self.counters.unwrap_or(Kinds::ALL);
+        let options = Options::new().kinds(kinds).placement(placement);
+        let Some(guide) = &self.guide else { return Ok(options) };
+        ensure!(
+            kinds.contains(Kind::Edge) && placement == Placement::Tree,
+            "--guide places edge counters off a tree, and there would be none; leave it out"
+        );
+        Ok(options.guide(files::read_profile(guide)?))
     }
 
     /// Tells whether any of the flags was given.
     pub fn any_given(&self) -> bool {
-        self.counters.is_some() || self.placement.is_some()
+        self.counters.is_some() || self.placement.is_some() || self.guide.is_some()
     }
-}
 
-/// Instruments the file at `path`, with its functions named by all that `files` knows, and passes
-/// on any warnings.
-pub fn instrument_file(path: &Path, files: &DebugFiles, options: Options) -> Result<Vec<u8>> {
-    let debug = DebugInfo::new(files).about(path)?;
-    let rewrite = || instrument(files.wasm(), &options.symbols(debug.symbols()));
-    let instrumented =
-        with_progress("instrumenting", path, files.wasm().len(), rewrite).about(path)?;
-    warn_of_damage(path, &debug);
-    for warning in instrumented.warnings() {
-        crate::say("warning", &format!("{}: {warning}", path.display()));
+    /// Instruments the file at `path`, with its functions named by all that `files` knows, and
+    /// passes on any warnings.
+    pub fn instrument(&self, path: &Path, files: &DebugFiles, options: Options) -> Result<Vec<u8>> {
+        let debug = DebugInfo::new(files).about(path)?;
+        let rewrite = || instrument(files.wasm(), &options.symbols(debug.symbols()));
+        let result = with_progress("instrumenting", path, files.wasm().len(), rewrite);
+        let guide = self.guide.as_deref().filter(|_| matches!(result, Err(Error::UnfitProfile(_))));
+        let instrumented = result.about(guide.unwrap_or(path))?;
+        warn_of_damage(path, &debug);
+        for warning in instrumented.warnings() {
+            crate::say("warning", &format!("{}: {warning}", path.display()));
+        }
+        Ok(instrumented.into_wasm())
     }
-    Ok(instrumented.into_wasm())
 }

@@ -1,4 +1,4 @@
-use crate::counter_args::{CounterArgs, instrument_file};
+use crate::counter_args::CounterArgs;
 use crate::files::{self, Output};
 use crate::original_args::SymbolArgs;
 use anyhow::Result;
@@ -43,15 +43,21 @@ enum StorageArg {
 
 impl Instrument {
     pub fn execute(self) -> Result<ExitCode> {
-        let output = Output::check(&self.output, &[&self.input])?;
+        let inputs =
+            [&self.input].into_iter().chain(&self.symbols.symbols).chain(&self.counters.guide);
+        let output =
+            Output::check(&self.output, &inputs.map(PathBuf::as_path).collect::<Vec<_>>())?;
         let storage = match self.storage {
             StorageArg::Memory => Storage::Memory,
             StorageArg::Globals => Storage::Globals,
         };
-        let options =
-            self.counters.options().storage(storage).source_path(files::recorded_path(&self.input));
+        let options = self
+            .counters
+            .options()?
+            .storage(storage)
+            .source_path(files::recorded_path(&self.input));
         let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?;
-        output.write(&instrument_file(&self.input, &files, options)?)?;
+        output.write(&self.counters.instrument(&self.input, &files, options)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }

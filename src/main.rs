@@ -14,6 +14,7 @@ mod instrument;
 mod js;
 mod merge;
 mod native_args;
+mod optimize;
 mod original_args;
 mod report;
 mod run;
@@ -54,6 +55,7 @@ enum Command {
     Annotate(annotate::Annotate),
     Merge(merge::Merge),
     Diff(diff::Diff),
+    Optimize(optimize::Optimize),
     Completions(completions::Completions),
 }
 
@@ -69,6 +71,7 @@ fn main() -> ExitCode {
         Command::Merge(command) => command.execute(),
         Command::Report(command) => command.execute(),
         Command::Diff(command) => command.execute(),
+        Command::Optimize(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
     result.unwrap_or_else(|error| {

@@ -1,5 +1,5 @@
 use crate::console::{self, say};
-use crate::counter_args::{CounterArgs, instrument_file};
+use crate::counter_args::CounterArgs;
 use crate::files::{self, About, Output};
 use crate::hot_args::HotArgs;
 use crate::native_args::NativeArgs;
@@ -13,7 +13,8 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{SystemTime, UNIX_EPOCH};
-use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
+use wasm_tally_module::internal::Printable;
+use wasm_tally_module::{DebugFiles, DebugInfo};
 use wasm_tally_profile::{Plan, Profile};
 use wasm_tally_report::{Original, Report};
 use wasm_tally_runtime::host::{Ending, Guest, Outcome};
@@ -117,7 +118,7 @@ impl Run {
     fn instrument(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<DebugFiles>)> {
         let files = self.symbols.debug_files(module, wasm)?;
         let instrumented =
-            instrument_file(module, &files, self.hot.prepare(self.counters.options()))?;
+            self.counters.instrument(module, &files, self.hot.prepare(self.counters.options()?))?;
         Ok((Plan::from_instrumented(instrumented).about(module)?, Some(files)))
     }
 

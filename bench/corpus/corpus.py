@@ -45,6 +45,7 @@ class Program:
     stdin: str | None = None
     output: str | None = None
     exit: int = 0
+    training: dict[str, object] = field(default_factory=dict)
 
     def fetch(self) -> Path:
         folder = CACHE / self.name
@@ -59,34 +60,37 @@ class Program:
                 )
         return folder / self.module
 
-    def check(self, runner: list[str], module: Path | None = None) -> float:
-        """Runs the program, or `module` in its place. Returns wall seconds; raises on a wrong result."""
-        module = module or self.fetch()
+    def check(self, runner: list[str]) -> str:
+        """Runs the program, and says how long that took. Raises on a wrong result."""
+        module = self.fetch()
         with tempfile.TemporaryDirectory() as scratch:
             places = {"inputs": inputs(), "scratch": scratch, "package": CACHE / self.name}
             flags = ["--argv0", self.argv[0]]
             flags += [word for d in self.dirs for word in ("--dir", d.format(**places))]
             flags += [word for e in self.env for word in ("--env", e)]
-            with open(inputs() / self.stdin if self.stdin else os.devnull) as stdin:
-                start = time.perf_counter()
-                done = subprocess.run(
-                    [*runner, *flags, str(module), *self.argv[1:]], stdin=stdin, capture_output=True, check=False
-                )
-                seconds = time.perf_counter() - start
+            command = [*runner, *flags, str(module), *self.argv[1:]]
+            printed = Path(scratch, "stdout")
+            with open(inputs() / self.stdin if self.stdin else os.devnull) as stdin, open(printed, "w") as stdout:
+                start = time.time()
+                done = subprocess.run(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, check=False)
+                end = time.time()
             if done.returncode != self.exit:
                 raise RuntimeError(f"{self.name}: exit {done.returncode}, not {self.exit}: {done.stderr[-300:]!r}")
-            result = Path(scratch, self.output).read_bytes() if self.output else done.stdout
-        if hashlib.sha256(result).hexdigest() != self.sha256:
-            raise RuntimeError(f"{self.name}: output differs")
-        return seconds
+            result = Path(scratch, self.output) if self.output else printed
+            if hashlib.sha256(result.read_bytes()).hexdigest() != self.sha256:
+                raise RuntimeError(f"{self.name}: output differs")
+            return f"{end - start:.2f} s, {end - result.stat().st_mtime:.2f} s of them after its last output"
 
 
 def inputs() -> Path:
     folder = CACHE / "inputs"
-    if not (folder / "design.json").exists():
+    sources = [HERE / "generate.py", *sorted((HERE / "inputs").iterdir())]
+    made = folder / hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    if not made.exists():
         shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
         subprocess.run([sys.executable, HERE / "generate.py"], cwd=folder, check=True)
         (folder / "design.json").write_bytes(gzip.decompress((folder / "design.json.gz").read_bytes()))
+        made.touch()
     return folder
 
 
@@ -102,7 +106,7 @@ def main(args: list[str]) -> None:
     known = programs()
     inputs()
     for name in names or known:
-        print(f"{name}: ok in {known[name].check(runner):.2f} s" if runner else known[name].fetch(), flush=True)
+        print(f"{name}: ok in {known[name].check(runner)}" if runner else known[name].fetch(), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
-//! Runs the programs of the corpus in this process, for the benchmark and for the tests.
+//! Runs the programs of the corpus for the benchmark and for the tests.
 
 #![expect(clippy::missing_errors_doc, reason = "any error ends the benchmark or fails the test")]
 
 mod program;
 mod subject;
+mod v8;
 
 pub use program::{Program, corpus_folder};
 pub use subject::{Outcome, Subject, config, fuel_config};
+pub use v8::V8;

@@ -7,10 +7,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use tempfile::TempDir;
-use wasm_tally_runtime::host::Grants;
-use wasmtime_wasi::p1::WasiP1Ctx;
-use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
 
 /// Returns the folder of the corpus's manifest and scripts.
 pub fn corpus_folder() -> PathBuf {
@@ -18,32 +14,46 @@ pub fn corpus_folder() -> PathBuf {
 }
 
 /// A real WASI program with a known result.
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Program {
     /// Its name in the manifest.
     #[serde(skip)]
     pub name: String,
     /// Its module, once fetched; in the manifest, the path within its package.
     pub module: PathBuf,
-    argv: Vec<String>,
-    sha256: String,
+    pub(crate) argv: Vec<String>,
+    /// A training run has none.
+    sha256: Option<String>,
     #[serde(default)]
     dirs: Vec<String>,
     stdin: Option<String>,
     output: Option<String>,
     #[serde(default)]
     exit: i32,
+    training: Option<Training>,
+    /// The folder that holds all that was fetched.
     #[serde(skip)]
-    cache: PathBuf,
+    pub cache: PathBuf,
 }
 
-/// The inputs and outputs of one run.
-pub(crate) struct World {
-    scratch: TempDir,
-    stdout: MemoryOutputPipe,
+/// How a run on another input differs.
+#[derive(Clone, Default, Deserialize)]
+struct Training {
+    argv: Option<Vec<String>>,
+    stdin: Option<String>,
 }
 
 impl Program {
+    /// Takes a file as a WASI command that needs no input, and that checks its own result.
+    pub fn from_file(path: &str) -> Self {
+        Self {
+            name: path.to_owned(),
+            module: path.into(),
+            training: Some(Training::default()),
+            ..Self::default()
+        }
+    }
+
     /// Downloads or builds the program called `name`, unless that has been done.
     pub fn fetch(name: &str) -> Result<Self> {
         let manifest = fs::read_to_string(corpus_folder().join("programs.toml"))?;
@@ -67,15 +77,21 @@ impl Program {
         Ok(Self { name: name.to_owned(), module, cache, ..program })
     }
 
-    /// Returns a WASI context that is the same in every run, clocks and randomness too.
-    pub(crate) fn world(&self) -> Result<(WasiP1Ctx, World)> {
-        let world = World { scratch: TempDir::new()?, stdout: MemoryOutputPipe::new(usize::MAX) };
+    /// Returns the same program with another input, to train on.
+    pub fn training(&self) -> Result<Self> {
+        let training = self
+            .training
+            .clone()
+            .with_context(|| format!("{} has no training input", self.name))?;
+        let argv = training.argv.unwrap_or_else(|| self.argv.clone());
+        Ok(Self { argv, stdin: training.stdin, sha256: None, ..self.clone() })
+    }
+
+    /// Returns the folders that a run is granted: where each is, and what the guest calls it.
+    pub(crate) fn folders(&self, scratch: &Path) -> Result<Vec<(PathBuf, String)>> {
         let (inputs, package) = (self.cache.join("inputs"), self.cache.join(&self.name));
-        let places = [
-            ("{inputs}", inputs.as_path()),
-            ("{scratch}", world.scratch.path()),
-            ("{package}", &package),
-        ];
+        let places =
+            [("{inputs}", inputs.as_path()), ("{scratch}", scratch), ("{package}", &package)];
         let folder = |dir: &String| {
             let dir = places
                 .iter()
@@ -83,36 +99,22 @@ impl Program {
             let (host, guest) = dir.split_once("::").context("a folder is HOST::GUEST")?;
             Ok((PathBuf::from(host), guest.to_owned()))
         };
-        let folders = self.dirs.iter().map(folder).collect::<Result<_>>()?;
-        let grants =
-            Grants { args: self.argv.clone(), folders, deterministic: true, ..Grants::default() };
-        let stdin = self
-            .stdin
-            .as_ref()
-            .map(|file| fs::read(inputs.join(file)))
-            .transpose()?
-            .unwrap_or_default();
-        let wasi = grants
-            .context()?
-            .stdin(MemoryInputPipe::new(stdin))
-            .stdout(world.stdout.clone())
-            .stderr(std::io::empty())
-            .build_p1();
-        Ok((wasi, world))
+        self.dirs.iter().map(folder).collect()
+    }
+
+    pub(crate) fn stdin(&self) -> Option<PathBuf> {
+        Some(self.cache.join("inputs").join(self.stdin.as_ref()?))
     }
 
     /// Fails unless a run gave the known result.
-    pub(crate) fn verify(&self, world: &World, exit: i32) -> Result<()> {
+    pub(crate) fn verify(&self, scratch: &Path, stdout: &[u8], exit: i32) -> Result<()> {
         ensure!(exit == self.exit, "{}: exit {exit}, not {}", self.name, self.exit);
-        let result = match &self.output {
-            Some(file) => fs::read(world.scratch.path().join(file))?,
-            None => world.stdout.contents().to_vec(),
+        let hash = match &self.output {
+            Some(file) => Sha256::digest(fs::read(scratch.join(file))?),
+            None => Sha256::digest(stdout),
         };
-        ensure!(
-            format!("{:x}", Sha256::digest(result)) == self.sha256,
-            "{}: the output differs",
-            self.name
-        );
+        let is_known = self.sha256.as_ref().is_none_or(|known| *known == format!("{hash:x}"));
+        ensure!(is_known, "{}: the output differs", self.name);
         Ok(())
     }
 }

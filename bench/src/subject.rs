@@ -3,11 +3,15 @@
 use crate::Program;
 use anyhow::Result;
 use std::num::NonZeroU32;
+use std::path::Path;
 use std::time::{Duration, Instant};
-use wasm_tally_runtime::host::{Launch, Sampling, engine_config, sample};
-use wasm_tally_runtime::{Options, Profiler};
+use tempfile::TempDir;
+use wasm_tally_runtime::host::{Grants, Launch, Sampling, engine_config, sample};
+use wasm_tally_runtime::{Options, Profile, Profiler};
 use wasmtime::{Config, Engine, Linker, Module, OperatorCost, Store, VariableOperatorCost};
 use wasmtime_wasi::I32Exit;
+use wasmtime_wasi::p1::WasiP1Ctx;
+use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
 
 /// Returns the configuration of `wasm-tally run`, with or without its cache.
 pub fn config(caches: bool) -> Config {
@@ -74,6 +78,13 @@ impl Subject {
         Ok(Self { module, profiler: Some(profiler), sampling: Sampling::default() })
     }
 
+    /// Returns the profile of one run of `wasm` as `program`.
+    pub fn profile(wasm: &[u8], program: &Program) -> Result<Profile> {
+        let subject = Self::counted(&config(true), wasm, &Options::new())?;
+        subject.run(program)?;
+        Ok(subject.profiler.expect("it is counted").snapshot_without_store()?)
+    }
+
     /// Turns the sampler on, at 1 kHz.
     #[must_use]
     pub fn sampled(self) -> Self {
@@ -86,7 +97,8 @@ impl Subject {
         let engine = self.module.engine();
         let mut linker = Linker::new(engine);
         wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |wasi| wasi)?;
-        let (wasi, world) = program.world()?;
+        let (scratch, stdout) = (TempDir::new()?, MemoryOutputPipe::new(usize::MAX));
+        let wasi = repeatable_wasi(program, scratch.path(), stdout.clone())?;
         let mut store = Store::new(engine, wasi);
         store.set_epoch_deadline(1);
         let has_fuel = store.set_fuel(FUEL).is_ok();
@@ -114,7 +126,20 @@ impl Subject {
         let exit = result
             .map(|()| 0)
             .or_else(|error| error.downcast_ref::<I32Exit>().map(|exit| exit.0).ok_or(error))?;
-        program.verify(&world, exit)?;
+        program.verify(scratch.path(), &stdout.contents(), exit)?;
         Ok(Outcome { time, fuel: store.get_fuel().ok().map(|left| FUEL - left) })
     }
+}
+
+/// Returns a WASI context that is the same in every run, clocks and randomness too.
+fn repeatable_wasi(
+    program: &Program,
+    scratch: &Path,
+    stdout: MemoryOutputPipe,
+) -> Result<WasiP1Ctx> {
+    let (args, folders) = (program.argv.clone(), program.folders(scratch)?);
+    let grants = Grants { args, folders, deterministic: true, ..Grants::default() };
+    let stdin =
+        MemoryInputPipe::new(program.stdin().map(std::fs::read).transpose()?.unwrap_or_default());
+    Ok(grants.context()?.stdin(stdin).stdout(stdout).stderr(std::io::empty()).build_p1())
 }

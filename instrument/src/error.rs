@@ -25,6 +25,9 @@ pub enum Error {
         /// The limit.
         allowed: u64,
     },
+    /// The profile says nothing about this module.
+    #[error("the profile does not fit: {0}")]
+    UnfitProfile(String),
     /// The module is so close to a limit of the engines that the additions do not fit.
     #[error(
         "with counters the module would pass a limit of the engines ({0}); count fewer kinds, or split the module"

@@ -1,7 +1,7 @@
-//! Puts counters into a WebAssembly module or component.
+//! Puts counters into a WebAssembly module or component, and optimises one by its profile.
 //!
-//! The result is a drop-in replacement: it has no new imports, and no index moves. Run it in any
-//! engine, and turn its counters into a profile with `wasm-tally-profile`.
+//! What [`instrument`] returns is a drop-in replacement: it has no new imports, and no index moves.
+//! Run it in any engine, and turn its counters into a profile with `wasm-tally-profile`.
 //!
 //! ```
 //! use wasm_tally_instrument::{Options, instrument};
@@ -10,14 +10,20 @@
 //! assert!(instrumented.wasm().starts_with(b"\0asm"));
 //! # Ok::<(), wasm_tally_instrument::Error>(())
 //! ```
+//!
+//! [`optimize`] writes hints. With the feature `restructure`, it also promotes and inlines calls.
 
 mod counters;
 mod edit;
 mod error;
+mod matching;
+mod optimize;
 mod options;
+mod tables;
 mod validate;
 
 pub use counters::{Instrumented, instrument};
 pub use error::Error;
+pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
 pub use options::Options;
 pub use wasm_tally_profile::{Kind, Kinds, Placement, Storage};

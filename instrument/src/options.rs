@@ -1,19 +1,20 @@
-use std::collections::HashMap;
+use crate::matching::Symbols;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 use wasm_tally_profile::internal::Thresholds;
-use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Storage};
+use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, Storage};
 
 /// What to count, and how. The default is all four kinds, off a spanning tree, in a memory.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(crate) kinds: Kinds,
     pub(crate) placement: Placement,
+    pub(crate) guide: Option<Arc<Profile>>,
     pub(crate) storage: Storage,
     pub(crate) thresholds: Option<Thresholds>,
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
-    pub(crate) symbols: Arc<HashMap<(ModuleIndex, FunctionIndex), String>>,
+    pub(crate) symbols: Arc<Symbols>,
 }
 
 impl Default for Options {
@@ -21,6 +22,7 @@ impl Default for Options {
         Self {
             kinds: Kinds::ALL,
             placement: Placement::default(),
+            guide: None,
             storage: Storage::default(),
             thresholds: None,
             direct_hotness: false,
@@ -46,6 +48,13 @@ impl Options {
     #[must_use]
     pub fn placement(self, placement: Placement) -> Self {
         Self { placement, ..self }
+    }
+
+    /// Keeps counters off the edges that were hot in `profile`, which may be of an earlier build.
+    /// A wrong one costs speed, never exactness. Only edge counters off a tree are placed by it.
+    #[must_use]
+    pub fn guide(self, profile: impl Into<Arc<Profile>>) -> Self {
+        Self { guide: Some(profile.into()), ..self }
     }
 
     /// Sets where the counters live.

@@ -1,6 +1,9 @@
 //! Validates all of a file but its function bodies, which are left for parallel work.
 
-use wasm_tally_module::internal::features;
+use crate::Error;
+use wasm_tally_module::internal::{CoreModule, features};
+use wasm_tally_profile::exports;
+use wasm_tally_profile::internal::PLAN_SECTION;
 use wasmparser::types::Types;
 use wasmparser::{
     Encoding, FuncToValidate, Parser, Payload, ValidPayload, Validator, ValidatorResources,
@@ -31,4 +34,21 @@ pub(crate) fn outlines(file: &[u8]) -> wasmparser::Result<Vec<Outline>> {
         }
     }
     Ok(outlines)
+}
+
+/// Refuses a module that has counters already, or is not linked yet.
+pub(crate) fn check_is_original(module: &CoreModule<'_>) -> Result<(), Error> {
+    if module.custom_section(PLAN_SECTION).is_some()
+        || module.exports.iter().any(|export| export.name.starts_with(exports::PREFIX))
+    {
+        return Err(Error::AlreadyInstrumented);
+    }
+    // A module that was linked with `--emit-relocs` has the section too, but also a memory and exports.
+    let is_unlinked = module.imports.iter().any(|import| import.name == "__linear_memory")
+        || module.memory_count == 0
+        || module.exports.is_empty();
+    if module.custom_section("linking").is_some() && is_unlinked {
+        return Err(Error::ObjectFile);
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-use crate::MAX_FILE_SIZE;
+use crate::input::MAX_FILE_SIZE;
 
 /// Why a file cannot be read as WebAssembly. Each message is one line, and says what to do.
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +13,7 @@ pub enum Error {
         /// How to get a module from it.
         advice: &'static str,
     },
-    /// The file is larger than [`MAX_FILE_SIZE`].
+    /// The file is larger than 1 GiB.
     #[error(
         "the file is larger than the limit of {MAX_FILE_SIZE} bytes, which engines share; split the module or strip its debug information"
     )]

@@ -44,7 +44,7 @@ id! {
 }
 
 impl Offset {
-    /// Converts a position in a file, which [`crate::MAX_FILE_SIZE`] keeps within 32 bits.
+    /// Converts a position in a file, which the limit on its size keeps within 32 bits.
     #[doc(hidden)]
     pub fn at(position: usize) -> Self {
         Self(position as u32)

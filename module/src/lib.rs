@@ -19,8 +19,8 @@ mod symbol;
 pub use debug::{DebugFiles, DebugInfo, SourceFrame, SourceSpan};
 pub use error::Error;
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
-pub use input::{MAX_FILE_SIZE, to_binary};
-pub use symbol::{Printable, demangle};
+pub use input::to_binary;
+pub use symbol::demangle;
 
 /// What the other wasm-tally crates build on. It changes between versions without notice.
 #[doc(hidden)]
@@ -30,6 +30,7 @@ pub mod internal {
     pub use crate::core_module::{CoreModule, Section};
     pub use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
     pub use crate::flow_builder::{FlowBuilder, is_counted};
+    pub use crate::input::MAX_FILE_SIZE;
     pub use crate::names::function_names;
-    pub use crate::symbol::stable_name;
+    pub use crate::symbol::{Printable, stable_name};
 }

@@ -40,4 +40,5 @@ pub mod internal {
         Candidate, CounterMap, FunctionPlan, HotnessCells, Layout, ModulePlan, PLAN_SECTION, Place,
         SpliceMap, TargetMap, Thresholds, code_checksum,
     };
+    pub use crate::saved::ModuleShape;
 }

@@ -1,13 +1,12 @@
 //! Applies a saved profile to a module, which may be a later build.
 
-use crate::model::{MethodCounts, display_name};
-use crate::plan::{FunctionPlan, ModulePlan};
+use crate::model::MethodCounts;
+use crate::plan::FunctionPlan;
 use crate::{
     CallSite, Error, FunctionIndex, Kinds, Loop, MethodProfile, ModuleIndex, Plan, Profile, Target,
 };
 use std::collections::HashMap;
-use wasm_tally_module::demangle;
-use wasm_tally_module::internal::{FlowGraph, Terminator};
+use wasm_tally_module::internal::{FlowGraph, Terminator, stable_name};
 
 /// A saved profile, in the terms of the module that is to use it: its indices and its offsets.
 ///
@@ -18,6 +17,17 @@ use wasm_tally_module::internal::{FlowGraph, Terminator};
 pub struct SavedProfile {
     kinds: Kinds,
     methods: HashMap<(ModuleIndex, FunctionIndex), Result<MethodProfile, NoProfile>>,
+}
+
+/// What a profile is matched against in one core module.
+#[derive(Clone, Copy)]
+pub struct ModuleShape<'a> {
+    /// Which module it is.
+    pub index: ModuleIndex,
+    /// The names of its imported functions.
+    pub imports: &'a [String],
+    /// The functions that it defines.
+    pub functions: &'a [FunctionPlan],
 }
 
 /// Why a function gets no saved profile.
@@ -51,33 +61,52 @@ impl SavedProfile {
     ///
     /// Fails if the plan is damaged.
     pub fn new(profile: &Profile, kinds: Kinds, plan: &Plan) -> Result<Self, Error> {
+        let modules = plan.modules().map(|module| ModuleShape {
+            index: module.position.0,
+            imports: &module.imports,
+            functions: &module.functions,
+        });
+        Self::for_shapes(profile, kinds, &plan.source().sha256, modules)
+    }
+
+    #[doc(hidden)]
+    pub fn for_shapes<'a>(
+        profile: &Profile,
+        kinds: Kinds,
+        sha256: &str,
+        modules: impl Iterator<Item = ModuleShape<'a>>,
+    ) -> Result<Self, Error> {
         let kinds = kinds.intersection(profile.kinds());
-        let is_same_build = profile.source().sha256 == plan.source().sha256;
+        let is_same_build = profile.source().sha256 == sha256;
         let mut by_name = HashMap::<String, Vec<&MethodProfile>>::new();
         for method in profile.methods().filter(|method| !is_same_build && method.name.is_some()) {
-            by_name.entry(method.name()).or_default().push(method);
+            by_name
+                .entry(method.symbol().map(stable_name).unwrap_or_default())
+                .or_default()
+                .push(method);
         }
 
         let mut methods = HashMap::new();
-        for module in plan.modules() {
+        for module in modules {
             let carrier = Carrier {
                 profile,
                 module,
                 indices: (!is_same_build).then(|| indices_by_name(module)),
             };
-            for (index, function, ..) in module.numbered_functions() {
+            let indices = (module.imports.len() as u32..).map(FunctionIndex);
+            for (index, function) in indices.zip(module.functions) {
                 let namesakes = match is_same_build {
-                    true => profile.method(module.position.0, index).into_iter().collect(),
-                    false => by_name
-                        .get(&display_name(function.name.as_deref(), index))
-                        .cloned()
-                        .unwrap_or_default(),
+                    true => profile.method(module.index, index).into_iter().collect(),
+                    false => {
+                        let name = function.name.as_deref().map(stable_name);
+                        name.and_then(|name| by_name.get(&name)).cloned().unwrap_or_default()
+                    }
                 };
                 let method = match choose(&namesakes, function, kinds) {
                     Ok(saved) => Ok(carrier.carry_over(saved, index, function, kinds)?),
                     Err(why) => Err(why),
                 };
-                methods.insert((module.position.0, index), method);
+                methods.insert((module.index, index), method);
             }
         }
         Ok(Self { kinds, methods })
@@ -126,8 +155,8 @@ fn choose<'a>(
     }
 }
 
-/// Maps each symbol and each name for people to its function, or to `None` if several share it.
-fn indices_by_name(module: &ModulePlan) -> HashMap<String, Option<FunctionIndex>> {
+/// Maps each symbol and each stable name to its function, or to `None` if several share it.
+fn indices_by_name(module: ModuleShape<'_>) -> HashMap<String, Option<FunctionIndex>> {
     let symbols = module
         .imports
         .iter()
@@ -135,7 +164,7 @@ fn indices_by_name(module: &ModulePlan) -> HashMap<String, Option<FunctionIndex>
         .chain(module.functions.iter().map(|function| function.name.as_ref()));
     let mut indices = HashMap::new();
     for (index, symbol) in (0..).map(FunctionIndex).zip(symbols) {
-        let names = symbol.map(|symbol| [symbol.clone(), demangle(symbol).into_owned()]);
+        let names = symbol.map(|symbol| [symbol.clone(), stable_name(symbol)]);
         for name in names.into_iter().flatten() {
             let entry = indices.entry(name).or_insert(Some(index));
             *entry = entry.filter(|&first| first == index);
@@ -146,7 +175,7 @@ fn indices_by_name(module: &ModulePlan) -> HashMap<String, Option<FunctionIndex>
 
 struct Carrier<'a> {
     profile: &'a Profile,
-    module: &'a ModulePlan,
+    module: ModuleShape<'a>,
     /// `None` if the profile is of this very build.
     indices: Option<HashMap<String, Option<FunctionIndex>>>,
 }
@@ -160,7 +189,7 @@ impl Carrier<'_> {
         kinds: Kinds,
     ) -> Result<MethodProfile, Error> {
         let mut method = MethodProfile {
-            module: self.module.position.0,
+            module: self.module.index,
             index,
             kinds: saved.kinds.intersection(kinds),
             name: function.name.clone(),
@@ -169,9 +198,8 @@ impl Carrier<'_> {
         };
         if let (Some(counts), Some(indices)) = (&mut method.counts, &self.indices) {
             let find = |old| {
-                let by_symbol =
-                    self.profile.symbol(saved.module, old).and_then(|symbol| indices.get(symbol));
-                *by_symbol.or_else(|| indices.get(&self.profile.name(saved.module, old)))?
+                let symbol = self.profile.symbol(saved.module, old)?;
+                *indices.get(symbol).or_else(|| indices.get(&stable_name(symbol)))?
             };
             move_counts(counts, function.graph()?.0, find);
         }

@@ -46,6 +46,7 @@ impl<'a> Original<'a> {
     /// # Errors
     ///
     /// Fails if it is another one.
+    #[doc(hidden)]
     pub fn check(source: &Source, wasm: &[u8]) -> Result<(), Error> {
         (sha256(wasm) == source.sha256).then_some(()).ok_or(Error::WrongModule)
     }

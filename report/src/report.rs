@@ -30,6 +30,7 @@ pub enum Sort {
 
 impl Sort {
     /// Returns the kind of counter that this order needs, if any.
+    #[doc(hidden)]
     pub fn needs(self) -> Option<Kind> {
         match self {
             Self::Instructions => Some(Kind::Edge),

@@ -10,8 +10,8 @@ const BACKTRACE_FRAMES: Option<NonZeroUsize> = NonZeroUsize::new(64);
 /// Sets what profiling needs, and returns `config`.
 ///
 /// That is multi-memory and reference types, for the counters; shared memories, so that the
-/// counters can be read from any thread and outlive their store; and backtraces with exact
-/// offsets, to correct for traps. With the pooling allocator, use [`configure_pooled`].
+/// counters can be read from any thread and outlive their store; backtraces with exact offsets, to
+/// correct for traps; and branch hints, which make probes cheaper. With the pooling allocator, use [`configure_pooled`].
 pub fn configure(config: &mut Config) -> &mut Config {
     config
         .wasm_features(
@@ -19,6 +19,7 @@ pub fn configure(config: &mut Config) -> &mut Config {
             true,
         )
         .shared_memory(true)
+        .wasm_branch_hinting(true)
         .generate_address_map(true)
         .compiler_inlining(Inlining::No)
         .wasm_backtrace_max_frames(BACKTRACE_FRAMES)

@@ -1,8 +1,8 @@
-//! Real programs: their results, their fuel, and solved against direct counts.
+//! Real programs: their results, their fuel, solved against direct counts, and optimised.
 
-use crate::support::{Folder, Output};
+use crate::support::{Folder, Output, misleading_profile};
 use wasm_tally_bench::{Program, Subject, config, corpus_folder, fuel_config};
-use wasm_tally_instrument::{Options, Placement};
+use wasm_tally_instrument::{OptimizeOptions, Options, Placement, optimize};
 
 /// All but yosys, which takes minutes to compile and is left to the benchmark.
 const CORE_MODULES: [&str; 8] =
@@ -52,5 +52,22 @@ fn programs_match_their_fuel_and_solve_to_the_direct_counts() {
             "{name}"
         );
         assert!(solved == direct, "{name}: solved and direct counts differ");
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn optimised_programs_give_their_known_output_whatever_the_profile() {
+    for name in CORE_MODULES {
+        let program = Program::fetch(name).unwrap();
+        let wasm = std::fs::read(&program.module).unwrap();
+        let good = Subject::profile(&wasm, &program.training().unwrap()).unwrap();
+        for profile in [good, misleading_profile(&wasm, 1)] {
+            let optimized =
+                optimize(&wasm, &profile, &OptimizeOptions::new().draft_hints(true)).unwrap();
+            println!("{name}\n{}", optimized.summary());
+            assert!(optimized.summary().branch_hints > 0, "{name}");
+            Subject::untouched(&config(true), optimized.wasm()).unwrap().run(&program).unwrap();
+        }
     }
 }

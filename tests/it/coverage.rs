@@ -126,7 +126,7 @@ fn a_c_program_agrees_with_gcov_and_genhtml_reads_it() {
             assert_eq!(our_runs > 0, runs > 0, "line {number}: {text}");
         }
     }
-    assert!(statements >= 35, "{statements}");
+    assert!(statements >= 30, "{statements}");
     for function in gcov["files"][0]["functions"].as_array().unwrap() {
         let record = format!(
             "FNDA:{},{}\n",

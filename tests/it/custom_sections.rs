@@ -63,7 +63,7 @@ fn what_would_point_at_the_wrong_code_is_dropped_and_the_rest_kept() {
     let instrumented = instrument(&original, &Options::new()).unwrap();
     assert_eq!(
         custom_section_names(instrumented.wasm()),
-        ["name", "producers", "target_features", "wasm-tally.plan"]
+        ["metadata.code.branch_hint", "name", "producers", "target_features", "wasm-tally.plan"]
     );
 
     let linked = r#"(module (@custom "dylink.0" (before first) "") (func)

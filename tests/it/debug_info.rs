@@ -1,9 +1,13 @@
 //! Names and source positions, from DWARF, source maps and symbol files.
 
-use crate::support::{Folder, Output, function, project_path};
-use wasm_tally_bench::Program;
+use crate::support::{Folder, Output, eager, function, project_path};
+use std::collections::BTreeSet;
+use std::path::Path;
+use wasm_tally_bench::{Program, Subject};
+use wasm_tally_instrument::optimize;
 use wasm_tally_module::internal::Binary;
 use wasm_tally_module::{DebugFiles, DebugInfo, Offset};
+use wasmparser::Operator;
 
 fn sample() -> Vec<u8> {
     std::fs::read(project_path("samples/interpreter.wasm")).unwrap()
@@ -154,26 +158,8 @@ fn lines_and_inlined_frames_agree_with_llvm_symbolizer() {
             .collect();
         assert_eq!(picked.len(), 1200);
 
-        let mut symbolizer = folder.program(
-            "llvm-symbolizer-19",
-            &["--output-style=JSON", "--obj", module.to_str().unwrap()],
-        );
-        let output = Output::of(
-            symbolizer.args(picked.iter().map(|(_, offset)| (offset - code_start).to_string())),
-        )
-        .succeeded();
-        let answers: Vec<serde_json::Value> = serde_json::from_str(&output.stdout).unwrap();
-        assert_eq!(answers.len(), picked.len());
-        for ((_, offset), answer) in picked.iter().zip(answers) {
-            let position = |file: &str, line: u64| {
-                (line > 0).then(|| format!("{}:{line}", file.rsplit('/').next().unwrap()))
-            };
-            let frames = answer["Symbol"].as_array().unwrap().iter();
-            let expected: Vec<_> = frames
-                .filter_map(|frame| {
-                    position(frame["FileName"].as_str().unwrap(), frame["Line"].as_u64().unwrap())
-                })
-                .collect();
+        let addresses: Vec<_> = picked.iter().map(|(_, offset)| offset - code_start).collect();
+        for ((_, offset), expected) in picked.iter().zip(symbolize(&folder, &module, &addresses)) {
             let found: Vec<_> = debug
                 .find_frames(Offset::at(*offset))
                 .iter()
@@ -182,4 +168,58 @@ fn lines_and_inlined_frames_agree_with_llvm_symbolizer() {
             assert_eq!(found, expected, "{} at {offset:#x}", module.display());
         }
     }
+}
+
+#[test]
+#[ignore = "needs llvm-symbolizer and the corpus"]
+fn each_store_keeps_its_line_when_it_is_optimised_or_inlined() {
+    let program = Program::fetch("sqlite").unwrap();
+    let original = std::fs::read(&program.module).unwrap();
+    let profile = Subject::profile(&original, &program).unwrap();
+    let optimized = optimize(&original, &profile, &eager()).unwrap();
+    let [before, after] = [&original[..], optimized.wasm()].map(|wasm| {
+        let folder = Folder::with("m.wasm", wasm);
+        let core = Binary::parse(wasm).unwrap().modules.swap_remove(0);
+        let code_start =
+            core.sections.iter().find(|section| section.id == 10).unwrap().contents.start;
+        let operators = (0..core.bodies.len()).flat_map(|body| {
+            core.body(body).get_operators_reader().unwrap().into_iter_with_offsets()
+        });
+        let stores = operators.filter_map(|operator| match operator.unwrap() {
+            (Operator::I32Store { memarg }, at) => Some((memarg.offset, at - code_start)),
+            _ => None,
+        });
+        let (fields, addresses): (Vec<_>, Vec<_>) = stores.unzip();
+        let frames = symbolize(&folder, &folder.path("m.wasm"), &addresses);
+        fields
+            .into_iter()
+            .zip(frames.into_iter().map(|frames| frames.into_iter().next()))
+            .collect::<Vec<_>>()
+    });
+    assert!(after.len() > before.len(), "some stores were inlined");
+    let [before, after] = [before, after].map(BTreeSet::from_iter);
+    assert!(before.len() > 1000);
+    assert_eq!(before.symmetric_difference(&after).collect::<Vec<_>>(), [&(0, None); 0]);
+}
+
+/// Returns llvm-symbolizer's frames for each address, as `file:line`, the innermost first.
+fn symbolize(folder: &Folder, module: &Path, addresses: &[usize]) -> Vec<Vec<String>> {
+    let flags = ["--output-style=JSON", "--obj", module.to_str().unwrap()];
+    let mut symbolizer = folder.program("llvm-symbolizer-19", &flags);
+    let output = Output::of(symbolizer.args(addresses.iter().map(usize::to_string))).succeeded();
+    let answers: Vec<serde_json::Value> = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(answers.len(), addresses.len());
+    let frames = |answer: &serde_json::Value| {
+        let frames = answer["Symbol"].as_array().unwrap().iter();
+        frames
+            .filter_map(|frame| {
+                position(frame["FileName"].as_str().unwrap(), frame["Line"].as_u64().unwrap())
+            })
+            .collect()
+    };
+    answers.iter().map(frames).collect()
+}
+
+fn position(file: &str, line: u64) -> Option<String> {
+    (line > 0).then(|| format!("{}:{line}", file.rsplit('/').next().unwrap()))
 }

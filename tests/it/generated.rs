@@ -1,11 +1,11 @@
-//! Compares original and instrumented modules that wasm-smith generates from seeds.
+//! Compares modules that wasm-smith generates from seeds with their instrumented and optimised forms.
 
-use crate::support::{OPERATORS, count_every_operator, setting};
+use crate::support::{OPERATORS, count_every_operator, eager, misleading_profile, setting};
 use arbitrary::Unstructured;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use wasm_tally_bench::{config, fuel_config};
-use wasm_tally_instrument::{Kind, Kinds, Options, Placement, Storage};
+use wasm_tally_instrument::{Kind, Kinds, Options, Placement, Storage, optimize};
 use wasm_tally_profile::{FunctionIndex, Profile};
 use wasm_tally_runtime::Profiler;
 use wasmtime::{
@@ -50,6 +50,30 @@ fn generated_modules_behave_the_same_and_are_counted_exactly() {
         seeds.end - first < 100 || trapped.min(fuelled) > (seeds.end - first) / 10,
         "the generator has become too tame"
     );
+}
+
+#[test]
+fn generated_modules_behave_the_same_once_optimised() {
+    let first = setting("WASM_TALLY_FIRST_SEED", 0);
+    let seeds = first..first + setting("WASM_TALLY_SEEDS", 400);
+    let (mut promoted, mut inlined) = (0, 0);
+    for seed in seeds.clone() {
+        let wasm = generate(seed);
+        let mut training = Run::counted(&wasm, &Options::new());
+        let expected = training.exercise(seed);
+        for profile in [training.profile(), misleading_profile(&wasm, seed)] {
+            let optimized = optimize(&wasm, &profile, &eager()).unwrap();
+            assert_eq!(
+                Run::untouched(&ENGINE, optimized.wasm()).exercise(seed),
+                expected,
+                "seed {seed}"
+            );
+            promoted += optimized.summary().promoted_calls;
+            inlined += optimized.summary().inlined_calls;
+        }
+    }
+    println!("seeds {seeds:?}: {promoted} calls promoted, {inlined} inlined");
+    assert!(seeds.count() < 400 || promoted > 0 && inlined > 100, "too little was optimised");
 }
 
 pub fn generate(seed: u64) -> Vec<u8> {
@@ -114,8 +138,12 @@ fn check(seed: u64) -> Option<bool> {
     let few = Options::new().kinds(Kinds::from(Kind::Entry).with(Kind::Backedge).with(Kind::Value));
     let other =
         if seed.is_multiple_of(5) { few } else { Options::new().placement(Placement::Direct) };
-    let mut counted =
-        [Options::new(), other.storage(storage)].map(|options| Run::counted(&wasm, &options));
+    let tree = if seed % 4 == 1 {
+        Options::new().guide(misleading_profile(&wasm, seed))
+    } else {
+        Options::new()
+    };
+    let mut counted = [tree, other.storage(storage)].map(|options| Run::counted(&wasm, &options));
 
     let expected = original.exercise(seed);
     for run in &mut counted {

@@ -1,13 +1,18 @@
-//! Runs the specification's scripts with every module instrumented, in wasmtime's own runner.
+//! Runs the specification's scripts with every module rewritten, in wasmtime's own runner.
 
-use crate::support::{assert_valid, engine, files_in, required_folder};
+use crate::support::{assert_valid, eager, engine, files_in, misleading_profile, required_folder};
+use std::cell::Cell;
 use std::fmt::Write;
 use std::path::Path;
-use wasm_tally_instrument::{Options, Placement, Storage, instrument};
+use wasm_tally_instrument::{Options, Placement, Storage, instrument, optimize};
+use wasm_tally_profile::{Plan, Profile, Tally};
+use wasm_tally_runtime::Profiler;
+use wasmtime::{Linker, Store, Val};
 use wasmtime_wast::{Async, SpectestConfig, WastContext};
+use wast::core::WastArgCore;
 use wast::lexer::{Lexer, TokenKind};
 use wast::parser::{self, ParseBuffer};
-use wast::{QuoteWat, Wast, WastDirective, WastExecute, Wat};
+use wast::{QuoteWat, Wast, WastArg, WastDirective, WastExecute, Wat};
 
 #[test]
 #[ignore = "needs the specification's tests"]
@@ -17,12 +22,78 @@ fn spec_scripts_pass_with_every_module_instrumented() {
         Options::new().placement(Placement::Direct),
         Options::new().storage(Storage::Globals),
     ];
-    check_scripts(&variants, |wasm, options| instrument(wasm, options).unwrap().into_wasm());
+    check_scripts(&variants, |wasm, _, options| instrument(wasm, options).unwrap().into_wasm());
+}
+
+#[test]
+#[ignore = "needs the specification's tests"]
+fn spec_scripts_pass_with_every_module_optimised() {
+    let done = Cell::new((0, 0));
+    check_scripts(&[false, true], |wasm, calls, &misleads| {
+        let profile = if misleads { misleading_profile(wasm, 1) } else { profile_of(wasm, calls) };
+        let optimized = optimize(wasm, &profile, &eager()).unwrap();
+        let summary = optimized.summary();
+        done.update(|(promoted, inlined)| {
+            (promoted + summary.promoted_calls, inlined + summary.inlined_calls)
+        });
+        optimized.into_wasm()
+    });
+    let (promoted, inlined) = done.get();
+    println!("{promoted} calls promoted, {inlined} inlined");
+    assert!(promoted > 50 && inlined > 500);
+}
+
+/// An export's name, and its arguments.
+type Invocation = (String, Vec<Val>);
+
+/// Returns the profile of `calls`, with stand-ins for imports. It is empty if they cannot be made.
+fn profile_of(wasm: &[u8], calls: &[Invocation]) -> Profile {
+    let counted = instrument(wasm, &Options::new()).unwrap().into_wasm();
+    let run = || {
+        let profiler = Profiler::new(engine(), &counted, &Options::new()).ok()?;
+        let (mut linker, mut store) = (Linker::new(engine()), Store::new(engine(), ()));
+        linker.define_unknown_imports_as_default_values(&mut store, profiler.module()?).ok()?;
+        let instance = profiler.instantiate(&mut store, &linker).ok()?;
+        for (name, args) in calls {
+            let Some(function) = instance.get_func(&mut store, name) else { continue };
+            let mut results = vec![Val::I32(0); function.ty(&store).results().len()];
+            let result = function.call(&mut store, args, &mut results);
+            _ = profiler.observe(&mut store, result);
+            store.take_pending_exception();
+        }
+        profiler.snapshot(&mut store).ok()
+    };
+    let ran = if calls.is_empty() { None } else { run() };
+    ran.unwrap_or_else(|| {
+        Tally::new(&Plan::from_instrumented(&counted[..]).unwrap()).solve().unwrap()
+    })
+}
+
+/// Returns those calls before the next module whose arguments are numbers.
+fn invocations(directives: &[WastDirective<'_>]) -> Vec<Invocation> {
+    let number = |arg: &WastArg<'_>| match *arg {
+        WastArg::Core(WastArgCore::I32(value)) => Some(Val::I32(value)),
+        WastArg::Core(WastArgCore::I64(value)) => Some(Val::I64(value)),
+        WastArg::Core(WastArgCore::F32(value)) => Some(Val::F32(value.bits)),
+        WastArg::Core(WastArgCore::F64(value)) => Some(Val::F64(value.bits)),
+        _ => None,
+    };
+    let own =
+        directives.iter().take_while(|directive| !matches!(directive, WastDirective::Module(_)));
+    let calls = own.filter_map(|directive| match directive {
+        WastDirective::Invoke(call)
+        | WastDirective::AssertReturn { exec: WastExecute::Invoke(call), .. }
+        | WastDirective::AssertTrap { exec: WastExecute::Invoke(call), .. } => {
+            Some((call.name.to_owned(), call.args.iter().map(number).collect::<Option<_>>()?))
+        }
+        _ => None,
+    });
+    calls.collect()
 }
 
 /// Runs each script that wasmtime passes untouched with its modules rewritten, once for each of
 /// `variants`. The other scripts' modules are only rewritten and validated.
-pub fn check_scripts<V>(variants: &[V], rewrite: impl Fn(&[u8], &V) -> Vec<u8>) {
+fn check_scripts<V>(variants: &[V], rewrite: impl Fn(&[u8], &[Invocation], &V) -> Vec<u8>) {
     let scripts = files_in(&required_folder("WASM_TALLY_SPEC"), "wast");
     let (mut passed, mut assertions, mut modules) = (0, 0, 0);
     for path in &scripts {
@@ -36,7 +107,7 @@ pub fn check_scripts<V>(variants: &[V], rewrite: impl Fn(&[u8], &V) -> Vec<u8>) 
             println!("wasmtime does not pass {}", path.display());
         }
         for (position, variant) in variants.iter().enumerate() {
-            let rewritten = rewrite_script(&script, |wasm| rewrite(wasm, variant));
+            let rewritten = rewrite_script(&script, |wasm, calls| rewrite(wasm, calls, variant));
             if let Some(wording) = wording {
                 run(path, &rewritten.text, wording)
                     .unwrap_or_else(|error| panic!("variant {position}: {error:?}"));
@@ -87,13 +158,14 @@ fn lexer(script: &str) -> Lexer<'_> {
 }
 
 /// Replaces each valid module of a script by a binary one.
-fn rewrite_script(script: &str, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Script {
+fn rewrite_script(script: &str, rewrite: impl Fn(&[u8], &[Invocation]) -> Vec<u8>) -> Script {
     let buffer = ParseBuffer::new_with_lexer(lexer(script)).unwrap();
     let (mut output, mut copied) = (Script::default(), 0);
     let Ok(Wast { directives }) = parser::parse(&buffer) else {
         return rewrite_legacy_script(script, rewrite);
     };
-    for directive in directives {
+    let mut directives = directives.into_iter();
+    while let Some(directive) = directives.next() {
         let is_definition = matches!(directive, WastDirective::ModuleDefinition(_));
         let is_assertion = script[directive.span().offset()..].starts_with("assert_");
         output.assertions += usize::from(is_assertion);
@@ -111,7 +183,7 @@ fn rewrite_script(script: &str, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Script {
             None
         };
         let span = enclosing_list(script, module.span().offset());
-        let wasm = rewrite(&module.encode().unwrap());
+        let wasm = rewrite(&module.encode().unwrap(), &invocations(directives.as_slice()));
         assert_valid(&wasm);
 
         output.text += &script[copied..span.start];
@@ -127,7 +199,10 @@ fn rewrite_script(script: &str, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Script {
 }
 
 /// `wast` does not read the folded form of the legacy exception instructions, but wabt does.
-fn rewrite_legacy_script(script: &str, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Script {
+fn rewrite_legacy_script(
+    script: &str,
+    rewrite: impl Fn(&[u8], &[Invocation]) -> Vec<u8>,
+) -> Script {
     let folder = crate::support::Folder::with("script.wast", script);
     crate::support::Output::of(
         &mut folder
@@ -141,7 +216,9 @@ fn rewrite_legacy_script(script: &str, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Sc
         .iter()
         .filter(|command| command["type"] == "module");
     let modules = modules
-        .map(|module| assert_valid(&rewrite(&folder.read(module["filename"].as_str().unwrap()))))
+        .map(|module| {
+            assert_valid(&rewrite(&folder.read(module["filename"].as_str().unwrap()), &[]))
+        })
         .count();
     Script { modules, ..Script::default() }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use wasm_tally_module::internal::{Edge, EdgeKind, FlowGraph, Terminator};
+use wasm_tally_profile::EdgeProfile;
 
 const TRIPS_PER_LOOP: f32 = 8.0;
 /// The odds of an edge that leaves a loop, against one that stays in it.
@@ -53,6 +54,16 @@ pub(super) fn estimate(graph: &FlowGraph, file: &[u8]) -> Vec<f32> {
         }
     }
     frequencies
+}
+
+/// Puts the counts of an `earlier` run in the place of an `estimate`, which then only breaks ties.
+pub(super) fn observed(mut estimate: Vec<f32>, earlier: &EdgeProfile) -> Vec<f32> {
+    let blocks = earlier.blocks().map(|(_, count)| count);
+    let counts = blocks.chain(earlier.edges().map(|(_, count)| count));
+    for (frequency, count) in estimate.iter_mut().zip(counts) {
+        *frequency = count as f32 + *frequency / (1.0 + *frequency);
+    }
+    estimate
 }
 
 /// Returns the positions of the edges that leave each block.

@@ -15,12 +15,11 @@ mod placement;
 mod survey;
 mod targets;
 
-use crate::{Error, Options, edit, validate};
-use wasm_tally_module::internal::{Binary, CoreModule};
+use crate::{Error, Options, edit, matching, validate};
+use wasm_tally_module::internal::Binary;
 use wasm_tally_module::{ModuleIndex, to_binary};
-use wasm_tally_profile::internal::PLAN_SECTION;
+use wasm_tally_profile::Source;
 use wasm_tally_profile::internal::sha256;
-use wasm_tally_profile::{Source, exports};
 
 /// A module or component with counters in it.
 #[derive(Clone, Debug)]
@@ -51,7 +50,7 @@ impl Instrumented {
 /// # Errors
 ///
 /// Fails if `wasm` is not valid, already has counters, or cannot take them within the limits of
-/// the engines.
+/// the engines, or if a guide says nothing about it.
 pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error> {
     let file = to_binary(wasm)?;
     let (sha256, parsed) = rayon::join(
@@ -59,7 +58,10 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
         || Ok::<_, Error>((validate::outlines(&file)?, Binary::parse(&file)?)),
     );
     let (outlines, binary) = parsed?;
-    binary.modules.iter().try_for_each(check_is_original)?;
+    binary.modules.iter().try_for_each(validate::check_is_original)?;
+    let guide = options.guide.as_deref();
+    let guide =
+        guide.map(|guide| matching::apply(guide, &file, &binary, &options.symbols)).transpose()?;
 
     let source = Source::new(sha256, options.source_path.clone());
     let count = binary.modules.len() as u32;
@@ -69,6 +71,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
         let job = module::Job {
             module,
             options,
+            guide: guide.as_ref(),
             source: &source,
             position: (ModuleIndex(number), count),
         };
@@ -79,25 +82,9 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
     Ok(Instrumented { wasm, warnings })
 }
 
-fn check_is_original(module: &CoreModule<'_>) -> Result<(), Error> {
-    if module.custom_section(PLAN_SECTION).is_some()
-        || module.exports.iter().any(|export| export.name.starts_with(exports::PREFIX))
-    {
-        return Err(Error::AlreadyInstrumented);
-    }
-    // A module that was linked with `--emit-relocs` has the section too, but also a memory and exports.
-    let is_unlinked = module.imports.iter().any(|import| import.name == "__linear_memory")
-        || module.memory_count == 0
-        || module.exports.is_empty();
-    if module.custom_section("linking").is_some() && is_unlinked {
-        return Err(Error::ObjectFile);
-    }
-    Ok(())
-}
-
 /// The validator knows every limit on a module's sections, and is quick without the bodies.
 fn check_limits(wasm: &[u8]) -> Result<(), Error> {
-    if wasm.len() as u64 > wasm_tally_module::MAX_FILE_SIZE {
+    if wasm.len() as u64 > wasm_tally_module::internal::MAX_FILE_SIZE {
         return Err(Error::Limit("1 GiB for a module".to_owned()));
     }
     validate::outlines(wasm).map(drop).map_err(|error| Error::Limit(error.message().to_owned()))

@@ -5,20 +5,22 @@ use super::body::{self, Context};
 use super::layout::lay_out;
 use super::survey::{Survey, survey};
 use super::targets::Targets;
-use crate::edit::{BodyEditor, EditedBody, ModuleWriter, update_custom_section};
+use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_custom_section};
+use crate::matching::names_of;
 use crate::validate::Outline;
 use crate::{Error, Options};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use wasm_tally_module::internal::{CoreModule, function_names};
+use wasm_tally_module::internal::CoreModule;
 use wasm_tally_module::{FunctionIndex, ModuleIndex};
 use wasm_tally_profile::internal::{Layout, ModulePlan, PLAN_SECTION, code_checksum};
-use wasm_tally_profile::{Source, Storage};
+use wasm_tally_profile::{EdgeProfile, SavedProfile, Source, Storage};
 
 /// A core module to instrument.
 pub(super) struct Job<'a> {
     pub module: &'a CoreModule<'a>,
     pub options: &'a Options,
+    pub guide: Option<&'a SavedProfile>,
     pub source: &'a Source,
     /// Which of how many it is.
     pub position: (ModuleIndex, u32),
@@ -29,7 +31,8 @@ impl Job<'_> {
         let Self { module, options, .. } = *self;
         let mut surveys: Vec<Survey> = (outline.functions.into_par_iter().enumerate())
             .map_init(Default::default, |allocations, (position, function)| {
-                survey(module, position, function, options, allocations)
+                let earlier = self.earlier_edges(FunctionIndex(function.index));
+                survey(module, position, function, (options, earlier), allocations)
             })
             .collect::<Result<_, _>>()?;
 
@@ -45,19 +48,14 @@ impl Job<'_> {
             Context { module, options, layout: &layout, targets: &targets, support: &support };
         let bodies = rewrite_bodies(&context, &mut surveys)?;
         let code: Vec<&[u8]> = bodies.iter().map(|body| body.code.as_slice()).collect();
-        let mut writer = ModuleWriter::write(module, &code, &additions.finish(), |section| {
-            update_custom_section(section, module, &bodies)
-        })?;
+        let hints = branch_hints(module, &bodies);
+        let mut writer =
+            ModuleWriter::write(module, &code, &additions.finish(), hints.as_deref(), |section| {
+                update_custom_section(section, module, &bodies)
+            })?;
         drop(bodies);
 
-        let symbol = |index| options.symbols.get(&(self.position.0, FunctionIndex(index))).cloned();
-        let mut names =
-            (0..).zip(function_names(module)).map(|(index, name)| symbol(index).or(name));
-        let imports = names
-            .by_ref()
-            .take(module.imported_function_count() as usize)
-            .map(Option::unwrap_or_default)
-            .collect();
+        let (imports, names) = names_of(module, self.position.0, &options.symbols);
         let plan = ModulePlan {
             id,
             code_checksum: code_checksum(writer.contents()),
@@ -84,6 +82,10 @@ impl Job<'_> {
         );
         writer.add_custom(PLAN_SECTION, &plan.encode());
         Ok(writer.finish())
+    }
+
+    fn earlier_edges(&self, function: FunctionIndex) -> Option<&EdgeProfile> {
+        self.guide?.method(self.position.0, function).ok()?.edges()
     }
 
     fn storage(&self, warnings: &mut Vec<String>) -> Storage {

@@ -1,14 +1,14 @@
 //! The first pass over a function: validate it, and decide what to count.
 
 use super::{body, frequency, placement};
+use crate::tables::written_table;
 use crate::{Error, Options};
 use wasm_tally_module::Offset;
 use wasm_tally_module::internal::{Callee, CoreModule, FlowBuilder, Terminator};
-use wasm_tally_profile::Kind;
 use wasm_tally_profile::internal::FunctionPlan;
+use wasm_tally_profile::{EdgeProfile, Kind};
 use wasmparser::{
-    FuncToValidate, FuncType, FuncValidatorAllocations, Operator, OperatorsReader,
-    ValidatorResources,
+    FuncToValidate, FuncType, FuncValidatorAllocations, OperatorsReader, ValidatorResources,
 };
 
 /// A function's plan, and what it needs from the module.
@@ -29,7 +29,7 @@ pub(super) fn survey(
     module: &CoreModule<'_>,
     position: usize,
     function: FuncToValidate<ValidatorResources>,
-    options: &Options,
+    (options, earlier): (&Options, Option<&EdgeProfile>),
     allocations: &mut FuncValidatorAllocations,
 ) -> Result<Survey, Error> {
     let body = module.body(position);
@@ -51,7 +51,10 @@ pub(super) fn survey(
     *allocations = validator.into_allocations();
 
     let graph = builder.finish();
-    let counted = placement::choose(&graph, options, || frequency::estimate(&graph, module.file));
+    let counted = placement::choose(&graph, options, || {
+        let estimate = frequency::estimate(&graph, module.file);
+        earlier.into_iter().fold(estimate, frequency::observed)
+    });
     let terminators = || graph.blocks.iter().map(|block| block.terminator);
     let mut indirect_callees = Vec::new();
     if options.kinds.contains(Kind::Value) {
@@ -69,15 +72,4 @@ pub(super) fn survey(
             .any(|terminator| matches!(terminator, Terminator::TailCall(_))),
         block_types: body::handler_block_types(module, &graph, &counted)?,
     })
-}
-
-fn written_table(operator: &Operator<'_>) -> Option<u32> {
-    match *operator {
-        Operator::TableSet { table }
-        | Operator::TableGrow { table }
-        | Operator::TableFill { table }
-        | Operator::TableInit { table, .. }
-        | Operator::TableCopy { dst_table: table, .. } => Some(table),
-        _ => None,
-    }
 }

@@ -5,14 +5,15 @@
 //! which leaves the note for a callback to find, the callee first has the host confirm it.
 
 use super::survey::Survey;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::tables;
+use std::collections::{BTreeSet, HashMap};
 use wasm_tally_module::FunctionIndex;
 use wasm_tally_module::internal::CoreModule;
 use wasm_tally_profile::internal::{Candidate, TargetMap};
 use wasmparser::types::Types;
 use wasmparser::{
-    AbstractHeapType, CompositeInnerType, ConstExpr, Element, ElementItems, ElementKind,
-    ExternalKind, HeapType, Operator, Result, TableInit, ValType, types::EntityType,
+    AbstractHeapType, CompositeInnerType, ConstExpr, ElementItems, ExternalKind, HeapType,
+    Operator, Result, TableInit, ValType, types::EntityType,
 };
 
 /// The key of the first callee that records itself. Keys double as slots of the hooks table.
@@ -119,57 +120,9 @@ fn type_identities(module: &CoreModule<'_>, types: &Types) -> Vec<(u32, Option<u
 /// Returns the functions in a table that no code writes, if nothing else can change it either
 /// and its segments are constant.
 fn fixed_slots(module: &CoreModule<'_>, table: u32) -> Result<Option<Vec<Candidate>>> {
-    let is_exported = module
-        .exports
-        .iter()
-        .any(|export| export.kind == ExternalKind::Table && export.index == table);
-    let defined = table
-        .checked_sub(module.imported_table_count())
-        .map(|position| &module.tables[position as usize]);
-    if is_exported
-        || !defined
-            .is_some_and(|table| matches!(table.init, TableInit::RefNull) && !table.ty.table64)
-    {
-        return Ok(None);
-    }
-    let mut slots = BTreeMap::new();
-    for element in &module.elements {
-        let ElementKind::Active { table_index, offset_expr } = &element.kind else { continue };
-        if table_index.unwrap_or(0) != table {
-            continue;
-        }
-        let Some(Operator::I32Const { value }) = lone_operator(offset_expr)? else {
-            return Ok(None);
-        };
-        for (position, item) in (0..).zip(items(element)?) {
-            let slot = value.cast_unsigned().wrapping_add(position);
-            match item {
-                Some(Operator::RefFunc { function_index }) => slots.insert(slot, function_index),
-                Some(Operator::RefNull { .. }) => slots.remove(&slot),
-                _ => return Ok(None),
-            };
-        }
-    }
-    Ok(Some(slots.into_iter().map(|(slot, function)| candidate(module, slot, function)).collect()))
-}
-
-/// Returns the operator of each item of a segment, where it has only one.
-fn items<'a>(element: &Element<'a>) -> Result<Vec<Option<Operator<'a>>>> {
-    match element.items.clone() {
-        ElementItems::Functions(functions) => functions
-            .into_iter()
-            .map(|function| Ok(Some(Operator::RefFunc { function_index: function? })))
-            .collect(),
-        ElementItems::Expressions(_, expressions) => {
-            expressions.into_iter().map(|item| lone_operator(&item?)).collect()
-        }
-    }
-}
-
-fn lone_operator<'a>(expression: &ConstExpr<'a>) -> Result<Option<Operator<'a>>> {
-    let mut operators = expression.get_operators_reader();
-    let first = operators.read()?;
-    Ok(operators.is_end_then_eof().then_some(first))
+    let slots = tables::initial_slots(module, table)?.filter(|_| tables::is_private(module, table));
+    let candidate = |(slot, function)| candidate(module, slot, function);
+    Ok(slots.map(|slots| slots.into_iter().map(candidate).collect()))
 }
 
 /// Returns the functions that segments and initialisers mention. Code may only take a reference

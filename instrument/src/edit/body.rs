@@ -1,7 +1,7 @@
 //! Splices code into a function body.
 
 use std::ops::Range;
-use wasm_encoder::InstructionSink;
+use wasm_encoder::{BlockType, InstructionSink};
 use wasm_tally_module::Offset;
 use wasm_tally_profile::internal::SpliceMap;
 
@@ -9,6 +9,8 @@ use wasm_tally_profile::internal::SpliceMap;
 pub(crate) struct EditedBody {
     pub code: Vec<u8>,
     pub splices: SpliceMap,
+    /// The position of each new `if` that nearly always goes one way, and whether that is to hold.
+    pub hints: Vec<(u32, bool)>,
 }
 
 /// Copies a body while edits are made to it, in the order of their offsets.
@@ -24,6 +26,7 @@ impl<'a> BodyEditor<'a> {
         let edited = EditedBody {
             code: Vec::with_capacity(body.len() * 2),
             splices: SpliceMap::new(Offset::at(body.start)),
+            hints: Vec::new(),
         };
         Self { file, rest: body, edited }
     }
@@ -31,6 +34,13 @@ impl<'a> BodyEditor<'a> {
     /// Inserts probe code before the operator at `at`.
     pub fn insert(&mut self, at: usize, write: impl FnOnce(&mut InstructionSink<'_>)) {
         self.replace(at..at, write);
+    }
+
+    /// Inserts an `if` with a branch hint, by which engines move its rare arm out of the way.
+    pub fn insert_hinted_if(&mut self, at: usize, is_likely: bool) {
+        let position = self.edited.code.len() + (at - self.rest.start);
+        self.edited.hints.push((position as u32, is_likely));
+        self.insert(at, |code| _ = code.if_(BlockType::Empty));
     }
 
     /// Replaces one operator by another that stands for it.

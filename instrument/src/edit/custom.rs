@@ -1,6 +1,8 @@
 //! Keeps custom sections true when code moves.
 
 use super::EditedBody;
+use super::metadata::{self, BRANCH_HINT, Items, read_sized};
+use std::collections::HashMap;
 use wasm_encoder::Encode;
 use wasm_tally_module::Offset;
 use wasm_tally_module::internal::CoreModule;
@@ -10,8 +12,12 @@ use wasmparser::{BinaryReader, CustomSectionReader, FunctionBody, Operator};
 const STALE_NAMES: [&str; 4] = ["sourceMappingURL", "external_debug_info", "build_id", "linking"];
 const STALE_PREFIXES: [&str; 2] = [".debug_", "reloc."];
 
+pub(crate) fn is_stale_once_code_moves(name: &str) -> bool {
+    STALE_NAMES.contains(&name) || STALE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Returns the data that `section` needs once the module's functions have `bodies`, or `None` if
-/// it must go.
+/// it must go. [`branch_hints`] takes care of those.
 pub(crate) fn update_custom_section(
     section: &CustomSectionReader<'_>,
     module: &CoreModule<'_>,
@@ -19,16 +25,30 @@ pub(crate) fn update_custom_section(
 ) -> Option<Vec<u8>> {
     let (name, data) = (section.name(), section.data());
     let edits = Edits { module, bodies };
-    if STALE_NAMES.contains(&name) || STALE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+    if is_stale_once_code_moves(name) || name == BRANCH_HINT {
         None
-    } else if name.starts_with("metadata.code.") {
-        edits.move_metadata(data)
+    } else if name.starts_with(metadata::PREFIX) {
+        Some(metadata::encode(name, &edits.move_metadata(section)?))
     } else if name == "name" {
         // A damaged name section was no truer before, and engines use what they can of it.
         Some(edits.move_label_names(data).unwrap_or_else(|| data.to_vec()))
     } else {
         Some(data.to_vec())
     }
+}
+
+/// Returns the data of the one section that holds the module's branch hints and those of the edits.
+pub(crate) fn branch_hints(module: &CoreModule<'_>, bodies: &[EditedBody]) -> Option<Vec<u8>> {
+    let edits = Edits { module, bodies };
+    let moved = module.custom_section(BRANCH_HINT).and_then(|section| edits.move_metadata(section));
+    let mut hints = moved.unwrap_or_default();
+    for (function, body) in (module.imported_function_count()..).zip(bodies) {
+        let item = |&(position, is_likely): &(u32, bool)| {
+            ((function, position), vec![u8::from(is_likely)])
+        };
+        hints.extend(body.hints.iter().map(item));
+    }
+    (!hints.is_empty()).then(|| metadata::encode(BRANCH_HINT, &hints))
 }
 
 struct Edits<'a> {
@@ -44,15 +64,14 @@ impl Edits<'_> {
     }
 
     /// Moves each hint with its instruction.
-    fn move_metadata(&self, data: &[u8]) -> Option<Vec<u8>> {
-        renumber(data, |function| {
-            let position = self.position(function);
-            move |offset: u32| {
-                let (old, new) = (&self.module.bodies[position?], &self.bodies[position?]);
-                ((offset as usize) < old.len())
-                    .then(|| new.splices.position(Offset::at(old.start + offset as usize)))
-            }
-        })
+    fn move_metadata(&self, section: &CustomSectionReader<'_>) -> Option<Items> {
+        Some(self.renumber(
+            metadata::decode(section.name(), section.data())?,
+            |position, offset| {
+                let old = self.module.bodies[position].clone().nth(offset as usize)?;
+                Some(self.bodies[position].splices.position(Offset::at(old)))
+            },
+        ))
     }
 
     /// Labels are numbered in the order of their instructions, and probes add some.
@@ -65,52 +84,29 @@ impl Edits<'_> {
             let subsection = read_sized(&mut reader)?;
             output.push(id);
             if id == LABELS {
-                let moved = renumber(subsection, |function| {
-                    let numbers = self
-                        .position(function)
-                        .map(|position| label_numbers(&self.bodies[position]));
-                    move |label: u32| numbers.as_ref()?.get(label as usize).copied()
-                });
-                moved?.encode(&mut output);
+                let mut numbers = HashMap::new();
+                let moved =
+                    self.renumber(metadata::decode("name", subsection)?, |position, label| {
+                        let numbers = numbers
+                            .entry(position)
+                            .or_insert_with(|| label_numbers(&self.bodies[position]));
+                        numbers.get(label as usize).copied()
+                    });
+                metadata::encode("name", &moved).encode(&mut output);
             } else {
                 subsection.encode(&mut output);
             }
         }
         Some(output)
     }
-}
 
-/// Rewrites a list of functions, each with a list of numbered items, which is the shape of code
-/// metadata and of label names alike. Items that get no new number are left out.
-fn renumber<F: Fn(u32) -> Option<u32>>(
-    data: &[u8],
-    numbering: impl Fn(u32) -> F,
-) -> Option<Vec<u8>> {
-    let mut reader = BinaryReader::new(data, 0);
-    let mut output = Vec::with_capacity(data.len());
-    let functions = reader.read_var_u32().ok()?;
-    functions.encode(&mut output);
-    for _ in 0..functions {
-        let function = reader.read_var_u32().ok()?;
-        let new_number = numbering(function);
-        let mut items = Vec::new();
-        for _ in 0..reader.read_var_u32().ok()? {
-            let (number, payload) = (reader.read_var_u32().ok()?, read_sized(&mut reader)?);
-            items.extend(new_number(number).map(|number| (number, payload)));
-        }
-        function.encode(&mut output);
-        items.len().encode(&mut output);
-        for (number, payload) in items {
-            number.encode(&mut output);
-            payload.encode(&mut output);
-        }
+    /// Numbers each item by its body's position and its old number. One that gets none is left out.
+    fn renumber(&self, items: Items, mut number: impl FnMut(usize, u32) -> Option<u32>) -> Items {
+        let moved = |((function, old), payload)| {
+            Some(((function, number(self.position(function)?, old)?), payload))
+        };
+        items.into_iter().filter_map(moved).collect()
     }
-    Some(output)
-}
-
-fn read_sized<'a>(reader: &mut BinaryReader<'a>) -> Option<&'a [u8]> {
-    let size = reader.read_var_u32().ok()?;
-    reader.read_bytes(size as usize).ok()
 }
 
 /// Returns the new number of each original label.

@@ -3,9 +3,10 @@
 mod body;
 mod component;
 mod custom;
+pub(crate) mod metadata;
 mod sections;
 
 pub(crate) use body::{BodyEditor, EditedBody};
 pub(crate) use component::replace_modules;
-pub(crate) use custom::update_custom_section;
+pub(crate) use custom::{branch_hints, is_stale_once_code_moves, update_custom_section};
 pub(crate) use sections::{Appendix, ModuleWriter};

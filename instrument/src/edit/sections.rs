@@ -1,5 +1,6 @@
 //! Writes a module again, with entries appended to its sections.
 
+use super::metadata::BRANCH_HINT;
 use std::ops::Range;
 use wasm_encoder::{Encode, Section, SectionId};
 use wasm_tally_module::internal::CoreModule;
@@ -47,12 +48,13 @@ pub(crate) struct ModuleWriter {
 }
 
 impl ModuleWriter {
-    /// Writes `module` with new `bodies` and an `appendix`, and each custom section as `custom`
-    /// returns it, if it does.
+    /// Writes `module` with new `bodies`, an `appendix` and `branch_hints`, and each custom section
+    /// as `custom` returns it, if it does.
     pub fn write(
         module: &CoreModule<'_>,
         bodies: &[&[u8]],
         appendix: &Appendix,
+        branch_hints: Option<&[u8]>,
         custom: impl Fn(&CustomSectionReader<'_>) -> Option<Vec<u8>>,
     ) -> wasmparser::Result<Self> {
         let mut writer =
@@ -66,6 +68,9 @@ impl ModuleWriter {
             }
             let rank = rank(section.id);
             writer.add_missing(next_rank..rank, appendix);
+            if let Some(hints) = branch_hints.filter(|_| ORDER[rank] == SectionId::Code) {
+                writer.add_custom(BRANCH_HINT, hints);
+            }
             writer.add_existing(&module.file[section.contents.clone()], rank, bodies, appendix)?;
             next_rank = rank + 1;
             // Some custom sections, such as the names, must stay behind all others.

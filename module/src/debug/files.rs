@@ -1,7 +1,8 @@
 //! Finds the files that hold a module's debug information.
 
+use crate::Error;
 use crate::binary::Binary;
-use crate::{Error, MAX_FILE_SIZE};
+use crate::input::MAX_FILE_SIZE;
 use std::path::Path;
 use wasmparser::BinaryReader;
 

@@ -4,7 +4,7 @@ use super::{Coverage, FileCoverage};
 use crate::Error;
 use std::collections::HashSet;
 use std::io::{self, Write};
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 
 impl Coverage {
     /// Writes function, branch and line records, for `genhtml` and coverage services.

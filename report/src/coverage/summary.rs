@@ -6,7 +6,7 @@ use crate::table::Table;
 use crate::terminal::style;
 use crate::{Error, Terminal};
 use std::io::Write;
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 
 impl Coverage {
     /// Writes how many of each file's lines, functions and branches ran.

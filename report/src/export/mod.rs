@@ -8,7 +8,7 @@ mod pprof;
 
 use crate::timing::Consumer;
 use std::collections::HashMap;
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 use wasm_tally_profile::Profile;
 
 /// Names that are safe on one line, each worked out once.

@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use prost::Message;
 use std::collections::BTreeMap;
 use std::io::Write;
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 use wasm_tally_profile::{Offset, Samples};
 
 /// The fields of `perftools.profiles.Profile` that are used. Texts are positions in `strings`.

@@ -15,7 +15,7 @@ use heat::Heat;
 use margin::Margin;
 pub(crate) use source::NOT_FOUND;
 use std::io::Write;
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 use wasm_tally_profile::{MethodProfile, Profile, Samples};
 
 /// The form in which a function is listed.

@@ -2,7 +2,7 @@
 
 use crate::Profiler;
 use std::fmt;
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 use wasm_tally_profile::internal::display_name;
 use wasm_tally_profile::{FunctionIndex, Offset};
 use wasmtime::{FrameInfo, WasmBacktrace};

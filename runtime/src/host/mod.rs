@@ -108,7 +108,7 @@ pub fn engine_config(launch: &Launch) -> Config {
     let mut config = Config::new();
     let features =
         WasmFeatures::WASM3 | WasmFeatures::WIDE_ARITHMETIC | WasmFeatures::CUSTOM_PAGE_SIZES;
-    configure(&mut config).wasm_features(features, true).wasm_branch_hinting(true);
+    configure(&mut config).wasm_features(features, true);
     // Without a folder to write to, compiling is merely slower.
     config.cache(launch.caches.then(|| Cache::new(CacheConfig::new()).ok()).flatten());
     if let Some(size) = launch.max_stack {

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use wasm_tally_module::Printable;
+use wasm_tally_module::internal::Printable;
 
 const CODE_LOAD: u32 = 0;
 const DEBUG_INFO: u32 = 2;

@@ -27,7 +27,8 @@ pub(crate) fn announce(map: &MethodMap) -> io::Result<()> {
         iJIT_jvm_event_iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED as LOAD,
     };
     use std::ffi::CString;
-    let c_string = |text: &str| CString::new(wasm_tally_module::Printable(text).to_string());
+    let c_string =
+        |text: &str| CString::new(wasm_tally_module::internal::Printable(text).to_string());
     for method in map.methods() {
         let (name, module) =
             (c_string(&method.name)?, c_string(&format!("wasm module {}", method.module))?);

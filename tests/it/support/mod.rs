@@ -2,10 +2,12 @@
 
 mod binary;
 mod guest;
+mod misleading;
 mod operator_counter;
 
 pub use binary::{Folder, Output, function, project_path};
 pub use guest::{Guest, engine, fuel_engine, method, targets};
+pub use misleading::{eager, misleading_profile};
 pub use operator_counter::{OPERATORS, count_every_operator};
 
 use std::path::PathBuf;

@@ -54,19 +54,27 @@ impl Rewriter<'_> {
             slot.tee(code);
             slot.get(code);
             if let Cells::Memory { memory } = support.cells {
-                let count = cell_in(memory, site + 1);
                 code.i32_const((layout.ways - 1).cast_signed())
                     .i32_and()
                     .i32_const(ROW_SIZE_LOG2)
                     .i32_shl();
                 row.tee(code);
                 slot.get(code.i32_load(MemArg { align: 2, ..cell_in(memory, site) }));
-                row.get(code.i32_eq().if_(BlockType::Empty));
+            } else {
+                support.cells.get(code, site);
+                code.i32_wrap_i64();
+            }
+            code.i32_eq();
+        });
+        self.editor.insert_hinted_if(at, true);
+        self.editor.insert(at, |code| {
+            if let Cells::Memory { memory } = support.cells {
+                let count = cell_in(memory, site + 1);
+                row.get(code);
                 row.get(code);
                 code.i64_load(count).i64_const(1).i64_add().i64_store(count);
             } else {
-                support.cells.get(code, site);
-                support.cells.add(code.i32_wrap_i64().i32_eq().if_(BlockType::Empty), site + 1, 1);
+                support.cells.add(code, site + 1, 1);
             }
             slot.get(code.else_());
             code.i32_const(site.cast_signed())

@@ -213,16 +213,17 @@ impl Rewriter<'_> {
             (1, thresholds.backedges)
         };
         let cell = layout.watch_cell(self.index.0 - module.imported_function_count()) + counter;
+        // A header's run is a backedge unless the loop was just entered.
+        if watched == Watched::LoopEntry {
+            return self.add(at, Some(cell), -1);
+        }
         self.editor.insert(at, |code| {
-            // A header's run is a backedge unless the loop was just entered.
-            if watched == Watched::LoopEntry {
-                return support.cells.add(code, cell, -1);
-            }
             support.cells.add(code, cell, 1);
             support.cells.get(code, cell);
-            code.i64_const(threshold.get().try_into().unwrap_or(i64::MAX))
-                .i64_ge_s()
-                .if_(BlockType::Empty);
+            code.i64_const(threshold.get().try_into().unwrap_or(i64::MAX)).i64_ge_s();
+        });
+        self.editor.insert_hinted_if(at, false);
+        self.editor.insert(at, |code| {
             code.i32_const(self.index.0.cast_signed())
                 .i32_const(counter.cast_signed())
                 .call(announce);

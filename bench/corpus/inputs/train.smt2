@@ -1,0 +1,7 @@
+; (x + y)(x - y) is always x^2 - y^2: expect unsat (exit code 20)
+(set-logic QF_BV)
+(declare-fun x () (_ BitVec 7))
+(declare-fun y () (_ BitVec 7))
+(assert (distinct (bvmul (bvadd x y) (bvsub x y)) (bvsub (bvmul x x) (bvmul y y))))
+(check-sat)
+(exit)

@@ -1,0 +1,105 @@
+//! Prints what profiling costs and what optimising gains, as ratios from interleaved runs.
+
+mod building;
+mod other_tools;
+mod running;
+mod table;
+mod variant;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use std::path::PathBuf;
+use variant::Variant;
+use wasm_tally_bench::Program;
+
+/// Measures wasm-tally on the corpus
+#[derive(Parser)]
+struct Cli {
+    /// Programs of the corpus, or files of WASI commands that need no input
+    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg"])]
+    programs: Vec<String>,
+
+    /// What to measure
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "counters,counters-v8,compile,rewrite,optimize,optimize-v8"
+    )]
+    parts: Vec<Part>,
+
+    /// Compare these with the untouched module, not each part's own
+    #[arg(long, value_delimiter = ',')]
+    variants: Vec<Variant>,
+
+    /// How often to run each; the fastest run counts
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+
+    /// Rewrite one module and print what that took; `rewrite` does so in a process of its own
+    #[arg(long, hide = true, requires = "module")]
+    rewriter: Option<building::Rewriter>,
+
+    #[arg(long, hide = true)]
+    module: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// Increments, and run time under wasmtime
+    Counters,
+    /// Run time under V8
+    CountersV8,
+    /// Code size and wasmtime's compile time, with all four kinds
+    Compile,
+    /// The time and memory that instrumenting takes, on yosys too
+    Rewrite,
+    /// Optimised modules under wasmtime
+    Optimize,
+    /// Optimised modules under V8
+    OptimizeV8,
+}
+
+fn main() -> Result<()> {
+    use Variant::*;
+    let cli = Cli::parse();
+    if let Some((rewriter, module)) = cli.rewriter.zip(cli.module) {
+        return building::rewrite_once(rewriter, &module);
+    }
+    let find = |name: &String| {
+        if name.contains('.') { Ok(Program::from_file(name)) } else { Program::fetch(name) }
+    };
+    let programs: Vec<_> = cli.programs.iter().map(find).collect::<Result<_>>()?;
+    let or =
+        |usual: &[Variant]| if cli.variants.is_empty() { usual } else { &cli.variants }.to_vec();
+    let counters = or(&[EntryBackedge, All, Guided, Globals, Sampled, Epochs, Fuel, Whamm]);
+    let optimizers = or(&[Hints, Optimized, WasmOpt]);
+    for part in cli.parts {
+        let tables = match part {
+            Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),
+            Part::CountersV8 => {
+                running::under_v8(&programs, &or(&[EntryBackedge, All, Guided]), cli.rounds)
+            }
+            Part::Compile => building::compiling(&programs, cli.rounds),
+            Part::Rewrite => building::rewriting(&programs, cli.rounds),
+            Part::Optimize => running::under_wasmtime(&programs, &optimizers, cli.rounds),
+            Part::OptimizeV8 => running::under_v8(&programs, &optimizers, cli.rounds),
+        };
+        tables?.iter().for_each(|table| println!("{table}"));
+    }
+    Ok(())
+}
+
+/// Takes each of `count` measurements in turn, `rounds` times, and returns the least of each.
+fn best_of(
+    rounds: u32,
+    count: usize,
+    mut measure: impl FnMut(usize) -> Result<f64>,
+) -> Result<Vec<f64>> {
+    let mut best = vec![f64::MAX; count];
+    for _ in 0..rounds {
+        for (number, best) in best.iter_mut().enumerate() {
+            *best = best.min(measure(number)?);
+        }
+    }
+    Ok(best)
+}

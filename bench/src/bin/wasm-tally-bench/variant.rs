@@ -1,0 +1,128 @@
+//! The ways to rewrite and compile a program that are compared with leaving it alone.
+
+use crate::other_tools;
+use anyhow::Result;
+use clap::ValueEnum;
+use std::sync::Arc;
+use wasm_tally_bench::{Program, Subject, config, fuel_config};
+use wasm_tally_instrument::{
+    Kind, Kinds, OptimizeOptions, Options, Placement, Storage, instrument, optimize,
+};
+use wasm_tally_runtime::Profile;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Variant {
+    /// Nothing changed, to show the noise
+    Untouched,
+    /// No counters, and the sampler at 1 kHz
+    Sampled,
+    /// Entry and backedge counters
+    EntryBackedge,
+    /// Edge counters
+    Edge,
+    /// All four kinds
+    All,
+    /// All four kinds, placed by a profile of the training input
+    Guided,
+    /// All four kinds, with every edge counted
+    Direct,
+    /// All four kinds, in globals
+    Globals,
+    /// wasmtime's epoch checks
+    Epochs,
+    /// wasmtime's fuel
+    Fuel,
+    /// Whamm, counting blocks
+    Whamm,
+    /// Branch hints alone, from the training input
+    Hints,
+    /// Promoting alone
+    Promoted,
+    /// Inlining alone
+    Inlined,
+    /// All that `optimize` does by default
+    Optimized,
+    /// wasm-opt -O3
+    WasmOpt,
+}
+
+/// A program's module, and the profile of its training input once that is needed.
+pub struct Original<'a> {
+    program: &'a Program,
+    pub wasm: Vec<u8>,
+    profile: Option<Arc<Profile>>,
+}
+
+impl<'a> Original<'a> {
+    pub fn read(program: &'a Program) -> Result<Self> {
+        Ok(Self { program, wasm: wat::parse_file(&program.module)?, profile: None })
+    }
+
+    fn profile(&mut self) -> Result<Arc<Profile>> {
+        let profile = match self.profile.take() {
+            Some(profile) => profile,
+            None => Subject::profile(&self.wasm, &self.program.training()?)?.into(),
+        };
+        Ok(self.profile.insert(profile).clone())
+    }
+
+    /// Returns the module as `variant` has it, unless another tool cannot make it.
+    pub fn rewrite(&mut self, variant: Variant) -> Result<Option<Vec<u8>>> {
+        let (counters, passes) = (Options::new(), OptimizeOptions::new());
+        let counters = match variant {
+            Variant::Untouched | Variant::Epochs | Variant::Fuel => {
+                return Ok(Some(self.wasm.clone()));
+            }
+            Variant::Whamm => return other_tools::whamm(self.program),
+            Variant::WasmOpt => return other_tools::wasm_opt(self.program),
+            Variant::Hints => return self.optimize(&passes.hints_only()),
+            Variant::Promoted => return self.optimize(&passes.branch_hints(false).inline(false)),
+            Variant::Inlined => return self.optimize(&passes.branch_hints(false).promote(false)),
+            Variant::Optimized => return self.optimize(&passes),
+            Variant::Sampled => counters.kinds(Kinds::NONE),
+            Variant::EntryBackedge => counters.kinds(Kinds::from(Kind::Entry).with(Kind::Backedge)),
+            Variant::Edge => counters.kinds(Kind::Edge),
+            Variant::All => counters,
+            Variant::Guided => counters.guide(self.profile()?),
+            Variant::Direct => counters.placement(Placement::Direct),
+            Variant::Globals => counters.storage(Storage::Globals),
+        };
+        Ok(Some(instrument(&self.wasm, &counters)?.into_wasm()))
+    }
+
+    fn optimize(&mut self, passes: &OptimizeOptions) -> Result<Option<Vec<u8>>> {
+        let profile = self.profile()?;
+        Ok(Some(optimize(&self.wasm, &profile, passes)?.into_wasm()))
+    }
+}
+
+impl Variant {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("none is skipped").get_name().to_owned()
+    }
+
+    /// Tells whether it has block or edge counters of ours.
+    pub fn has_counters(self) -> bool {
+        matches!(
+            self,
+            Self::EntryBackedge
+                | Self::Edge
+                | Self::All
+                | Self::Guided
+                | Self::Direct
+                | Self::Globals
+        )
+    }
+
+    /// Compiles what [`Original::rewrite`] gave.
+    pub fn compile(self, wasm: &[u8]) -> Result<Subject> {
+        let counted = || Subject::counted(&config(true), wasm, &Options::new());
+        match self {
+            Self::Sampled => Ok(counted()?.sampled()),
+            Self::Epochs => Subject::untouched(config(true).epoch_interruption(true), wasm),
+            Self::Fuel => Subject::untouched(&fuel_config(config(true)), wasm),
+            _ if self.has_counters() => counted(),
+            _ => Subject::untouched(&config(true), wasm),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+// Runs a WASI program for each line of input, and answers with its seconds and its exit code.
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { devNull } from "node:os";
+import { createInterface } from "node:readline";
+import { WASI } from "node:wasi";
+
+/** @typedef {{module: string, args: string[], folders: [string, string][], stdin: string | null, stdout: string}} Run */
+
+/** A module that is kept also keeps the optimised code of its earlier runs. @type {Map<string, WebAssembly.Module>} */
+const modules = new Map();
+
+/**
+ * @param {Run} request
+ * @returns {[seconds: number, exit: number]}
+ */
+function run(request) {
+  const module = modules.get(request.module) ?? new WebAssembly.Module(readFileSync(request.module));
+  modules.set(request.module, module);
+  const streams = {
+    stdin: openSync(request.stdin ?? devNull, "r"),
+    stdout: openSync(request.stdout, "w"),
+    stderr: openSync(devNull, "w"),
+  };
+  const preopens = Object.fromEntries(request.folders.map(([host, guest]) => [guest, host]));
+  const wasi = new WASI({ version: "preview1", args: request.args, preopens, ...streams });
+  const instance = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi.wasiImport });
+  const started = performance.now();
+  const exit = wasi.start(instance);
+  const seconds = (performance.now() - started) / 1000;
+  Object.values(streams).forEach((stream) => closeSync(stream));
+  return [seconds, exit];
+}
+
+for await (const line of createInterface(process.stdin)) {
+  console.log(JSON.stringify(run(JSON.parse(line))));
+}

@@ -1,0 +1,98 @@
+use crate::console;
+use crate::files::{self, About, Output};
+use crate::original_args::{SymbolArgs, warn_of_damage};
+use anyhow::Result;
+use clap::Args;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use wasm_tally_instrument::{Error, OptimizeOptions, optimize};
+use wasm_tally_module::DebugInfo;
+
+/// Make a module faster at the work that a profile saw
+#[derive(Args)]
+#[command(
+    visible_alias = "optimise",
+    after_help = "\
+Examples:
+  wasm-tally run app.wasm typical-input.txt
+  wasm-tally optimize app.wasm --profile app.tally -o app.fast.wasm
+  wasm-tally optimize app.wasm --profile app.tally -o app.hinted.wasm --hints-only --draft-hints"
+)]
+pub struct Optimize {
+    /// The original module or component, as .wasm or .wat
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+
+    /// A profile of it, or of an earlier build
+    #[arg(long, value_name = "PROFILE")]
+    profile: PathBuf,
+
+    /// Where to write the optimised binary
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// Leave the code's bytes alone: promote and inline nothing
+    #[arg(long, conflicts_with_all = ["max_growth", "assume_fixed_tables"])]
+    hints_only: bool,
+
+    /// Write the draft call_targets, instr_freq and compilation_priority sections too
+    #[arg(long)]
+    draft_hints: bool,
+
+    /// Write no new branch hints
+    #[arg(long)]
+    no_branch_hints: bool,
+
+    /// Leave indirect calls as they are
+    #[arg(long)]
+    no_promote: bool,
+
+    /// Inline nothing
+    #[arg(long)]
+    no_inline: bool,
+
+    /// How much the code may grow [default: 10]
+    #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
+    max_growth: Option<f64>,
+
+    /// Promise that no table slot that the module fills is ever overwritten; if one is, the result misbehaves
+    #[arg(long)]
+    assume_fixed_tables: bool,
+
+    #[command(flatten)]
+    symbols: SymbolArgs,
+}
+
+impl Optimize {
+    pub fn execute(self) -> Result<ExitCode> {
+        let symbols = self.symbols.symbols.iter();
+        let inputs: Vec<_> =
+            [&self.input, &self.profile].into_iter().chain(symbols).map(PathBuf::as_path).collect();
+        let output = Output::check(&self.output, &inputs)?;
+        let profile = files::read_profile(&self.profile)?;
+        let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?;
+        let debug = DebugInfo::new(&files).about(&self.input)?;
+
+        let options = OptimizeOptions::new()
+            .branch_hints(!self.no_branch_hints)
+            .draft_hints(self.draft_hints)
+            .promote(!(self.hints_only || self.no_promote))
+            .inline(!(self.hints_only || self.no_inline))
+            .assume_fixed_tables(self.assume_fixed_tables)
+            .symbols(debug.symbols());
+        let options = self.max_growth.into_iter().fold(options, OptimizeOptions::max_growth);
+        let work = || optimize(files.wasm(), &profile, &options);
+        let optimized =
+            match console::with_progress("optimising", &self.input, files.wasm().len(), work) {
+                result @ Err(Error::UnfitProfile(_)) => result.about(&self.profile)?,
+                result => result.about(&self.input)?,
+            };
+        warn_of_damage(&self.input, &debug);
+        output.write(optimized.wasm())?;
+        if !console::is_quiet() {
+            _ = write!(io::stderr(), "{}", optimized.summary());
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

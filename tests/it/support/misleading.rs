@@ -1,0 +1,51 @@
+//! Makes up a profile that fits a module, and has nothing to do with what it does.
+
+use ciborium::{Value, cbor};
+use wasm_tally_instrument::{OptimizeOptions, Options, Placement, instrument};
+use wasm_tally_profile::{ModuleIndex, Plan, Profile, Tally};
+
+/// Lets the optimiser do all that a profile suggests.
+pub fn eager() -> OptimizeOptions {
+    OptimizeOptions::new().draft_hints(true).max_growth(100.0)
+}
+
+/// Returns a profile in which every function ran, with random counts and random call targets.
+pub fn misleading_profile(wasm: &[u8], seed: u64) -> Profile {
+    let counted = instrument(wasm, &Options::new().placement(Placement::Direct)).unwrap();
+    let plan = Plan::from_instrumented(counted.into_wasm()).unwrap();
+    let layout = plan.modules().next().unwrap().layout;
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut cells = vec![0; layout.cells() as usize];
+    let counters = &mut cells[1..][..layout.counters as usize];
+    counters.fill_with(|| if random.u8(..4) == 0 { 1 } else { random.u64(1..1 << 20) });
+    let mut tally = Tally::new(&plan);
+    tally.add_instance(ModuleIndex(0), &cells).unwrap();
+
+    let file = tally.solve().unwrap().to_bytes();
+    let mut stored: Value = ciborium::from_reader(&file[16..]).unwrap();
+    let module = &mut list(&mut stored, "modules")[0];
+    let count = (list(module, "imports").len() + list(module, "functions").len()) as u32;
+    for counts in list(module, "functions").iter_mut().filter_map(|each| field(each, "counts")) {
+        for site in list(counts, "sites") {
+            let first = random.u32(..count);
+            let target = |rank: u32| {
+                let (function, calls) = ((first + rank) % count, 1 << (24 - rank));
+                cbor!({"function" => function, "count" => calls}).unwrap()
+            };
+            *list(site, "targets") = (0..count.min(4)).map(target).collect();
+        }
+    }
+    let mut body = Vec::new();
+    ciborium::into_writer(&stored, &mut body).unwrap();
+    Profile::from_bytes(&[&file[..12], &crc32fast::hash(&body).to_le_bytes(), &body].concat())
+        .unwrap()
+}
+
+fn field<'a>(map: &'a mut Value, key: &str) -> Option<&'a mut Value> {
+    let mut entries = map.as_map_mut()?.iter_mut();
+    entries.find(|(name, _)| name.as_text() == Some(key)).map(|(_, value)| value)
+}
+
+fn list<'a>(map: &'a mut Value, key: &str) -> &'a mut Vec<Value> {
+    field(map, key).unwrap().as_array_mut().unwrap()
+}
