@@ -1,5 +1,5 @@
-use crate::files::{self, About, Output};
-use crate::original_args::OriginalArgs;
+use crate::files::{self, About};
+use crate::original_args::{Need, OriginalArgs};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
@@ -45,17 +45,18 @@ enum ViewArg {
 
 impl Annotate {
     pub fn execute(self) -> Result<ExitCode> {
-        let output = Output::check_optional(self.output.as_deref(), &[&self.profile])?;
         let view = self.view.map(|view| match view {
             ViewArg::Source => View::Source,
             ViewArg::Wasm => View::Wasm,
             ViewArg::Native => View::Native,
         });
         let profile = files::read_profile(&self.profile)?;
+        let output =
+            self.original.check_output(self.output.as_deref(), [(&*self.profile, &profile)])?;
         self.original.with(
             &self.profile,
             profile,
-            view != Some(View::Native),
+            if view == Some(View::Native) { Need::Slight } else { Need::Absolute },
             |profile, original| {
                 let annotator =
                     Annotator::new(profile, original).terminal(files::terminal_of(output.as_ref()));

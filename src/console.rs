@@ -65,6 +65,7 @@ pub fn with_progress<R>(doing: &str, path: &Path, size: usize, work: impl FnOnce
         ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("it is valid");
     let spinner = ProgressBar::new_spinner().with_style(style).with_message(message);
     let spinner = spinner.with_finish(ProgressFinish::AndClear);
+    spinner.tick();
     spinner.enable_steady_tick(Duration::from_millis(100));
     let show = |spinner| _ = SPINNER.lock().map(|mut shown| *shown = spinner);
     show(Some(spinner));

@@ -44,7 +44,7 @@ impl CounterArgs {
         let Some(guide) = &self.guide else { return Ok(options) };
         ensure!(
             kinds.contains(Kind::Edge) && placement == Placement::Tree,
-            "--guide places edge counters off a tree, and there would be none; leave it out"
+            "--guide needs edge among --counters, and does not go with --placement direct"
         );
         Ok(options.guide(files::read_profile(guide)?))
     }

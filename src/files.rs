@@ -81,6 +81,11 @@ pub fn expand_folders(
 }
 
 pub fn read_profile(path: &Path) -> Result<Profile> {
+    ensure!(
+        !path.is_dir(),
+        "{}: this is a folder; add up its profiles with `merge`",
+        path.display()
+    );
     Profile::load(path).about(path)
 }
 
@@ -98,8 +103,10 @@ pub struct Output {
 impl Output {
     /// Checks `path`, and that it is none of the `inputs`, which would be lost.
     pub fn check(path: &Path, inputs: &[&Path]) -> Result<Self> {
-        let target = path.canonicalize().ok();
-        if target.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == target) {
+        // Another output counts as an input, and may not exist yet.
+        let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let target = resolve(path);
+        if target.is_some() && inputs.iter().any(|input| resolve(input) == target) {
             anyhow::bail!(
                 "{}: the output would replace the input; choose another path",
                 path.display()

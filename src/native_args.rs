@@ -70,16 +70,21 @@ impl NativeArgs {
         self.method_map.is_some() || self.perf_map || self.jitdump || self.vtune
     }
 
+    /// Checks where the method-load map goes, which must be none of the `others`.
+    pub fn check_output(&self, others: &[&Path]) -> Result<Option<Output>> {
+        Output::check_optional(self.method_map.as_deref(), others)
+    }
+
     pub fn describe(
         &self,
-        module: &Path,
+        output: Option<&Output>,
         profiler: &Profiler,
         debug: Option<&DebugInfo<'_>>,
     ) -> Result<()> {
         let has_lines = self.method_map.is_some() || self.jitdump || self.vtune;
         let map = profiler.method_map(debug.filter(|_| has_lines));
-        if let Some(path) = &self.method_map {
-            files::deliver(Some(&Output::check(path, &[module])?), |out| Ok(map.write_json(out)?))?;
+        if output.is_some() {
+            files::deliver(output, |out| Ok(map.write_json(out)?))?;
         }
         let asked = [
             (self.perf_map, Announcement::PerfMap),

@@ -1,6 +1,6 @@
 //! The flags that lead from a profile back to its module, its symbols and its sources.
 
-use crate::files::{self, About};
+use crate::files::{self, About, Output};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -52,25 +52,56 @@ pub struct OriginalArgs {
     remap: Vec<String>,
 }
 
+/// How much an output depends on the original.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// It only adds positions, so its absence goes unsaid.
+    Slight,
+    /// Its absence costs lines and listings, and a warning.
+    Strong,
+    Absolute,
+}
+
 impl OriginalArgs {
-    /// Calls `work` with the profile from `path` and its original. Unless the original `is_needed`
-    /// or a flag asks for it, not finding it is no error.
+    /// Checks an `output`, which must replace none of the `profiles` and nothing that they lead to.
+    pub fn check_output<'a>(
+        &self,
+        output: Option<&Path>,
+        profiles: impl IntoIterator<Item = (&'a Path, &'a Profile)>,
+    ) -> Result<Option<Output>> {
+        let mut inputs = self.symbols.symbols.clone();
+        for (path, profile) in profiles {
+            inputs.extend(self.candidates(path, profile).into_iter().chain([path.to_owned()]));
+        }
+        Output::check_optional(output, &inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>())
+    }
+
+    /// Calls `work` with the profile from `path` and its original. A flag that asks for the original
+    /// makes the `need` absolute.
     pub fn with<R>(
         &self,
         path: &Path,
         mut profile: Profile,
-        is_needed: bool,
+        need: Need,
         work: impl for<'a> FnOnce(&'a Profile, Option<&'a Original<'a>>) -> Result<R>,
     ) -> Result<R> {
         let sources = self.sources()?;
         let (module, wasm) = match self.find(path, &profile) {
             Ok(found) => found,
             Err(error)
-                if is_needed || self.module.is_some() || !self.symbols.symbols.is_empty() =>
+                if need == Need::Absolute
+                    || self.module.is_some()
+                    || !self.symbols.symbols.is_empty() =>
             {
                 return Err(error);
             }
-            Err(_) => return work(&profile, None),
+            Err(error) => {
+                let result = work(&profile, None)?;
+                if need == Need::Strong {
+                    crate::say("warning", &format!("lines and listings are left out: {error:#}"));
+                }
+                return Ok(result);
+            }
         };
         let files = self.symbols.debug_files(&module, wasm)?;
         let original = Original::new(&profile, &files, sources).about(&module)?;
@@ -82,34 +113,29 @@ impl OriginalArgs {
         Ok(result)
     }
 
-    /// Looks where `--module` says, or else where the module was, and then beside the profile.
-    fn find(&self, path: &Path, profile: &Profile) -> Result<(PathBuf, Vec<u8>)> {
+    /// Returns what `--module` says, or else the files where the module was and beside the profile.
+    fn candidates(&self, path: &Path, profile: &Profile) -> Vec<PathBuf> {
+        if let Some(module) = &self.module {
+            return vec![module.clone()];
+        }
         let recorded = profile.source().path.as_ref().map(PathBuf::from);
         let beside =
             recorded.as_ref().and_then(|recorded| Some(path.with_file_name(recorded.file_name()?)));
-        let candidates: Vec<_> = match &self.module {
-            Some(module) => vec![module.clone()],
-            None => recorded
-                .iter()
-                .cloned()
-                .chain(beside)
-                .filter(|candidate| candidate.is_file())
-                .collect(),
-        };
+        recorded.into_iter().chain(beside).filter(|candidate| candidate.is_file()).collect()
+    }
+
+    fn find(&self, path: &Path, profile: &Profile) -> Result<(PathBuf, Vec<u8>)> {
         let read = |module: PathBuf| {
             let wasm = files::read_wasm(&module)?;
             Original::check(profile.source(), &wasm).about(&module)?;
             Ok((module, wasm))
         };
-        candidates
+        self.candidates(path, profile)
             .into_iter()
             .map(read)
             .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
             .unwrap_or_else(|| {
-                let module = recorded.map_or_else(
-                    || "its module".to_owned(),
-                    |recorded| recorded.display().to_string(),
-                );
+                let module = profile.source().path.as_deref().unwrap_or("its module");
                 Err(anyhow!(
                     "{}: cannot find {module}; pass the original with --module",
                     path.display()

@@ -1,6 +1,6 @@
 use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
-use crate::original_args::OriginalArgs;
+use crate::original_args::{Need, OriginalArgs};
 use crate::{console, gate};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
@@ -27,9 +27,9 @@ pub struct Report {
     #[arg(value_name = "PROFILE", required = true)]
     profiles: Vec<PathBuf>,
 
-    /// What to write
-    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    /// What to write [default: text, or what -o's extension names: .html, .json, .lcov…]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
 
     /// Write to a file, not to standard output
     #[arg(short, long, value_name = "FILE")]
@@ -116,9 +116,11 @@ impl Report {
         self.check_flags()?;
         let paths = files::expand_folders(&self.profiles, ".tally", None)?;
         let inputs: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
-        let output = Output::check_optional(self.output.as_deref(), &inputs)?;
+        Output::check_optional(self.output.as_deref(), &inputs)?;
         let mut sums = add_up_by_module(&inputs)?;
-        if matches!(self.format, Format::Coverage | Format::Lcov) {
+        let profiles = sums.iter().map(|(path, profile)| (*path, profile));
+        let output = self.original.check_output(self.output.as_deref(), profiles)?;
+        if matches!(self.format(), Format::Coverage | Format::Lcov) {
             self.cover(sums, output.as_ref())?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -132,13 +134,15 @@ impl Report {
 
         let (path, profile) = sums.remove(0);
         let verdict = self.budget.map(|budget| gate::check_budget(&profile, path, budget));
-        let written = self.original.with(path, profile, false, |profile, original| {
+        let has_no_lines = matches!(self.format(), Format::Text | Format::Json | Format::Folded);
+        let need = if has_no_lines { Need::Slight } else { Need::Strong };
+        let written = self.original.with(path, profile, need, |profile, original| {
             let report =
                 self.select(path, profile, original)?.terminal(files::terminal_of(output.as_ref()));
             files::deliver(output.as_ref(), |out| self.write(&report, out).about(path))?;
-            if matches!(self.format, Format::Text | Format::Html) {
+            if matches!(self.format(), Format::Text | Format::Html) {
                 console::hint_at_names(profile);
-            } else if self.format == Format::Folded {
+            } else if self.format() == Format::Folded {
                 // The format has no place for them.
                 profile
                     .caveats()
@@ -152,19 +156,25 @@ impl Report {
         written.map(|()| ExitCode::SUCCESS)
     }
 
+    fn format(&self) -> Format {
+        let by_extension =
+            || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        self.format.or_else(by_extension).unwrap_or(Format::Text)
+    }
+
     /// A flag that would silently do nothing is refused.
     fn check_flags(&self) -> Result<()> {
-        let is_list = matches!(self.format, Format::Text | Format::Json);
-        let is_coverage = matches!(self.format, Format::Coverage | Format::Lcov);
+        let is_list = matches!(self.format(), Format::Text | Format::Json);
+        let is_coverage = matches!(self.format(), Format::Coverage | Format::Lcov);
         let picks_rows = self.top.is_some() || self.sort.is_some() || self.filter.is_some();
         let rules = [
             (picks_rows && !is_list, "--top, --sort and --filter need --format text or json"),
             (
-                self.metric.is_some() && self.format != Format::Folded,
+                self.metric.is_some() && self.format() != Format::Folded,
                 "--metric needs --format folded",
             ),
             (
-                self.function.is_some() && self.format != Format::Dot,
+                self.function.is_some() && self.format() != Format::Dot,
                 "--function needs --format dot; for text, use --filter",
             ),
             (
@@ -176,7 +186,7 @@ impl Report {
                 "--budget does not go with coverage; check it apart",
             ),
             (
-                matches!(self.format, Format::Pprof | Format::Html)
+                matches!(self.format(), Format::Pprof | Format::Html)
                     && self.output.is_none()
                     && io::stdout().is_terminal(),
                 "this format is not for a terminal; name a file with -o",
@@ -193,7 +203,7 @@ impl Report {
         report: &wasm_tally_report::Report<'_>,
         out: &mut dyn Write,
     ) -> Result<(), wasm_tally_report::Error> {
-        match self.format {
+        match self.format() {
             Format::Text => Ok(report.write_text(out)?),
             Format::Json => Ok(report.write_json(out)?),
             Format::Html => report.write_html(out),
@@ -209,11 +219,11 @@ impl Report {
     fn cover(&self, profiles: Vec<(&Path, Profile)>, output: Option<&Output>) -> Result<()> {
         let mut coverage = Coverage::new(self.coverage.filter()?);
         for (path, profile) in profiles {
-            self.original.with(path, profile, true, |profile, original| {
+            self.original.with(path, profile, Need::Absolute, |profile, original| {
                 original.map_or(Ok(()), |original| coverage.add(profile, original)).about(path)
             })?;
         }
-        if self.format == Format::Coverage {
+        if self.format() == Format::Coverage {
             let terminal = files::terminal_of(output);
             return files::deliver(output, |out| Ok(coverage.write_summary(out, terminal)?));
         }
@@ -244,7 +254,7 @@ impl Report {
             }
             report = report.sort(sort);
         }
-        if let Some(top) = self.top.or((self.format == Format::Text).then_some(TEXT_ROWS)) {
+        if let Some(top) = self.top.or((self.format() == Format::Text).then_some(TEXT_ROWS)) {
             report = report.top(top);
         }
         if let Some(text) = &self.filter {

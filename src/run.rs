@@ -74,9 +74,12 @@ impl Run {
         let launch = self.guest.launch(module, &args, self.native.sampling()?)?;
         let wasm = files::read_wasm(module)?;
         let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
-        let inputs: Vec<_> =
+        let mut inputs: Vec<_> =
             [module].into_iter().chain(self.guest.preloaded_files()).chain(symbols).collect();
         let output = Output::check(&self.profile_path(module)?, &inputs)?;
+        // The new profile may replace its guide, but nothing else may.
+        inputs.extend(self.counters.guide.as_deref().into_iter().chain([&*output.path]));
+        let map_output = self.native.check_output(&inputs)?;
 
         let (is_original, size) = (!Plan::is_instrumented(&wasm), wasm.len());
         let (plan, original) =
@@ -91,7 +94,7 @@ impl Run {
             .transpose()
             .about(module)?;
         if self.native.describes() {
-            self.native.describe(module, guest.profiler(), debug.as_ref())?;
+            self.native.describe(map_output.as_ref(), guest.profiler(), debug.as_ref())?;
         }
         let scan = self.hot.watch(guest.profiler()).about(module)?;
         let Outcome { ending, mut profile, lost_samples } = guest.run().about(module)?;
@@ -129,7 +132,7 @@ impl Run {
             say(
                 "warning",
                 &format!(
-                    "{} is already instrumented, so it counts what it was made to: {}",
+                    "{} is already instrumented, so --counters, --placement and --guide are ignored; it counts {}",
                     module.display(),
                     plan.kinds()
                 ),

@@ -26,4 +26,4 @@ pub use counters::{Instrumented, instrument};
 pub use error::Error;
 pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
 pub use options::Options;
-pub use wasm_tally_profile::{Kind, Kinds, Placement, Storage};
+pub use wasm_tally_profile::{Kind, Kinds, Placement, Profile, Storage};

@@ -72,7 +72,7 @@ pub(crate) fn apply(
     let any_ran = methods.flatten().any(MethodProfile::ran);
     if hash != profile.source().sha256 && !any_ran {
         return unfit(
-            "it is of another file, and no function that ran has the same name and control flow here; profile this build",
+            "it is of another file, and no function that ran has the same name and control flow here; profile this build, or pass --symbols if it is stripped",
         );
     }
     Ok(saved)

@@ -98,7 +98,7 @@ impl Tally {
             self.subtract_instance(module, &self.dense(module, &instance.baseline))?;
         }
         if instance.traps.is_none() {
-            self.add_unknown_traps("the host does not know whether there were traps");
+            self.add_unknown_traps("the host cannot tell whether, or where, the code trapped");
         }
         for trap in instance.traps.iter().flatten() {
             let frames = trap

@@ -43,5 +43,5 @@ export function listing(lines, wanted) {
     if (wanted) reveal(rows[lines.findIndex(([label]) => label && Number(label) >= Number(wanted))]);
     else frame.scrollTop = ((hottest[0] ?? 0) / lines.length) * frame.scrollHeight - frame.clientHeight / 2;
   });
-  return [shortcuts.length > 0 && html("div", { class: "toolbar chips" }, html("span", {}, "Hottest"), shortcuts), frame];
+  return [shortcuts.length > 0 && html("div", { class: "toolbar chips" }, html("span", {}, "Hottest at"), shortcuts), frame];
 }

@@ -21,7 +21,7 @@ function totals() {
   /** @type {[string, string][]} */
   const figures = [];
   if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} samples`]);
-  if (time) figures.push([percent(time.host, time.computing), "of it in the host"], [percent(time.probes, time.computing), "of it in counters"]);
+  if (time) figures.push([percent(time.host, time.computing), "of it in the host"], [percent(time.probes, time.computing), "of it in probes"]);
   if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
   if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
   if (entries !== null) figures.push([grouped(entries), "calls"]);

@@ -129,7 +129,7 @@ impl<'a> Report<'a> {
     pub(crate) fn home_of(&self, consumer: Consumer) -> Option<(String, u32)> {
         let original = self.original?;
         let frame = original.home_of(consumer.method(self.profile)?)?;
-        Some((original.sources.locate(&frame.file).display().to_string(), frame.line))
+        Some((original.sources.exported(&frame.file).display().to_string(), frame.line))
     }
 
     /// Says which imports a function without a name calls, which is often all that tells what it does.

@@ -33,21 +33,17 @@ impl SourceFiles {
         self.remappings.push((old.into(), new.into()));
     }
 
-    /// Returns the path that a module's `file` stands for, without `.` and `..` where possible.
-    fn path_of(&self, file: &str) -> PathBuf {
-        let mut path = PathBuf::new();
-        for component in
-            Path::new(file).components().filter(|&component| component != Component::CurDir)
-        {
-            match (component, path.components().next_back()) {
-                (Component::ParentDir, Some(Component::Normal(_))) => _ = path.pop(),
-                _ => path.push(component),
-            }
-        }
+    /// Returns the path that a remapping gives a module's `file`, if one does.
+    fn remapped(&self, file: &str) -> Option<PathBuf> {
+        let path = tidy(Path::new(file));
         self.remappings
             .iter()
-            .find_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)))
-            .unwrap_or(path)
+            .find_map(|(old, new)| Some(tidy(&new.join(path.strip_prefix(old).ok()?))))
+    }
+
+    /// Returns the path that a module's `file` stands for.
+    fn path_of(&self, file: &str) -> PathBuf {
+        self.remapped(file).unwrap_or_else(|| tidy(Path::new(file)))
     }
 
     /// Returns where `file` really is, if it exists in an allowed folder.
@@ -60,9 +56,14 @@ impl SourceFiles {
         })
     }
 
-    /// Returns the path by which another tool, run in the current folder, finds `file`.
+    /// Returns one path for all the ways to spell `file`.
     pub(crate) fn locate(&self, file: &str) -> PathBuf {
         self.find(file).unwrap_or_else(|| self.path_of(file))
+    }
+
+    /// Returns the path by which another tool finds `file`: a remapping's, which may be relative.
+    pub(crate) fn exported(&self, file: &str) -> PathBuf {
+        self.remapped(file).unwrap_or_else(|| self.locate(file))
     }
 
     /// Returns `file` as people know it, which keeps the folders above a project out of a report.
@@ -88,4 +89,16 @@ impl SourceFiles {
                 .to_owned(),
         )
     }
+}
+
+/// Returns `path` without `.` and `..` where possible.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for component in path.components().filter(|&component| component != Component::CurDir) {
+        match (component, tidied.components().next_back()) {
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = tidied.pop(),
+            _ => tidied.push(component),
+        }
+    }
+    tidied
 }

@@ -45,8 +45,8 @@ pub use method_map::{LineEntry, MethodEvent, MethodLoad, MethodMap};
 pub use profiler::{PendingCall, Profiler};
 pub use roles::Role;
 pub use thresholds::{HotMethod, Scan};
-pub use wasm_tally_instrument::Options;
-pub use wasm_tally_module::{DebugFiles, DebugInfo};
+pub use wasm_tally_instrument::{Options, Placement, Storage};
+pub use wasm_tally_module::{DebugFiles, DebugInfo, Offset, SourceFrame};
 pub use wasm_tally_profile::{
     FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,
 };

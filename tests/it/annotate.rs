@@ -35,7 +35,7 @@ fn source_and_wasm_have_counts_biases_and_targets() {
         "14,942,373",
         "handlers[operand(m)](m); [calls op_load 23.1%, op_push 21.1%, op_store 11.6%, 8 more]",
     );
-    assert_has(&listing(&folder, &["jump_if"]), "1,729,272", "if (pop(m) == 0) [taken 66.0%]");
+    assert_has(&listing(&folder, &["jump_if"]), "1,729,272", "if (pop(m) == 0) [66.0% one way]");
 
     let wasm = listing(&folder, &["dispatch", "--view", "wasm"]);
     assert_has(&wasm, "14,942,373 0x12d call_indirect", "[calls op_load");

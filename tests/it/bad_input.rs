@@ -108,6 +108,34 @@ fn an_output_that_cannot_be_written_is_refused_before_the_guest_runs() {
 }
 
 #[test]
+fn no_output_replaces_what_a_profile_leads_to_or_another_output() {
+    let folder = Folder::with("m.wat", VALID);
+    folder.ok(&["run", "m.wat"]);
+    folder.write("twin.wat", VALID);
+    let commands = [
+        "report m.tally -o m.wat",
+        "annotate m.tally -o m.wat",
+        "report m.tally --format html --module twin.wat -o twin.wat",
+        "report m.tally --symbols twin.wat -o twin.wat",
+        "run --guide m.tally -o new.tally --method-map m.tally m.wat",
+        "run -o new --method-map new m.wat",
+    ];
+    for command in commands {
+        folder.refused(&command.split(' ').collect::<Vec<_>>(), &["would replace"]);
+    }
+}
+
+#[test]
+fn a_page_without_its_original_comes_with_a_warning() {
+    let folder = Folder::with("m.wat", VALID);
+    folder.ok(&["run", "m.wat"]);
+    folder.write("m.wat", "(module)");
+    let said = folder.ok(&["report", "m.tally", "-o", "page.HTML"]).stderr;
+    assert!(said.contains("left out") && said.contains("SHA-256 differs"), "{said}");
+    assert!(folder.read("page.HTML").starts_with(b"<!doctype html>"));
+}
+
+#[test]
 fn profiles_that_cannot_be_read() {
     let folder = Folder::with("m.wat", VALID);
     folder.ok(&["run", "m.wat"]);

@@ -77,7 +77,14 @@ fn libraries_are_hidden_and_paths_are_filtered() {
     };
     assert_eq!(files(&[]), "pick.rs t.rs");
     assert_eq!(files(&["--all-files"]), "lib.rs pick.rs t.rs");
-    assert_eq!(files(&["--include", "./src/"]), "pick.rs");
+    assert_eq!(files(&["--include", "src/"]), "pick.rs");
+    std::fs::create_dir(folder.path("tests")).unwrap();
+    folder.write("tests/t.rs", "");
+    for own in [".", "./tests/"] {
+        assert_eq!(files(&["--all-files", "--include", own]), "t.rs", "only it is really there");
+    }
+    let remap = ["report", "c.tally", "--format", "lcov", "--remap", "tests=./tests"];
+    assert!(folder.ok(&remap).stdout.contains("SF:tests/t.rs\n"));
     assert_eq!(files(&["--all-files", "--exclude", "p*.rs", "--exclude", "/home"]), "t.rs");
     folder.refused(&["report", ".", "--format", "lcov", "--include", "none"], &["filtered out"]);
     folder.refused(&["report", ".", "--format", "lcov", "--include", "[a"], &["[a"]);

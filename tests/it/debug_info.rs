@@ -95,7 +95,7 @@ fn a_source_map_gives_lines_and_their_text() {
         .skip(2)
         .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
-    assert_eq!(lines, ["f.ts", "1 1 one", "1 2 if [taken 0.0%]", "3", "0 4 two"]);
+    assert_eq!(lines, ["f.ts", "1 1 one", "1 2 if [100.0% one way]", "3", "0 4 two"]);
 }
 
 #[test]

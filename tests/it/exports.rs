@@ -132,6 +132,11 @@ fn pprof_reads_our_totals() {
         assert!(table.contains("estimated"));
         assert_eq!(leading_numbers(table.lines()), own_instructions(&report));
         if count(&report["totals"]["samples"]) > 0 {
+            let lines = top(&["-sample_index=instructions", "-lines"]);
+            assert!(
+                leading_numbers(lines.lines()).len() > own_instructions(&report).len(),
+                "{lines}"
+            );
             let table = top(&["-unit=ns", "-lines"]);
             assert!(
                 table.contains(&format!(

@@ -72,6 +72,15 @@ fn a_promoted_call_goes_direct_and_falls_back_for_all_else() {
 }
 
 #[test]
+fn a_guard_tests_every_slot_of_its_target() {
+    let text = dispatcher("").replace("$negate $other_type)", "$negate $other_type $double)");
+    let optimized = trained(&text, &[3, 1000], &OptimizeOptions::new());
+    for (slot, indirect) in [(0, ""), (3, ""), (1, "negate=10")] {
+        assert_eq!(targets(&profile_of(optimized.wasm(), &[slot, 10]), "run"), indirect);
+    }
+}
+
+#[test]
 fn a_table_that_could_change_is_promoted_only_on_the_users_word() {
     let exported = dispatcher(r#"(export "table" (table $table))"#);
     let written = dispatcher("(func (table.set $table (i32.const 0) (ref.func $negate)))");
@@ -196,11 +205,13 @@ fn a_profile_of_an_earlier_build_applies_by_name_and_shape() {
 }
 
 #[test]
-fn a_link_to_a_source_map_does_not_outlive_its_offsets() {
-    let text = dispatcher(r#"(@custom "sourceMappingURL" "\05m.map")"#);
+fn sections_that_depend_on_the_files_layout_do_not_outlive_it() {
+    let text =
+        dispatcher(r#"(@custom "sourceMappingURL" "\05m.map") (@custom "reloc.CODE" "\04\00")"#);
     for options in [OptimizeOptions::new(), OptimizeOptions::new().hints_only()] {
         let optimized = trained(&text, &[0, 1000], &options);
-        assert!(!printed(optimized.wasm()).contains("sourceMappingURL"));
+        let text = printed(optimized.wasm());
+        assert!(!text.contains("sourceMappingURL") && !text.contains("reloc."));
         assert!(optimized.summary().to_string().contains("dropped"));
     }
 }

@@ -14,7 +14,6 @@ const STRONG_BIAS: f64 = 0.95;
 /// A function with less of all instructions is not worth an engine's best compiler.
 const HOT_FUNCTION_SHARE: f64 = 1e-4;
 const RUNS_ONCE: u8 = 127;
-const SOURCE_MAP_LINK: &str = "sourceMappingURL";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Hint {
@@ -115,14 +114,23 @@ pub(super) fn write(
         }
     }
 
-    let unchanged = &module.file[module.range.clone()];
-    let wasm = with_hints(module, &sections, true);
-    if wasm == unchanged && !job.is_in_component || module.custom_section(SOURCE_MAP_LINK).is_none()
-    {
+    let wasm = with_hints(module, &sections, |_| false);
+    if wasm == module.file[module.range.clone()] && !job.is_in_component {
         return wasm;
     }
-    summary.note("the link to its source map is dropped, because the code has moved in the file");
-    with_hints(module, &sections, false)
+    for name in module.custom_sections().map(|section| section.name()) {
+        if depends_on_file_layout(name) {
+            summary.note(&format!(
+                "the section {name} is dropped, because the code has moved in the file"
+            ));
+        }
+    }
+    with_hints(module, &sections, depends_on_file_layout)
+}
+
+/// A source map has offsets in the file, and a linker's sections number the others.
+fn depends_on_file_layout(name: &str) -> bool {
+    matches!(name, "sourceMappingURL" | "linking") || name.starts_with("reloc.")
 }
 
 /// Returns the payloads of the section called `name`, by offset in the file.
@@ -138,14 +146,14 @@ fn original_hints(module: &CoreModule<'_>, name: &str) -> HashMap<Offset, Vec<u8
 }
 
 /// Copies the module's bytes, with `hints` in place of its own, before the code as engines need.
-fn with_hints(module: &CoreModule<'_>, hints: &[u8], keeps_source_map: bool) -> Vec<u8> {
+fn with_hints(module: &CoreModule<'_>, hints: &[u8], drops: fn(&str) -> bool) -> Vec<u8> {
     let mut wasm = wasm_encoder::Module::HEADER.to_vec();
     for section in &module.sections {
         if section.id == SectionId::Code as u8 {
             wasm.extend_from_slice(hints);
         }
         let name = section.custom.as_ref().map_or("", |custom| custom.name());
-        if !is_known_section(name) && (keeps_source_map || name != SOURCE_MAP_LINK) {
+        if !is_known_section(name) && !drops(name) {
             wasm.extend_from_slice(&module.file[section.range.clone()]);
         }
     }

@@ -84,6 +84,7 @@ impl Profile {
     }
 
     /// Records where the original file is, so that listings can find it again.
+    #[doc(hidden)]
     pub fn set_source_path(&mut self, path: impl Into<String>) {
         self.0.source.path = Some(path.into());
     }

@@ -1,6 +1,7 @@
 //! The names of what instrumenting adds to a module's exports.
 
 /// What all these names begin with.
+#[doc(hidden)]
 pub const PREFIX: &str = "wasm-tally:";
 /// An `i64` global that identifies the module and its plan.
 pub const ID: &str = "wasm-tally:id";

@@ -77,6 +77,7 @@ pub enum Activity {
 
 impl Activity {
     /// Tells whether this is part of the function's self time.
+    #[doc(hidden)]
     pub fn is_self(self) -> bool {
         matches!(self, Self::Code | Self::Probe)
     }

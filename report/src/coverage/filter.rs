@@ -15,6 +15,7 @@ const LIBRARIES: &[&str] = &[
     // C and C++
     "/usr/{include,lib,local/include,local/lib}",
     "{wasi-libc,wasi-sdk,wasi-sysroot,wasisdk:}*",
+    "sysroot/include",
     "libc-{top,bottom}-half",
     "dlmalloc/src",
     "{compiler-rt,libcxx,libcxxabi,libunwind}",
@@ -31,7 +32,8 @@ const LIBRARIES: &[&str] = &[
 ];
 
 /// Says which files to keep. A pattern is a file or a folder, in which `*` stands for any part of a
-/// name and `**` for any folders. Unless it begins with `/`, it may match at any depth.
+/// name and `**` for any folders. Unless it begins with `/` or `./`, it may match at any depth.
+/// One that begins with `./` matches only files that are really there, in a folder of [`crate::SourceFiles`].
 #[derive(Clone, Debug)]
 pub struct PathFilter {
     libraries: Vec<Pattern>,
@@ -74,33 +76,55 @@ impl PathFilter {
         Ok(())
     }
 
-    pub(super) fn keeps(&self, full: &Path, short: &Path) -> bool {
-        let matches = |patterns: &[Pattern]| patterns.iter().any(|each| each.matches(full, short));
+    pub(super) fn keeps(&self, file: &Spelling<'_>) -> bool {
+        let matches = |patterns: &[Pattern]| patterns.iter().any(|each| each.matches(file));
         !matches(&self.libraries)
             && (self.included.is_empty() || matches(&self.included))
             && !matches(&self.excluded)
     }
 }
 
+/// A file's paths.
+pub(super) struct Spelling<'a> {
+    pub full: &'a Path,
+    /// From the folder that holds it, so that the folders above a project play no part.
+    pub short: &'a Path,
+    pub is_found: bool,
+}
+
 #[derive(Clone, Debug)]
 struct Pattern {
     glob: GlobMatcher,
-    is_absolute: bool,
+    anchor: Anchor,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Anchor {
+    Root,
+    Project,
+    Nowhere,
 }
 
 impl Pattern {
     fn new(text: &str) -> Result<Self, Error> {
-        let text = text.trim().trim_start_matches("./").trim_end_matches('/');
-        let is_absolute = text.starts_with('/');
-        let glob = format!("{}{text}", if is_absolute { "" } else { "**/" });
+        let text = text.trim().trim_end_matches('/');
+        let (anchor, glob) = match text.strip_prefix("./") {
+            Some(rest) => (Anchor::Project, rest.to_owned()),
+            None if text == "." => (Anchor::Project, "**".to_owned()),
+            None if text.starts_with('/') => (Anchor::Root, text.to_owned()),
+            None => (Anchor::Nowhere, format!("**/{text}")),
+        };
         let glob = GlobBuilder::new(&glob).literal_separator(true).build();
         let glob = glob.map_err(|error| Error::Pattern(format!("{text}: {}", error.kind())))?;
-        Ok(Self { glob: glob.compile_matcher(), is_absolute })
+        Ok(Self { glob: glob.compile_matcher(), anchor })
     }
 
-    /// A relative pattern sees only the `short` path, so the folders above a project play no part.
-    fn matches(&self, full: &Path, short: &Path) -> bool {
-        let path = if self.is_absolute { full } else { short };
+    fn matches(&self, file: &Spelling<'_>) -> bool {
+        let path = match self.anchor {
+            Anchor::Root => file.full,
+            Anchor::Project if !file.is_found => return false,
+            Anchor::Project | Anchor::Nowhere => file.short,
+        };
         path.ancestors().any(|path| self.glob.is_match(path))
     }
 }

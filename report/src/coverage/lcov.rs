@@ -14,8 +14,8 @@ impl Coverage {
     /// Fails if no file is left to report on, or if `out` fails.
     pub fn write_lcov(&self, out: &mut dyn Write) -> Result<(), Error> {
         self.check_has_files()?;
-        for (path, file) in self.files.iter().filter(|(_, file)| !file.lines.is_empty()) {
-            writeln!(out, "TN:\nSF:{}", Printable(&path.to_string_lossy()))?;
+        for file in self.files.values().filter(|file| !file.lines.is_empty()) {
+            writeln!(out, "TN:\nSF:{}", Printable(&file.exported_path.to_string_lossy()))?;
             write_records(out, file)?;
         }
         Ok(())

@@ -8,6 +8,7 @@ pub use filter::PathFilter;
 
 use crate::line_counts::lines_of;
 use crate::{Error, Original, SourceFiles};
+use filter::Spelling;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use wasm_tally_module::internal::{EdgeKind, FlowGraph};
@@ -26,6 +27,7 @@ pub struct Coverage {
 struct FileCoverage {
     /// The path from the folder that holds it.
     short_path: PathBuf,
+    exported_path: PathBuf,
     lines: BTreeMap<u32, u64>,
     /// Entries, by line and name.
     functions: BTreeMap<(u32, String), u64>,
@@ -85,11 +87,13 @@ impl Coverage {
     fn admit(&mut self, file: &str, sources: &SourceFiles) -> Option<PathBuf> {
         let path = sources.locate(file);
         let short_path = sources.shown(file);
-        if !self.filter.keeps(&path, &short_path) {
+        let is_found = sources.find(file).is_some();
+        if !self.filter.keeps(&Spelling { full: &path, short: &short_path, is_found }) {
             self.hidden.insert(path);
             return None;
         }
-        self.files.entry(path.clone()).or_default().short_path = short_path;
+        let admitted = self.files.entry(path.clone()).or_default();
+        (admitted.short_path, admitted.exported_path) = (short_path, sources.exported(file));
         Some(path)
     }
 }

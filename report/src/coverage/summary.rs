@@ -41,7 +41,7 @@ impl Coverage {
         )?;
         if !self.hidden.is_empty() {
             let hidden = counted(self.hidden.len() as u64, "file is", "files are");
-            writeln!(out, "{hidden} filtered out; --all-files shows libraries and dependencies.")?;
+            writeln!(out, "{hidden} filtered out; see --include, --exclude and --all-files.")?;
         }
         for caveat in self.caveats() {
             writeln!(out, "{}: {}", terminal.paint(style::BAD, "NOT EXACT"), Printable(caveat))?;

@@ -1,7 +1,7 @@
 //! A comparison as text.
 
 use super::{Change, Diff, Measure};
-use crate::numbers::{duration, grouped, percent};
+use crate::numbers::{decimal, duration, grouped, percent};
 use crate::report::file_name;
 use crate::table::{Section, Table};
 use crate::terminal::style;
@@ -84,7 +84,12 @@ fn cells(Change { old, new }: Change, measure: Measure) -> [String; 4] {
         _ if step == 0 => ["0".to_owned(), String::new()],
         (0, _) => [format!("+{}", amount(step)), "new".to_owned()],
         (_, 0) => [format!("-{}", amount(step)), "gone".to_owned()],
-        _ => [format!("{sign}{}", amount(step)), format!("{sign}{}", percent(step, old))],
+        _ => {
+            // Only what is gone has shrunk by 100%.
+            let most = if new < old { 99.9 } else { f64::MAX };
+            let share = decimal((100.0 * step as f64 / old as f64).min(most));
+            [format!("{sign}{}", amount(step)), format!("{sign}{share}%")]
+        }
     };
     [amount(old), amount(new), change, relative]
 }

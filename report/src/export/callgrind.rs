@@ -7,7 +7,7 @@ use crate::{Error, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use wasm_tally_module::internal::Printable;
-use wasm_tally_profile::{MethodProfile, Offset, Samples};
+use wasm_tally_profile::{Offset, Samples};
 
 /// What the format calls a file that is not known.
 const UNKNOWN_FILE: &str = "???";
@@ -103,20 +103,6 @@ impl Report<'_> {
             }
         }
         functions
-    }
-
-    /// Without the original, operators cannot be told apart, and each block stands for its own.
-    fn instructions_by_offset(&self, method: &MethodProfile) -> Vec<(Offset, u64)> {
-        let Some(edges) = method.edges() else { return Vec::new() };
-        let mut counts: Vec<_> = match self.original {
-            Some(original) => {
-                let counted = original.operators(method).into_iter().filter(|operator| operator.1);
-                counted.map(|(offset, _)| (offset, edges.count_at(offset))).collect()
-            }
-            None => edges.instructions_by_block().collect(),
-        };
-        counts.retain(|&(_, count)| count > 0);
-        counts
     }
 
     fn start_of(&self, consumer: Consumer) -> Offset {

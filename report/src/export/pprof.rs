@@ -1,7 +1,7 @@
 //! pprof's format: a protocol buffer, compressed with gzip.
 
 use super::{Names, Numbering};
-use crate::stacks::{ESTIMATED, Measure, stack_of};
+use crate::stacks::{ESTIMATED, Measure, apportion, stack_of};
 use crate::timing::Consumer;
 use crate::{Error, Report};
 use flate2::Compression;
@@ -160,11 +160,13 @@ impl<'a, 'r> Builder<'a, 'r> {
 
         if measure == Measure::Instructions {
             self.comment("instructions: flat counts are exact, cumulative ones are estimated");
+            let mut stacks = BTreeMap::<_, Vec<_>>::new();
             for (stack, count) in measure.tree(profile, self.report.call_graph()).stacks() {
-                let frames = stack.into_iter().map(Some).chain([None]);
-                let locations = frames.map(|frame| self.location(frame, None)).collect();
-                self.add_value(locations, count);
+                stacks.entry(stack[0]).or_default().push((stack, count as f64));
             }
+            stacks
+                .into_iter()
+                .for_each(|(function, stacks)| self.add_instructions(function, stacks));
         } else if let Some(samples) = profile.samples() {
             for row in samples.rows().filter(|row| row.metric == measure.name()) {
                 // Only the innermost wasm frame has an address.
@@ -177,6 +179,31 @@ impl<'a, 'r> Builder<'a, 'r> {
                 };
                 let locations = stack_of(&row).rev().map(locate).collect();
                 self.add_value(locations, row.amount.value);
+            }
+        }
+    }
+
+    /// Divides each line's instructions among the weighted `stacks` that end in `function`.
+    fn add_instructions(&mut self, function: Consumer, stacks: Vec<(Vec<Consumer>, f64)>) {
+        let mut lines = BTreeMap::<u64, u64>::new();
+        let method = function.method(self.report.profile);
+        for (offset, count) in
+            method.into_iter().flat_map(|method| self.report.instructions_by_offset(method))
+        {
+            let sum = lines.entry(self.location(Some(function), Some(offset))).or_default();
+            *sum = sum.saturating_add(count);
+        }
+        let locate_callers = |(stack, weight): (Vec<Consumer>, f64)| {
+            let callers = stack.into_iter().skip(1).map(Some).chain([None]);
+            (callers.map(|frame| self.location(frame, None)).collect(), weight)
+        };
+        let (callers, weights): (Vec<Vec<u64>>, Vec<f64>) =
+            stacks.into_iter().map(locate_callers).unzip();
+        for (line, count) in lines {
+            for (callers, part) in
+                callers.iter().zip(apportion(count, &weights)).filter(|(_, part)| *part > 0)
+            {
+                self.add_value([&[line], &callers[..]].concat(), part);
             }
         }
     }

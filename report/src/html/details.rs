@@ -146,7 +146,7 @@ fn add_code(
             .extend(links.into_iter().map(|link| (link.from, link.to, link.count, link.reason)));
     }
     if report.original.is_none() {
-        let why = "The module was not found when this page was made; pass it with --module to see its code.";
+        let why = "The module that was profiled was not at hand when this page was made; pass it with --module to see its code.";
         functions.iter_mut().for_each(|(_, details)| details.unlisted = Some(why));
         return Ok(());
     }

@@ -13,6 +13,8 @@ pub(super) struct Margin<'a> {
     /// For each metric, the amount in the operator's own code. Probes are left out.
     amounts: BTreeMap<Offset, Vec<u64>>,
     notes: BTreeMap<Offset, Vec<String>>,
+    /// Each branch's runs that were taken, and all.
+    branches: BTreeMap<Offset, (u64, u64)>,
 }
 
 impl<'a> Margin<'a> {
@@ -22,8 +24,14 @@ impl<'a> Margin<'a> {
         metrics: &'a [&'a str],
         samples: Option<&Samples>,
     ) -> Self {
-        let mut margin =
-            Self { profile, method, metrics, amounts: BTreeMap::new(), notes: BTreeMap::new() };
+        let mut margin = Self {
+            profile,
+            method,
+            metrics,
+            amounts: BTreeMap::new(),
+            notes: BTreeMap::new(),
+            branches: BTreeMap::new(),
+        };
         samples.inspect(|samples| margin.add_samples(samples));
         margin.add_notes();
         margin
@@ -49,8 +57,20 @@ impl<'a> Margin<'a> {
         self.amounts.iter()
     }
 
-    pub fn notes(&self, offset: Offset) -> &[String] {
-        self.notes.get(&offset).map_or(&[], Vec::as_slice)
+    pub fn notes(&self, offset: Offset) -> Vec<String> {
+        self.notes_with(offset, |taken, all| format!("taken {}", percent(taken, all)))
+    }
+
+    /// Compilers often test the opposite of the source's condition, so no direction is named.
+    pub fn source_notes(&self, offset: Offset) -> Vec<String> {
+        self.notes_with(offset, |taken, all| {
+            format!("{} one way", percent(taken.max(all - taken), all))
+        })
+    }
+
+    fn notes_with(&self, offset: Offset, branch: impl Fn(u64, u64) -> String) -> Vec<String> {
+        let bias = self.branches.get(&offset).map(|&(taken, all)| branch(taken, all));
+        bias.into_iter().chain(self.notes.get(&offset).into_iter().flatten().cloned()).collect()
     }
 
     fn add_samples(&mut self, samples: &Samples) {
@@ -82,9 +102,8 @@ impl<'a> Margin<'a> {
         }
         if let Some(edges) = self.method.edges() {
             let branches = edges.branches().filter(|branch| branch.count() > 0);
-            notes.extend(branches.map(|branch| {
-                (branch.offset, format!("taken {}", percent(branch.taken, branch.count())))
-            }));
+            self.branches
+                .extend(branches.map(|branch| (branch.offset, (branch.taken, branch.count()))));
             for switch in edges.switches().filter(|switch| switch.count() > 0) {
                 let mut arms: Vec<_> = switch
                     .arms

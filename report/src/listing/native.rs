@@ -40,7 +40,7 @@ pub(super) fn list(margin: &Margin<'_>, original: Option<&Original<'_>>, text: &
                     describe(&mut line, span, margin, original, text);
                     let first =
                         span.offset.filter(|&offset| !span.is_probe && noted.insert(offset));
-                    line.notes.extend_from_slice(first.map_or(&[], |offset| margin.notes(offset)));
+                    line.notes.extend(first.into_iter().flat_map(|offset| margin.notes(offset)));
                 }
                 lines.push(line);
             }

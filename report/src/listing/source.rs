@@ -77,7 +77,7 @@ fn list_file(
         let mut line = Line { count: code.count, ..plain(number) };
         for &offset in &code.operators {
             add_amounts(&mut line.amounts, margin.amounts(offset));
-            line.notes.extend_from_slice(margin.notes(offset));
+            line.notes.extend(margin.source_notes(offset));
         }
         lines.push(line);
     }

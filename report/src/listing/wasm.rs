@@ -22,7 +22,7 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>, text: &Text) ->
             .binary_search_by_key(offset, |&(offset, _)| offset)
             .ok()
             .map(|found| operators[found]);
-        let mut notes = margin.notes(*offset).to_vec();
+        let mut notes = margin.notes(*offset);
         if let found @ Some(_) =
             original.short_position(*offset).filter(|found| Some(found) != position.as_ref())
         {

@@ -19,14 +19,16 @@ const HOT_INTERVAL: f64 = 50_000.0;
 const MAX_GUARDS: usize = 4;
 /// The least share, of the calls that reach a guard, that it must catch.
 const LEAST_GUARD_SHARE: f64 = 0.3;
+/// A profile has a call's target, not its slot, so a guard tests all that hold the target.
+const MAX_SLOTS: usize = 4;
 /// The bytes of a guard or of the fallback, and those for each argument in it.
 const ARM_SIZE: (usize, usize) = (14, 4);
 
-/// A slot of each function in a table, or why none can be relied on.
-type Slots = Result<HashMap<u32, u32>, &'static str>;
+/// The slots of each function in a table, or why none can be relied on.
+type Slots = Result<HashMap<u32, Vec<u32>>, &'static str>;
 
 struct Guard {
-    slot: u32,
+    slots: Vec<u32>,
     target: FunctionIndex,
     calls: f64,
 }
@@ -73,12 +75,18 @@ fn trusted_slots(program: &Program<'_>) -> wasmparser::Result<Vec<Slots>> {
     let of_table = |table| {
         let is_fixed = tables::is_private(module, table) && !written.contains(&table) && !may_leak;
         Ok(match tables::initial_slots(module, table)? {
-            None => Err("what their table holds is not known before it runs"),
+            None => Err(
+                "their table is 64-bit, has an initialiser, or has segments that are not constant",
+            ),
             Some(_) if !is_fixed && !program.job.options.assumes_fixed_tables => {
                 Err("the module or its host could change their table (see --assume-fixed-tables)")
             }
             Some(slots) => {
-                Ok(slots.into_iter().rev().map(|(slot, function)| (function, slot)).collect())
+                let mut by_function = HashMap::<_, Vec<_>>::new();
+                slots.into_iter().for_each(|(slot, function)| {
+                    by_function.entry(function).or_default().push(slot)
+                });
+                Ok(by_function)
             }
         })
     };
@@ -104,17 +112,24 @@ fn choose_guards(
     let Some(Fact::Runs { targets, .. }) = program.fact(site.origin) else {
         unreachable!("it is hot")
     };
+    let mut why_none =
+        if targets.is_empty() { "no target was recorded" } else { "no target stands out" };
     for &(target, calls) in targets.iter().take(MAX_GUARDS) {
+        if calls < LEAST_GUARD_SHARE * rest {
+            break;
+        }
         // A call of another type must still trap.
         let fits = program.module.funcs.get(program.ids[target.as_usize()]).ty() == ty;
-        if let Some(&slot) =
-            slots.get(&target.0).filter(|_| fits && calls >= LEAST_GUARD_SHARE * rest)
-        {
-            guards.push(Guard { slot, target, calls });
-            rest -= calls;
+        match slots.get(&target.0) {
+            _ if !fits => why_none = "the target's type is not the call's own",
+            Some(slots) if slots.len() <= MAX_SLOTS => {
+                guards.push(Guard { slots: slots.clone(), target, calls });
+                rest -= calls;
+            }
+            _ => why_none = "the target is in too many slots, or in none that is known",
         }
     }
-    if guards.is_empty() { Err("no target stands out") } else { Ok(guards) }
+    if guards.is_empty() { Err(why_none) } else { Ok(guards) }
 }
 
 /// Replaces `call` by a chain of `guards` that ends in it. Operands wait in locals, since a block
@@ -128,7 +143,8 @@ fn guard(
 ) -> Result<(), &'static str> {
     let (parameters, results) = program.module.types.params_results(ty);
     let (parameters, results) = (parameters.to_vec(), results.to_vec());
-    let size = (guards.len() + 2) * (ARM_SIZE.0 + ARM_SIZE.1 * parameters.len());
+    let tests: usize = guards.iter().map(|guard| guard.slots.len()).sum();
+    let size = (tests + 2) * (ARM_SIZE.0 + ARM_SIZE.1 * parameters.len());
     program.grow(site.function, size, parameters.len() + 1)?;
 
     let is_tail = matches!(call, Instr::ReturnCallIndirect(_));
@@ -153,17 +169,22 @@ fn guard(
         let consequent = add_arm(program, site, arm_type, call, guard.calls / count);
         let alternative = add_arm(program, site, arm_type, chain, rest / count);
         rest += guard.calls;
-        chain = vec![
-            LocalGet { local: slot }.into(),
-            Const { value: Value::I32(guard.slot.cast_signed()) }.into(),
-            Binop { op: BinaryOp::I32Eq }.into(),
-            IfElse { consequent, alternative }.into(),
-        ];
+        chain = is_among(slot, &guard.slots);
+        chain.push(IfElse { consequent, alternative }.into());
     }
     let spill = operands.iter().rev().map(|&local| LocalSet { local }.into());
     program
         .replace(site, spill.chain(chain).chain(is_tail.then(|| Unreachable {}.into())).collect());
     Ok(())
+}
+
+/// Returns code that tests whether `local` holds one of `slots`.
+fn is_among(local: LocalId, slots: &[u32]) -> Vec<Instr> {
+    let tests = slots.iter().flat_map(|slot| {
+        let slot = Const { value: Value::I32(slot.cast_signed()) };
+        [LocalGet { local }.into(), slot.into(), Binop { op: BinaryOp::I32Eq }.into()]
+    });
+    tests.chain(slots[1..].iter().map(|_| Binop { op: BinaryOp::I32Or }.into())).collect()
 }
 
 fn add_arm(
