@@ -261,8 +261,10 @@ fn v8_reads_the_draft_hints_as_they_are_meant() {
             "--trace-wasm-compilation-hints",
             "--trace-wasm-inlining",
         ];
-        let script =
-            ["--single-threaded", "-e", "new WebAssembly.Module(fs.readFileSync('m.wasm'))"];
+        let wait = "const module = new WebAssembly.Module(fs.readFileSync('m.wasm'));
+            const { run } = new WebAssembly.Instance(module).exports;
+            while (!%IsTurboFanFunction(run) && process.uptime() < 60);";
+        let script = ["--allow-natives-syntax", "--wasm-num-compilation-tasks=1", "-e", wait];
         let folder = Folder::with("m.wasm", wasm);
         let mut node = folder.program(required_folder("WASM_TALLY_NODE"), &flags);
         let trace = Output::of(node.args(script)).succeeded().stdout;
