@@ -24,11 +24,11 @@ function run(request) {
   const preopens = Object.fromEntries(request.folders.map(([host, guest]) => [guest, host]));
   const wasi = new WASI({ version: "preview1", args: request.args, preopens, ...streams });
   const instance = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi.wasiImport });
-  const started = performance.now();
+  const started = process.threadCpuUsage();
   const exit = wasi.start(instance);
-  const seconds = (performance.now() - started) / 1000;
+  const { user, system } = process.threadCpuUsage(started);
   Object.values(streams).forEach((stream) => closeSync(stream));
-  return [seconds, exit];
+  return [(user + system) / 1e6, exit];
 }
 
 for await (const line of createInterface(process.stdin)) {

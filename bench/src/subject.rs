@@ -1,10 +1,11 @@
 //! A module that is compiled one way, ready to be run again and again.
 
 use crate::Program;
+use crate::turns::thread_time;
 use anyhow::Result;
 use std::num::NonZeroU32;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tempfile::TempDir;
 use wasm_tally_runtime::host::{Grants, Launch, Sampling, engine_config, sample};
 use wasm_tally_runtime::{Options, Profile, Profiler};
@@ -52,7 +53,7 @@ pub struct Subject {
 
 /// What one run took, from after instantiation.
 pub struct Outcome {
-    /// The wall time.
+    /// The CPU time of the guest's thread.
     pub time: Duration,
     /// The fuel, if the engine charges any.
     pub fuel: Option<u64>,
@@ -112,8 +113,8 @@ impl Subject {
         has_fuel.then(|| store.set_fuel(FUEL)).transpose()?;
 
         let call = |store: &mut Store<_>| {
-            let started = Instant::now();
-            (entry.call(store, ()), started.elapsed())
+            let started = thread_time();
+            (entry.call(store, ()), thread_time() - started)
         };
         let (mut result, time) = match self.profiler.as_ref().filter(|_| self.sampling.is_on()) {
             Some(profiler) => sample(profiler, &self.sampling, &mut store, call)?,

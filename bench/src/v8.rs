@@ -1,6 +1,7 @@
 //! Runs programs under V8, in one Node process that keeps their compiled code between runs.
 
 use crate::Program;
+use crate::turns::join_turns;
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::io::{BufRead, BufReader, Write};
@@ -29,7 +30,12 @@ impl V8 {
         Ok(Self { node, replies })
     }
 
-    /// Runs `module` as `program`, checks its result, and returns the time from after instantiation.
+    /// Puts the guest's thread on the core of [`crate::in_turns`]. V8's compilers stay where they are.
+    pub fn join_turns(&self) -> Result<()> {
+        join_turns(self.node.id().cast_signed())
+    }
+
+    /// Runs `module` as `program`, checks its result, and returns its CPU time from after instantiation.
     pub fn run(&mut self, module: &Path, program: &Program) -> Result<Duration> {
         let scratch = TempDir::new()?;
         let stdout = scratch.path().join("stdout");

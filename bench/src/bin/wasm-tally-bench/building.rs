@@ -1,6 +1,5 @@
 //! What comes before a run: rewriting and compiling.
 
-use crate::best_of;
 use crate::table::{Cell, Table};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -94,4 +93,19 @@ pub fn rewrite_once(rewriter: Rewriter, module: &Path) -> Result<()> {
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
     println!("[{seconds}, {}]", 1024 * peak.context("no peak memory")?.trim().parse::<u64>()?);
     Ok(())
+}
+
+/// Takes each of `count` measurements in turn, `rounds` times, and returns the least of each.
+fn best_of(
+    rounds: u32,
+    count: usize,
+    mut measure: impl FnMut(usize) -> Result<f64>,
+) -> Result<Vec<f64>> {
+    let mut best = vec![f64::MAX; count];
+    for _ in 0..rounds {
+        for (number, best) in best.iter_mut().enumerate() {
+            *best = best.min(measure(number)?);
+        }
+    }
+    Ok(best)
 }

@@ -31,8 +31,8 @@ struct Cli {
     #[arg(long, value_delimiter = ',')]
     variants: Vec<Variant>,
 
-    /// How often to run each; the fastest run counts
-    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    /// How often to run each
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
 
     /// Rewrite one module and print what that took; `rewrite` does so in a process of its own
@@ -71,8 +71,9 @@ fn main() -> Result<()> {
     let programs: Vec<_> = cli.programs.iter().map(find).collect::<Result<_>>()?;
     let or =
         |usual: &[Variant]| if cli.variants.is_empty() { usual } else { &cli.variants }.to_vec();
-    let counters = or(&[EntryBackedge, All, Guided, Globals, Sampled, Epochs, Fuel, Whamm]);
-    let optimizers = or(&[Hints, Optimized, WasmOpt]);
+    let counters =
+        or(&[Untouched, EntryBackedge, All, Guided, Globals, Sampled, Epochs, Fuel, Whamm]);
+    let optimizers = or(&[Hints, Promoted, Inlined, Optimized, WasmOpt]);
     for part in cli.parts {
         let tables = match part {
             Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),
@@ -87,19 +88,4 @@ fn main() -> Result<()> {
         tables?.iter().for_each(|table| println!("{table}"));
     }
     Ok(())
-}
-
-/// Takes each of `count` measurements in turn, `rounds` times, and returns the least of each.
-fn best_of(
-    rounds: u32,
-    count: usize,
-    mut measure: impl FnMut(usize) -> Result<f64>,
-) -> Result<Vec<f64>> {
-    let mut best = vec![f64::MAX; count];
-    for _ in 0..rounds {
-        for (number, best) in best.iter_mut().enumerate() {
-            *best = best.min(measure(number)?);
-        }
-    }
-    Ok(best)
 }

@@ -1,13 +1,16 @@
 //! Times each variant of each program against the untouched module.
 
-use crate::best_of;
 use crate::building::code_size;
 use crate::table::{Cell, Table};
 use crate::variant::{Original, Variant};
 use anyhow::Result;
 use std::iter::once;
+use std::time::Duration;
 use tempfile::NamedTempFile;
-use wasm_tally_bench::{Program, Subject, V8};
+use wasm_tally_bench::{Program, Subject, V8, in_turns};
+
+/// In these V8 finds the hot functions, and optimises them.
+const WARM_UP_RUNS: u32 = 2;
 
 pub fn under_wasmtime(
     programs: &[Program],
@@ -21,11 +24,11 @@ pub fn under_wasmtime(
     let mut sizes =
         Table::new("Size of the code section", variants.iter().map(|variant| variant.name()));
     for program in programs {
-        let made = make(program, variants, |variant, wasm| {
+        let mut made = make(program, variants, |variant, wasm| {
             Ok((variant.compile(wasm)?, code_size(wasm)?))
         })?;
-        let run = |(subject, _): &(Subject, _)| Ok(subject.run(program)?.time.as_secs_f64());
-        times.add(&program.name, ratios(&made, rounds, run)?);
+        let run = |(subject, _): &mut (Subject, _)| Ok(subject.run(program)?.time);
+        times.add(&program.name, ratios(&mut made, rounds, run)?);
 
         let size = |made: &Option<(_, usize)>| made.as_ref().map(|&(_, size)| size as f64);
         let growth = |each| {
@@ -49,14 +52,17 @@ pub fn under_wasmtime(
 pub fn under_v8(programs: &[Program], variants: &[Variant], rounds: u32) -> Result<Vec<Table>> {
     let mut times = Table::new("Run time under V8", columns(variants));
     for program in programs {
-        let files = make(program, variants, |_, wasm| {
-            let file = NamedTempFile::new()?;
+        let mut engines = make(program, variants, |_, wasm| {
+            let (mut v8, file) = (V8::start()?, NamedTempFile::new()?);
             std::fs::write(&file, wasm)?;
-            Ok(file)
+            for _ in 0..WARM_UP_RUNS {
+                v8.run(file.path(), program)?;
+            }
+            v8.join_turns()?;
+            Ok((v8, file))
         })?;
-        let mut v8 = V8::start()?;
-        let run = |file: &NamedTempFile| Ok(v8.run(file.path(), program)?.as_secs_f64());
-        times.add(&program.name, ratios(&files, rounds, run)?);
+        let run = |(v8, file): &mut (V8, NamedTempFile)| v8.run(file.path(), program);
+        times.add(&program.name, ratios(&mut engines, rounds, run)?);
     }
     Ok(vec![times])
 }
@@ -77,16 +83,24 @@ fn make<T>(
     once(&Variant::Untouched).chain(variants).map(make).collect()
 }
 
-/// Returns the seconds of the first, and the ratio to it of each other.
-fn ratios<T>(
-    made: &[Option<T>],
+/// Returns the seconds of the first, and the ratio to it of each other: the medians over the rounds.
+fn ratios<T: Send>(
+    made: &mut [Option<T>],
     rounds: u32,
-    mut run: impl FnMut(&T) -> Result<f64>,
+    run: impl Fn(&mut T) -> Result<Duration> + Sync,
 ) -> Result<Vec<Cell>> {
-    let best =
-        best_of(rounds, made.len(), |number| made[number].as_ref().map_or(Ok(0.0), &mut run))?;
-    let ratio = |(made, time): (&Option<T>, &f64)| {
-        made.as_ref().map_or(Cell::Missing, |_| Cell::Ratio(time / best[0]))
+    let round = |_| in_turns(made, |made| made.as_mut().map(&run).transpose());
+    let rounds: Vec<Vec<Option<Duration>>> = (0..rounds).map(round).collect::<Result<_>>()?;
+    let seconds = median(rounds.iter().filter_map(|times| Some(times[0]?.as_secs_f64())));
+    let ratio = |number: usize| {
+        median(rounds.iter().filter_map(|times| Some(times[number]?.div_duration_f64(times[0]?))))
     };
-    Ok(once(Cell::Seconds(best[0])).chain(made.iter().zip(&best).skip(1).map(ratio)).collect())
+    let ratios = (1..made.len()).map(|number| ratio(number).map_or(Cell::Missing, Cell::Ratio));
+    Ok(once(seconds.map_or(Cell::Missing, Cell::Seconds)).chain(ratios).collect())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
 }
