@@ -40,8 +40,12 @@ pub struct Optimize {
     #[arg(long)]
     draft_hints: bool,
 
-    /// Write no new branch hints
+    /// Write branch hints into promoted and inlined code too, where they seldom pay
     #[arg(long)]
+    branch_hints: bool,
+
+    /// Write no new branch hints
+    #[arg(long, conflicts_with = "branch_hints")]
     no_branch_hints: bool,
 
     /// Leave indirect calls as they are
@@ -75,13 +79,14 @@ impl Optimize {
         let debug = DebugInfo::new(&files).about(&self.input)?;
 
         let options = OptimizeOptions::new()
-            .branch_hints(!self.no_branch_hints)
             .draft_hints(self.draft_hints)
             .promote(!(self.hints_only || self.no_promote))
             .inline(!(self.hints_only || self.no_inline))
             .assume_fixed_tables(self.assume_fixed_tables)
             .symbols(debug.symbols());
         let options = self.max_growth.into_iter().fold(options, OptimizeOptions::max_growth);
+        let hints = (self.branch_hints || self.no_branch_hints).then_some(self.branch_hints);
+        let options = hints.into_iter().fold(options, OptimizeOptions::branch_hints);
         let work = || optimize(files.wasm(), &profile, &options);
         let optimized =
             match console::with_progress("optimising", &self.input, files.wasm().len(), work) {

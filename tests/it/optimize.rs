@@ -127,7 +127,8 @@ fn each_branch_hint_is_on_its_instruction_before_and_after_inlining() {
           (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))))"#;
     let [unlikely, likely] =
         ["00", "01"].map(|byte| format!(r#"(@metadata.code.branch_hint "\{byte}")"#));
-    for (options, copies) in [(OptimizeOptions::new().hints_only(), 1), (OptimizeOptions::new(), 2)]
+    for (options, copies) in
+        [(OptimizeOptions::new().hints_only(), 1), (OptimizeOptions::new().branch_hints(true), 2)]
     {
         let text = printed(trained(text, &[1000], &options).wasm());
         assert_eq!(
@@ -142,6 +143,7 @@ fn each_branch_hint_is_on_its_instruction_before_and_after_inlining() {
             "the others are even, or ran once: {text}"
         );
     }
+    assert_eq!(trained(text, &[1000], &OptimizeOptions::new()).summary().branch_hints, 0);
 }
 
 #[test]

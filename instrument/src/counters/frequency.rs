@@ -17,6 +17,8 @@ pub(super) fn estimate(graph: &FlowGraph, file: &[u8]) -> Vec<f32> {
     let exits = exits_by_block(graph);
     let aborts = find_aborts(graph, &exits, file);
     let loop_ends = find_loop_ends(graph);
+    let mut ways_in = vec![0_u32; graph.blocks.len()];
+    graph.edges.iter().filter_map(|edge| edge.to).for_each(|to| ways_in[to as usize] += 1);
 
     let mut frequencies = vec![0.0; graph.arc_count()];
     let (blocks, edges) = frequencies.split_at_mut(graph.blocks.len());
@@ -42,9 +44,9 @@ pub(super) fn estimate(graph: &FlowGraph, file: &[u8]) -> Vec<f32> {
                 .last()
                 .is_none_or(|innermost| to.is_some_and(|to| innermost.contains(&to))) =>
             {
-                1.0
+                usual_odds(graph, edge, &ways_in, file)
             }
-            _ => LOOP_EXIT_ODDS,
+            _ => LOOP_EXIT_ODDS * usual_odds(graph, edge, &ways_in, file),
         };
         let share =
             blocks[block as usize] / graph.edges[exits.clone()].iter().map(odds).sum::<f32>();
@@ -54,6 +56,28 @@ pub(super) fn estimate(graph: &FlowGraph, file: &[u8]) -> Vec<f32> {
         }
     }
     frequencies
+}
+
+/// Weighs an edge by Ball and Larus's rules of thumb: values tend to differ, an early return is
+/// seldom taken, and a loop is seldom skipped.
+fn usual_odds(graph: &FlowGraph, edge: &Edge, ways_in: &[u32], file: &[u8]) -> f32 {
+    const EQUAL: [u8; 6] = [0x45, 0x46, 0x50, 0x51, 0x5b, 0x61];
+    const UNEQUAL: [u8; 4] = [0x47, 0x52, 0x5c, 0x62];
+    // The byte before a branch is mostly the opcode of its test.
+    let branch = edge.from.filter(|_| edge.kind == EdgeKind::Taken);
+    let by_test = match branch.map(|from| file[graph.blocks[from as usize].last.as_usize() - 1]) {
+        Some(test) if EQUAL.contains(&test) => 0.5,
+        Some(test) if UNEQUAL.contains(&test) => 2.0,
+        _ => 1.0,
+    };
+    let arm = edge.to.filter(|&to| ways_in[to as usize] == 1);
+    let by_arm = match arm.map(|to| graph.blocks[to as usize].terminator) {
+        Some(Terminator::Leave) => 0.5,
+        Some(Terminator::Loop) => 3.0,
+        Some(Terminator::Jump) => 1.2,
+        _ => 1.0,
+    };
+    by_test * by_arm
 }
 
 /// Puts the counts of an `earlier` run in the place of an `estimate`, which then only breaks ties.

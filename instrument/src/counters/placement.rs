@@ -55,7 +55,7 @@ fn count_off_spanning_tree(graph: &FlowGraph, frequencies: &[f32], counted: &mut
 /// Returns what a counter on `arc` would cost per entry of the function, in increments.
 fn cost(graph: &FlowGraph, frequencies: &[f32], arc: usize) -> f32 {
     /// An edge that has no place of its own for a probe needs a jump, and more code.
-    const DETOUR: f32 = 1.5;
+    const DETOUR: f32 = 2.0;
     const DETOUR_CODE: f32 = 0.01;
     let frequency = frequencies[arc].min(f32::MAX / 4.0);
     let Some(edge) = arc.checked_sub(graph.blocks.len()).map(|position| graph.edges[position])

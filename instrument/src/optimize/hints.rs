@@ -78,18 +78,21 @@ impl Hint {
     }
 }
 
-/// Returns `module`, which is the job's or a restructured one, with hints at its `spots`. Where the
+/// Returns the `restructured` module, or else the job's, with hints at its `spots`. Where the
 /// profile has nothing to say, the original's hints stay.
 pub(super) fn write(
     job: &Job<'_>,
-    module: &CoreModule<'_>,
+    restructured: Option<&CoreModule<'_>>,
     spots: &[Spots],
     summary: &mut Summary,
 ) -> Vec<u8> {
+    let module = restructured.unwrap_or(job.module);
+    // On top of promoting and inlining, branch hints were measured to gain nothing.
+    let wants_branch_hints = job.options.branch_hints.unwrap_or(restructured.is_none());
     let mut sections = Vec::new();
     for hint in Hint::ALL {
         let (is_wanted, given) = match hint {
-            Hint::Branch => (job.options.branch_hints, &mut summary.branch_hints),
+            Hint::Branch => (wants_branch_hints, &mut summary.branch_hints),
             _ => (job.options.draft_hints, &mut summary.draft_hints),
         };
         let old = original_hints(job.module, hint.section());

@@ -95,11 +95,9 @@ impl Job<'_> {
         });
         match restructured {
             Some((wasm, spots)) => {
-                Ok(hints::write(self, &Binary::parse(&wasm)?.modules[0], &spots, summary))
+                Ok(hints::write(self, Some(&Binary::parse(&wasm)?.modules[0]), &spots, summary))
             }
-            None => {
-                Ok(hints::write(self, self.module, &self.facts.spots_in(self.module)?, summary))
-            }
+            None => Ok(hints::write(self, None, &self.facts.spots_in(self.module)?, summary)),
         }
     }
 

@@ -2,11 +2,11 @@ use crate::matching::Symbols;
 use std::sync::Arc;
 use wasm_tally_profile::{FunctionIndex, ModuleIndex};
 
-/// What [`optimize`](crate::optimize) may do. The default is branch hints, promoting where that is
-/// provably safe, and inlining until the code has grown by 10%.
+/// What [`optimize`](crate::optimize) may do. The default is promoting where that is provably
+/// safe, inlining until the code has grown by 10%, and branch hints for a module that gets neither.
 #[derive(Clone, Debug)]
 pub struct OptimizeOptions {
-    pub(super) branch_hints: bool,
+    pub(super) branch_hints: Option<bool>,
     pub(super) draft_hints: bool,
     pub(super) promotes: bool,
     pub(super) inlines: bool,
@@ -18,7 +18,7 @@ pub struct OptimizeOptions {
 impl Default for OptimizeOptions {
     fn default() -> Self {
         Self {
-            branch_hints: true,
+            branch_hints: None,
             draft_hints: false,
             promotes: true,
             inlines: true,
@@ -35,10 +35,10 @@ impl OptimizeOptions {
         Self::default()
     }
 
-    /// Sets whether strongly biased branches get a `metadata.code.branch_hint`.
+    /// Sets whether strongly biased branches get a `metadata.code.branch_hint`, whatever else is done.
     #[must_use]
     pub fn branch_hints(self, branch_hints: bool) -> Self {
-        Self { branch_hints, ..self }
+        Self { branch_hints: Some(branch_hints), ..self }
     }
 
     /// Sets whether the draft `call_targets`, `instr_freq` and `compilation_priority` are written.

@@ -6,7 +6,7 @@ use wasm_tally_profile::{ModuleIndex, Plan, Profile, Tally};
 
 /// Lets the optimiser do all that a profile suggests.
 pub fn eager() -> OptimizeOptions {
-    OptimizeOptions::new().draft_hints(true).max_growth(100.0)
+    OptimizeOptions::new().branch_hints(true).draft_hints(true).max_growth(100.0)
 }
 
 /// Returns a profile in which every function ran, with random counts and random call targets.

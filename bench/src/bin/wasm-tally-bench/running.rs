@@ -7,7 +7,7 @@ use anyhow::Result;
 use std::iter::once;
 use std::time::Duration;
 use tempfile::NamedTempFile;
-use wasm_tally_bench::{Program, Subject, V8, in_turns};
+use wasm_tally_bench::{Program, V8, in_turns};
 
 /// In these V8 finds the hot functions, and optimises them.
 const WARM_UP_RUNS: u32 = 2;
@@ -24,23 +24,30 @@ pub fn under_wasmtime(
     let mut sizes =
         Table::new("Size of the code section", variants.iter().map(|variant| variant.name()));
     for program in programs {
-        let mut made = make(program, variants, |variant, wasm| {
-            Ok((variant.compile(wasm)?, code_size(wasm)?))
-        })?;
-        let run = |(subject, _): &mut (Subject, _)| Ok(subject.run(program)?.time);
-        times.add(&program.name, ratios(&mut made, rounds, run)?);
-
-        let size = |made: &Option<(_, usize)>| made.as_ref().map(|&(_, size)| size as f64);
-        let growth = |each| {
-            size(each)
-                .zip(size(&made[0]))
-                .map_or(Cell::Missing, |(new, old)| Cell::Ratio(new / old))
+        let modules = make(program, variants, |variant, wasm| Ok((variant, wasm.to_vec())))?;
+        let mut subjects = Vec::new();
+        let round = || {
+            // Where code lands in memory can move its time by several percent, so each round loads it anew.
+            let load = |(variant, wasm): &(Variant, Vec<u8>)| variant.compile(wasm);
+            subjects = modules
+                .iter()
+                .map(|module| module.as_ref().map(load).transpose())
+                .collect::<Result<_>>()?;
+            time_each(&mut subjects, |subject| Ok(subject.run(program)?.time))
         };
-        sizes.add(&program.name, made[1..].iter().map(growth));
+        times.add(&program.name, ratios(rounds, round)?);
+
+        let size =
+            |module: &Option<(_, Vec<u8>)>| Some(code_size(&module.as_ref()?.1).ok()? as f64);
+        let growth = |module| Some(Cell::Ratio(size(module)? / size(&modules[0])?));
+        sizes.add(
+            &program.name,
+            modules[1..].iter().map(|module| growth(module).unwrap_or(Cell::Missing)),
+        );
         let with_counters =
-            variants.iter().zip(&made[1..]).filter(|(variant, _)| variant.has_counters());
+            variants.iter().zip(&subjects[1..]).filter(|(variant, _)| variant.has_counters());
         let counts = with_counters
-            .filter_map(|(_, made)| Some(made.as_ref()?.0.profiler.as_ref()?.increments()));
+            .filter_map(|(_, subject)| Some(subject.as_ref()?.profiler.as_ref()?.increments()));
         increments.add(
             &program.name,
             counts.collect::<Result<Vec<_>, _>>()?.into_iter().map(Cell::Millions),
@@ -62,13 +69,13 @@ pub fn under_v8(programs: &[Program], variants: &[Variant], rounds: u32) -> Resu
             Ok((v8, file))
         })?;
         let run = |(v8, file): &mut (V8, NamedTempFile)| v8.run(file.path(), program);
-        times.add(&program.name, ratios(&mut engines, rounds, run)?);
+        times.add(&program.name, ratios(rounds, || time_each(&mut engines, run))?);
     }
     Ok(vec![times])
 }
 
 fn columns(variants: &[Variant]) -> impl Iterator<Item = String> {
-    once(&Variant::Untouched).chain(variants).map(|variant| variant.name())
+    once("time".to_owned()).chain(variants.iter().map(|variant| variant.name()))
 }
 
 /// Prepares the untouched module, and then each variant that can be made.
@@ -83,19 +90,25 @@ fn make<T>(
     once(&Variant::Untouched).chain(variants).map(make).collect()
 }
 
-/// Returns the seconds of the first, and the ratio to it of each other: the medians over the rounds.
-fn ratios<T: Send>(
+/// The time of each variant that could be made, the untouched module first.
+type Round = Vec<Option<Duration>>;
+
+fn time_each<T: Send>(
     made: &mut [Option<T>],
-    rounds: u32,
     run: impl Fn(&mut T) -> Result<Duration> + Sync,
-) -> Result<Vec<Cell>> {
-    let round = |_| in_turns(made, |made| made.as_mut().map(&run).transpose());
-    let rounds: Vec<Vec<Option<Duration>>> = (0..rounds).map(round).collect::<Result<_>>()?;
+) -> Result<Round> {
+    in_turns(made, |made| made.as_mut().map(&run).transpose())
+}
+
+/// Returns the seconds of the first, and the ratio to it of each other: the medians over the rounds.
+fn ratios(rounds: u32, mut round: impl FnMut() -> Result<Round>) -> Result<Vec<Cell>> {
+    let rounds: Vec<Round> = (0..rounds).map(|_| round()).collect::<Result<_>>()?;
     let seconds = median(rounds.iter().filter_map(|times| Some(times[0]?.as_secs_f64())));
     let ratio = |number: usize| {
         median(rounds.iter().filter_map(|times| Some(times[number]?.div_duration_f64(times[0]?))))
     };
-    let ratios = (1..made.len()).map(|number| ratio(number).map_or(Cell::Missing, Cell::Ratio));
+    let ratios =
+        (1..rounds[0].len()).map(|number| ratio(number).map_or(Cell::Missing, Cell::Ratio));
     Ok(once(seconds.map_or(Cell::Missing, Cell::Seconds)).chain(ratios).collect())
 }
 

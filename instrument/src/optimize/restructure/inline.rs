@@ -7,10 +7,10 @@ use walrus::FunctionId;
 use walrus::ir::{Call, Instr};
 
 /// A call is hot if it runs once in this many instructions.
-const HOT_INTERVAL: f64 = 50_000.0;
+const HOT_INTERVAL: f64 = 1_000_000.0;
 /// A callee that runs more instructions in a call hides the cost of calling it.
 const MAX_CALLEE_WORK: f64 = 200.0;
-const MAX_CALLEE_SIZE: usize = 1_000;
+const MAX_CALLEE_SIZE: usize = 3_000;
 
 /// The order is that of the first field: calls for each byte, as bits, which sort as the number does.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

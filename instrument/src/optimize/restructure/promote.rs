@@ -15,7 +15,7 @@ use wasm_tally_module::internal::CoreModule;
 use wasmparser::ElementKind;
 
 /// A call is hot if it runs once in this many instructions.
-const HOT_INTERVAL: f64 = 50_000.0;
+const HOT_INTERVAL: f64 = 500_000.0;
 const MAX_GUARDS: usize = 4;
 /// The least share, of the calls that reach a guard, that it must catch.
 const LEAST_GUARD_SHARE: f64 = 0.3;
