@@ -7,7 +7,7 @@ mod subject;
 mod turns;
 mod v8;
 
-pub use program::{Program, corpus_folder};
+pub use program::{Program, corpus_cache, corpus_folder};
 pub use subject::{Outcome, Subject, config, fuel_config};
 pub use turns::in_turns;
 pub use v8::V8;

@@ -13,6 +13,12 @@ pub fn corpus_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus")
 }
 
+/// Returns the folder that holds all that was fetched or made for the corpus.
+pub fn corpus_cache() -> PathBuf {
+    let usual = || std::env::home_dir().unwrap_or_default().join(".cache/wasm-corpus");
+    std::env::var_os("WASM_CORPUS").map_or_else(usual, PathBuf::from)
+}
+
 /// A real WASI program with a known result.
 #[derive(Clone, Default, Deserialize)]
 pub struct Program {
@@ -31,9 +37,6 @@ pub struct Program {
     #[serde(default)]
     exit: i32,
     training: Option<Training>,
-    /// The folder that holds all that was fetched.
-    #[serde(skip)]
-    pub cache: PathBuf,
 }
 
 /// How a run on another input differs.
@@ -65,16 +68,12 @@ impl Program {
         let fetched = fetch
             .arg(corpus_folder().join("corpus.py"))
             .args(["fetch", name])
+            .env("WASM_CORPUS", corpus_cache())
             .stderr(Stdio::inherit())
             .output()?;
         ensure!(fetched.status.success(), "cannot fetch {name}");
         let module = PathBuf::from(String::from_utf8(fetched.stdout)?.trim_end());
-        let cache = module
-            .ancestors()
-            .nth(program.module.components().count() + 1)
-            .context("no cache folder")?
-            .to_owned();
-        Ok(Self { name: name.to_owned(), module, cache, ..program })
+        Ok(Self { name: name.to_owned(), module, ..program })
     }
 
     /// Returns the same program with another input, to train on.
@@ -89,7 +88,7 @@ impl Program {
 
     /// Returns the folders that a run is granted: where each is, and what the guest calls it.
     pub(crate) fn folders(&self, scratch: &Path) -> Result<Vec<(PathBuf, String)>> {
-        let (inputs, package) = (self.cache.join("inputs"), self.cache.join(&self.name));
+        let (inputs, package) = (corpus_cache().join("inputs"), corpus_cache().join(&self.name));
         let places =
             [("{inputs}", inputs.as_path()), ("{scratch}", scratch), ("{package}", &package)];
         let folder = |dir: &String| {
@@ -103,7 +102,7 @@ impl Program {
     }
 
     pub(crate) fn stdin(&self) -> Option<PathBuf> {
-        Some(self.cache.join("inputs").join(self.stdin.as_ref()?))
+        Some(corpus_cache().join("inputs").join(self.stdin.as_ref()?))
     }
 
     /// Fails unless a run gave the known result.

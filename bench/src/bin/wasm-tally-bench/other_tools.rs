@@ -1,9 +1,12 @@
-//! Has Whamm and wasm-opt rewrite a program. Both are slow, so their output is kept beside it.
+//! Has Whamm and wasm-opt rewrite a program. Both are slow, so the corpus's cache keeps their
+//! output.
 
 use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use wasm_tally_bench::Program;
+use wasm_tally_bench::{Program, corpus_cache};
 
 const WHAMM: &str = "whamm@2.0.1";
 /// What the corpus uses. With all features on, wasm-opt writes some that no engine has yet.
@@ -11,7 +14,7 @@ const FEATURES: &str = "bulk-memory exception-handling extended-const multivalue
     nontrapping-float-to-int reference-types sign-ext simd threads";
 
 pub fn whamm(program: &Program) -> Result<Option<Vec<u8>>> {
-    let root = program.cache.join("whamm");
+    let root = corpus_cache().join("whamm");
     let binary = root.join("bin/whamm");
     if !binary.exists() {
         let mut cargo = Command::new("cargo");
@@ -33,7 +36,10 @@ pub fn wasm_opt(program: &Program) -> Result<Option<Vec<u8>>> {
 
 /// Runs `command` with its output's path added. If it fails, that is said, and the cell stays empty.
 fn rewrite(command: &mut Command, program: &Program, tool: &str) -> Result<Option<Vec<u8>>> {
-    let output = program.module.with_extension(format!("{tool}.wasm"));
+    let folder = corpus_cache().join("rewritten");
+    fs::create_dir_all(&folder)?;
+    let hash = Sha256::digest(fs::read(&program.module)?);
+    let output = folder.join(format!("{hash:x}.{tool}.wasm"));
     if !output.exists() {
         let done = command.arg(&output).output().with_context(|| format!("cannot run {tool}"))?;
         if !done.status.success() {
@@ -45,5 +51,5 @@ fn rewrite(command: &mut Command, program: &Program, tool: &str) -> Result<Optio
             return Ok(None);
         }
     }
-    Ok(Some(std::fs::read(output)?))
+    Ok(Some(fs::read(output)?))
 }
