@@ -8,5 +8,7 @@ mod sections;
 
 pub(crate) use body::{BodyEditor, EditedBody};
 pub(crate) use component::replace_modules;
-pub(crate) use custom::{branch_hints, is_stale_once_code_moves, update_custom_section};
+#[cfg(feature = "restructure")]
+pub(crate) use custom::is_stale_once_code_moves;
+pub(crate) use custom::{branch_hints, update_custom_section};
 pub(crate) use sections::{Appendix, ModuleWriter};

@@ -5,6 +5,7 @@ use wasm_tally_profile::{FunctionIndex, ModuleIndex};
 /// What [`optimize`](crate::optimize) may do. The default is promoting where that is provably
 /// safe, inlining until the code has grown by 10%, and branch hints for a module that gets neither.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "restructure"), expect(dead_code, reason = "some serve only that"))]
 pub struct OptimizeOptions {
     pub(super) branch_hints: Option<bool>,
     pub(super) draft_hints: bool,

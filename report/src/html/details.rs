@@ -36,11 +36,13 @@ struct Details {
     /// Whether the source has text, and not only line numbers.
     readable: bool,
     wasm: Vec<PackedLine>,
-    /// Each block's offset, runs, length, position and callees.
-    blocks: Vec<(u32, u64, u64, Option<String>, Vec<String>)>,
+    blocks: Vec<PackedBlock>,
     /// Each link's ends, count and reason.
     links: Vec<(Option<usize>, Option<usize>, u64, String)>,
 }
+
+/// The offset, the runs, the length, the position and the callees.
+type PackedBlock = (u32, u64, u64, Option<String>, Vec<String>);
 
 /// The label, the text, the runs, the time and the notes.
 type PackedLine = (String, String, Option<u64>, u64, String);
