@@ -49,11 +49,13 @@ impl Job<'_> {
         let bodies = rewrite_bodies(&context, &mut surveys)?;
         let code: Vec<&[u8]> = bodies.iter().map(|body| body.code.as_slice()).collect();
         let hints = branch_hints(module, &bodies);
-        let mut writer =
+        let writer =
             ModuleWriter::write(module, &code, &additions.finish(), hints.as_deref(), |section| {
                 update_custom_section(section, module, &bodies)
             })?;
-        drop(bodies);
+        for (survey, body) in surveys.iter_mut().zip(bodies) {
+            survey.plan.set_splices(body.splices);
+        }
 
         let (imports, names) = names_of(module, self.position.0, &options.symbols);
         let plan = ModulePlan {
@@ -80,8 +82,7 @@ impl Job<'_> {
         warnings.extend(
             plan.numbered_functions().filter_map(|(index, function, ..)| function.warning(index)),
         );
-        writer.add_custom(PLAN_SECTION, &plan.encode());
-        Ok(writer.finish())
+        Ok(writer.finish_with(PLAN_SECTION, |bytes| plan.encode_onto(bytes)))
     }
 
     fn earlier_edges(&self, function: FunctionIndex) -> Option<&EdgeProfile> {
@@ -118,7 +119,7 @@ impl Job<'_> {
     }
 }
 
-/// The second pass. It completes each function's plan with what was done to its code.
+/// The second pass. A function that cannot take its probes is left alone, and its plan says why.
 fn rewrite_bodies(context: &Context<'_>, surveys: &mut [Survey]) -> Result<Vec<EditedBody>, Error> {
     let shares = surveys.iter().scan((Layout::FIRST_COUNTER, 0), |next, survey| {
         let (first_cell, first_site) = *next;
@@ -127,12 +128,10 @@ fn rewrite_bodies(context: &Context<'_>, surveys: &mut [Survey]) -> Result<Vec<E
     });
     let shares: Vec<_> = shares.collect();
     let rewrite = |(position, (survey, share)): (usize, (&mut Survey, _))| {
-        let body = body::rewrite(context, position, survey, share)?.unwrap_or_else(|why| {
+        Ok(body::rewrite(context, position, survey, share)?.unwrap_or_else(|why| {
             survey.plan.left_alone = Some(why.to_owned());
             BodyEditor::new(context.module.file, context.module.bodies[position].clone()).finish()
-        });
-        survey.plan.set_splices(&body.splices);
-        Ok(body)
+        }))
     };
     surveys.par_iter_mut().zip(shares).enumerate().map(rewrite).collect()
 }

@@ -8,7 +8,8 @@ use wasm_tally_profile::internal::SpliceMap;
 /// A new body, from its locals declaration, and how it relates to the old one.
 pub(crate) struct EditedBody {
     pub code: Vec<u8>,
-    pub splices: SpliceMap,
+    /// A [`SpliceMap`], packed because all bodies are held at once.
+    pub splices: Vec<u8>,
     /// The position of each new `if` that nearly always goes one way, and whether that is to hold.
     pub hints: Vec<(u32, bool)>,
 }
@@ -18,17 +19,20 @@ pub(crate) struct BodyEditor<'a> {
     file: &'a [u8],
     /// What is still to be copied.
     rest: Range<usize>,
-    edited: EditedBody,
+    code: Vec<u8>,
+    splices: SpliceMap,
+    hints: Vec<(u32, bool)>,
 }
 
 impl<'a> BodyEditor<'a> {
     pub fn new(file: &'a [u8], body: Range<usize>) -> Self {
-        let edited = EditedBody {
+        Self {
+            file,
             code: Vec::with_capacity(body.len() * 2),
             splices: SpliceMap::new(Offset::at(body.start)),
             hints: Vec::new(),
-        };
-        Self { file, rest: body, edited }
+            rest: body,
+        }
     }
 
     /// Inserts probe code before the operator at `at`.
@@ -38,8 +42,8 @@ impl<'a> BodyEditor<'a> {
 
     /// Inserts an `if` with a branch hint, by which engines move its rare arm out of the way.
     pub fn insert_hinted_if(&mut self, at: usize, is_likely: bool) {
-        let position = self.edited.code.len() + (at - self.rest.start);
-        self.edited.hints.push((position as u32, is_likely));
+        let position = self.code.len() + (at - self.rest.start);
+        self.hints.push((position as u32, is_likely));
         self.insert(at, |code| _ = code.if_(BlockType::Empty));
     }
 
@@ -54,21 +58,17 @@ impl<'a> BodyEditor<'a> {
 
     /// Replaces `old` by whatever `write` appends.
     pub fn splice(&mut self, old: Range<usize>, write: impl FnOnce(&mut Vec<u8>)) {
-        let code = &mut self.edited.code;
+        let code = &mut self.code;
         code.extend_from_slice(&self.file[self.rest.start..old.start]);
         let before = code.len();
         write(code);
-        self.edited.splices.push(
-            Offset::at(old.start),
-            old.len() as u32,
-            (code.len() - before) as u32,
-        );
+        self.splices.push(Offset::at(old.start), old.len() as u32, (code.len() - before) as u32);
         self.rest.start = old.end;
     }
 
     pub fn finish(mut self) -> EditedBody {
-        self.edited.code.extend_from_slice(&self.file[self.rest]);
-        self.edited.code.shrink_to_fit();
-        self.edited
+        self.code.extend_from_slice(&self.file[self.rest]);
+        self.code.shrink_to_fit();
+        EditedBody { code: self.code, splices: self.splices.pack(), hints: self.hints }
     }
 }

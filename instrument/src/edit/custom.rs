@@ -2,10 +2,10 @@
 
 use super::EditedBody;
 use super::metadata::{self, BRANCH_HINT, Items, read_sized};
-use std::collections::HashMap;
 use wasm_encoder::Encode;
 use wasm_tally_module::Offset;
 use wasm_tally_module::internal::CoreModule;
+use wasm_tally_profile::internal::SpliceMap;
 use wasmparser::{BinaryReader, CustomSectionReader, FunctionBody, Operator};
 
 /// Sections that give code offsets in ways that are not rewritten, or lead to files that do.
@@ -63,15 +63,20 @@ impl Edits<'_> {
         (position < self.bodies.len()).then_some(position)
     }
 
+    fn splices(&self, position: usize) -> SpliceMap {
+        let start = Offset::at(self.module.bodies[position].start);
+        SpliceMap::unpack(start, &self.bodies[position].splices).expect("the editor packed it")
+    }
+
     /// Moves each hint with its instruction.
     fn move_metadata(&self, section: &CustomSectionReader<'_>) -> Option<Items> {
-        Some(self.renumber(
-            metadata::decode(section.name(), section.data())?,
-            |position, offset| {
+        Some(self.renumber(metadata::decode(section.name(), section.data())?, |position| {
+            let splices = self.splices(position);
+            move |offset| {
                 let old = self.module.bodies[position].clone().nth(offset as usize)?;
-                Some(self.bodies[position].splices.position(Offset::at(old)))
-            },
-        ))
+                Some(splices.position(Offset::at(old)))
+            }
+        }))
     }
 
     /// Labels are numbered in the order of their instructions, and probes add some.
@@ -84,14 +89,11 @@ impl Edits<'_> {
             let subsection = read_sized(&mut reader)?;
             output.push(id);
             if id == LABELS {
-                let mut numbers = HashMap::new();
-                let moved =
-                    self.renumber(metadata::decode("name", subsection)?, |position, label| {
-                        let numbers = numbers
-                            .entry(position)
-                            .or_insert_with(|| label_numbers(&self.bodies[position]));
-                        numbers.get(label as usize).copied()
-                    });
+                let moved = self.renumber(metadata::decode("name", subsection)?, |position| {
+                    let numbers =
+                        label_numbers(&self.bodies[position].code, &self.splices(position));
+                    move |label| numbers.get(label as usize).copied()
+                });
                 metadata::encode("name", &moved).encode(&mut output);
             } else {
                 subsection.encode(&mut output);
@@ -100,19 +102,29 @@ impl Edits<'_> {
         Some(output)
     }
 
-    /// Numbers each item by its body's position and its old number. One that gets none is left out.
-    fn renumber(&self, items: Items, mut number: impl FnMut(usize, u32) -> Option<u32>) -> Items {
-        let moved = |((function, old), payload)| {
-            Some(((function, number(self.position(function)?, old)?), payload))
-        };
-        items.into_iter().filter_map(moved).collect()
+    /// Numbers the items of each body by the `numbering` for its position. One that gets no number
+    /// is left out.
+    fn renumber<N>(&self, items: Items, numbering: impl Fn(usize) -> N) -> Items
+    where
+        N: Fn(u32) -> Option<u32>,
+    {
+        let items: Vec<_> = items.into_iter().collect();
+        let mut moved = Items::new();
+        for items in items.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
+            let ((function, _), _) = items[0];
+            let Some(number) = self.position(function).map(&numbering) else { continue };
+            moved.extend(items.iter().filter_map(|((_, old), payload)| {
+                Some(((function, number(*old)?), payload.clone()))
+            }));
+        }
+        moved
     }
 }
 
 /// Returns the new number of each original label.
-fn label_numbers(body: &EditedBody) -> Vec<u32> {
+fn label_numbers(code: &[u8], splices: &SpliceMap) -> Vec<u32> {
     use Operator::{Block, If, Loop, Try, TryTable};
-    let operators = FunctionBody::new(BinaryReader::new(&body.code, 0)).get_operators_reader();
+    let operators = FunctionBody::new(BinaryReader::new(code, 0)).get_operators_reader();
     let labels = (operators.into_iter())
         .flat_map(|operators| operators.into_iter_with_offsets().map_while(Result::ok))
         .filter(|(operator, _)| {
@@ -124,9 +136,8 @@ fn label_numbers(body: &EditedBody) -> Vec<u32> {
     // A probe's own labels are new, and so is an `if` that stands for a `br_if`.
     let is_original = |(operator, position): &(Operator<'_>, usize)| {
         let position = *position as u32;
-        let stands_for_br_if =
-            matches!(operator, If { .. }) && body.splices.is_replacement(position);
-        !(stands_for_br_if || body.splices.place(position).in_probe)
+        let stands_for_br_if = matches!(operator, If { .. }) && splices.is_replacement(position);
+        !(stands_for_br_if || splices.place(position).in_probe)
     };
     (0..).zip(labels).filter(|(_, label)| is_original(label)).map(|(number, _)| number).collect()
 }

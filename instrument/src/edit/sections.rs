@@ -6,6 +6,8 @@ use wasm_encoder::{Encode, Section, SectionId};
 use wasm_tally_module::internal::CoreModule;
 use wasmparser::{BinaryReader, CustomSectionReader};
 
+const PADDED_SIZE: usize = 5;
+
 /// The order of sections in a module, which is not that of their ids.
 const ORDER: [SectionId; 13] = {
     use SectionId::*;
@@ -90,12 +92,22 @@ impl ModuleWriter {
         self.contents.iter().map(|range| &self.bytes[range.clone()])
     }
 
-    pub fn add_custom(&mut self, name: &str, data: &[u8]) {
-        self.add(SectionId::Custom, &[&encoded(name), data]);
+    /// Ends the module with a custom section, whose data `append` writes in place: it may be as
+    /// large as the original module.
+    pub fn finish_with(self, name: &str, append: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
+        let mut bytes = self.bytes;
+        bytes.push(SectionId::Custom as u8);
+        let size_field = bytes.len()..bytes.len() + PADDED_SIZE;
+        bytes.resize(size_field.end, 0);
+        name.encode(&mut bytes);
+        let mut bytes = append(bytes);
+        let size = padded(bytes.len() - size_field.end);
+        bytes[size_field].copy_from_slice(&size);
+        bytes
     }
 
-    pub fn finish(self) -> Vec<u8> {
-        self.bytes
+    fn add_custom(&mut self, name: &str, data: &[u8]) {
+        self.add(SectionId::Custom, &[&encoded(name), data]);
     }
 
     fn add_existing(
@@ -151,4 +163,11 @@ fn encoded(value: impl Encode) -> Vec<u8> {
     let mut bytes = Vec::new();
     value.encode(&mut bytes);
     bytes
+}
+
+/// Encodes a size in LEB128 at its full width, for which room can be left before it is known.
+fn padded(size: usize) -> [u8; PADDED_SIZE] {
+    std::array::from_fn(|place| {
+        (size >> (7 * place)) as u8 & 0x7f | u8::from(place + 1 < PADDED_SIZE) << 7
+    })
 }

@@ -22,8 +22,10 @@ pub struct FunctionPlan {
     /// How many of its indirect calls have value counters: all or none.
     pub sites: u32,
     /// A [`PackedGraph`].
+    #[serde(with = "serde_bytes")]
     graph: Vec<u8>,
     /// A packed [`SpliceMap`].
+    #[serde(with = "serde_bytes")]
     splices: Vec<u8>,
 }
 
@@ -138,9 +140,9 @@ impl FunctionPlan {
             .ok_or_else(damaged)
     }
 
-    /// Records how the body was edited.
-    pub fn set_splices(&mut self, splices: &SpliceMap) {
-        self.splices = splices.pack();
+    /// Records how the body was edited, as [`SpliceMap::pack`] gives it.
+    pub fn set_splices(&mut self, packed: Vec<u8>) {
+        self.splices = packed;
     }
 
     /// Unpacks the map between the original body and the instrumented one.

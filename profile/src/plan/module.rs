@@ -130,13 +130,14 @@ pub fn code_checksum<'a>(sections: impl Iterator<Item = &'a [u8]>) -> u32 {
 }
 
 impl ModulePlan {
-    /// Returns the data of the custom section: the version, a CRC-32 of the rest, and the plan.
-    pub fn encode(&self) -> Vec<u8> {
-        let header = [VERSION.to_le_bytes(), [0; 4]].concat();
-        let mut data = postcard::to_extend(self, header).expect("writing to memory cannot fail");
-        let checksum = crc32fast::hash(&data[8..]);
-        data[4..8].copy_from_slice(&checksum.to_le_bytes());
-        data
+    /// Appends the data of the custom section: the version, a CRC-32 of the rest, and the plan.
+    pub fn encode_onto(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        bytes.extend([VERSION.to_le_bytes(), [0; 4]].concat());
+        let start = bytes.len();
+        let mut bytes = postcard::to_extend(self, bytes).expect("writing to memory cannot fail");
+        let checksum = crc32fast::hash(&bytes[start..]);
+        bytes[start - 4..start].copy_from_slice(&checksum.to_le_bytes());
+        bytes
     }
 
     /// Reads the plan in `data`, and checks it against the `module` that holds it.

@@ -97,7 +97,7 @@ impl SpliceMap {
     }
 
     /// Encodes each edit as the bytes kept since the last one, removed, and inserted.
-    pub(super) fn pack(&self) -> Vec<u8> {
+    pub fn pack(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         for (passed, splice) in self.splices.iter().enumerate() {
             let edit =
@@ -108,7 +108,8 @@ impl SpliceMap {
         bytes
     }
 
-    pub(super) fn unpack(body_start: Offset, mut bytes: &[u8]) -> Option<Self> {
+    /// Reads what [`Self::pack`] wrote, unless it is damaged.
+    pub fn unpack(body_start: Offset, mut bytes: &[u8]) -> Option<Self> {
         let mut map = Self::new(body_start);
         while !bytes.is_empty() {
             let ((kept, removed, inserted), rest) =
