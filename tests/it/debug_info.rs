@@ -125,12 +125,12 @@ fn lines_and_inlined_frames_agree_with_llvm_symbolizer() {
         "-O2",
         "-gdwarf-5",
         "-ffreestanding",
-        "-nostdlib",
+        "-c",
         &project_path("samples/interpreter.c"),
-        "-o",
-        "v5.wasm",
     ];
     Output::of(&mut folder.program("clang-19", &flags)).succeeded();
+    // Linked by hand, since clang would run wasm-opt if it found one.
+    Output::of(&mut folder.program("wasm-ld-19", &["interpreter.o", "-o", "v5.wasm"])).succeeded();
     for module in [
         folder.path("v5.wasm"),
         Program::fetch("sqlite").unwrap().module,
