@@ -63,8 +63,8 @@ fn optimised_programs_give_their_known_output_whatever_the_profile() {
         let wasm = std::fs::read(&program.module).unwrap();
         let good = Subject::profile(&wasm, &program.training().unwrap()).unwrap();
         for profile in [good, misleading_profile(&wasm, 1)] {
-            let optimized =
-                optimize(&wasm, &profile, &OptimizeOptions::new().draft_hints(true)).unwrap();
+            let every_pass = OptimizeOptions::new().branch_hints(true).draft_hints(true);
+            let optimized = optimize(&wasm, &profile, &every_pass).unwrap();
             println!("{name}\n{}", optimized.summary());
             assert!(optimized.summary().branch_hints > 0, "{name}");
             Subject::untouched(&config(true), optimized.wasm()).unwrap().run(&program).unwrap();
