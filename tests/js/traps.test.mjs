@@ -76,7 +76,7 @@ for (const engine of ENGINES) {
             folder.script("try { load()._start(); } catch (e) { console.log(e.message); }", [tier]),
           );
           assert.notEqual(message, "");
-          if (engine === NODE_20 && ACCESS.test(message)) assertInexact(folder.report(), /traps/);
+          if (engine === NODE_20 && ACCESS.test(message)) assertInexact(folder.report(), /whether, or where, the code trapped/);
           else assertSameCounts(folder.report(), reference);
         }
       });
@@ -166,7 +166,7 @@ for (const engine of ENGINES) {
           .module(`(module ${DIVIDE})`)
           .profile(`Error.stackTraceLimit = ${limit}; assert.throws(() => load().divide(0));`);
       assertCounts(withLimit(1), "divide", 1, 3);
-      assertInexact(withLimit(0), /traps/);
+      assertInexact(withLimit(0), /whether, or where, the code trapped/);
     });
 
     test("an overflow with too few frames makes the profile inexact", (t) => {
@@ -219,7 +219,7 @@ for (const engine of ENGINES) {
         const plain = load({}, "plain");
         plain.table.set(0, load().divide);
         assert.throws(plain.run, /divide by zero/);`);
-      assertInexact(report, /traps/);
+      assertInexact(report, /whether, or where, the code trapped/);
     });
 
     const BAD_START = `(module ${DIVIDE} (func $start (drop (call $divide (i32.const 0)))) (start $start))`;
