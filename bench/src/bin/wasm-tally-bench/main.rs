@@ -71,15 +71,14 @@ fn main() -> Result<()> {
     let programs: Vec<_> = cli.programs.iter().map(find).collect::<Result<_>>()?;
     let or =
         |usual: &[Variant]| if cli.variants.is_empty() { usual } else { &cli.variants }.to_vec();
-    let counters =
-        or(&[Untouched, EntryBackedge, All, Guided, Globals, Sampled, Epochs, Fuel, Whamm]);
+    let counters = or(&[Untouched, EntryBackedge, All, Guided, Sampled, Epochs, Fuel, Whamm]);
+    // Globals are for engines like V8; wasmtime takes very long to compile esbuild with them.
+    let v8_counters = or(&[EntryBackedge, All, Guided, Globals]);
     let optimizers = or(&[Hints, Promoted, Inlined, Optimized, WasmOpt]);
     for part in cli.parts {
         let tables = match part {
             Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),
-            Part::CountersV8 => {
-                running::under_v8(&programs, &or(&[EntryBackedge, All, Guided]), cli.rounds)
-            }
+            Part::CountersV8 => running::under_v8(&programs, &v8_counters, cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),
             Part::Rewrite => building::rewriting(&programs, cli.rounds),
             Part::Optimize => running::under_wasmtime(&programs, &optimizers, cli.rounds),
