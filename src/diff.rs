@@ -23,9 +23,9 @@ pub struct Diff {
     #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
     fail_above: Option<f64>,
 
-    /// What to write
-    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    /// What to write [default: text, or json if that is -o's extension]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
 
     /// Write to a file, not to standard output
     #[arg(short, long, value_name = "FILE")]
@@ -50,13 +50,15 @@ impl Diff {
     pub fn execute(self) -> Result<ExitCode> {
         let output = Output::check_optional(self.output.as_deref(), &[&self.old, &self.new])?;
         let (old, new) = (files::read_profile(&self.old)?, files::read_profile(&self.new)?);
-        let rows =
-            self.top.unwrap_or(if self.format == Format::Text { TEXT_ROWS } else { usize::MAX });
+        let by_extension =
+            || Format::from_str(&files::extension(self.output.as_deref()?)?, false).ok();
+        let format = self.format.or_else(by_extension).unwrap_or(Format::Text);
+        let rows = self.top.unwrap_or(if format == Format::Text { TEXT_ROWS } else { usize::MAX });
         let diff = wasm_tally_report::Diff::new(&old, &new)?
             .top(rows)
             .filter(self.filter.as_deref().unwrap_or_default())
             .terminal(files::terminal_of(output.as_ref()));
-        let written = files::deliver(output.as_ref(), |out| match self.format {
+        let written = files::deliver(output.as_ref(), |out| match format {
             Format::Text => Ok(diff.write_text(out)?),
             Format::Json => Ok(diff.write_json(out)?),
         });
@@ -65,7 +67,7 @@ impl Diff {
             gate::check_growth([(&old, &self.old), (&new, &self.new)], percent)?;
         }
         written?;
-        if self.format == Format::Text {
+        if format == Format::Text {
             console::hint_at_names(&new);
         }
         Ok(ExitCode::SUCCESS)

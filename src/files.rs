@@ -149,3 +149,8 @@ pub fn deliver(
 pub fn terminal_of(output: Option<&Output>) -> Terminal {
     output.map_or_else(|| console::terminal_of(&io::stdout()), |_| Terminal::default())
 }
+
+/// Returns the extension of `path` in lower case.
+pub fn extension(path: &Path) -> Option<String> {
+    Some(path.extension()?.to_str()?.to_lowercase())
+}

@@ -157,8 +157,12 @@ impl Report {
     }
 
     fn format(&self) -> Format {
-        let by_extension =
-            || Format::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        let by_extension = || match files::extension(self.output.as_deref()?)?.as_str() {
+            "info" => Some(Format::Lcov),
+            "gz" => Some(Format::Pprof),
+            "gv" => Some(Format::Dot),
+            other => Format::from_str(other, false).ok(),
+        };
         self.format.or_else(by_extension).unwrap_or(Format::Text)
     }
 

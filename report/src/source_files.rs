@@ -34,8 +34,8 @@ impl SourceFiles {
     }
 
     /// Returns the path that a remapping gives a module's `file`, if one does.
-    fn remapped(&self, file: &str) -> Option<PathBuf> {
-        let path = tidy(Path::new(file));
+    fn remapped(&self, file: impl AsRef<Path>) -> Option<PathBuf> {
+        let path = tidy(file.as_ref());
         self.remappings
             .iter()
             .find_map(|(old, new)| Some(tidy(&new.join(path.strip_prefix(old).ok()?))))
@@ -63,7 +63,11 @@ impl SourceFiles {
 
     /// Returns the path by which another tool finds `file`: a remapping's, which may be relative.
     pub(crate) fn exported(&self, file: &str) -> PathBuf {
-        self.remapped(file).unwrap_or_else(|| self.locate(file))
+        self.remapped(file).unwrap_or_else(|| {
+            // A relative path meets an absolute OLD only once it is found.
+            let found = self.locate(file);
+            self.remapped(&found).unwrap_or(found)
+        })
     }
 
     /// Returns `file` as people know it, which keeps the folders above a project out of a report.

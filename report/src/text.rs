@@ -141,7 +141,8 @@ impl Report<'_> {
             |site| site.count(),
         );
         if sites.is_empty() && self.profile.kinds().contains(Kind::Value) && !functions.is_empty() {
-            return writeln!(out, "\nNo indirect call ran.");
+            let scope = if self.filter.is_some() { " in these functions" } else { "" };
+            return writeln!(out, "\nNo indirect call ran{scope}.");
         }
         let mut table = Table::new(["calls", "share", "call site, and its targets"]);
         for &(function, site) in self.cut(&sites) {

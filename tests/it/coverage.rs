@@ -83,8 +83,11 @@ fn libraries_are_hidden_and_paths_are_filtered() {
     for own in [".", "./tests/"] {
         assert_eq!(files(&["--all-files", "--include", own]), "t.rs", "only it is really there");
     }
-    let remap = ["report", "c.tally", "--format", "lcov", "--remap", "tests=./tests"];
-    assert!(folder.ok(&remap).stdout.contains("SF:tests/t.rs\n"));
+    let from_root = format!("{}=.", folder.path("").canonicalize().unwrap().display());
+    for remapping in ["tests=./tests", &from_root] {
+        let lcov = folder.ok(&["report", "c.tally", "--format", "lcov", "--remap", remapping]);
+        assert!(lcov.stdout.contains("SF:tests/t.rs\n"), "{remapping}: {}", lcov.stdout);
+    }
     assert_eq!(files(&["--all-files", "--exclude", "p*.rs", "--exclude", "/home"]), "t.rs");
     folder.refused(&["report", ".", "--format", "lcov", "--include", "none"], &["filtered out"]);
     folder.refused(&["report", ".", "--format", "lcov", "--include", "[a"], &["[a"]);

@@ -1,6 +1,6 @@
 //! `report`, as text and as JSON.
 
-use crate::support::{Folder, function};
+use crate::support::{Folder, function, project_path};
 use serde_json::Value;
 
 const PROGRAM: &str = r#"(module
@@ -90,6 +90,24 @@ fn top_sort_and_filter_pick_the_functions() {
         ["Shape::area(int)", "evil\u{1b}[2J\nname", "exported"]
     );
     assert_eq!(names(&["--filter", "never"]), [""; 0]);
+    let text = folder.ok(&["report", "m.tally", "--filter", "area"]).stdout;
+    assert!(text.contains("No indirect call ran in these functions."), "{text}");
+}
+
+#[test]
+fn the_usual_name_of_a_format_s_file_selects_it() {
+    let folder = Folder::new();
+    folder.ok(&["run", "--sample-rate", "off", &project_path("samples/interpreter.wasm")]);
+    for (name, start) in
+        [("a.JSON", &b"{"[..]), ("a.pb.gz", b"\x1f\x8b"), ("a.gv", b"digraph"), ("a.txt", b"inter")]
+    {
+        folder.ok(&["report", "interpreter.tally", "-o", name]);
+        assert!(folder.read(name).starts_with(start), "{name}");
+    }
+    folder.ok(&["report", "interpreter.tally", "-o", "lcov.info"]);
+    assert!(String::from_utf8(folder.read("lcov.info")).unwrap().ends_with("end_of_record\n"));
+    folder.ok(&["diff", "interpreter.tally", "interpreter.tally", "-o", "diff.json"]);
+    assert!(folder.read("diff.json").starts_with(b"{"));
 }
 
 #[test]
