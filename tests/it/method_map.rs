@@ -85,8 +85,11 @@ fn methods_are_unloaded_once_nothing_can_run_them() {
 /// Runs a program of the corpus under `perf record`, with `flags`, and leaves `p.tally`.
 fn record(folder: &Folder, program: &str, flags: &[&str]) {
     let script = wasm_tally_bench::corpus_folder().join("corpus.py");
+    let build_ids = build_ids(folder);
     let perf = [
         "perf",
+        "--buildid-dir",
+        &build_ids,
         "record",
         "-q",
         "-k",
@@ -99,24 +102,24 @@ fn record(folder: &Folder, program: &str, flags: &[&str]) {
         "perf.data",
         "--",
     ];
-    // perf 6.1 hangs in addr2line on a binary whose DWARF describes address 0, as a debug build's does.
-    let strip = ["--strip-debug", "-o", "wasm-tally", env!("CARGO_BIN_EXE_wasm-tally")];
+    // perf 6.1 spends minutes in addr2line on the host's own DWARF and symbols, which no test reads.
+    let strip = ["--strip-all", "-o", "wasm-tally", env!("CARGO_BIN_EXE_wasm-tally")];
     Output::of(&mut folder.program("strip", &strip)).succeeded();
     let run = ["./wasm-tally", "run", "-o", "p.tally"];
     let args =
         [&[script.to_str().unwrap(), "check", program, "--"], &perf[..], &run, flags].concat();
-    Output::of(folder.program("python3", &args).env("PERF_BUILDID_DIR", folder.path("build-ids")))
-        .succeeded();
+    Output::of(&mut folder.program("python3", &args)).succeeded();
+}
+
+/// perf copies each binary that it sees, by default into the home folder.
+fn build_ids(folder: &Folder) -> String {
+    folder.path("build-ids").display().to_string()
 }
 
 fn perf(folder: &Folder, args: &[&str]) -> String {
-    Output::of(
-        folder
-            .program("timeout", &[&["120", "perf"], args].concat())
-            .env("PERF_BUILDID_DIR", folder.path("build-ids")),
-    )
-    .succeeded()
-    .stdout
+    let build_ids = build_ids(folder);
+    let args = [&["600", "perf", "--buildid-dir", &build_ids], args].concat();
+    Output::of(&mut folder.program("timeout", &args)).succeeded().stdout
 }
 
 #[test]
