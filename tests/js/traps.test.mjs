@@ -174,7 +174,7 @@ for (const engine of ENGINES) {
         new Folder(t, engine)
           .module(RECURSION)
           .profile("Error.stackTraceLimit = 1; assert.throws(load().down);"),
-        /traps/,
+        /whether, or where, the code trapped/,
       );
     });
 
