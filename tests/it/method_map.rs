@@ -118,7 +118,7 @@ fn build_ids(folder: &Folder) -> String {
 
 fn perf(folder: &Folder, args: &[&str]) -> String {
     let build_ids = build_ids(folder);
-    let args = [&["600", "perf", "--buildid-dir", &build_ids], args].concat();
+    let args = [&["120", "perf", "--buildid-dir", &build_ids], args].concat();
     Output::of(&mut folder.program("timeout", &args)).succeeded().stdout
 }
 

@@ -33,6 +33,7 @@ const TRAPS = {
 };
 /** Node 20 can name the wrong instruction for a trap with one of these messages. */
 const ACCESS = /^(memory access|table index)/;
+const UNPLACED_TRAP = /whether, or where, the code trapped/;
 const GC_TRAPS = {
   "a null struct": "(drop (struct.get $box 0 (ref.null $box)))",
   "a null that is checked twice":
@@ -76,7 +77,7 @@ for (const engine of ENGINES) {
             folder.script("try { load()._start(); } catch (e) { console.log(e.message); }", [tier]),
           );
           assert.notEqual(message, "");
-          if (engine === NODE_20 && ACCESS.test(message)) assertInexact(folder.report(), /whether, or where, the code trapped/);
+          if (engine === NODE_20 && ACCESS.test(message)) assertInexact(folder.report(), UNPLACED_TRAP);
           else assertSameCounts(folder.report(), reference);
         }
       });
@@ -166,7 +167,7 @@ for (const engine of ENGINES) {
           .module(`(module ${DIVIDE})`)
           .profile(`Error.stackTraceLimit = ${limit}; assert.throws(() => load().divide(0));`);
       assertCounts(withLimit(1), "divide", 1, 3);
-      assertInexact(withLimit(0), /whether, or where, the code trapped/);
+      assertInexact(withLimit(0), UNPLACED_TRAP);
     });
 
     test("an overflow with too few frames makes the profile inexact", (t) => {
@@ -174,7 +175,7 @@ for (const engine of ENGINES) {
         new Folder(t, engine)
           .module(RECURSION)
           .profile("Error.stackTraceLimit = 1; assert.throws(load().down);"),
-        /whether, or where, the code trapped/,
+        UNPLACED_TRAP,
       );
     });
 
@@ -219,7 +220,7 @@ for (const engine of ENGINES) {
         const plain = load({}, "plain");
         plain.table.set(0, load().divide);
         assert.throws(plain.run, /divide by zero/);`);
-      assertInexact(report, /whether, or where, the code trapped/);
+      assertInexact(report, UNPLACED_TRAP);
     });
 
     const BAD_START = `(module ${DIVIDE} (func $start (drop (call $divide (i32.const 0)))) (start $start))`;
