@@ -1,6 +1,6 @@
 //! Which operators can trap on an out-of-bounds access.
 
-use wasmparser::Operator;
+use wasmparser::{MemArg, Operator};
 
 /// How an operator reaches a memory or a table.
 ///
@@ -77,7 +77,7 @@ pub fn is_control(operator: &Operator<'_>) -> bool {
 
 /// Returns the operator's name in wasmparser, such as `i32_load8_s`. There are over a hundred
 /// memory operators, and their names classify them more safely than a list would.
-fn mnemonic(operator: &Operator<'_>) -> &'static str {
+pub fn mnemonic(operator: &Operator<'_>) -> &'static str {
     macro_rules! name_each {
         ($(@$proposal:ident $op:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
             match operator {
@@ -87,4 +87,19 @@ fn mnemonic(operator: &Operator<'_>) -> &'static str {
         };
     }
     wasmparser::for_each_operator!(name_each)
+}
+
+/// Returns the memory, the offset and the width of a load, a store or an atomic operator.
+pub fn memory_operand(operator: &Operator<'_>) -> Option<MemArg> {
+    macro_rules! operand_of_each {
+        (@field memarg $value:ident) => { Some(*$value) };
+        (@field $other:ident $value:ident) => {{ _ = $value; None }};
+        ($(@$proposal:ident $op:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
+            match operator {
+                $(Operator::$op $({ $($field),* })? => None$($(.or(operand_of_each!(@field $field $field)))*)?,)*
+                _ => None,
+            }
+        };
+    }
+    wasmparser::for_each_operator!(operand_of_each)
 }

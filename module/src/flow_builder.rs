@@ -16,6 +16,9 @@ pub struct FlowBuilder {
     labels: Vec<Label>,
     /// The start and weight of the block being read; `None` in dead code.
     open: Option<(Offset, u32)>,
+    /// The reachable loops around the present operator, and the most so far.
+    loop_depth: u32,
+    deepest_loop: u32,
 }
 
 impl FlowGraph {
@@ -56,7 +59,14 @@ impl FlowBuilder {
             graph: FlowGraph { blocks: Vec::new(), edges: vec![entry] },
             labels: vec![Label { live: true, ..Label::default() }],
             open: Some((start, 0)),
+            loop_depth: 0,
+            deepest_loop: 0,
         }
+    }
+
+    /// Returns how deeply loops have nested so far.
+    pub fn deepest_loop(&self) -> u32 {
+        self.deepest_loop
     }
 
     /// Returns the graph, once the body's last `end` is in.
@@ -176,6 +186,8 @@ impl FlowBuilder {
             let fall_in = self.edge(Some(block), EdgeKind::Next);
             self.open(next, [fall_in]);
             self.innermost().header = Some(block + 1);
+            self.loop_depth += 1;
+            self.deepest_loop = self.deepest_loop.max(self.loop_depth);
         }
     }
 
@@ -208,6 +220,7 @@ impl FlowBuilder {
         if self.labels.is_empty() {
             return self.leave(Terminator::Leave, at);
         }
+        self.loop_depth -= u32::from(label.header.is_some());
         let mut incoming = label.exits;
         incoming.extend(label.otherwise);
         // Where nothing joins, the open block simply goes on.

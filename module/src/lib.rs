@@ -25,9 +25,10 @@ pub use symbol::demangle;
 /// What the other wasm-tally crates build on. It changes between versions without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::access::{Access, is_control};
+    pub use crate::access::{Access, is_control, memory_operand, mnemonic};
     pub use crate::binary::{Binary, features};
     pub use crate::core_module::{CoreModule, Section};
+    pub use crate::debug::DroppedFunction;
     pub use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
     pub use crate::flow_builder::{FlowBuilder, is_counted};
     pub use crate::input::MAX_FILE_SIZE;

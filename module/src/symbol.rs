@@ -3,18 +3,32 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-/// Demangles a Rust or C++ symbol, without Rust's hash suffix. Any other name stays as it is.
+/// A symbol can refer back to its own parts, so each few bytes of it can double its name.
+const MAX_DEMANGLED_SIZE: usize = 16 << 10;
+
+/// Demangles a Rust or C++ symbol, without Rust's hash suffix. Any other name stays as it is, and
+/// so does one that would grow past 16 KiB.
 pub fn demangle(symbol: &str) -> Cow<'_, str> {
-    if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
-        return format!("{rust:#}").into();
+    let mut name = Capped(String::new());
+    let written = match rustc_demangle::try_demangle(symbol) {
+        Ok(rust) => write!(name, "{rust:#}"),
+        // Without the prefix test, a function called `f` or `i` would be read as a C++ type.
+        Err(_) if symbol.starts_with("_Z") => cpp_demangle::Symbol::new(symbol)
+            .map_err(|_| fmt::Error)
+            .and_then(|cpp| cpp.structured_demangle(&mut name, &Default::default())),
+        Err(_) => Err(fmt::Error),
+    };
+    written.map_or_else(|_| without_rust_hash(symbol).into(), |()| name.0.into())
+}
+
+/// Text that fails to grow past [`MAX_DEMANGLED_SIZE`], which stops the demangler.
+struct Capped(String);
+
+impl Write for Capped {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fits = self.0.len() + text.len() <= MAX_DEMANGLED_SIZE;
+        fits.then(|| self.0.push_str(text)).ok_or(fmt::Error)
     }
-    // Without the prefix test, a function called `f` or `i` would be read as a C++ type.
-    if symbol.starts_with("_Z")
-        && let Ok(Ok(cpp)) = cpp_demangle::Symbol::new(symbol).map(|parsed| parsed.demangle())
-    {
-        return cpp.into();
-    }
-    without_rust_hash(symbol).into()
 }
 
 /// Returns what a function is called in every build: demangled, and without any hash.

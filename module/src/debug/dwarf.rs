@@ -1,39 +1,88 @@
 //! DWARF 4 and 5, whose addresses count from the start of the code section's contents.
 
+use super::dropped::{self, DroppedFunction};
+use super::fit::{self, Fit};
+use super::split::SplitDwarf;
 use super::{SourceFrame, SourceSpan};
 use crate::Offset;
 use crate::core_module::CoreModule;
+use addr2line::{FrameIter, LookupContinuation, LookupResult};
 use gimli::{EndianSlice, LittleEndian, Result};
 use std::ops::Range;
+use std::sync::Arc;
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
+pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// An address as DWARF gives it.
 #[derive(Clone, Copy)]
 struct DwarfAddress(u64);
 
 pub(super) struct Dwarf<'a> {
+    sections: Arc<gimli::Dwarf<Reader<'a>>>,
     context: addr2line::Context<Reader<'a>>,
+    split: SplitDwarf<'a>,
     code_start: u64,
 }
 
+/// Returns the custom section called `name`, which is empty if there is none.
+pub(super) fn section<'a>(holder: &CoreModule<'a>, name: Option<&str>) -> Reader<'a> {
+    let section = name.and_then(|name| holder.custom_section(name));
+    Reader::new(section.map_or(&[], |section| section.data()), LittleEndian)
+}
+
+/// Reads the DWARF sections of `holder`, if it has any.
+pub(super) fn sections<'a>(holder: &CoreModule<'a>) -> Option<gimli::Dwarf<Reader<'a>>> {
+    holder.custom_section(".debug_info")?;
+    gimli::Dwarf::load(|id| Ok::<_, ()>(section(holder, Some(id.name())))).ok()
+}
+
 impl<'a> Dwarf<'a> {
-    /// Reads the DWARF in `holder`, if it has any, for code that begins at `code_start`.
-    pub fn of(holder: &CoreModule<'a>, code_start: usize) -> Option<Result<Self>> {
-        holder.custom_section(".debug_info")?;
-        let section = |id: gimli::SectionId| {
-            Ok(Reader::new(
-                holder.custom_section(id.name()).map_or(&[], |section| section.data()),
-                LittleEndian,
-            ))
+    /// Reads the DWARF in `holder`, if it has any, for code that begins at `code_start`. The
+    /// units that it only has skeletons of are looked for in `split_files`.
+    pub fn of(
+        holder: &CoreModule<'a>,
+        split_files: &[CoreModule<'a>],
+        code_start: usize,
+    ) -> Option<Result<Self>> {
+        let sections = Arc::new(sections(holder)?);
+        let read = || {
+            Ok(Self {
+                context: addr2line::Context::from_arc_dwarf(sections.clone())?,
+                split: SplitDwarf::link(&sections, split_files)?,
+                sections: sections.clone(),
+                code_start: code_start as u64,
+            })
         };
-        let context = gimli::Dwarf::load(section).and_then(addr2line::Context::from_dwarf);
-        Some(context.map(|context| Self { context, code_start: code_start as u64 }))
+        Some(read())
+    }
+
+    /// Returns the names of the `.dwo` files that it refers to, and that were not found.
+    pub fn missing_files(&self) -> &[String] {
+        &self.split.missing
+    }
+
+    /// Compares the code that its units claim with the functions of `module`.
+    pub fn fit(&self, module: &CoreModule<'_>) -> Result<Fit> {
+        // Tools that remove a function move it to address 0 or 1, where no code can be.
+        const FIRST_ADDRESS: u64 = 2;
+        let (mut claims, mut headers) = (Vec::new(), self.sections.units());
+        while let Some(header) = headers.next()? {
+            let mut ranges = self.sections.unit_ranges(&self.sections.unit(header)?)?;
+            while let Some(gimli::Range { begin, end }) = ranges.next()? {
+                let claim = self.offset(DwarfAddress(begin))..self.offset(DwarfAddress(end));
+                claims.extend((begin >= FIRST_ADDRESS && begin < end).then_some(claim));
+            }
+        }
+        Ok(fit::of_ranges(module, claims))
+    }
+
+    pub fn dropped_functions(&self) -> Result<Vec<DroppedFunction>> {
+        dropped::find(&self.sections, &self.split)
     }
 
     pub fn find_frames(&self, offset: Offset) -> Result<Vec<SourceFrame>> {
         let mut frames = Vec::new();
-        let mut found = self.context.find_frames(self.address(offset).0).skip_all_loads()?;
+        let mut found = self.look_up(offset)?;
         while let Some(frame) = found.next()? {
             let Some(addr2line::Location { file: Some(file), line, column }) = frame.location
             else {
@@ -54,11 +103,23 @@ impl<'a> Dwarf<'a> {
     /// Returns the symbol of the function, not an inlined one, that holds `offset`.
     pub fn find_symbol(&self, offset: Offset) -> Result<Option<String>> {
         let mut outermost = None;
-        let mut found = self.context.find_frames(self.address(offset).0).skip_all_loads()?;
+        let mut found = self.look_up(offset)?;
         while let Some(frame) = found.next()? {
             outermost = frame.function;
         }
         Ok(outermost.map(|function| function.name.to_string_lossy().into_owned()))
+    }
+
+    fn look_up(&self, offset: Offset) -> Result<FrameIter<'_, Reader<'a>>> {
+        let mut lookup = self.context.find_frames(self.address(offset).0);
+        loop {
+            match lookup {
+                LookupResult::Output(frames) => return frames,
+                LookupResult::Load { load, continuation } => {
+                    lookup = continuation.resume(self.split.find(load.dwo_id));
+                }
+            }
+        }
     }
 
     pub fn find_spans(&self, body: Range<Offset>) -> Result<Vec<SourceSpan<'_>>> {

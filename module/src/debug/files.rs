@@ -1,9 +1,11 @@
 //! Finds the files that hold a module's debug information.
 
+use super::{dwarf, split};
 use crate::Error;
 use crate::binary::Binary;
 use crate::input::MAX_FILE_SIZE;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use wasmparser::BinaryReader;
 
 /// An original binary, and the files beside it that describe it.
@@ -15,6 +17,7 @@ pub struct DebugFiles {
 
 pub(super) struct Companion {
     pub name: String,
+    pub path: PathBuf,
     pub contents: Vec<u8>,
     /// Whether the user named it, rather than the module.
     pub was_asked_for: bool,
@@ -33,7 +36,52 @@ impl DebugFiles {
 
     /// Adds the source map and the separate DWARF file that the binary links to. They are looked
     /// for by their file names in `folder`, so a module cannot make any other place be read.
+    ///
+    /// It also adds split DWARF: any `.dwp` in `folder`, and `.dwo` files there or where they were
+    /// compiled. Only units with the very ids that the binary asks for are taken from those.
     pub fn follow_links(&mut self, folder: &Path) {
+        self.follow_sections(folder);
+        for path in self.split_files(folder) {
+            let contents = read(&path).ok().filter(|contents| {
+                Binary::parse(contents)
+                    .is_ok_and(|file| file.modules.iter().any(split::is_split_file))
+            });
+            let name = path.display().to_string();
+            self.companions.extend(contents.map(|contents| Companion {
+                name,
+                path,
+                contents,
+                was_asked_for: false,
+            }));
+        }
+    }
+
+    /// Returns the files that may hold the split DWARF of the binary, or of a twin.
+    fn split_files(&self, folder: &Path) -> BTreeSet<PathBuf> {
+        let files =
+            [&self.wasm].into_iter().chain(self.companions.iter().map(|each| &each.contents));
+        let holders = files.flat_map(|file| Binary::parse(file)).flat_map(|binary| binary.modules);
+        let skeletons =
+            holders.filter_map(|holder| split::skeletons(&dwarf::sections(&holder)?).ok());
+        let mut paths = Vec::new();
+        for split::Skeleton { folder: built_in, file, .. } in skeletons.flatten() {
+            let beside = folder.join(file.file_name().unwrap_or_default());
+            paths.extend([beside, folder.join(&file), folder.join(built_in).join(file)]);
+        }
+        let has_extension = |path: &PathBuf, wanted| {
+            path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
+        };
+        paths.retain(|path| has_extension(path, "dwo"));
+        if !paths.is_empty() {
+            let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+            paths.extend(
+                entries.map(|entry| entry.path()).filter(|path| has_extension(path, "dwp")),
+            );
+        }
+        paths.iter().flat_map(|path| path.canonicalize()).collect()
+    }
+
+    fn follow_sections(&mut self, folder: &Path) {
         let Ok(Binary { modules, is_component: false }) = Binary::parse(&self.wasm) else { return };
         let sections =
             ["sourceMappingURL", "external_debug_info"].map(|name| modules[0].custom_section(name));
@@ -50,6 +98,7 @@ impl DebugFiles {
             match read(&folder.join(name)) {
                 Ok(contents) => self.companions.push(Companion {
                     name: name.to_owned(),
+                    path: folder.join(name),
                     contents,
                     was_asked_for: false,
                 }),
@@ -60,8 +109,8 @@ impl DebugFiles {
         }
     }
 
-    /// Adds an unstripped twin of the binary, a separate DWARF file, a source map, or an Emscripten
-    /// symbol map. It takes precedence over what the binary holds or links to.
+    /// Adds an unstripped twin of the binary, a separate DWARF file, a `.dwo` or `.dwp`, a source map,
+    /// or an Emscripten symbol map. It takes precedence over what the binary holds or links to.
     ///
     /// # Errors
     ///
@@ -69,7 +118,12 @@ impl DebugFiles {
     pub fn add(&mut self, path: &Path) -> Result<(), Error> {
         let name = path.display().to_string();
         let contents = read(path).map_err(|error| Error::Symbols(format!("{name}: {error}")))?;
-        self.companions.push(Companion { name, contents, was_asked_for: true });
+        self.companions.push(Companion {
+            name,
+            path: path.to_owned(),
+            contents,
+            was_asked_for: true,
+        });
         self.warnings.clear();
         Ok(())
     }

@@ -1,9 +1,13 @@
 //! From offsets to source: DWARF, source maps and symbol files.
 
+mod dropped;
 mod dwarf;
 mod files;
+mod fit;
 mod source_map;
+mod split;
 
+pub use dropped::DroppedFunction;
 pub use files::DebugFiles;
 
 use crate::binary::Binary;
@@ -12,6 +16,7 @@ use crate::names::{listed_names, symbol_map_names};
 use crate::{Error, FunctionIndex, ModuleIndex, Offset};
 use dwarf::Dwarf;
 use files::Companion;
+use fit::Fit;
 use source_map::SourceMap;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -58,6 +63,8 @@ struct ModuleInfo<'a> {
     first_defined: u32,
     bodies: Vec<Range<usize>>,
     dwarf: Option<Dwarf<'a>>,
+    /// The bodies that its DWARF does not fit, in order.
+    misfits: Vec<Range<Offset>>,
     /// By index, the names from the name section of the module or of its companion.
     names: Vec<Option<String>>,
 }
@@ -75,12 +82,19 @@ impl<'a> DebugInfo<'a> {
             source_map: None,
             warnings: RefCell::new(files.warnings.iter().cloned().collect()),
         };
-        let (mut twins, mut symbol_map) = (Vec::new(), None);
-        for Companion { name, contents, was_asked_for } in &files.companions {
+        let (mut twins, mut split_files, mut symbol_map) = (Vec::new(), Vec::new(), None);
+        for Companion { name, path, contents, was_asked_for } in &files.companions {
             let read = if contents.starts_with(b"\0asm") {
-                read_twin(contents, &binary).map(|modules| twins = modules)
+                Binary::parse(contents).map_err(|error| error.to_string()).and_then(|file| {
+                    if file.modules.iter().any(split::is_split_file) {
+                        split_files.extend(file.modules);
+                        return Ok(());
+                    }
+                    check_twin(&file.modules, &binary).map(|()| twins = file.modules)
+                })
             } else if source_map::is_source_map(contents) {
-                SourceMap::parse(contents).map(|map| info.source_map = Some(map))
+                let module = binary.modules.first().filter(|_| !binary.is_component);
+                SourceMap::parse(contents, path, module).map(|map| info.source_map = Some(map))
             } else {
                 symbol_map_names(contents, &binary).map(|names| symbol_map = Some(names))
             };
@@ -96,9 +110,12 @@ impl<'a> DebugInfo<'a> {
         for (number, module) in binary.modules.iter().enumerate() {
             let twin = twins.get(number);
             let code_start = code_section(module).map_or(0, |code| code.start);
-            let dwarf =
-                twin.into_iter().chain([module]).find_map(|holder| Dwarf::of(holder, code_start));
-            let dwarf = dwarf.and_then(|dwarf| info.or_warn(dwarf));
+            let dwarf = twin
+                .into_iter()
+                .chain([module])
+                .find_map(|holder| Dwarf::of(holder, &split_files, code_start));
+            let (dwarf, misfits) =
+                dwarf.and_then(|dwarf| info.vet(info.or_warn(dwarf)?, module)).unzip();
             let mut names = listed_names(module, module.function_types.len());
             let offered =
                 symbol_map.take().or_else(|| twin.map(|twin| listed_names(twin, names.len())));
@@ -109,10 +126,46 @@ impl<'a> DebugInfo<'a> {
                 first_defined: module.imported_function_count(),
                 bodies: module.bodies.clone(),
                 dwarf,
+                misfits: misfits.unwrap_or_default(),
                 names,
             });
         }
         Ok(info)
+    }
+
+    /// Returns `dwarf` with the bodies that it does not fit, unless it is stale as a whole.
+    fn vet(
+        &self,
+        dwarf: Dwarf<'a>,
+        module: &CoreModule<'_>,
+    ) -> Option<(Dwarf<'a>, Vec<Range<Offset>>)> {
+        const CURE: &str = "a tool changed the code after it was linked; leave that step out, or have it update DWARF (wasm-opt -g, wasm-bindgen --keep-debug)";
+        let Fit::AllBut(misfits) = self.or_warn(dwarf.fit(module))? else {
+            self.warn(format!("its DWARF is stale, so it is not used: {CURE}"));
+            return None;
+        };
+        if !misfits.is_empty() {
+            let (some, all) = (misfits.len(), module.bodies.len());
+            self.warn(format!(
+                "its DWARF is stale for {some} of {all} functions, which get no lines: {CURE}"
+            ));
+        }
+        if let [first, others @ ..] = dwarf.missing_files() {
+            let others = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
+            self.warn(format!("its split DWARF ({first:.200}{others}) is missing or of another build, so inlined code may be miscounted; put the .dwo files or a .dwp beside it, or pass them with --symbols"));
+        }
+        Some((dwarf, misfits))
+    }
+
+    /// Returns the functions that DWARF lists, and that the linker dropped.
+    #[doc(hidden)]
+    pub fn dropped_functions(&self) -> Vec<DroppedFunction> {
+        let all = self.modules.iter().filter_map(|module| module.dwarf.as_ref());
+        all.filter_map(|dwarf| self.or_warn(dwarf.dropped_functions())).flatten().collect()
     }
 
     /// Tells whether there is any way from offsets to lines.
@@ -146,9 +199,8 @@ impl<'a> DebugInfo<'a> {
         let module = self.modules.get(module.as_usize())?;
         module.names.get(function.as_usize())?.clone().or_else(|| {
             let body = &module.bodies[function.0.checked_sub(module.first_defined)? as usize];
-            self.or_warn(
-                module.dwarf.as_ref()?.find_symbol(Offset::at(body.end.saturating_sub(1))),
-            )?
+            let last = Offset::at(body.end.saturating_sub(1));
+            self.or_warn(self.dwarf_at(last)?.find_symbol(last))?
         })
     }
 
@@ -186,7 +238,9 @@ impl<'a> DebugInfo<'a> {
     }
 
     fn dwarf_at(&self, offset: Offset) -> Option<&Dwarf<'a>> {
-        self.module_at(offset)?.dwarf.as_ref()
+        let ModuleInfo { dwarf, misfits, .. } = self.module_at(offset)?;
+        let next = misfits.get(misfits.partition_point(|body| body.end <= offset));
+        dwarf.as_ref().filter(|_| next.is_none_or(|body| !body.contains(&offset)))
     }
 
     fn or_warn<T>(&self, result: Result<T, gimli::Error>) -> Option<T> {
@@ -210,9 +264,8 @@ fn code_section(module: &CoreModule<'_>) -> Option<Range<usize>> {
         .map(|section| section.contents.clone())
 }
 
-/// Reads a file with the debug sections of `binary`. If it has code too, that must be the same.
-fn read_twin<'a>(contents: &'a [u8], binary: &Binary<'_>) -> Result<Vec<CoreModule<'a>>, String> {
-    let twins = Binary::parse(contents).map_err(|error| error.to_string())?.modules;
+/// Checks a file with the debug sections of `binary`. If it has code too, that must be the same.
+fn check_twin(twins: &[CoreModule<'_>], binary: &Binary<'_>) -> Result<(), String> {
     let bodies = |module: &CoreModule<'_>| {
         module.bodies.iter().map(|body| module.file[body.clone()].to_vec()).collect::<Vec<_>>()
     };
@@ -220,7 +273,7 @@ fn read_twin<'a>(contents: &'a [u8], binary: &Binary<'_>) -> Result<Vec<CoreModu
         twin.bodies.is_empty() || bodies(twin) == bodies(module)
     };
     if twins.len() == binary.modules.len() && twins.iter().zip(&binary.modules).all(is_twin) {
-        Ok(twins)
+        Ok(())
     } else {
         Err("its code differs, so it is of another build".to_owned())
     }

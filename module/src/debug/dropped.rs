@@ -1,0 +1,149 @@
+//! Finds the functions that the linker dropped. DWARF still lists them, at a tombstone address.
+
+use super::dwarf::Reader;
+use super::split::SplitDwarf;
+use gimli::{AttributeValue, DwAt, LineInstruction, LineRow, Result, UnitOffset, UnitRef};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// Linkers use this or -1. Binaryen uses 0, but also for a function that it has inlined.
+const TOMBSTONE: u32 = u32::MAX - 1;
+/// How many declarations may lie between a function and its name.
+const MAX_LINKS: usize = 4;
+
+/// A function that was compiled, but is not in the module.
+#[derive(Clone, Debug)]
+pub struct DroppedFunction {
+    /// Its symbol.
+    pub symbol: String,
+    /// Its source file.
+    pub file: String,
+    /// From the line that declares it, to its end or to the next declaration of a function.
+    pub extent: Range<u32>,
+    /// Its lines that had code.
+    pub lines: BTreeSet<u32>,
+}
+
+/// A file's number in its unit, and a line.
+type Place = (u64, u32);
+
+pub(super) fn find<'a>(
+    dwarf: &gimli::Dwarf<Reader<'a>>,
+    split: &SplitDwarf<'a>,
+) -> Result<Vec<DroppedFunction>> {
+    let (mut functions, mut headers) = (Vec::new(), dwarf.units());
+    while let Some(header) = headers.next()? {
+        let unit = dwarf.unit(header)?;
+        let unit = unit.unit_ref(dwarf);
+        let sequences = dropped_sequences(unit)?;
+        if sequences.is_empty() {
+            continue;
+        }
+        let declared = declarations(unit, split)?;
+        for rows in sequences {
+            let declaration = declared.range(..=rows[0]).next_back();
+            let Some((&(file, line), Some(symbol))) = declaration else { continue };
+            let own = rows.iter().filter(|row| row.0 == file && row.1 >= line);
+            let lines: BTreeSet<u32> = own.map(|row| row.1).collect();
+            let Some((last, path)) = lines.last().zip(file_path(unit, file)) else { continue };
+            let end = last.saturating_add(1);
+            let next = declared.range((file, line)..(file, end)).nth(1);
+            let extent = line..next.map_or(end, |(place, _)| place.1);
+            functions.push(DroppedFunction { symbol: symbol.clone(), file: path, extent, lines });
+        }
+    }
+    Ok(functions)
+}
+
+/// Returns the rows of each dropped function's part of the line table, which gimli's own iterator
+/// passes over. None is empty.
+fn dropped_sequences(unit: UnitRef<'_, Reader<'_>>) -> Result<Vec<Vec<Place>>> {
+    let Some(mut program) = unit.line_program.clone() else { return Ok(Vec::new()) };
+    let header = program.header().clone();
+    let (mut instructions, mut row) = (header.instructions(), LineRow::new(&header));
+    let (mut sequences, mut rows, mut is_dropped) = (Vec::new(), Vec::new(), false);
+    while let Some(instruction) = instructions.next_instruction(&header)? {
+        if let LineInstruction::SetAddress(address) = instruction {
+            is_dropped = address >= TOMBSTONE.into();
+        }
+        if !row.execute(instruction, &mut program)? {
+            continue;
+        }
+        if row.end_sequence() {
+            sequences.extend((!rows.is_empty()).then(|| std::mem::take(&mut rows)));
+        } else if is_dropped {
+            rows.extend(row.line().map(|line| (row.file_index(), line.get() as u32)));
+        }
+        row.reset(&header);
+    }
+    Ok(sequences)
+}
+
+/// Returns where each function of a unit is declared, with its symbol if it was dropped.
+fn declarations<'a>(
+    unit: UnitRef<'_, Reader<'a>>,
+    split: &SplitDwarf<'a>,
+) -> Result<BTreeMap<Place, Option<String>>> {
+    if let Some(dwo) = unit.dwo_id.and_then(|id| split.find(id))
+        && let Some(header) = dwo.units().next()?
+    {
+        let mut contents = dwo.unit(header)?;
+        contents.copy_relocated_attributes(&unit);
+        return own_declarations(contents.unit_ref(&dwo));
+    }
+    own_declarations(unit)
+}
+
+fn own_declarations(unit: UnitRef<'_, Reader<'_>>) -> Result<BTreeMap<Place, Option<String>>> {
+    let (mut declared, mut entries) = (BTreeMap::new(), unit.entries());
+    while let Some(entry) = entries.next_dfs()? {
+        if entry.tag() != gimli::DW_TAG_subprogram {
+            continue;
+        }
+        let inherited = |name| inherited(unit, entry.offset(), name);
+        let line = inherited(gimli::DW_AT_decl_line).and_then(|line| line.udata_value());
+        let (Some(AttributeValue::FileIndex(file)), Some(line)) =
+            (inherited(gimli::DW_AT_decl_file), line)
+        else {
+            continue;
+        };
+        let symbol: &mut Option<String> = declared.entry((file, line as u32)).or_default();
+        let address = entry.attr_value(gimli::DW_AT_low_pc).map(|start| unit.attr_address(start));
+        if address.transpose()?.flatten().is_some_and(|address| address >= TOMBSTONE.into())
+            && let Some(name) =
+                inherited(gimli::DW_AT_linkage_name).or(inherited(gimli::DW_AT_name))
+        {
+            *symbol = Some(unit.attr_string(name)?.to_string_lossy().into_owned());
+        }
+    }
+    Ok(declared)
+}
+
+/// Returns an attribute of the entry at `offset`, or of the declaration that it stands for.
+fn inherited<'a>(
+    unit: UnitRef<'_, Reader<'a>>,
+    offset: UnitOffset,
+    name: DwAt,
+) -> Option<AttributeValue<Reader<'a>>> {
+    let chain = std::iter::successors(unit.entry(offset).ok(), |entry| {
+        let links = [gimli::DW_AT_specification, gimli::DW_AT_abstract_origin];
+        match links.into_iter().find_map(|link| entry.attr_value(link))? {
+            AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
+            _ => None,
+        }
+    });
+    chain.take(MAX_LINKS).find_map(|entry| entry.attr_value(name))
+}
+
+fn file_path(unit: UnitRef<'_, Reader<'_>>, number: u64) -> Option<String> {
+    let header = unit.line_program.as_ref()?.header();
+    let file = header.file(number)?;
+    // Folder 0 is the unit's own.
+    let folder = file.directory(header).filter(|_| file.directory_index() != 0);
+    let parts = folder.into_iter().chain([file.path_name()]);
+    let parts =
+        unit.comp_dir.into_iter().chain(parts.filter_map(|part| unit.attr_string(part).ok()));
+    let path: PathBuf = parts.map(|part| part.to_string_lossy().into_owned()).collect();
+    Some(path.display().to_string())
+}
