@@ -27,7 +27,7 @@ pub struct Collect {
 
 impl Collect {
     pub fn execute(self) -> Result<ExitCode> {
-        let dumps = files::expand_folders(&self.dumps, ".dump.json", None)?;
+        let dumps = files::expand_folders(&self.dumps, ".dump.json")?;
         let inputs: Vec<_> = dumps.iter().chain([&self.module]).map(PathBuf::as_path).collect();
         let output = Output::check(&self.output, &inputs)?;
         let plan = Plan::from_instrumented(files::read_wasm(&self.module)?).about(&self.module)?;

@@ -36,13 +36,19 @@ pub fn say(level: &str, message: &str) {
     }
 }
 
+/// Gives advice, unless that is turned off.
+pub fn hint(message: &str) {
+    if !is_quiet() {
+        say("hint", message);
+    }
+}
+
 /// Says how to get names, if most functions that ran have none.
 pub fn hint_at_names(profile: &Profile) {
     let ran = profile.methods().filter(|method| method.ran());
     let (named, unnamed): (Vec<_>, Vec<_>) = ran.partition(|method| method.symbol().is_some());
-    if unnamed.len() > named.len() && !is_quiet() {
-        say(
-            "hint",
+    if unnamed.len() > named.len() {
+        hint(
             "the module is stripped of names; build it with them (-g, or strip = false), or pass --symbols with an unstripped twin or a symbol map",
         );
     }

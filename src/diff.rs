@@ -22,6 +22,9 @@ pub struct Diff {
     /// Fail if the instructions grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
     fail_above: Option<f64>,
+    /// Compare even if a run trapped, timed out or was ended by a signal, or the exit code changed
+    #[arg(long, requires = "fail_above")]
+    allow_any_ending: bool,
 
     /// What to write [default: text, or json if that is -o's extension]
     #[arg(long, value_enum, ignore_case = true)]
@@ -64,7 +67,11 @@ impl Diff {
         });
         // The gate decides even if nobody read the report to its end.
         if let Some(percent) = self.fail_above {
-            gate::check_growth([(&old, &self.old), (&new, &self.new)], percent)?;
+            gate::check_growth(
+                [(&old, &self.old), (&new, &self.new)],
+                percent,
+                self.allow_any_ending,
+            )?;
         }
         written?;
         if format == Format::Text {

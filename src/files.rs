@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use wasm_tally_module::internal::MAX_FILE_SIZE;
 use wasm_tally_module::to_binary;
@@ -50,14 +50,9 @@ pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Replaces each folder among `paths` by its files whose names end in `suffix`, other than those
-/// that are listed already and the `output`.
-pub fn expand_folders(
-    paths: &[PathBuf],
-    suffix: &str,
-    output: Option<&Path>,
-) -> Result<Vec<PathBuf>> {
-    let listed = paths.iter().map(PathBuf::as_path).chain(output);
-    let mut seen: HashSet<PathBuf> = listed.filter_map(|path| path.canonicalize().ok()).collect();
+/// that are listed already.
+pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
+    let mut seen: HashSet<PathBuf> = paths.iter().flat_map(|path| path.canonicalize()).collect();
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -94,15 +89,28 @@ pub fn recorded_path(path: &Path) -> String {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).display().to_string()
 }
 
+/// Tells whether `path` is `-`, which stands for a standard stream.
+pub fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
 /// A file that has been found writable, before any work is spent on it.
 pub struct Output {
     pub path: PathBuf,
-    file: AtomicFile,
+    /// `None` for standard output.
+    file: Option<AtomicFile>,
 }
 
 impl Output {
-    /// Checks `path`, and that it is none of the `inputs`, which would be lost.
+    /// Checks `path` for binary contents, and that it is none of the `inputs`, which would be lost.
     pub fn check(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        if is_dash(path) {
+            ensure!(
+                !io::stdout().is_terminal(),
+                "-o -: the output is not for a terminal; redirect it, or name a file"
+            );
+            return Ok(Self { path: path.to_owned(), file: None });
+        }
         // Another output counts as an input, and may not exist yet.
         let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         let target = resolve(path);
@@ -113,16 +121,28 @@ impl Output {
             );
         }
         let file = AtomicFile::check(path).map_err(|error| cannot_write(path, &error))?;
-        Ok(Self { path: path.to_owned(), file })
+        Ok(Self { path: path.to_owned(), file: Some(file) })
     }
 
-    /// Like [`Self::check`], where no path means standard output.
+    /// Like [`Self::check`], for a command whose standard output is not free.
+    pub fn check_beside_guest(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        ensure!(
+            !is_dash(path),
+            "- would be standard output, which is the guest's; name a file, or ./- if you mean that name"
+        );
+        Self::check(path, inputs)
+    }
+
+    /// Like [`Self::check`], where `-` or no path gives `None`, for standard output.
     pub fn check_optional(path: Option<&Path>, inputs: &[&Path]) -> Result<Option<Self>> {
-        path.map(|path| Self::check(path, inputs)).transpose()
+        path.filter(|path| !is_dash(path)).map(|path| Self::check(path, inputs)).transpose()
     }
 
     pub fn write(&self, contents: &[u8]) -> Result<()> {
-        self.file.write(contents).map_err(|error| cannot_write(&self.path, &error))
+        match &self.file {
+            Some(file) => file.write(contents).map_err(|error| cannot_write(&self.path, &error)),
+            None => deliver(None, |out| Ok(out.write_all(contents)?)),
+        }
     }
 }
 

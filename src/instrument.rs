@@ -1,3 +1,4 @@
+use crate::console::hint;
 use crate::counter_args::CounterArgs;
 use crate::files::{self, Output};
 use crate::original_args::SymbolArgs;
@@ -5,7 +6,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use wasm_tally_instrument::Storage;
+use wasm_tally_instrument::{Exports, Storage};
+use wasm_tally_module::internal::Binary;
 
 /// Put counters into a module or component, to run it in any engine
 #[derive(Args)]
@@ -31,13 +33,24 @@ pub struct Instrument {
     /// Where the counters live
     #[arg(long, value_enum, ignore_case = true, default_value = "memory")]
     storage: StorageArg,
+    /// What is exported for a host to read the counters by
+    #[arg(long, value_enum, ignore_case = true, default_value = "objects")]
+    exports: ExportsArg,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ExportsArg {
+    /// Globals, a memory and a table
+    Objects,
+    /// Only functions, for loaders that refuse the rest: wasmtime's Linker::module, and Emscripten's dynamic loader without wasm-tally.mjs
+    Functions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum StorageArg {
     /// In a second memory
     Memory,
-    /// In globals, for engines without multi-memory, such as Node 20
+    /// In globals, for engines without multi-memory: most Safaris, Bun before 1.4, wazero, Node 20
     Globals,
 }
 
@@ -51,13 +64,44 @@ impl Instrument {
             StorageArg::Memory => Storage::Memory,
             StorageArg::Globals => Storage::Globals,
         };
+        let exports = match self.exports {
+            ExportsArg::Objects => Exports::Objects,
+            ExportsArg::Functions => Exports::Functions,
+        };
         let options = self
             .counters
             .options()?
             .storage(storage)
+            .exports(exports)
             .source_path(files::recorded_path(&self.input));
         let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?;
-        output.write(&self.counters.instrument(&self.input, &files, options)?)?;
+        let instrumented = self.counters.instrument(&self.input, &files, options)?;
+        output.write(&instrumented)?;
+        hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?, exports);
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Names the hosts that would load the `original` but refuse what is `instrumented`, and the cure.
+fn hint_at_hosts(original: &Binary<'_>, instrumented: &Binary<'_>, exports: Exports) {
+    let needs_multi_memory =
+        |binary: &Binary<'_>| binary.modules.iter().any(|module| module.memory_count > 1);
+    if needs_multi_memory(instrumented) && !needs_multi_memory(original) {
+        hint(
+            "the counters are in a second memory; for an engine without multi-memory (most Safaris, Bun before 1.4, wazero, Node 20), add --storage globals",
+        );
+    }
+    let [module] = &original.modules[..] else { return };
+    if original.is_component || exports == Exports::Functions {
+        return;
+    }
+    if module.custom_section("dylink.0").or(module.custom_section("dylink")).is_some() {
+        hint(
+            "Emscripten's dynamic loader refuses the counters' exports, unless wasm-tally.mjs hides them; to load the module without that, add --exports functions",
+        );
+    } else if module.exports.iter().any(|export| export.name == "_start") {
+        hint(
+            "for a host that links commands with wasmtime's Linker::module, as `wasmtime run --preload` does, add --exports functions",
+        );
     }
 }

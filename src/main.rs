@@ -19,6 +19,7 @@ mod original_args;
 mod report;
 mod run;
 mod wasmtime_args;
+mod wasmtime_options;
 
 use clap::{Parser, Subcommand};
 use console::say;

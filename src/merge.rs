@@ -1,6 +1,7 @@
 use crate::files::{self, About, Output};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
+use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -34,19 +35,56 @@ fn parse_weighted(text: &str) -> Result<(NonZeroU64, PathBuf)> {
 impl Merge {
     pub fn execute(self) -> Result<ExitCode> {
         let output = Output::check(&self.output, &[])?;
-        let plain = files::expand_folders(&self.profiles, ".tally", Some(&self.output))?
-            .into_iter()
-            .map(|path| (NonZeroU64::MIN, path));
+        let mut plain = files::expand_folders(&self.profiles, ".tally")?;
+        let is_output = |path: &PathBuf| {
+            path.canonicalize()
+                .is_ok_and(|path| self.output.canonicalize().is_ok_and(|output| path == output))
+        };
+        let is_named = self.profiles.iter().any(is_output);
+        let was_found = !is_named && plain.extract_if(.., |path| is_output(path)).count() > 0;
+        let is_weighted = self.weighted.iter().any(|(_, path)| is_output(path));
+
+        let plain = plain.into_iter().map(|path| (NonZeroU64::MIN, path));
+        let inputs: Vec<_> = plain.chain(self.weighted.iter().cloned()).collect();
         let mut sum: Option<Profile> = None;
-        for (weight, path) in plain.chain(self.weighted) {
-            let mut profile = files::read_profile(&path)?;
-            profile.scale(weight);
-            match &mut sum {
-                Some(sum) => sum.merge(&profile).about(&path)?,
-                None => sum = Some(profile),
+        for (weight, path) in &inputs {
+            let mut profile = files::read_profile(path)?;
+            profile.scale(*weight);
+            add(&mut sum, profile).about(path)?;
+        }
+        if was_found && !is_weighted {
+            let earlier = files::read_profile(&self.output)?;
+            if is_further_input(&earlier, sum.as_ref(), inputs.len()).about(&self.output)? {
+                add(&mut sum, earlier).about(&self.output)?;
             }
         }
         output.write(&sum.context("there is no profile to merge")?.to_bytes())?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn add(sum: &mut Option<Profile>, profile: Profile) -> Result<()> {
+    match sum {
+        Some(sum) => sum.merge(&profile)?,
+        None => *sum = Some(profile),
+    }
+    Ok(())
+}
+
+/// Decides about an `output` that already lies in a folder of inputs, given the `sum` of the
+/// `count` others. It is a profile like them, or else an earlier sum of them, to be replaced.
+fn is_further_input(output: &Profile, sum: Option<&Profile>, count: usize) -> Result<bool> {
+    let Some(sum) = sum else { return Ok(true) };
+    let summed: BTreeSet<_> = sum.runs().map(|(run, _)| run).collect();
+    // A run without times cannot be told from another.
+    let timed = output.runs().filter(|(run, _)| !run.duration().is_zero());
+    let (shared, own): (Vec<_>, Vec<_>) = timed.partition(|(run, _)| summed.contains(run));
+    match (shared.len(), own.len()) {
+        (0, 1..) => Ok(true),
+        (2.., 0) => Ok(false),
+        (_, 0) if count > 1 && output == sum => Ok(false),
+        _ => bail!(
+            "the output is in a folder of inputs, and may be an earlier sum of them; name it as an input to add it, or delete it to replace it"
+        ),
     }
 }

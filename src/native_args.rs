@@ -38,6 +38,21 @@ pub struct NativeArgs {
     /// Announce the methods to VTune
     #[arg(long)]
     vtune: bool,
+    /// wasmtime's spelling of the last three: perfmap, jitdump or vtune
+    #[arg(long, value_name = "STRATEGY", value_parser = parse_strategy)]
+    profile: Option<Announcement>,
+}
+
+fn parse_strategy(text: &str) -> Result<Announcement, &'static str> {
+    match text.split(',').next().unwrap_or_default() {
+        "perfmap" => Ok(Announcement::PerfMap),
+        "jitdump" => Ok(Announcement::Jitdump),
+        "vtune" => Ok(Announcement::Vtune),
+        "guest" => Err(
+            "leave it out, since every run is sampled; -o names the profile, --sample-rate sets the rate, and `wasm-tally report --format firefox` converts it",
+        ),
+        _ => Err("give perfmap, jitdump or vtune; to name the profile, use -o"),
+    }
 }
 
 fn parse_rate(text: &str) -> Result<u32, String> {
@@ -67,12 +82,24 @@ impl NativeArgs {
 
     /// Tells whether any description of the code is asked for.
     pub fn describes(&self) -> bool {
-        self.method_map.is_some() || self.perf_map || self.jitdump || self.vtune
+        self.method_map.is_some() || self.announcements().next().is_some()
+    }
+
+    fn announcements(&self) -> impl Iterator<Item = Announcement> {
+        let asked = [
+            (self.perf_map, Announcement::PerfMap),
+            (self.jitdump, Announcement::Jitdump),
+            (self.vtune, Announcement::Vtune),
+        ];
+        asked
+            .into_iter()
+            .filter(|&(is_asked, each)| is_asked || self.profile == Some(each))
+            .map(|(_, each)| each)
     }
 
     /// Checks where the method-load map goes, which must be none of the `others`.
     pub fn check_output(&self, others: &[&Path]) -> Result<Option<Output>> {
-        Output::check_optional(self.method_map.as_deref(), others)
+        self.method_map.as_deref().map(|path| Output::check_beside_guest(path, others)).transpose()
     }
 
     pub fn describe(
@@ -81,19 +108,12 @@ impl NativeArgs {
         profiler: &Profiler,
         debug: Option<&DebugInfo<'_>>,
     ) -> Result<()> {
-        let has_lines = self.method_map.is_some() || self.jitdump || self.vtune;
+        let has_lines = self.method_map.is_some()
+            || self.announcements().any(|each| each != Announcement::PerfMap);
         let map = profiler.method_map(debug.filter(|_| has_lines));
         if output.is_some() {
             files::deliver(output, |out| Ok(map.write_json(out)?))?;
         }
-        let asked = [
-            (self.perf_map, Announcement::PerfMap),
-            (self.jitdump, Announcement::Jitdump),
-            (self.vtune, Announcement::Vtune),
-        ];
-        Ok(asked
-            .into_iter()
-            .filter(|&(is_asked, _)| is_asked)
-            .try_for_each(|(_, announcement)| announcement.make(&map))?)
+        Ok(self.announcements().try_for_each(|announcement| announcement.make(&map))?)
     }
 }

@@ -10,7 +10,7 @@ use wasm_tally_report::{Original, SourceFiles};
 
 #[derive(Args)]
 pub struct SymbolArgs {
-    /// Take names and lines from an unstripped twin, a DWARF file, a source map or an Emscripten symbol map
+    /// Take names and lines from an unstripped twin, a DWARF file (.dwo and .dwp too), a source map or an Emscripten symbol map
     #[arg(long, value_name = "FILE")]
     pub symbols: Vec<PathBuf>,
 }
@@ -108,9 +108,9 @@ impl OriginalArgs {
         if !self.symbols.symbols.is_empty() {
             profile.set_symbols(|module, function| original.debug().find_symbol(module, function));
         }
-        let result = work(&profile, Some(&original))?;
+        let result = work(&profile, Some(&original));
         warn_of_damage(&module, original.debug());
-        Ok(result)
+        result
     }
 
     /// Returns what `--module` says, or else the files where the module was and beside the profile.

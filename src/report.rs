@@ -58,6 +58,9 @@ pub struct Report {
     /// Fail if more than N instructions ran
     #[arg(long, value_name = "N", value_parser = gate::parse_count)]
     budget: Option<u64>,
+    /// Check the budget even if a run trapped, timed out or was ended by a signal
+    #[arg(long, requires = "budget")]
+    allow_any_ending: bool,
 
     #[command(flatten)]
     coverage: CoverageArgs,
@@ -114,7 +117,7 @@ impl From<SortArg> for Sort {
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
         self.check_flags()?;
-        let paths = files::expand_folders(&self.profiles, ".tally", None)?;
+        let paths = files::expand_folders(&self.profiles, ".tally")?;
         let inputs: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
         Output::check_optional(self.output.as_deref(), &inputs)?;
         let mut sums = add_up_by_module(&inputs)?;
@@ -133,7 +136,9 @@ impl Report {
         }
 
         let (path, profile) = sums.remove(0);
-        let verdict = self.budget.map(|budget| gate::check_budget(&profile, path, budget));
+        let verdict = self
+            .budget
+            .map(|budget| gate::check_budget(&profile, path, budget, self.allow_any_ending));
         let has_no_lines = matches!(self.format(), Format::Text | Format::Json | Format::Folded);
         let need = if has_no_lines { Need::Slight } else { Need::Strong };
         let written = self.original.with(path, profile, need, |profile, original| {
@@ -144,10 +149,7 @@ impl Report {
                 console::hint_at_names(profile);
             } else if self.format() == Format::Folded {
                 // The format has no place for them.
-                profile
-                    .caveats()
-                    .iter()
-                    .for_each(|each| console::say("warning", &each.to_string()));
+                report.warnings().iter().for_each(|each| console::say("warning", each));
             }
             Ok(())
         });
@@ -191,7 +193,7 @@ impl Report {
             ),
             (
                 matches!(self.format(), Format::Pprof | Format::Html)
-                    && self.output.is_none()
+                    && self.output.as_deref().is_none_or(files::is_dash)
                     && io::stdout().is_terminal(),
                 "this format is not for a terminal; name a file with -o",
             ),
@@ -231,8 +233,14 @@ impl Report {
             let terminal = files::terminal_of(output);
             return files::deliver(output, |out| Ok(coverage.write_summary(out, terminal)?));
         }
-        coverage.caveats().for_each(|caveat| console::say("warning", caveat));
-        files::deliver(output, |out| Ok(coverage.write_lcov(out)?))
+        files::deliver(output, |out| Ok(coverage.write_lcov(out)?))?;
+        // The format has no place for them.
+        coverage
+            .caveats()
+            .chain(coverage.abnormal_endings())
+            .for_each(|each| console::say("warning", each));
+        console::hint(coverage.advice());
+        Ok(())
     }
 
     fn select<'a>(

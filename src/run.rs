@@ -12,10 +12,10 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use wasm_tally_module::internal::Printable;
 use wasm_tally_module::{DebugFiles, DebugInfo};
-use wasm_tally_profile::{Plan, Profile};
+use wasm_tally_profile::{Plan, Profile, Source};
 use wasm_tally_report::{Original, Report};
 use wasm_tally_runtime::host::{Ending, Guest, Outcome};
 
@@ -24,6 +24,7 @@ const SUMMARY_ROWS: usize = 5;
 const TRAP_CODE: u8 = 134;
 /// As `timeout` exits.
 const TIMEOUT_CODE: u8 = 124;
+const MESSAGE_GRACE: Duration = Duration::from_secs(5);
 
 /// Run a WASI program or an exported function, and write its profile
 #[derive(Args)]
@@ -64,6 +65,7 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
         let module = Path::new(&self.module_and_args[0]);
+        let module = if files::is_dash(module) { Path::new("/dev/stdin") } else { module };
         let text = |arg: &OsString| {
             arg.to_str()
                 .map(str::to_owned)
@@ -76,7 +78,7 @@ impl Run {
         let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
         let mut inputs: Vec<_> =
             [module].into_iter().chain(self.guest.preloaded_files()).chain(symbols).collect();
-        let output = Output::check(&self.profile_path(module)?, &inputs)?;
+        let output = Output::check_beside_guest(&self.profile_path(module)?, &inputs)?;
         // The new profile may replace its guide, but nothing else may.
         inputs.extend(self.counters.guide.as_deref().into_iter().chain([&*output.path]));
         let map_output = self.native.check_output(&inputs)?;
@@ -97,22 +99,35 @@ impl Run {
             self.native.describe(map_output.as_ref(), guest.profiler(), debug.as_ref())?;
         }
         let scan = self.hot.watch(guest.profiler()).about(module)?;
-        let Outcome { ending, mut profile, lost_samples } = guest.run().about(module)?;
-        drop(scan);
+        let Outcome { mut ending, mut profile, lost_samples, signals } =
+            guest.run().about(module)?;
         if is_original {
             profile.set_source_path(files::recorded_path(module));
         } else if let Some(debug) = &debug {
             profile.set_symbols(|module, function| debug.find_symbol(module, function));
         }
 
-        let code = announce(module, &ending);
+        // Any message may have to wait for its reader, so the profile comes first.
+        let written = output.write(&profile.to_bytes());
+        drop(signals);
+        let code = exit_code(&ending);
+        if matches!(ending, Ending::TimedOut | Ending::Signalled(_)) {
+            exit_if_stalled(if written.is_ok() { code } else { 1 });
+        }
+        drop(scan);
+
+        if let Ending::Crashed(crash) = &mut ending {
+            let files = original.or_else(|| self.find_original(profile.source()).ok().flatten());
+            files.iter().flat_map(DebugInfo::new).for_each(|debug| crash.add_lines(&debug));
+        }
+        announce(module, &ending);
         if lost_samples > 0 {
             say(
                 "warning",
                 &format!("{lost_samples} samples came too fast and were lost; sample less often"),
             );
         }
-        output.write(&profile.to_bytes())?;
+        written?;
         // The exit code is the guest's, even if nobody reads the summary.
         _ = self.summarise(&profile, &output.path);
         Ok(ExitCode::from(code))
@@ -141,29 +156,33 @@ impl Run {
         if !self.native.describes() && self.symbols.symbols.is_empty() {
             return Ok((plan, None));
         }
-        let path = Path::new(plan.source().path.as_deref().unwrap_or_default());
-        let original = files::read_wasm(path)
-            .ok()
-            .filter(|original| Original::check(plan.source(), original).is_ok());
-        if original.is_none() {
+        let files = self.find_original(plan.source())?;
+        if files.is_none() {
+            let (module, path) =
+                (module.display(), plan.source().path.as_deref().unwrap_or_default());
             say(
                 "warning",
                 &format!(
-                    "{}: its original is no longer at {}, so symbols and lines are not used",
-                    module.display(),
-                    path.display()
+                    "{module}: its original is no longer at {path}, so symbols and lines are not used"
                 ),
             );
         }
-        let files =
-            original.map(|original| self.symbols.debug_files(path, original)).transpose()?;
         Ok((plan, files))
+    }
+
+    fn find_original(&self, source: &Source) -> Result<Option<DebugFiles>> {
+        let path = Path::new(source.path.as_deref().unwrap_or_default());
+        let original = files::read_wasm(path)
+            .ok()
+            .filter(|original| Original::check(source, original).is_ok());
+        original.map(|original| self.symbols.debug_files(path, original)).transpose()
     }
 
     fn profile_path(&self, module: &Path) -> Result<PathBuf> {
         let mut name = module.file_stem().unwrap_or_default().to_owned();
         let folder = match &self.output {
             None => Path::new(""),
+            Some(path) if files::is_dash(path) => return Ok(path.clone()),
             Some(path) if path.is_dir() || path.to_string_lossy().ends_with(path::is_separator) => {
                 std::fs::create_dir_all(path).about(path)?;
                 // Process ids repeat, in containers above all.
@@ -203,22 +222,36 @@ impl Run {
     }
 }
 
-/// Says how the guest ended, and returns the code to exit with.
-fn announce(module: &Path, ending: &Ending) -> u8 {
+fn exit_code(ending: &Ending) -> u8 {
+    match ending {
+        Ending::Returned(_) => 0,
+        Ending::Exited(code) => *code as u8,
+        Ending::Crashed(_) => TRAP_CODE,
+        Ending::Signalled(signal) => 128 + *signal as u8,
+        Ending::TimedOut => TIMEOUT_CODE,
+    }
+}
+
+/// A run that was told to stop must end, even if nobody reads its messages.
+fn exit_if_stalled(code: u8) {
+    std::thread::spawn(move || {
+        std::thread::sleep(MESSAGE_GRACE);
+        std::process::exit(code.into());
+    });
+}
+
+/// Says how the guest ended.
+fn announce(module: &Path, ending: &Ending) {
     match ending {
         Ending::Returned(values) => {
             _ = values.iter().try_for_each(|value| writeln!(io::stdout(), "{value}"));
-            0
         }
-        Ending::Exited(code) => *code as u8,
         Ending::Crashed(crash) => {
             _ = writeln!(io::stderr(), "error: {}: {crash}", Printable(&module.to_string_lossy()));
-            TRAP_CODE
         }
-        Ending::Signalled(signal) => 128 + *signal as u8,
         Ending::TimedOut => {
             say("error", &format!("{}: stopped, because its time was up", module.display()));
-            TIMEOUT_CODE
         }
+        Ending::Exited(_) | Ending::Signalled(_) => {}
     }
 }

@@ -1,11 +1,12 @@
 //! The flags of `run` that it has in common with `wasmtime run`.
 
 use crate::files;
-use anyhow::{Context, Result, bail};
+use crate::wasmtime_options::{self as options, parse_duration};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use wasm_tally_runtime::host::{Grants, Launch, Sampling};
+use wasm_tally_runtime::host::{Grants, Launch, Sampling, UnknownImports};
 
 #[derive(Args)]
 #[command(next_help_heading = "The guest")]
@@ -46,36 +47,33 @@ pub struct GuestArgs {
     #[arg(long)]
     no_cache: bool,
 
-    /// wasmtime's spelling of: unknown-imports-trap, timeout=TIME, max-wasm-stack=BYTES
+    /// As in wasmtime: unknown-imports-trap, unknown-imports-default, timeout=TIME, max-wasm-stack=BYTES, nan-canonicalization
     #[arg(short = 'W', long, value_name = "OPTION", value_delimiter = ',')]
     wasm: Vec<String>,
-
-    /// Grant more: inherit-env, inherit-network
+    /// As in wasmtime: inherit-env, inherit-network, allow-ip-name-lookup, tcp, udp, cwd=DIR, inherit-stdin=n
     #[arg(short = 'S', long, value_name = "OPTION", value_delimiter = ',')]
     wasi: Vec<String>,
+    /// As in wasmtime: opt-level=0|1|2|s
+    #[arg(short = 'O', long, value_name = "OPTION", value_delimiter = ',')]
+    optimize: Vec<String>,
+    /// As in wasmtime: cache=n, parallel-compilation=n
+    #[arg(short = 'C', long, value_name = "OPTION", value_delimiter = ',')]
+    codegen: Vec<String>,
+    // The rest are taken only to say what to use instead.
+    #[arg(short = 'D', long, value_delimiter = ',', hide = true)]
+    debug: Vec<String>,
+    #[arg(short = 'R', long, value_delimiter = ',', hide = true)]
+    record: Vec<String>,
+    #[arg(long, hide = true)]
+    config: Option<String>,
+    #[arg(short = 'g', long, hide = true)]
+    gdbstub: Option<String>,
+    #[arg(long, hide = true)]
+    target: Option<String>,
+    /// A precompiled file is refused when it is read.
+    #[arg(long, hide = true)]
+    allow_precompiled: bool,
 }
-
-/// Proposals that `wasmtime run` may need to be told about, and that are always on here.
-const PROPOSALS: &[&str] = &[
-    "all-proposals",
-    "bulk-memory",
-    "component-model",
-    "custom-page-sizes",
-    "exceptions",
-    "extended-const",
-    "function-references",
-    "gc",
-    "memory64",
-    "multi-memory",
-    "multi-value",
-    "reference-types",
-    "relaxed-simd",
-    "shared-memory",
-    "simd",
-    "tail-call",
-    "threads",
-    "wide-arithmetic",
-];
 
 impl GuestArgs {
     /// Returns the files of the providers.
@@ -90,15 +88,14 @@ impl GuestArgs {
         let mut launch = Launch {
             grants: Grants {
                 args: [name].into_iter().chain(args.iter().cloned()).collect(),
-                variables: Vec::new(),
                 folders: self
                     .dir
                     .iter()
                     .map(|dir| dir.split_once("::").unwrap_or((dir, dir)))
                     .map(|(host, guest)| (PathBuf::from(host), guest.to_owned()))
                     .collect(),
-                network: false,
                 deterministic: self.deterministic,
+                ..Grants::default()
             },
             invoke: self.invoke.clone().map(|function| (function, args.to_vec())),
             preloads: self
@@ -106,20 +103,40 @@ impl GuestArgs {
                 .iter()
                 .map(|preload| read_preload(preload))
                 .collect::<Result<_>>()?,
-            stubs_unknown_imports: self.unknown_imports_trap,
+            unknown_imports: UnknownImports { trap: self.unknown_imports_trap, are_zero: false },
             caches: !self.no_cache,
             timeout: self.timeout,
-            max_stack: None,
             sampling,
+            ..Launch::default()
         };
-        for option in &self.wasm {
-            apply_wasm_option(&mut launch, option).with_context(|| format!("-W {option}"))?;
+        ensure!(
+            self.config.is_none(),
+            "--config is not supported; give its settings with -O, -C, -W and -S"
+        );
+        ensure!(
+            self.gdbstub.is_none(),
+            "--gdbstub is not supported; debug under `wasmtime run` itself"
+        );
+        ensure!(
+            self.target.is_none(),
+            "--target is not supported, since the guest runs here; leave it out"
+        );
+        let groups = [
+            ('W', &self.wasm),
+            ('S', &self.wasi),
+            ('O', &self.optimize),
+            ('C', &self.codegen),
+            ('D', &self.debug),
+            ('R', &self.record),
+        ];
+        for (flag, group) in groups {
+            for option in group {
+                options::apply(&mut launch, flag, option)
+                    .with_context(|| format!("-{flag} {option}"))?;
+            }
         }
-        for option in &self.wasi {
-            apply_wasi_option(&mut launch.grants, option)
-                .with_context(|| format!("-S {option}"))?;
-        }
-        for (name, value) in self.env.iter().filter_map(|variable| read_variable(variable)) {
+        for variable in &self.env {
+            let Some((name, value)) = read_variable(variable)? else { continue };
             launch.grants.variables.retain(|(earlier, _)| *earlier != name);
             launch.grants.variables.push((name, value));
         }
@@ -127,11 +144,15 @@ impl GuestArgs {
     }
 }
 
-fn read_variable(variable: &str) -> Option<(String, String)> {
-    match variable.split_once('=') {
-        Some((name, value)) => Some((name.to_owned(), value.to_owned())),
-        None => Some((variable.to_owned(), std::env::var(variable).ok()?)),
+/// Returns nothing for a variable that is to be passed on, but is not set.
+fn read_variable(variable: &str) -> Result<Option<(String, String)>> {
+    if let Some((name, value)) = variable.split_once('=') {
+        return Ok(Some((name.to_owned(), value.to_owned())));
     }
+    let value = std::env::var_os(variable).map(|value| value.into_string()).transpose();
+    let value =
+        value.map_err(|_| anyhow!("--env {variable}: its value is not UTF-8, as WASI requires"))?;
+    Ok(value.map(|value| (variable.to_owned(), value)))
 }
 
 fn read_preload(preload: &str) -> Result<(String, Vec<u8>)> {
@@ -139,54 +160,4 @@ fn read_preload(preload: &str) -> Result<(String, Vec<u8>)> {
         .split_once('=')
         .with_context(|| format!("--preload {preload}: write it as NAME=FILE"))?;
     Ok((name.to_owned(), files::read_wasm(Path::new(path))?))
-}
-
-/// Takes a bare number as seconds.
-fn parse_duration(text: &str) -> Result<Duration> {
-    match text.trim().parse() {
-        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
-        Err(_) => Ok(humantime::parse_duration(text)?),
-    }
-}
-
-fn split_option(option: &str) -> (&str, &str) {
-    option.split_once('=').unwrap_or((option, "y"))
-}
-
-fn parse_switch(value: &str) -> Result<bool> {
-    match value {
-        "y" | "yes" | "true" => Ok(true),
-        "n" | "no" | "false" => Ok(false),
-        _ => bail!("the value must be y or n"),
-    }
-}
-
-fn apply_wasm_option(launch: &mut Launch, option: &str) -> Result<()> {
-    match split_option(option) {
-        ("unknown-imports-trap", value) => launch.stubs_unknown_imports = parse_switch(value)?,
-        ("timeout", value) => launch.timeout = Some(parse_duration(value)?),
-        ("max-wasm-stack", value) => launch.max_stack = Some(value.parse()?),
-        (proposal, value) if PROPOSALS.contains(&proposal) && parse_switch(value)? => {}
-        _ => bail!("not supported; see `wasm-tally run --help`"),
-    }
-    Ok(())
-}
-
-fn apply_wasi_option(grants: &mut Grants, option: &str) -> Result<()> {
-    match split_option(option) {
-        ("inherit-env", value) => {
-            let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-                name.into_string().ok().zip(value.into_string().ok())
-            };
-            grants.variables = if parse_switch(value)? {
-                std::env::vars_os().filter_map(text).collect()
-            } else {
-                Vec::new()
-            };
-        }
-        ("inherit-network", value) => grants.network = parse_switch(value)?,
-        ("cli", value) if parse_switch(value)? => {}
-        _ => bail!("not supported; see `wasm-tally run --help`"),
-    }
-    Ok(())
 }

@@ -9,7 +9,10 @@ use std::time::Duration;
 use tempfile::TempDir;
 use wasm_tally_runtime::host::{Grants, Launch, Sampling, engine_config, sample};
 use wasm_tally_runtime::{Options, Profile, Profiler};
-use wasmtime::{Config, Engine, Linker, Module, OperatorCost, Store, VariableOperatorCost};
+use wasmtime::{
+    AsContextMut, Config, Engine, Linker, Module, OperatorCost, Store, StoreContextMut,
+    VariableOperatorCost,
+};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
@@ -112,13 +115,13 @@ impl Subject {
         self.profiler.as_ref().map(|profiler| profiler.reset(&mut store)).transpose()?;
         has_fuel.then(|| store.set_fuel(FUEL)).transpose()?;
 
-        let call = |store: &mut Store<_>| {
+        let call = |store: StoreContextMut<'_, _>| {
             let started = thread_time();
             (entry.call(store, ()), thread_time() - started)
         };
         let (mut result, time) = match self.profiler.as_ref().filter(|_| self.sampling.is_on()) {
             Some(profiler) => sample(profiler, &self.sampling, &mut store, call)?,
-            None => call(&mut store),
+            None => call(store.as_context_mut()),
         };
         if let Some(profiler) = &self.profiler {
             result = profiler.observe(&mut store, result);

@@ -25,5 +25,5 @@ mod validate;
 pub use counters::{Instrumented, instrument};
 pub use error::Error;
 pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
-pub use options::Options;
+pub use options::{Exports, Options};
 pub use wasm_tally_profile::{Kind, Kinds, Placement, Profile, Storage};

@@ -4,6 +4,18 @@ use std::sync::Arc;
 use wasm_tally_profile::internal::Thresholds;
 use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, Storage};
 
+/// What instrumenting adds to a module's exports. A component's own exports never change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Exports {
+    /// Globals, the counters' memory and a table, which a host can use without running wasm.
+    #[default]
+    Objects,
+    /// Only functions, for loaders that refuse other exports: wasmtime's `Linker::module` and
+    /// Emscripten's dynamic loader.
+    Functions,
+}
+
 /// What to count, and how. The default is all four kinds, off a spanning tree, in a memory.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -11,6 +23,7 @@ pub struct Options {
     pub(crate) placement: Placement,
     pub(crate) guide: Option<Arc<Profile>>,
     pub(crate) storage: Storage,
+    pub(crate) exports: Exports,
     pub(crate) thresholds: Option<Thresholds>,
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
@@ -24,6 +37,7 @@ impl Default for Options {
             placement: Placement::default(),
             guide: None,
             storage: Storage::default(),
+            exports: Exports::default(),
             thresholds: None,
             direct_hotness: false,
             source_path: None,
@@ -61,6 +75,12 @@ impl Options {
     #[must_use]
     pub fn storage(self, storage: Storage) -> Self {
         Self { storage, ..self }
+    }
+
+    /// Sets what is exported for the host to read the counters by.
+    #[must_use]
+    pub fn exports(self, exports: Exports) -> Self {
+        Self { exports, ..self }
     }
 
     /// Makes each instance call [`HOT_HOOK`](wasm_tally_profile::exports::HOT_HOOK) at the very

@@ -1,9 +1,11 @@
 //! The dump: raw counters from any host, as JSON. See `docs/instrumented-modules.md`.
 
 use crate::{
-    Error, Frame, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Tally, Trap, TrapCause,
+    Ending, Error, Frame, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Run, Tally, Trap,
+    TrapCause,
 };
 use serde::Deserialize;
+use std::time::{Duration, UNIX_EPOCH};
 
 const FORMAT: &str = "wasm-tally dump";
 const VERSION: u32 = 1;
@@ -20,6 +22,15 @@ struct Dump {
     instances: Vec<Instance>,
     /// Why counts may be missing, of a module that the host could not identify.
     inexact: Option<String>,
+    run: Option<DumpedRun>,
+}
+
+/// Times are in microseconds, which JavaScript's numbers can hold.
+#[derive(Deserialize)]
+struct DumpedRun {
+    started: u64,
+    duration: u64,
+    ending: Ending,
 }
 
 #[derive(Deserialize)]
@@ -30,6 +41,8 @@ struct Instance {
     baseline: SparseCells,
     /// `None` if the host does not know.
     traps: Option<Vec<DumpedTrap>>,
+    /// Where its thread was stopped, if that was in wasm.
+    interrupted: Option<DumpedFrame>,
     inexact: Option<String>,
 }
 
@@ -85,6 +98,11 @@ impl Tally {
         dump.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::ALL, reason));
         own.iter()
             .try_for_each(|&(module, instance)| self.add_dumped_instance(module, instance))?;
+        if let Some(DumpedRun { started, duration, ending }) = dump.run.filter(|_| !own.is_empty())
+        {
+            let [started, duration] = [started, duration].map(Duration::from_micros);
+            self.runs.push(Run::new(UNIX_EPOCH + started, duration, ending));
+        }
         Ok(!own.is_empty())
     }
 
@@ -107,6 +125,9 @@ impl Tally {
                 .take(Trap::FRAMES)
                 .map(|frame| Frame::new(module, frame.function, frame.offset));
             self.add_traps(&Trap::new(trap.cause, frames.collect()), trap.count.unwrap_or(1));
+        }
+        if let Some(DumpedFrame { function, offset }) = instance.interrupted {
+            self.add_interruption(Frame::new(module, function, offset));
         }
         instance.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::ALL, reason));
         Ok(())

@@ -55,7 +55,7 @@ impl Profile {
         Self::from_stored(stored).map_err(|fault| Error::DamagedProfile(fault.to_owned()))
     }
 
-    /// Encodes the profile as the contents of a file. Equal profiles give equal bytes.
+    /// Encodes the profile as the contents of a file. Equal profiles of equal runs give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes(), &[0; 4]].concat();
         ciborium::into_writer(&self.0, &mut bytes).expect("writing to memory cannot fail");

@@ -19,13 +19,13 @@ mod tally;
 pub use error::Error;
 pub use kinds::{Kind, Kinds};
 pub use model::{
-    Branch, Call, CallSite, Caveat, EdgeProfile, Handler, Loop, MethodProfile, Morphism, Profile,
-    Source, Switch, SwitchArm, Target,
+    Branch, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler, Loop, MethodProfile,
+    Morphism, Profile, Run, Source, Switch, SwitchArm, Target,
 };
 pub use plan::{Placement, Plan, Storage, exports};
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, MetricCursor, NativeOffset,
-    SampleRow, Samples, Spot,
+    SampleRow, Samples, Shortening, Spot,
 };
 pub use saved::{NoProfile, SavedProfile};
 pub use tally::{Frame, Tally, Trap, TrapCause};

@@ -17,7 +17,9 @@
 /**
  * @typedef {object} Profile
  * @property {string} file
- * @property {string[]} caveats
+ * @property {boolean} exact
+ * @property {string[]} warnings
+ * @property {string | null} ending How the runs ended, if they all did so normally.
  * @property {number} defined
  * @property {number | null} instructions
  * @property {number | null} entries

@@ -40,15 +40,15 @@ async function route() {
   (document.getElementById("search") ?? content).focus({ preventScroll: true });
 }
 
-const isExact = profile.caveats.length === 0;
 document.title = `${profile.file} · wasm-tally`;
 document.body.append(
   html("header", {},
     html("h1", {}, profile.file),
-    html("span", { class: isExact ? "badge" : "badge inexact" }, isExact ? "exact counts" : "NOT EXACT"),
+    html("span", { class: profile.exact ? "badge" : "badge inexact" }, profile.exact ? "exact counts" : "NOT EXACT"),
+    profile.ending && html("span", { class: "badge" }, profile.ending),
     navigation,
     html("button", { id: "theme", onclick: toggleTheme }, "Light / dark")),
-  ...profile.caveats.map((caveat) => html("p", { class: "caveat" }, caveat)),
+  ...profile.warnings.map((warning) => html("p", { class: "caveat" }, warning)),
   content,
 );
 addEventListener("hashchange", route);

@@ -8,19 +8,32 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use wasm_tally_profile::{
-    self as profile, Caveat, EdgeProfile, FunctionId, FunctionIndex, Kinds, ModuleIndex, Offset,
-    Profile, Samples, Source,
+    self as profile, Caveat, EdgeProfile, Ending, FunctionId, FunctionIndex, Kinds, ModuleIndex,
+    Offset, Profile, Samples, Shortening, Source,
 };
 
 #[derive(Serialize)]
 struct Document<'a> {
     exact: bool,
     caveats: &'a [Caveat],
+    endings: Option<Vec<Ended<'a>>>,
+    stacks_shortened: Option<Shortening>,
     counters: Kinds,
     source: &'a Source,
     totals: Counts<'a>,
     functions: Vec<Function<'a>>,
     host: Vec<HostWork<'a>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Ended<'a> {
+    #[serde(flatten)]
+    ending: &'a Ending,
+    runs: u64,
+}
+
+pub(crate) fn endings(profile: &Profile) -> Option<Vec<Ended<'_>>> {
+    Some(profile.endings()?.iter().map(|(ending, runs)| Ended { ending, runs }).collect())
 }
 
 #[derive(Serialize)]
@@ -161,6 +174,8 @@ impl Report<'_> {
         let document = Document {
             exact: profile.is_exact(),
             caveats: profile.caveats(),
+            endings: endings(profile),
+            stacks_shortened: profile.samples().and_then(Samples::shortening),
             counters: profile.kinds(),
             source: profile.source(),
             totals: Counts {

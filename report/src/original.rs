@@ -18,6 +18,7 @@ pub struct Original<'a> {
     pub(crate) debug: DebugInfo<'a>,
     pub(crate) sources: SourceFiles,
     texts: RefCell<HashMap<String, Option<Arc<[String]>>>>,
+    exported_paths: RefCell<HashMap<String, String>>,
 }
 
 impl<'a> Original<'a> {
@@ -38,6 +39,7 @@ impl<'a> Original<'a> {
             debug: DebugInfo::new(files)?,
             sources,
             texts: RefCell::default(),
+            exported_paths: RefCell::default(),
         })
     }
 
@@ -75,6 +77,12 @@ impl<'a> Original<'a> {
             Some(text.lines().map(|line| line.replace('\t', "    ")).collect())
         };
         self.texts.borrow_mut().entry(file.to_owned()).or_insert_with(read).clone()
+    }
+
+    /// Returns the path by which another tool finds a source file.
+    pub(crate) fn exported_path(&self, file: &str) -> String {
+        let find = || self.sources.exported(file).display().to_string();
+        self.exported_paths.borrow_mut().entry(file.to_owned()).or_insert_with(find).clone()
     }
 
     pub(crate) fn body(&self, method: &MethodProfile) -> Option<FunctionBody<'a>> {

@@ -6,7 +6,7 @@ use crate::{Original, Terminal};
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::path::Path;
-use wasm_tally_profile::{FunctionId, Kind, MethodProfile, Profile, Samples};
+use wasm_tally_profile::{Endings, FunctionId, Kind, MethodProfile, Offset, Profile, Samples};
 
 /// How many calls away an import may be, and still say something about a function.
 const IMPORT_DISTANCE: usize = 3;
@@ -120,16 +120,43 @@ impl<'a> Report<'a> {
         file_name(self.profile)
     }
 
-    /// Returns the module's file name, with a warning if the counts are not exact.
+    /// Returns the module's file name, with a warning if the counts are not exact or a run failed.
     pub(crate) fn title(&self) -> String {
-        self.file_name() + if self.profile.is_exact() { "" } else { " (NOT EXACT)" }
+        let ending = abnormal_endings(self.profile).map(|endings| format!(" ({endings})"));
+        self.file_name()
+            + if self.profile.is_exact() { "" } else { " (NOT EXACT)" }
+            + &ending.unwrap_or_default()
+    }
+
+    /// Returns what a reader must know, for a format that has no place for it: counts that are not
+    /// exact, runs that did not end normally, and stacks that were shortened.
+    pub fn warnings(&self) -> Vec<String> {
+        let caveats = self.profile.caveats().iter().map(ToString::to_string);
+        let shortening = self.profile.samples().and_then(Samples::shortening);
+        caveats
+            .chain(abnormal_endings(self.profile))
+            .chain(shortening.map(|each| each.to_string()))
+            .collect()
+    }
+
+    /// Returns the warnings, and how the runs ended even if that was normally.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        let normal = self.profile.endings().filter(Endings::are_normal);
+        self.warnings().into_iter().chain(normal.map(|endings| endings.to_string())).collect()
     }
 
     /// Returns the source file and line where a function begins.
     pub(crate) fn home_of(&self, consumer: Consumer) -> Option<(String, u32)> {
         let original = self.original?;
         let frame = original.home_of(consumer.method(self.profile)?)?;
-        Some((original.sources.exported(&frame.file).display().to_string(), frame.line))
+        Some((original.exported_path(&frame.file), frame.line))
+    }
+
+    /// Returns the source file and line of an operator. Inlined code goes to where it was inlined.
+    pub(crate) fn position_in_function(&self, operator: Offset) -> Option<(String, u32)> {
+        let original = self.original?;
+        let frame = original.debug.find_frames(operator).pop().filter(|frame| frame.line > 0)?;
+        Some((original.exported_path(&frame.file), frame.line))
     }
 
     /// Says which imports a function without a name calls, which is often all that tells what it does.
@@ -192,4 +219,9 @@ impl<'a> Report<'a> {
 pub(crate) fn file_name(profile: &Profile) -> String {
     let name = profile.source().path.as_ref().and_then(|path| Path::new(path).file_name());
     name.map_or_else(|| "profile".to_owned(), |name| name.to_string_lossy().into_owned())
+}
+
+/// Says how a profile's runs ended, unless all ended normally.
+pub(crate) fn abnormal_endings(profile: &Profile) -> Option<String> {
+    profile.endings().filter(|endings| !endings.are_normal()).map(|endings| endings.to_string())
 }

@@ -36,9 +36,14 @@ impl SourceFiles {
     /// Returns the path that a remapping gives a module's `file`, if one does.
     fn remapped(&self, file: impl AsRef<Path>) -> Option<PathBuf> {
         let path = tidy(file.as_ref());
-        self.remappings
-            .iter()
-            .find_map(|(old, new)| Some(tidy(&new.join(path.strip_prefix(old).ok()?))))
+        self.remappings.iter().find_map(|(old, new)| {
+            // A source map's paths have been made absolute where its files exist.
+            let rest = path
+                .strip_prefix(old)
+                .ok()
+                .or_else(|| path.strip_prefix(tidy(&self.folders.first()?.join(old))).ok());
+            Some(tidy(&new.join(rest?)))
+        })
     }
 
     /// Returns the path that a module's `file` stands for.

@@ -86,10 +86,7 @@ impl Report<'_> {
         let (style, exactness) =
             if profile.is_exact() { (style::GOOD, "exact") } else { (style::BAD, "NOT EXACT") };
         writeln!(out, "{file}: {} ({})", totals.join(", "), self.terminal.paint(style, exactness))?;
-        profile
-            .caveats()
-            .iter()
-            .try_for_each(|caveat| writeln!(out, "  {}", Printable(&caveat.to_string())))
+        self.remarks().iter().try_for_each(|remark| writeln!(out, "  {}", Printable(remark)))
     }
 
     fn write_loops(&self, out: &mut dyn Write, functions: &[Named<'_>]) -> io::Result<()> {

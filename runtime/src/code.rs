@@ -4,7 +4,7 @@ use crate::error::one_line;
 use crate::{Error, config};
 use std::ops::Range;
 use wasm_tally_module::internal::{Binary, CoreModule};
-use wasm_tally_profile::{Plan, exports};
+use wasm_tally_profile::{Plan, Storage, exports};
 use wasmparser::{BinaryReader, MemorySectionReader};
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
@@ -20,12 +20,16 @@ pub(crate) enum Code {
 }
 
 impl Code {
-    /// Compiles the plan's binary, after two changes that move no byte.
+    /// Compiles the plan's binary, after some changes that move no byte.
     pub fn compile(engine: &Engine, plan: &Plan) -> Result<Self, Error> {
         let binary = Binary::parse(plan.wasm()).map_err(wasm_tally_profile::Error::from)?;
         let mut wasm = plan.wasm().to_vec();
-        for module in &binary.modules {
-            if config::can_share_memory(engine) {
+        for (module, module_plan) in binary.modules.iter().zip(plan.modules()) {
+            let is_in_memory = module_plan.storage == Storage::Memory;
+            if is_in_memory {
+                export_counter_memory(module, &mut wasm);
+            }
+            if is_in_memory && config::can_share_memory(engine) {
                 share_counter_memory(module, &mut wasm);
             }
             if !binary.is_component {
@@ -63,16 +67,33 @@ impl Code {
     pub fn contains(&self, module: &Module) -> bool {
         // A component's generated adapters share its image, but have no counters.
         module.image_range().start == self.image().as_ptr()
-            && module.get_export(exports::ID).is_some()
+            && [exports::ID, exports::IDENTIFY].iter().any(|name| module.get_export(name).is_some())
     }
+}
+
+/// Where only functions are exported, puts the counters' memory in the place of one that this host
+/// does not need, so that the cells can be read while the guest runs.
+fn export_counter_memory(module: &CoreModule<'_>, wasm: &mut [u8]) {
+    const _: () = assert!(exports::LENGTH.len() == exports::MEMORY.len());
+    const MEMORY_KIND: u8 = 2;
+    const MORE: u8 = 0x80;
+    let Some(export) = module.exports.iter().find(|export| export.name == exports::LENGTH) else {
+        return;
+    };
+    let entry = &mut wasm[export.name.as_ptr().addr() - module.file.as_ptr().addr()..];
+    let (name, rest) = entry.split_at_mut(export.name.len());
+    name.copy_from_slice(exports::MEMORY.as_bytes());
+    rest[0] = MEMORY_KIND;
+    // The index keeps its width. A memory's fits in the first byte.
+    let width = 1 + rest[1..].iter().take_while(|&byte| byte & MORE != 0).count();
+    rest[1..=width].iter_mut().for_each(|byte| *byte &= MORE);
+    rest[1] |= module.memory_count.saturating_sub(1) as u8;
 }
 
 /// A shared memory can be read from any thread, and outlives its store.
 fn share_counter_memory(module: &CoreModule<'_>, wasm: &mut [u8]) {
     const SHARED: u8 = 0b10;
-    let has_counter_memory = module.exports.iter().any(|export| export.name == exports::MEMORY);
-    let section =
-        module.sections.iter().find(|section| section.id == MEMORY_SECTION && has_counter_memory);
+    let section = module.sections.iter().find(|section| section.id == MEMORY_SECTION);
     let last_memory = section.and_then(|section| {
         let reader =
             BinaryReader::new(&module.file[section.contents.clone()], section.contents.start);

@@ -5,8 +5,7 @@ use crate::error::one_line;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_profile::{ModuleIndex, Plan, exports};
 use wasmtime::{
-    AsContextMut, Caller, Extern, Func, Global, Instance, Memory, Ref, SharedMemory, Table,
-    TypedFunc, Val,
+    AsContextMut, Caller, Extern, Func, Instance, Memory, Ref, SharedMemory, TypedFunc, Val,
 };
 
 /// The exports through which an instance's cells are reached.
@@ -15,15 +14,16 @@ pub(crate) struct Counters {
     pub module: ModuleIndex,
     cell_count: usize,
     storage: Storage,
-    pending: Option<Global>,
-    hooks: Option<Table>,
+    pending: Option<Extern>,
+    hooks: Option<Extern>,
 }
 
 #[derive(Clone)]
 enum Storage {
     Shared(SharedMemory),
     Private(Memory),
-    Globals(TypedFunc<u32, u64>),
+    /// Globals, or a memory that is not exported.
+    Hidden(TypedFunc<u32, u64>),
     /// Nothing is counted.
     Nothing,
 }
@@ -31,20 +31,28 @@ enum Storage {
 impl Counters {
     /// Finds the counters of `instance`, if it is of one of the plan's modules.
     pub fn of(mut store: impl AsContextMut, instance: Instance, plan: &Plan) -> Option<Self> {
-        let id = instance.get_global(&mut store, exports::ID)?.get(&mut store).i64()?;
-        let module = plan.find_module(id.cast_unsigned())?;
+        let mut either = |names: [&str; 2]| {
+            names.into_iter().find_map(|name| instance.get_export(&mut store, name))
+        };
+        let pending = either([exports::PENDING, exports::CLEAR_PENDING]);
+        let hooks = either([exports::HOOKS, exports::SET_HOOK]);
+        let module = match either([exports::ID, exports::IDENTIFY])? {
+            // A module inside a component never exports it, so this is the file's only one.
+            Extern::Func(_) => ModuleIndex(0),
+            id => plan.find_module(id.into_global()?.get(&mut store).i64()?.cast_unsigned())?,
+        };
         let storage = match instance.get_export(&mut store, exports::MEMORY) {
             _ if plan.kinds().is_empty() => Storage::Nothing,
             Some(Extern::SharedMemory(memory)) => Storage::Shared(memory),
             Some(Extern::Memory(memory)) => Storage::Private(memory),
-            _ => Storage::Globals(instance.get_typed_func(&mut store, exports::READ).ok()?),
+            _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
         };
         Some(Self {
             module,
             cell_count: plan.module(module)?.layout.cells() as usize,
             storage,
-            pending: instance.get_global(&mut store, exports::PENDING),
-            hooks: instance.get_table(&mut store, exports::HOOKS),
+            pending,
+            hooks,
         })
     }
 
@@ -55,16 +63,23 @@ impl Counters {
         slot: u32,
         hook: impl FnOnce(&mut S) -> Func,
     ) -> wasmtime::Result<()> {
-        let Some(hooks) = self.hooks else { return Ok(()) };
-        let hook = hook(store);
-        hooks.set(store, slot.into(), Ref::Func(Some(hook)))
+        let Some(hooks) = &self.hooks else { return Ok(()) };
+        let hook = Some(hook(store));
+        match hooks {
+            Extern::Table(table) => table.set(store, slot.into(), Ref::Func(hook)),
+            Extern::Func(set) => {
+                set.call(store, &[slot.cast_signed().into(), hook.into()], &mut [])
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Removes the note that a trapping call may have left for its callee.
-    pub fn clear_pending(&self, store: impl AsContextMut) {
-        if let Some(pending) = self.pending {
-            // It can only fail in a module that is not as it was instrumented.
-            _ = pending.set(store, Val::I64(0));
+    pub fn clear_pending(&self, store: impl AsContextMut) -> wasmtime::Result<()> {
+        match &self.pending {
+            Some(Extern::Global(pending)) => pending.set(store, Val::I64(0)),
+            Some(Extern::Func(clear)) => clear.call(store, &[], &mut []),
+            _ => Ok(()),
         }
     }
 
@@ -75,7 +90,7 @@ impl Counters {
                 let cells = memory.data(&store).as_chunks().0.iter().take(self.cell_count);
                 Ok(cells.map(|&bytes| u64::from_le_bytes(bytes)).collect())
             }
-            Storage::Globals(read) => (0..self.cell_count as u32)
+            Storage::Hidden(read) => (0..self.cell_count as u32)
                 .map(|cell| {
                     read.call(&mut store, cell).map_err(|error| Error::Unreadable(one_line(&error)))
                 })

@@ -11,7 +11,9 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, Weak};
 use wasm_tally_profile::exports;
 use wasmtime::component::{self, Component};
-use wasmtime::{Func, Instance, Linker, Module, Result, Store, format_err};
+use wasmtime::{
+    AsContextMut, Func, Instance, Linker, Module, Result, Store, StoreContextMut, format_err,
+};
 
 impl Profiler {
     /// Instantiates the module, as `linker.instantiate` would, and counts what it does.
@@ -27,7 +29,19 @@ impl Profiler {
         store: &mut Store<T>,
         linker: &Linker<T>,
     ) -> Result<Instance> {
-        let instance = linker.instantiate(&mut *store, self.expect_module()?)?;
+        self.enrol(store);
+        self.instantiate_enrolled(&mut store.as_context_mut(), linker)
+    }
+
+    /// Does the rest of [`Self::instantiate`], after [`Self::enrol`].
+    pub(crate) fn instantiate_enrolled<T: 'static>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        linker: &Linker<T>,
+    ) -> Result<Instance> {
+        // A data segment that does not fit traps.
+        let result = linker.instantiate(&mut *store, self.expect_module()?);
+        let instance = self.observe(&mut *store, result)?;
         if let Some(start) = self.attach_module(store, instance)? {
             let result = start.call(&mut *store, &[], &mut []);
             self.observe(store, result)?;
@@ -46,7 +60,8 @@ impl Profiler {
         linker: &Linker<T>,
     ) -> Result<Instance> {
         let instance = linker.instantiate_async(&mut *store, self.expect_module()?).await?;
-        if let Some(start) = self.attach_module(store, instance)? {
+        self.enrol(store);
+        if let Some(start) = self.attach_module(&mut store.as_context_mut(), instance)? {
             let call = self.begin_call(&*store);
             let result = start.call_async(&mut *store, &[], &mut []).await;
             call.observe(store, result)?;
@@ -64,8 +79,17 @@ impl Profiler {
         store: &mut Store<T>,
         linker: &component::Linker<T>,
     ) -> Result<component::Instance> {
-        let (component, empty) = self.expect_component()?;
         self.enrol(store);
+        self.instantiate_component_enrolled(&mut store.as_context_mut(), linker)
+    }
+
+    /// Does the rest of [`Self::instantiate_component`], after [`Self::enrol`].
+    pub(crate) fn instantiate_component_enrolled<T: 'static>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        linker: &component::Linker<T>,
+    ) -> Result<component::Instance> {
+        let (component, empty) = self.expect_component()?;
         let before = Instance::new(&mut *store, empty, &[])?;
         let result = linker.instantiate(&mut *store, component);
         let after = Instance::new(&mut *store, empty, &[])?;
@@ -89,7 +113,7 @@ impl Profiler {
         let call = self.begin_call(&*store);
         let result = linker.instantiate_async(&mut *store, component).await;
         let after = Instance::new_async(&mut *store, empty, &[]).await?;
-        self.attach_between(store, before, after)?;
+        self.attach_between(&mut store.as_context_mut(), before, after)?;
         call.observe(store, result)
     }
 
@@ -108,17 +132,16 @@ impl Profiler {
     /// Returns the start function, which is still to be called.
     fn attach_module<T: 'static>(
         &self,
-        store: &mut Store<T>,
+        store: &mut StoreContextMut<'_, T>,
         instance: Instance,
     ) -> Result<Option<Func>> {
-        self.enrol(store);
         self.attach(store, instance)?;
         Ok(instance.get_func(store, exports::START))
     }
 
     fn attach_between<T: 'static>(
         &self,
-        store: &mut Store<T>,
+        store: &mut StoreContextMut<'_, T>,
         before: Instance,
         after: Instance,
     ) -> Result<()> {
@@ -126,13 +149,18 @@ impl Profiler {
         instances.into_iter().try_for_each(|instance| self.attach(store, instance))
     }
 
-    fn attach<T: 'static>(&self, store: &mut Store<T>, instance: Instance) -> Result<()> {
+    fn attach<T: 'static>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        instance: Instance,
+    ) -> Result<()> {
         let Some(counters) = Counters::of(&mut *store, instance, &self.0.plan) else {
             return Ok(());
         };
         counters.install(store, exports::SAME_HOOK, |store| same_hook(store))?;
-        let hot_hook =
-            |store: &mut Store<T>| hot_hook(store, Arc::downgrade(&self.0), counters.module);
+        let hot_hook = |store: &mut StoreContextMut<'_, T>| {
+            hot_hook(store, Arc::downgrade(&self.0), counters.module)
+        };
         counters.install(store, exports::HOT_HOOK, hot_hook)?;
         self.0.traps.learn(instance.module(&*store), counters.module);
 
@@ -144,7 +172,7 @@ impl Profiler {
     }
 
     /// Opens an entry for `store`, and arranges for it to be settled when the store is dropped.
-    fn enrol<T: 'static>(&self, store: &mut Store<T>) {
+    pub(crate) fn enrol<T: 'static>(&self, store: &mut Store<T>) {
         let key = StoreKey::of(store);
         let faults = match self.0.ledger().stores.entry(key) {
             Entry::Occupied(_) => return,

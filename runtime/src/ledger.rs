@@ -5,7 +5,7 @@ use crate::trap::FaultLog;
 use crate::{Error, Kinds};
 use std::collections::HashMap;
 use std::sync::Arc;
-use wasm_tally_profile::{ModuleIndex, Plan, Tally};
+use wasm_tally_profile::{Frame, ModuleIndex, Plan, Tally};
 use wasmtime::{AsContext, AsContextMut};
 
 /// Tells stores apart by where their data lives, which is fixed for as long as they do.
@@ -30,6 +30,8 @@ pub(crate) struct StoreEntry {
     pub faults: Arc<FaultLog>,
     /// Whether a call has ended since the instances were last read.
     pub has_run: bool,
+    /// The access that was out of bounds, if that is what the latest error was.
+    pub bad_access: Option<Frame>,
 }
 
 pub(crate) struct Attached {

@@ -5,7 +5,7 @@ use crate::ledger::{Ledger, StoreKey};
 use crate::method_map::Subscribers;
 use crate::thresholds::Listener;
 use crate::trap::TrapReader;
-use crate::{Error, Options, Profile, config};
+use crate::{Error, Kind, Options, Profile, config};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use wasm_tally_profile::{Plan, SavedProfile};
@@ -145,8 +145,15 @@ impl Profiler {
         let Some(entry) = ledger.stores.get_mut(&StoreKey::of(&store)) else { return result };
         entry.has_run = true;
         if let Err(error) = &result {
-            entry.instances.iter().for_each(|instance| instance.counters.clear_pending(&mut store));
-            self.0.traps.record(error, &entry.faults, &mut ledger.settled);
+            for instance in &entry.instances {
+                if instance.counters.clear_pending(&mut store).is_err() {
+                    ledger.settled.mark_inexact(
+                        Kind::Value.into(),
+                        "a pending call could not be cleared after a trap",
+                    );
+                }
+            }
+            entry.bad_access = self.0.traps.record(error, &entry.faults, &mut ledger.settled);
         }
         result
     }

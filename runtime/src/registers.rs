@@ -7,10 +7,18 @@
 
 pub(crate) use arch::{frame_pointer, program_counter, stack_pointer};
 
-/// Tells whether the signal ended a wait: the thread is then either set to restart a system call,
-/// or has just been told by one that it was interrupted.
+/// How a thread stood to a system call when a signal arrived.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SystemCall {
+    /// The signal ended a wait: the call is set to restart, or has just failed with `EINTR`.
+    Interrupted,
+    /// The signal was held back until the call was done.
+    Returned,
+    None,
+}
+
 #[expect(unsafe_code)]
-pub(crate) fn was_blocked(context: &libc::ucontext_t) -> bool {
+pub(crate) fn system_call(context: &libc::ucontext_t) -> SystemCall {
     const SMALLEST_PAGE: usize = 4096;
     let (counter, size) = (program_counter(context), arch::SYSTEM_CALL.len());
     let is_system_call = |address: usize| {
@@ -21,8 +29,12 @@ pub(crate) fn was_blocked(context: &libc::ucontext_t) -> bool {
             && unsafe { std::slice::from_raw_parts(address as *const u8, size) }
                 == arch::SYSTEM_CALL
     };
-    is_system_call(counter)
-        || (arch::result(context) == -i64::from(libc::EINTR) && is_system_call(counter - size))
+    match is_system_call(counter - size) {
+        _ if is_system_call(counter) => SystemCall::Interrupted,
+        true if arch::result(context) == -i64::from(libc::EINTR) => SystemCall::Interrupted,
+        true => SystemCall::Returned,
+        false => SystemCall::None,
+    }
 }
 
 #[cfg(target_arch = "x86_64")]

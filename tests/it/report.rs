@@ -28,6 +28,7 @@ fn profiled(counters: &str) -> Folder {
 fn the_text_report() {
     let text = profiled("entry,backedge,edge,value").ok(&["report", "m.tally"]).stdout;
     let expected = r"m.wat: 11,338 instructions, 1,002 entries, 999 backedges (exact)
+  the run ended normally
 
 Functions (all 5; entries are calls, backedges are loop repeats)
   instructions  share  entries  backedges  function

@@ -14,8 +14,8 @@ use wasm_encoder::{
     TableType, TypeSection, ValType,
 };
 use wasm_tally_module::internal::CoreModule;
+use wasm_tally_profile::Storage;
 use wasm_tally_profile::internal::Layout;
-use wasm_tally_profile::{Storage, exports};
 use wasmparser::FuncType;
 
 const MAX_GLOBALS: u64 = 1_000_000;
@@ -26,6 +26,10 @@ pub(super) const MAX_LOCALS: u32 = 50_000;
 /// What probes refer to. A part is `None` if no probe needs it.
 pub(super) struct Support {
     pub cells: Cells,
+    /// The helper that adds to a cell, for functions whose loops nest too deeply.
+    pub adder: Option<u32>,
+    /// The table of the host's hooks.
+    pub hooks: Option<u32>,
     /// The helper that records a slot which missed its row.
     pub record: Option<u32>,
     pub arrival: Option<Arrival>,
@@ -100,7 +104,6 @@ impl<'a> Additions<'a> {
             .any(|&callee| targets.map.fixed_table(callee).is_none());
         let arrival = has_arrivals.then(|| {
             let pending = self.global(ValType::I64, true, &ConstExpr::i64_const(0));
-            self.exports.export(exports::PENDING, ExportKind::Global, pending);
             let reference = confirms.then(|| {
                 self.global(
                     ValType::FUNCREF,
@@ -134,22 +137,13 @@ impl<'a> Additions<'a> {
             .flat_map(|survey| &survey.block_types)
             .map(|ty| (ty.clone(), self.signature(ty)))
             .collect();
-        Ok(Support { cells, record, arrival, announce, scratch_globals, block_types })
+        let adder =
+            surveys.iter().any(|survey| survey.has_deep_loops).then(|| helpers::adder(self, cells));
+        Ok(Support { cells, adder, hooks, record, arrival, announce, scratch_globals, block_types })
     }
 
-    /// Adds the exports that tell a host what it is looking at.
-    pub fn identify(&mut self, id: u64, layout: &Layout) {
-        let id = self.global(ValType::I64, false, &ConstExpr::i64_const(id.cast_signed()));
-        let cells =
-            self.global(ValType::I32, false, &ConstExpr::i32_const(layout.cells().cast_signed()));
-        self.exports.export(exports::ID, ExportKind::Global, id).export(
-            exports::CELLS,
-            ExportKind::Global,
-            cells,
-        );
-        if let Some(start) = self.module.start {
-            self.exports.export(exports::START, ExportKind::Func, start.0);
-        }
+    pub fn export(&mut self, name: &str, kind: ExportKind, index: u32) {
+        self.exports.export(name, kind, index);
     }
 
     pub fn signature(&mut self, signature: &FuncType) -> u32 {
@@ -187,7 +181,7 @@ impl<'a> Additions<'a> {
         appendix
     }
 
-    fn global(&mut self, val_type: ValType, mutable: bool, value: &ConstExpr) -> u32 {
+    pub fn global(&mut self, val_type: ValType, mutable: bool, value: &ConstExpr) -> u32 {
         self.globals.global(GlobalType { val_type, mutable, shared: false }, value);
         self.module.global_count + self.globals.len() - 1
     }
@@ -206,7 +200,6 @@ impl<'a> Additions<'a> {
                 self.global(ValType::I64, true, &ConstExpr::i64_const(0));
             }
             let (read, write) = helpers::global_accessors(self, first, layout);
-            self.exports.export(exports::READ, ExportKind::Func, read);
             return Ok(Cells::Globals { first, read, write });
         }
         let pages = (u64::from(layout.cells()) << CELL_SIZE_LOG2).div_ceil(PAGE_SIZE);
@@ -217,7 +210,6 @@ impl<'a> Additions<'a> {
             shared: false,
             page_size_log2: None,
         });
-        self.exports.export(exports::MEMORY, ExportKind::Memory, self.module.memory_count);
         Ok(Cells::Memory { memory: self.module.memory_count })
     }
 
@@ -234,7 +226,6 @@ impl<'a> Additions<'a> {
             maximum: Some(size),
             shared: false,
         });
-        self.exports.export(exports::HOOKS, ExportKind::Table, table);
         if !callees.is_empty() {
             self.elements.active(
                 Some(table),

@@ -87,3 +87,33 @@ impl Cells {
         };
     }
 }
+
+/// How one function adds to its cells.
+#[derive(Clone, Copy)]
+pub(super) struct Incrementer {
+    pub cells: Cells,
+    /// The helper that does the adding, if it is not done inline.
+    pub adder: Option<u32>,
+}
+
+impl Incrementer {
+    /// Cranelift spends the square of the loop depth on each arithmetic instruction, to see how far
+    /// it can be hoisted, but nothing on a call. Compilers' output is never nested this deeply.
+    pub const MAX_INLINE_LOOP_DEPTH: u32 = 64;
+
+    /// Adds `amount` to a cell.
+    pub fn add(self, code: &mut InstructionSink<'_>, cell: u32, amount: i64) {
+        match (self.adder, self.cells) {
+            (None, cells) => cells.add(code, cell, amount),
+            (Some(adder), Cells::Memory { .. }) => {
+                code.i32_const(cell.cast_signed()).i64_const(amount).call(adder);
+            }
+            (Some(adder), Cells::Globals { first, .. }) => {
+                code.global_get(first + cell)
+                    .i64_const(amount)
+                    .call(adder)
+                    .global_set(first + cell);
+            }
+        }
+    }
+}

@@ -9,6 +9,7 @@ mod body;
 mod cells;
 mod frequency;
 mod helpers;
+mod interface;
 mod layout;
 mod module;
 mod placement;

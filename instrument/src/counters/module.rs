@@ -2,13 +2,14 @@
 
 use super::additions::{Additions, MAX_MEMORIES};
 use super::body::{self, Context};
+use super::interface;
 use super::layout::lay_out;
 use super::survey::{Survey, survey};
 use super::targets::Targets;
 use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_custom_section};
 use crate::matching::names_of;
 use crate::validate::Outline;
-use crate::{Error, Options};
+use crate::{Error, Exports, Options};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use wasm_tally_module::internal::CoreModule;
@@ -42,7 +43,7 @@ impl Job<'_> {
         let id = self.id(&surveys, &layout, storage);
         let mut additions = Additions::new(module);
         let support = additions.support(&surveys, &targets, &layout, storage, options)?;
-        additions.identify(id, &layout);
+        interface::export(&mut additions, module, self.exports(), &support, (id, &layout));
 
         let context =
             Context { module, options, layout: &layout, targets: &targets, support: &support };
@@ -101,6 +102,11 @@ impl Job<'_> {
         }
     }
 
+    /// No loader sees the exports of a module inside a component.
+    fn exports(&self) -> Exports {
+        if self.module.range.start > 0 { Exports::Objects } else { self.options.exports }
+    }
+
     /// Hashes all that gives the cells their meaning.
     fn id(&self, surveys: &[Survey], layout: &Layout, storage: Storage) -> u64 {
         let Options { kinds, thresholds, .. } = self.options;
@@ -112,6 +118,7 @@ impl Job<'_> {
             thresholds,
             layout,
             storage,
+            self.exports(),
         );
         let mut hasher = Sha256::new_with_prefix(format!("{settings:?}"));
         surveys.iter().for_each(|survey| hasher.update(survey.plan.packed_graph()));

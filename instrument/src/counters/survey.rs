@@ -1,5 +1,6 @@
 //! The first pass over a function: validate it, and decide what to count.
 
+use super::cells::Incrementer;
 use super::{body, frequency, placement};
 use crate::tables::written_table;
 use crate::{Error, Options};
@@ -21,6 +22,8 @@ pub(super) struct Survey {
     /// What its calls with value counters name, without repeats in a row.
     pub indirect_callees: Vec<Callee>,
     pub has_tail_calls: bool,
+    /// Whether its loops nest too deeply for inline increments.
+    pub has_deep_loops: bool,
     /// The block types that counting its handlers takes.
     pub block_types: Vec<FuncType>,
 }
@@ -50,6 +53,7 @@ pub(super) fn survey(
     let locals = validator.len_locals();
     *allocations = validator.into_allocations();
 
+    let has_deep_loops = builder.deepest_loop() > Incrementer::MAX_INLINE_LOOP_DEPTH;
     let graph = builder.finish();
     let counted = placement::choose(&graph, options, || {
         let estimate = frequency::estimate(&graph, module.file);
@@ -68,6 +72,7 @@ pub(super) fn survey(
         locals,
         written_tables,
         indirect_callees,
+        has_deep_loops,
         has_tail_calls: terminators()
             .any(|terminator| matches!(terminator, Terminator::TailCall(_))),
         block_types: body::handler_block_types(module, &graph, &counted)?,

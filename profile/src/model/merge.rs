@@ -37,6 +37,7 @@ impl Profile {
         self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
         other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));
+        other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
         keep_one(&mut self.0.source.path, &other.source().path);
         self.note_saturation();
         Ok(())
@@ -48,6 +49,7 @@ impl Profile {
             counts.scale(weight.get());
         }
         self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
+        self.0.runs.values_mut().for_each(|runs| *runs = runs.saturating_mul(weight.get()));
         self.note_saturation();
     }
 

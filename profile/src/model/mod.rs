@@ -5,6 +5,7 @@ mod edges;
 mod merge;
 mod method;
 mod profile;
+mod runs;
 mod stored_edges;
 
 pub use call_site::{CallSite, Morphism, Target};
@@ -15,6 +16,7 @@ pub use method::display_name;
 pub use method::{Loop, MethodProfile};
 pub use profile::{Caveat, Profile, Source, sha256};
 pub(crate) use profile::{ModuleProfile, StoredProfile};
+pub use runs::{Ending, Endings, Run};
 
 /// Adds counts. Like all arithmetic on counts, it stops at `u64::MAX`.
 pub(crate) fn total(counts: impl IntoIterator<Item = u64>) -> u64 {

@@ -1,17 +1,28 @@
 //! The profile of a whole file.
 
-use super::{MethodProfile, total};
+use super::{MethodProfile, Run, total};
 use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Samples};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// What a module or a component did: a [`MethodProfile`] for each function that it defines.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Two profiles are equal if their counts and samples are, whatever [`Run`]s they record.
+#[derive(Clone, Debug)]
 pub struct Profile(pub(crate) StoredProfile);
 
+impl PartialEq for Profile {
+    fn eq(&self, Self(other): &Self) -> bool {
+        let StoredProfile { source, kinds, caveats, modules, samples, runs: _ } = &self.0;
+        (source, kinds, caveats, modules, samples)
+            == (&other.source, &other.kinds, &other.caveats, &other.modules, &other.samples)
+    }
+}
+
 /// The map in a profile file. Readers pass over keys that they do not know.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredProfile {
     pub source: Source,
     pub kinds: Kinds,
@@ -19,6 +30,9 @@ pub(crate) struct StoredProfile {
     pub modules: Vec<ModuleProfile>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Samples>,
+    /// Each with its weight.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub runs: BTreeMap<Run, u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +73,18 @@ pub struct Caveat {
     pub kinds: Kinds,
     /// Why, as a phrase for people.
     pub reason: String,
+}
+
+#[doc(hidden)]
+impl Caveat {
+    pub const TIMED_OUT: &str = "the run timed out";
+    pub const SIGNALLED: &str = "the run was stopped by a signal";
+    pub const INTERRUPTED: &str = "a thread was ended while it ran wasm, so its last pass through one function may be miscounted";
+
+    /// Tells whether it only says that the counters were read while the guest ran.
+    pub fn is_of_a_stopped_run(&self) -> bool {
+        [Self::TIMED_OUT, Self::SIGNALLED, Self::INTERRUPTED].contains(&self.reason.as_str())
+    }
 }
 
 impl fmt::Display for Caveat {

@@ -10,7 +10,7 @@ pub const CELLS: &str = "wasm-tally:cells";
 /// The memory whose first bytes are the cells, with [`Storage::Memory`](crate::Storage::Memory).
 pub const MEMORY: &str = "wasm-tally:memory";
 /// A function from a cell's index (`i32`) to its value (`i64`), with
-/// [`Storage::Globals`](crate::Storage::Globals).
+/// [`Storage::Globals`](crate::Storage::Globals) or where only functions are exported.
 pub const READ: &str = "wasm-tally:read";
 /// The module's start function, if it has one.
 pub const START: &str = "wasm-tally:start";
@@ -18,6 +18,15 @@ pub const START: &str = "wasm-tally:start";
 pub const PENDING: &str = "wasm-tally:pending";
 /// A table in which a host installs [`SAME_HOOK`] and [`HOT_HOOK`], if there is one.
 pub const HOOKS: &str = "wasm-tally:hooks";
+
+/// Where only functions are exported, `() -> i64` in place of [`ID`].
+pub const IDENTIFY: &str = "wasm-tally:identify";
+/// Where only functions are exported, `() -> i32` in place of [`CELLS`].
+pub const LENGTH: &str = "wasm-tally:length";
+/// Where only functions are exported, `() -> ()` in place of setting [`PENDING`] to zero.
+pub const CLEAR_PENDING: &str = "wasm-tally:clear-pending";
+/// Where only functions are exported, `(slot: i32, funcref) -> ()` in place of [`HOOKS`].
+pub const SET_HOOK: &str = "wasm-tally:set-hook";
 
 /// The slot of [`HOOKS`] for `(funcref, funcref) -> i32`: are they the same function?
 pub const SAME_HOOK: u32 = 0;

@@ -168,5 +168,8 @@ impl Plan {
 /// The export gives a module away even if a tool has stripped its custom sections.
 fn has_counters(module: &CoreModule<'_>) -> bool {
     module.custom_section(PLAN_SECTION).is_some()
-        || module.exports.iter().any(|export| export.name == exports::ID)
+        || module
+            .exports
+            .iter()
+            .any(|export| [exports::ID, exports::IDENTIFY].contains(&export.name))
 }

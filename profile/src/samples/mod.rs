@@ -23,6 +23,30 @@ pub struct Samples {
     images: BTreeMap<ImageId, Image>,
     /// By call stack, outermost function first.
     stacks: BTreeMap<Vec<FunctionId>, BTreeMap<Spot, Amounts>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shortening: Option<Shortening>,
+}
+
+/// How a sampler shortened its stacks, when it met too many distinct ones to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Shortening {
+    /// Repeated frames were left out. Self and total amounts are unchanged.
+    RecursionFolded,
+    /// Outer frames were left out too, so total amounts may be too low.
+    OuterFramesDropped,
+}
+
+impl std::fmt::Display for Shortening {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::RecursionFolded => "recursion is folded in the sampled stacks, to bound their size",
+            Self::OuterFramesDropped => {
+                "sampled stacks lack their outer frames, to bound their size, so total times are too low"
+            }
+        })
+    }
 }
 
 /// A hash of all the machine code of one compilation.
@@ -164,6 +188,16 @@ impl Samples {
         &self.metrics
     }
 
+    /// Returns how the stacks were shortened, if they were.
+    pub fn shortening(&self) -> Option<Shortening> {
+        self.shortening
+    }
+
+    #[doc(hidden)]
+    pub fn note_shortening(&mut self, shortening: Option<Shortening>) {
+        self.shortening = self.shortening.max(shortening);
+    }
+
     /// Returns all samples.
     pub fn rows(&self) -> impl Iterator<Item = SampleRow<'_>> {
         Self::rows_of(self.stacks.iter())
@@ -207,6 +241,7 @@ impl Samples {
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.add_metrics(other.metrics.iter().cloned());
+        self.note_shortening(other.shortening);
         other.rows().for_each(|row| self.add(row.stack, row.spot, row.metric, row.amount));
         for (&id, image) in &other.images {
             image

@@ -9,7 +9,8 @@ pub use trap::{Frame, Trap, TrapCause};
 use crate::model::{ModuleProfile, StoredProfile};
 use crate::plan::{Layout, ModulePlan};
 use crate::{
-    Error, FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile,
+    Caveat, Error, FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan,
+    Profile, Run,
 };
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,8 @@ pub struct Tally {
     plan: Plan,
     modules: Vec<ModuleTally>,
     caveats: BTreeSet<(Kinds, String)>,
+    /// Those that dumps described.
+    pub(crate) runs: Vec<Run>,
 }
 
 /// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
@@ -56,6 +59,7 @@ impl Tally {
             plan: plan.clone(),
             modules: plan.modules().map(empty).collect(),
             caveats: BTreeSet::new(),
+            runs: Vec::new(),
         }
     }
 
@@ -133,6 +137,16 @@ impl Tally {
         }
     }
 
+    /// Corrects for a thread that was stopped in `frame`. Only at an atomic wait is it certain
+    /// how much of the block has run: elsewhere an engine stops at checks of its own.
+    pub(crate) fn add_interruption(&mut self, frame: Frame) {
+        if stops::is_at_wait(&self.plan, frame) {
+            self.add_trap(&Trap::new(TrapCause::Host, vec![frame]));
+        } else {
+            self.mark_inexact(Kinds::ALL, Caveat::INTERRUPTED);
+        }
+    }
+
     /// Says that code may have been cut short in places that are not known, and why.
     pub fn add_unknown_traps(&mut self, reason: &str) {
         let is_direct = self.plan.modules().all(|plan| plan.placement == Placement::Direct);
@@ -190,10 +204,12 @@ impl Tally {
             caveats: Vec::new(),
             modules,
             samples: None,
+            runs: BTreeMap::new(),
         };
         let mut profile =
             Profile::from_stored(stored).map_err(|fault| Error::DamagedPlan(fault.to_owned()))?;
         self.explain(&mut profile, is_balanced);
+        self.runs.iter().for_each(|run| profile.add_run(run.clone()));
         Ok(profile)
     }
 

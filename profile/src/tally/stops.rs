@@ -8,6 +8,7 @@ use crate::model::Cut;
 use crate::plan::Place;
 use crate::{FunctionIndex, Kind, Offset, Plan};
 use wasm_tally_module::internal::{Access, Block, Terminator, is_counted};
+use wasmparser::Operator;
 
 /// A correction to one function's counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +56,8 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
         .offset
         .zip(first_operator)
         .is_some_and(|(offset, first)| offset.as_usize() > first.original_position());
-    if helpers == 0 && trap.cause == TrapCause::StackOverflow && is_in_body {
+    let is_unsure = if helpers == 0 { is_in_body } else { is_at_increment(plan, frame) };
+    if trap.cause == TrapCause::StackOverflow && is_unsure {
         return Err(Doubt::Position);
     }
     if !is_arriving && (helpers > 0 || trap.cause != TrapCause::StackOverflow) {
@@ -77,6 +79,31 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
     Ok(call
         .is_at_indirect_call()
         .then_some((caller, Stop::FailedCall { offset: call.place.offset, overflowed })))
+}
+
+/// Tells whether `frame` stands at a `memory.atomic.wait`.
+pub(super) fn is_at_wait(plan: &Plan, frame: Frame) -> bool {
+    use Operator::{MemoryAtomicWait32, MemoryAtomicWait64};
+    matches!(
+        last_operators(plan, frame),
+        [_, Some(MemoryAtomicWait32 { .. } | MemoryAtomicWait64 { .. })]
+    )
+}
+
+/// Tells whether `frame`, which has called a helper, did so to add to a counter. No other helper
+/// takes an `i64` last. The counter may be an edge's, which lies between blocks.
+fn is_at_increment(plan: &Plan, frame: Frame) -> bool {
+    matches!(last_operators(plan, frame), [Some(Operator::I64Const { .. }), _])
+}
+
+/// Returns the operator that `frame` stands at, after the one before it.
+fn last_operators(plan: &Plan, frame: Frame) -> [Option<Operator<'_>>; 2] {
+    let body = plan.body(frame.module, frame.function);
+    let operators = body.and_then(|body| body.get_operators_reader().ok()).into_iter();
+    operators
+        .flat_map(|operators| operators.into_iter_with_offsets().map_while(Result::ok))
+        .take_while(|&(_, at)| frame.offset.is_some_and(|offset| at <= offset.as_usize()))
+        .fold([None, None], |[_, last], (operator, _)| [last, Some(operator)])
 }
 
 /// Where in its flow graph a frame stands.

@@ -1,8 +1,9 @@
-//! Coverage as an lcov tracefile.
+//! Coverage as an lcov tracefile, which lcov 1 reads and lcov 2 finds consistent.
 
+use super::records::Hits;
 use super::{Coverage, FileCoverage};
 use crate::Error;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, Write};
 use wasm_tally_module::internal::Printable;
 
@@ -14,38 +15,87 @@ impl Coverage {
     /// Fails if no file is left to report on, or if `out` fails.
     pub fn write_lcov(&self, out: &mut dyn Write) -> Result<(), Error> {
         self.check_has_files()?;
-        for file in self.files.values().filter(|file| !file.lines.is_empty()) {
+        for file in self.records() {
             writeln!(out, "TN:\nSF:{}", Printable(&file.exported_path.to_string_lossy()))?;
-            write_records(out, file)?;
+            write_records(out, &file)?;
         }
         Ok(())
     }
 }
 
 fn write_records(out: &mut dyn Write, file: &FileCoverage) -> io::Result<()> {
-    let [lines, functions, branches] = file.hits();
-    let (mut taken, mut entries) = (HashSet::new(), Vec::new());
+    write_functions(out, file)?;
+    write_branches(out, file)?;
+    file.lines.iter().try_for_each(|(line, count)| writeln!(out, "DA:{line},{count}"))?;
+    let Hits { hit, found } = Hits::among(file.lines.values());
+    writeln!(out, "LF:{found}\nLH:{hit}\nend_of_record")
+}
+
+fn write_functions(out: &mut dyn Write, file: &FileCoverage) -> io::Result<()> {
+    let (places, mut taken, mut entries) = (place_functions(file), HashSet::new(), Vec::new());
     for ((line, name), count) in &file.functions {
+        let Some(place) = places.get(line) else { continue };
         // Readers know a function by its name alone, and end the name at a comma.
         let mut name = Printable(name).to_string().replace(',', ";");
+        if place != line {
+            name += &format!("@{line}");
+        }
         while name.is_empty() || !taken.insert(name.clone()) {
             name += &format!("@{line}");
         }
-        writeln!(out, "FN:{line},{name}")?;
+        writeln!(out, "FN:{place},{name}")?;
         entries.push((count, name));
     }
     entries.iter().try_for_each(|(count, name)| writeln!(out, "FNDA:{count},{name}"))?;
-    writeln!(out, "FNF:{}\nFNH:{}", functions.found, functions.hit)?;
+    let Hits { hit, found } = Hits::among(entries.iter().map(|(count, _)| *count));
+    writeln!(out, "FNF:{found}\nFNH:{hit}")
+}
 
-    for ((line, branch), arms) in &file.branches {
-        let has_run = arms.iter().any(|&count| count > 0);
+/// Returns the line at which to list the functions that begin at each line.
+///
+/// lcov 2 takes a function to reach up to the next, and refuses one that never ran if a line there
+/// did, as happens after a closure. Functions that share a line count as one that ran if any did.
+/// So such a function is listed at the line of the nearest that ran, if there is one.
+fn place_functions(file: &FileCoverage) -> BTreeMap<u32, u32> {
+    let starts: BTreeSet<u32> = file.functions.keys().map(|&(line, _)| line).collect();
+    let entered = file.functions.iter().filter(|&(_, &count)| count > 0);
+    let entered: BTreeSet<u32> = entered.map(|(&(line, _), _)| line).collect();
+    let ran: BTreeSet<u32> =
+        file.lines.iter().filter(|&(_, &count)| count > 0).map(|(&line, _)| line).collect();
+    let (mut places, mut next) = (BTreeMap::new(), u32::MAX);
+    for &line in starts.iter().rev() {
+        if entered.contains(&line) || ran.range(line..next).next().is_none() {
+            places.insert(line, line);
+            next = line;
+        } else if let Some(&place) = entered.range(..line).next_back().or(entered.first()) {
+            places.insert(line, place);
+        }
+    }
+    places
+}
+
+/// lcov 2 refuses a line that ran if none of its branches did, even with counts of 0. That happens
+/// where a closure or a later operand on the line never ran, and those branches are left out.
+fn write_branches(out: &mut dyn Write, file: &FileCoverage) -> io::Result<()> {
+    let has_run = |arms: &[u64]| arms.iter().any(|&count| count > 0);
+    let evaluated: HashSet<u32> = file
+        .branches
+        .iter()
+        .filter(|(_, arms)| has_run(arms))
+        .map(|(&(line, _), _)| line)
+        .collect();
+    let listed = || {
+        file.branches
+            .iter()
+            .filter(|((line, _), _)| evaluated.contains(line) || file.lines[line] == 0)
+    };
+    for ((line, branch), arms) in listed() {
+        let has_run = has_run(arms);
         for (arm, count) in arms.iter().enumerate() {
             let count = if has_run { count.to_string() } else { "-".to_owned() };
             writeln!(out, "BRDA:{line},{branch},{arm},{count}")?;
         }
     }
-    writeln!(out, "BRF:{}\nBRH:{}", branches.found, branches.hit)?;
-
-    file.lines.iter().try_for_each(|(line, count)| writeln!(out, "DA:{line},{count}"))?;
-    writeln!(out, "LF:{}\nLH:{}\nend_of_record", lines.found, lines.hit)
+    let Hits { hit, found } = Hits::among(listed().flat_map(|(_, arms)| arms));
+    writeln!(out, "BRF:{found}\nBRH:{hit}")
 }

@@ -2,16 +2,18 @@
 
 mod filter;
 mod lcov;
+mod records;
 mod summary;
 
 pub use filter::PathFilter;
 
 use crate::line_counts::lines_of;
+use crate::report::{abnormal_endings, file_name};
 use crate::{Error, Original, SourceFiles};
 use filter::Spelling;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use wasm_tally_module::internal::{EdgeKind, FlowGraph};
+use wasm_tally_module::internal::{DroppedFunction, EdgeKind, FlowGraph};
 use wasm_tally_profile::{Kind, MethodProfile, Profile};
 
 /// Counts by source line, code that never ran included. Profiles of different modules add up where
@@ -21,9 +23,10 @@ pub struct Coverage {
     files: BTreeMap<PathBuf, FileCoverage>,
     hidden: BTreeSet<PathBuf>,
     caveats: BTreeSet<String>,
+    endings: BTreeSet<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct FileCoverage {
     /// The path from the folder that holds it.
     short_path: PathBuf,
@@ -33,12 +36,20 @@ struct FileCoverage {
     functions: BTreeMap<(u32, String), u64>,
     /// The count of each way on, by line and by position among that line's branches.
     branches: BTreeMap<(u32, u32), Vec<u64>>,
+    /// What linkers dropped. Another module may still have it.
+    dropped: Vec<DroppedFunction>,
 }
 
 impl Coverage {
     /// Begins with no profile, and keeps the files that pass `filter`.
     pub fn new(filter: PathFilter) -> Self {
-        Self { filter, files: BTreeMap::new(), hidden: BTreeSet::new(), caveats: BTreeSet::new() }
+        Self {
+            filter,
+            files: BTreeMap::new(),
+            hidden: BTreeSet::new(),
+            caveats: BTreeSet::new(),
+            endings: BTreeSet::new(),
+        }
     }
 
     /// Adds the counts of `profile`, which is of `original`.
@@ -53,14 +64,23 @@ impl Coverage {
         }
         if !original.debug.has_lines() {
             return missing(
-                "its module has neither DWARF nor a source map; build with -g, or pass --symbols",
+                "its module has neither DWARF nor a source map that fits it; build with -g, or pass --symbols",
             );
         }
         original.validate()?;
         let caveats = profile.caveats().iter().filter(|caveat| caveat.kinds.contains(Kind::Edge));
         self.caveats.extend(caveats.map(ToString::to_string));
 
+        self.endings.extend(
+            abnormal_endings(profile).map(|endings| format!("{}: {endings}", file_name(profile))),
+        );
         let mut adder = Adder { coverage: self, original, paths: HashMap::new() };
+        for function in original.debug.dropped_functions() {
+            adder
+                .file(&function.file)
+                .into_iter()
+                .for_each(|file| file.dropped.push(function.clone()));
+        }
         let mut counted = profile.methods().filter(|method| method.has(Kind::Edge));
         counted.try_for_each(|method| adder.add(method))
     }
@@ -68,6 +88,23 @@ impl Coverage {
     /// Returns why some counts are not exact.
     pub fn caveats(&self) -> impl Iterator<Item = &str> {
         self.caveats.iter().map(String::as_str)
+    }
+
+    /// Says which modules had runs that trapped, were stopped, or exited with an error.
+    pub fn abnormal_endings(&self) -> impl Iterator<Item = &str> {
+        self.endings.iter().map(String::as_str)
+    }
+
+    /// Says what coverage cannot see, and how to build so that it can.
+    pub fn advice(&self) -> &'static str {
+        let has = |extension: &str| {
+            self.files.keys().any(|file| file.extension().is_some_and(|found| found == extension))
+        };
+        if has("rs") {
+            "functions that the linker dropped count as not run, but rustc compiles no private function that nothing calls; to count those, build with RUSTFLAGS='-C link-dead-code'"
+        } else {
+            "functions that the linker dropped count as not run if DWARF lists them, but a compiler leaves out unused ones that are not exported; to count those, compile C and C++ with -femit-all-decls"
+        }
     }
 
     /// An empty report would pass for full coverage.
@@ -166,28 +203,4 @@ impl Adder<'_, '_> {
 
 fn add(sum: &mut u64, count: u64) {
     *sum = sum.saturating_add(count);
-}
-
-/// How many of some things ran.
-#[derive(Clone, Copy, Default)]
-struct Hits {
-    hit: u64,
-    found: u64,
-}
-
-impl FileCoverage {
-    /// Returns the hits among its lines, functions and branches.
-    fn hits(&self) -> [Hits; 3] {
-        let among = |counts: &mut dyn Iterator<Item = &u64>| {
-            counts.fold(Hits::default(), |Hits { hit, found }, &count| Hits {
-                hit: hit + u64::from(count > 0),
-                found: found + 1,
-            })
-        };
-        [
-            among(&mut self.lines.values()),
-            among(&mut self.functions.values()),
-            among(&mut self.branches.values().flatten()),
-        ]
-    }
 }

@@ -1,6 +1,7 @@
 //! Coverage as a table of files.
 
-use super::{Coverage, Hits};
+use super::Coverage;
+use super::records::Hits;
 use crate::numbers::{counted, grouped, percent};
 use crate::table::Table;
 use crate::terminal::style;
@@ -24,7 +25,7 @@ impl Coverage {
         };
         let mut table = Table::new(["lines", "", "functions", "", "branches", "", "file"]);
         let mut totals = [Hits::default(); 3];
-        for file in self.files.values().filter(|file| !file.lines.is_empty()) {
+        for file in self.records() {
             let hits = file.hits();
             for (total, part) in totals.iter_mut().zip(hits) {
                 *total = Hits { hit: total.hit + part.hit, found: total.found + part.found };
@@ -35,13 +36,13 @@ impl Coverage {
         table.add_styled(style::TITLE, row(totals, "total".to_owned()));
         table.write(out, terminal)?;
 
-        writeln!(
-            out,
-            "\nCode that the compiler or the linker dropped is not in the module, and cannot be seen."
-        )?;
+        writeln!(out, "\nNote: {}.", self.advice())?;
         if !self.hidden.is_empty() {
             let hidden = counted(self.hidden.len() as u64, "file is", "files are");
             writeln!(out, "{hidden} filtered out; see --include, --exclude and --all-files.")?;
+        }
+        for endings in self.abnormal_endings() {
+            writeln!(out, "{}", terminal.paint(style::BAD, &Printable(endings).to_string()))?;
         }
         for caveat in self.caveats() {
             writeln!(out, "{}: {}", terminal.paint(style::BAD, "NOT EXACT"), Printable(caveat))?;

@@ -3,6 +3,7 @@
 mod matching;
 mod text;
 
+use crate::json::{Ended, endings};
 use crate::timing::{Consumer, Timing};
 use crate::{Error, Terminal};
 use serde::Serialize;
@@ -143,12 +144,20 @@ impl<'a> Diff<'a> {
         #[derive(Serialize)]
         struct Document<'a> {
             exact: bool,
+            endings: Sides<Option<Vec<Ended<'a>>>>,
             measure: Measure,
             overlap: Option<f64>,
             totals: Changes,
             functions: Vec<&'a Function>,
         }
+        #[derive(Serialize)]
+        struct Sides<T> {
+            old: T,
+            new: T,
+        }
+        let [old, new] = self.profiles.map(endings);
         let document = Document {
+            endings: Sides { old, new },
             exact: self.profiles.iter().all(|profile| profile.is_exact()),
             measure: self.measure,
             overlap: self.overlap(),

@@ -19,6 +19,14 @@ impl Diff<'_> {
         let [old, new] = self.profiles.map(|profile| Printable(&file_name(profile)).to_string());
         writeln!(out, "{}", self.terminal.paint(style::TITLE, &format!("{old} -> {new}")))?;
         for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
+            if let Some(endings) = profile.endings() {
+                let style = if endings.are_normal() { style::PLAIN } else { style::BAD };
+                writeln!(
+                    out,
+                    "  {side}: {}",
+                    self.terminal.paint(style, &Printable(&endings.to_string()).to_string())
+                )?;
+            }
             for caveat in profile.caveats() {
                 let warning = self.terminal.paint(style::BAD, "NOT EXACT");
                 writeln!(out, "{warning} ({side}): {}", Printable(&caveat.to_string()))?;

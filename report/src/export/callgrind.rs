@@ -70,6 +70,12 @@ impl Report<'_> {
         for caveat in self.profile.caveats() {
             writeln!(out, "desc: Caveat: {}", Printable(&caveat.to_string()))?;
         }
+        if let Some(endings) = self.profile.endings() {
+            writeln!(out, "desc: Ending: {}", Printable(&endings.to_string()))?;
+        }
+        if let Some(shortening) = self.profile.samples().and_then(Samples::shortening) {
+            writeln!(out, "desc: Stacks: {shortening}")?;
+        }
         writeln!(out, "positions: instr line\nevents: {}", events.join(" "))?;
         writeln!(out, "summary:{}", amounts(totals))
     }
@@ -123,12 +129,16 @@ impl Writer<'_, '_> {
         let home = self.report.home_of(consumer);
         let [file, name] = self.identify(consumer);
         writeln!(self.out, "\nfl={file}\nfn={name}")?;
-        // Inlined code goes to the line that it was inlined at, which keeps a function in one file.
-        let original = self.report.original.filter(|_| home.is_some());
+        // Readers would take each file's part for a function, so a line of another file is left out.
+        let report = self.report;
         let position = |offset: Offset| {
-            let frame = original.and_then(|original| original.debug.find_frames(offset).pop());
-            let line = frame.map(|frame| frame.line).filter(|&line| line > 0);
-            format!("{offset} {}", line.or(home.as_ref().map(|home| home.1)).unwrap_or(0))
+            let line = home.as_ref().map(|(home, first_line)| {
+                report
+                    .position_in_function(offset)
+                    .filter(|(file, _)| file == home)
+                    .map_or(*first_line, |(_, line)| line)
+            });
+            format!("{offset} {}", line.unwrap_or(0))
         };
         for (&offset, costs) in &spending.own {
             writeln!(self.out, "{}{}", position(offset), amounts(costs))?;

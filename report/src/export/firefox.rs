@@ -8,6 +8,7 @@ use fxprof_processed_profile::{
     ReferenceTimestamp, SamplingInterval, StackHandle, ThreadHandle, Timestamp,
 };
 use std::io::{self, Write};
+use std::time::UNIX_EPOCH;
 use wasm_tally_module::internal::Printable;
 use wasm_tally_profile::Samples;
 
@@ -29,7 +30,8 @@ impl Report<'_> {
             period => period,
         };
         let title = Printable(&self.title()).to_string();
-        let epoch = ReferenceTimestamp::from_millis_since_unix_epoch(0.0);
+        let started = self.profile.runs().next().map_or(UNIX_EPOCH, |(run, _)| run.started());
+        let epoch = ReferenceTimestamp::from_system_time(started);
         let mut file = Profile::new(&title, epoch, SamplingInterval::from_nanos(interval));
         file.set_symbolicated(true);
         let start = Timestamp::from_nanos_since_reference(0);

@@ -1,7 +1,7 @@
 //! Folded stacks, which flame-graph tools read.
 
 use super::Names;
-use crate::stacks::{ESTIMATED, Measure};
+use crate::stacks::{ESTIMATED, LEFT_OUT, Measure};
 use crate::{Error, Report};
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -28,9 +28,13 @@ impl Report<'_> {
         let mut names = Names::new(self.profile);
         // Instances of a generic function share a name, and so a line.
         let mut lines = BTreeMap::<String, u64>::new();
-        for (stack, amount) in measure.tree(self.profile, self.call_graph()).stacks() {
+        for (stack, amount) in measure.tree(self.profile, self.call_graph()).stacks(measure.reach())
+        {
             let root = (measure == Measure::Instructions).then(|| ESTIMATED.to_owned());
-            let frames = stack.iter().rev().map(|&consumer| frame(names.of(consumer)));
+            let frames = stack
+                .iter()
+                .rev()
+                .map(|each| each.map_or(LEFT_OUT.to_owned(), |consumer| frame(names.of(consumer))));
             let line = root.into_iter().chain(frames).collect::<Vec<_>>().join(";");
             let sum = lines.entry(line).or_default();
             *sum = sum.saturating_add(amount);

@@ -1,14 +1,15 @@
 //! pprof's format: a protocol buffer, compressed with gzip.
 
 use super::{Names, Numbering};
-use crate::stacks::{ESTIMATED, Measure, apportion, stack_of};
+use crate::stacks::{ESTIMATED, LEFT_OUT, Measure, apportion, stack_of};
 use crate::timing::Consumer;
 use crate::{Error, Report};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
+use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::internal::Printable;
 use wasm_tally_profile::{Offset, Samples};
 
@@ -27,6 +28,10 @@ struct File {
     functions: Vec<Function>,
     #[prost(string, repeated, tag = "6")]
     strings: Vec<String>,
+    #[prost(int64, tag = "9")]
+    time_nanos: i64,
+    #[prost(int64, tag = "10")]
+    duration_nanos: i64,
     #[prost(message, optional, tag = "11")]
     period_type: Option<ValueType>,
     #[prost(int64, tag = "12")]
@@ -114,13 +119,22 @@ impl Report<'_> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Frame {
+    Consumer(Consumer),
+    /// A remark in the shape of a frame, which any viewer shows.
+    Label(&'static str),
+}
+
 struct Builder<'a, 'r> {
     report: &'r Report<'a>,
     names: Names<'a>,
     file: File,
     strings: Numbering<String>,
-    /// `None` is the root of the estimated stacks.
-    functions: Numbering<Option<Consumer>>,
+    /// A line has no file but its function's, so code from another file takes an entry of its own.
+    functions: Numbering<(Frame, Option<String>)>,
+    /// The file and line where each function begins.
+    homes: HashMap<Frame, (String, u32)>,
     locations: Numbering<(usize, i64)>,
     /// The values of each stack of locations, by sample type.
     values: BTreeMap<Vec<u64>, Vec<i64>>,
@@ -134,6 +148,7 @@ impl<'a, 'r> Builder<'a, 'r> {
             file: File::default(),
             strings: Numbering::new(),
             functions: Numbering::new(),
+            homes: HashMap::new(),
             locations: Numbering::new(),
             values: BTreeMap::new(),
         };
@@ -141,7 +156,20 @@ impl<'a, 'r> Builder<'a, 'r> {
         builder.text("");
         let file = builder.text(&report.file_name());
         builder.file.mappings.push(Mapping { id: THE_MAPPING, file, has_functions: true });
-        report.profile.caveats().iter().for_each(|caveat| builder.comment(&caveat.to_string()));
+        report.remarks().iter().for_each(|remark| builder.comment(remark));
+        // As when pprof merges profiles itself: the earliest start, and the sum of the durations.
+        let nanoseconds = |span: Duration| span.as_nanos().try_into().unwrap_or(i64::MAX);
+        let first = report
+            .profile
+            .runs()
+            .next()
+            .and_then(|(run, _)| run.started().duration_since(UNIX_EPOCH).ok());
+        builder.file.time_nanos = first.map_or(0, nanoseconds);
+        let durations = report
+            .profile
+            .runs()
+            .map(|(run, weight)| nanoseconds(run.duration()).saturating_mul(signed(weight)));
+        builder.file.duration_nanos = durations.fold(0, i64::saturating_add);
         builder
     }
 
@@ -161,8 +189,17 @@ impl<'a, 'r> Builder<'a, 'r> {
         if measure == Measure::Instructions {
             self.comment("instructions: flat counts are exact, cumulative ones are estimated");
             let mut stacks = BTreeMap::<_, Vec<_>>::new();
-            for (stack, count) in measure.tree(profile, self.report.call_graph()).stacks() {
-                stacks.entry(stack[0]).or_default().push((stack, count as f64));
+            for (stack, count) in
+                measure.tree(profile, self.report.call_graph()).stacks(measure.reach())
+            {
+                let Some(function) = stack[0] else { continue };
+                let callers = stack[1..]
+                    .iter()
+                    .map(|each| each.map_or(Frame::Label(LEFT_OUT), Frame::Consumer));
+                let callers = callers
+                    .chain([Frame::Label(ESTIMATED)])
+                    .map(|frame| self.location(frame, None));
+                stacks.entry(function).or_default().push((callers.collect(), count as f64));
             }
             stacks
                 .into_iter()
@@ -173,7 +210,7 @@ impl<'a, 'r> Builder<'a, 'r> {
                 let mut operator = samples.find_operator(row.spot);
                 let locate = |consumer: Consumer| {
                     self.location(
-                        Some(consumer),
+                        Frame::Consumer(consumer),
                         operator.take_if(|_| consumer.is_defined(profile)),
                     )
                 };
@@ -183,22 +220,18 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
     }
 
-    /// Divides each line's instructions among the weighted `stacks` that end in `function`.
-    fn add_instructions(&mut self, function: Consumer, stacks: Vec<(Vec<Consumer>, f64)>) {
+    /// Divides each line's instructions among the weighted `stacks` of callers of `function`.
+    fn add_instructions(&mut self, function: Consumer, stacks: Vec<(Vec<u64>, f64)>) {
         let mut lines = BTreeMap::<u64, u64>::new();
         let method = function.method(self.report.profile);
         for (offset, count) in
             method.into_iter().flat_map(|method| self.report.instructions_by_offset(method))
         {
-            let sum = lines.entry(self.location(Some(function), Some(offset))).or_default();
+            let sum =
+                lines.entry(self.location(Frame::Consumer(function), Some(offset))).or_default();
             *sum = sum.saturating_add(count);
         }
-        let locate_callers = |(stack, weight): (Vec<Consumer>, f64)| {
-            let callers = stack.into_iter().skip(1).map(Some).chain([None]);
-            (callers.map(|frame| self.location(frame, None)).collect(), weight)
-        };
-        let (callers, weights): (Vec<Vec<u64>>, Vec<f64>) =
-            stacks.into_iter().map(locate_callers).unzip();
+        let (callers, weights): (Vec<Vec<u64>>, Vec<f64>) = stacks.into_iter().unzip();
         for (line, count) in lines {
             for (callers, part) in
                 callers.iter().zip(apportion(count, &weights)).filter(|(_, part)| *part > 0)
@@ -215,13 +248,11 @@ impl<'a, 'r> Builder<'a, 'r> {
         values.last_mut().into_iter().for_each(|sum| *sum = sum.saturating_add(signed(amount)));
     }
 
-    fn location(&mut self, frame: Option<Consumer>, operator: Option<Offset>) -> u64 {
-        let function = self.function(frame);
-        let in_function = self.report.original.zip(operator).and_then(|(original, operator)| {
-            original.debug.find_frames(operator).pop().filter(|frame| frame.line > 0)
-        });
-        let start_line = self.file.functions[function].start_line;
-        let line = in_function.map_or(start_line, |frame| frame.line.into());
+    fn location(&mut self, frame: Frame, operator: Option<Offset>) -> u64 {
+        let position = operator.and_then(|operator| self.report.position_in_function(operator));
+        let (file, line) = position.unzip();
+        let function = self.function(frame, file);
+        let line = line.map_or(self.file.functions[function].start_line, i64::from);
         let (number, is_new) = self.locations.of((function, line));
         let id = number as u64 + 1;
         if is_new {
@@ -231,12 +262,20 @@ impl<'a, 'r> Builder<'a, 'r> {
         id
     }
 
-    fn function(&mut self, frame: Option<Consumer>) -> usize {
-        let (number, is_new) = self.functions.of(frame);
+    /// Returns the entry for the code of `frame` that is in `file`, by default its own.
+    fn function(&mut self, frame: Frame, file: Option<String>) -> usize {
+        let (home, start_line) = self.homes.entry(frame).or_insert_with(|| match frame {
+            Frame::Consumer(consumer) => self.report.home_of(consumer).unwrap_or_default(),
+            Frame::Label(_) => Default::default(),
+        });
+        let other = file.filter(|file| file != home);
+        let (number, is_new) = self.functions.of((frame, other.clone()));
         if is_new {
-            let name = frame.map_or(ESTIMATED, |consumer| self.names.of(consumer)).to_owned();
-            let (file, line) =
-                frame.and_then(|consumer| self.report.home_of(consumer)).unwrap_or_default();
+            let (file, line) = other.map_or((home.clone(), *start_line), |file| (file, 0));
+            let name = match frame {
+                Frame::Consumer(consumer) => self.names.of(consumer).to_owned(),
+                Frame::Label(label) => label.to_owned(),
+            };
             let (name, file) = (self.text(&name), self.text(&file));
             let id = number as u64 + 1;
             self.file.functions.push(Function { id, name, file, start_line: line.into() });

@@ -8,7 +8,7 @@ use crate::timing::Consumer;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use wasm_tally_profile::Samples;
+use wasm_tally_profile::{Endings, Samples};
 
 /// A flame graph leaves out stacks with less of the whole than one in this many.
 const FLAME_RESOLUTION: u64 = 20_000;
@@ -51,7 +51,10 @@ impl Rows {
 #[derive(Serialize)]
 pub(super) struct Index {
     file: String,
-    caveats: Vec<String>,
+    exact: bool,
+    warnings: Vec<String>,
+    /// How the runs ended, if they all did so normally.
+    ending: Option<String>,
     defined: usize,
     instructions: Option<u64>,
     entries: Option<u64>,
@@ -113,7 +116,12 @@ impl Index {
         let (loops, sites) = hot_spots(report, rows);
         Self {
             file: printable(&report.file_name()),
-            caveats: profile.caveats().iter().map(|each| printable(&each.to_string())).collect(),
+            exact: profile.is_exact(),
+            warnings: report.warnings().iter().map(|each| printable(each)).collect(),
+            ending: profile
+                .endings()
+                .filter(Endings::are_normal)
+                .map(|endings| endings.to_string()),
             defined: profile.methods().count(),
             instructions: profile.instructions(),
             entries: profile.entries(),

@@ -33,7 +33,7 @@ impl Report<'_> {
     ///
     /// # Errors
     ///
-    /// Fails if the original cannot be printed, or if `out` fails.
+    /// Fails if `out` does.
     pub fn write_html(&self, out: &mut dyn Write) -> Result<(), Error> {
         let rows = index::Rows::new(self);
         let chunks = details::chunks(self, &rows)?;

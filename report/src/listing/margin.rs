@@ -2,7 +2,7 @@
 
 use crate::numbers::{decimal, grouped, percent};
 use std::collections::BTreeMap;
-use wasm_tally_profile::{Activity, CallSite, MethodProfile, Offset, Profile, Samples};
+use wasm_tally_profile::{Activity, CallSite, MethodProfile, Offset, Profile, SampleRow, Samples};
 
 const TARGETS_SHOWN: usize = 3;
 
@@ -22,7 +22,7 @@ impl<'a> Margin<'a> {
         profile: &'a Profile,
         method: &'a MethodProfile,
         metrics: &'a [&'a str],
-        samples: Option<&Samples>,
+        rows: &[SampleRow<'_>],
     ) -> Self {
         let mut margin = Self {
             profile,
@@ -32,7 +32,7 @@ impl<'a> Margin<'a> {
             notes: BTreeMap::new(),
             branches: BTreeMap::new(),
         };
-        samples.inspect(|samples| margin.add_samples(samples));
+        profile.samples().inspect(|samples| margin.add_samples(samples, rows));
         margin.add_notes();
         margin
     }
@@ -73,9 +73,8 @@ impl<'a> Margin<'a> {
         bias.into_iter().chain(self.notes.get(&offset).into_iter().flatten().cloned()).collect()
     }
 
-    fn add_samples(&mut self, samples: &Samples) {
-        let id = (self.method.module(), self.method.index());
-        for row in samples.rows_in(id).filter(|row| row.spot.activity == Activity::Code) {
+    fn add_samples(&mut self, samples: &Samples, rows: &[SampleRow<'_>]) {
+        for row in rows.iter().filter(|row| row.spot.activity == Activity::Code) {
             let Some(metric) = self.metrics.iter().position(|&metric| metric == row.metric) else {
                 continue;
             };

@@ -7,6 +7,7 @@ mod source;
 mod wasm;
 
 use crate::numbers::{counted, grouped, percent};
+use crate::report::abnormal_endings;
 use crate::table::Table;
 use crate::terminal::style;
 use crate::timing::{Consumer, Timing};
@@ -14,9 +15,11 @@ use crate::{Error, Original, Terminal, lookup};
 use heat::Heat;
 use margin::Margin;
 pub(crate) use source::NOT_FOUND;
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::io::Write;
 use wasm_tally_module::internal::Printable;
-use wasm_tally_profile::{MethodProfile, Profile, Samples};
+use wasm_tally_profile::{FunctionId, MethodProfile, Profile, SampleRow, Samples};
 
 /// The form in which a function is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +59,12 @@ pub struct Annotator<'a> {
     timing: Timing<'a>,
     /// The metrics that have samples in wasm code.
     pub(crate) metrics: Vec<&'a str>,
+    /// Each of these takes a pass over the profile, so it is made once and not for each function.
+    totals: Vec<u64>,
+    instructions: Option<u64>,
+    endings: String,
+    samples: HashMap<FunctionId, Vec<SampleRow<'a>>>,
+    compilations: OnceCell<native::Compilations<'a>>,
     terminal: Terminal,
 }
 
@@ -72,8 +81,21 @@ impl<'a> Annotator<'a> {
         let is_in_wasm = |metric: &&str| {
             timing.sum(metric, |consumer| consumer.is_defined(profile), |cost| cost.own).samples > 0
         };
+        let metrics: Vec<_> = metrics.into_iter().filter(is_in_wasm).collect();
+        let total = |metric: &&str| timing.sum(metric, |_| true, |cost| cost.own).value;
+        let mut samples = HashMap::<_, Vec<_>>::new();
+        for row in profile.samples().into_iter().flat_map(Samples::rows) {
+            row.stack.last().inspect(|&&function| samples.entry(function).or_default().push(row));
+        }
         Self {
-            metrics: metrics.into_iter().filter(is_in_wasm).collect(),
+            totals: metrics.iter().map(total).collect(),
+            instructions: profile.instructions(),
+            endings: abnormal_endings(profile)
+                .map(|endings| format!("; {endings}"))
+                .unwrap_or_default(),
+            samples,
+            compilations: OnceCell::new(),
+            metrics,
             profile,
             original,
             timing,
@@ -100,13 +122,12 @@ impl<'a> Annotator<'a> {
     /// Returns the functions with some, and at least `percent`, of the instructions or of any
     /// sampled metric, the largest share first.
     pub fn above(&self, percent: f64) -> Vec<&'a MethodProfile> {
-        let instructions = self.profile.instructions().unwrap_or(0);
-        let totals: Vec<u64> = self.metrics.iter().map(|metric| self.total(metric)).collect();
+        let instructions = self.instructions.unwrap_or(0);
         let share = |method: &MethodProfile| {
             let sampled = self
                 .metrics
                 .iter()
-                .zip(&totals)
+                .zip(&self.totals)
                 .map(|(metric, &all)| (self.own(method, metric), all));
             let parts = sampled.chain([(method.instructions().unwrap_or(0), instructions)]);
             parts.map(|(part, all)| 100.0 * part as f64 / all.max(1) as f64).fold(0.0, f64::max)
@@ -163,12 +184,16 @@ impl<'a> Annotator<'a> {
         };
         let margins: Vec<_> = methods.iter().map(|method| self.margin(method)).collect();
         let texts = match self.original {
-            Some(original) if view != Some(View::Source) => wasm::print(original, methods)?,
+            Some(original) if view != Some(View::Source) => wasm::print(original, methods),
             _ => vec![Vec::new(); methods.len()],
         };
         let list = |(margin, text): (&Margin<'_>, &Vec<_>)| {
             Ok(match view {
-                Some(View::Native) => native::list(margin, self.original, text),
+                Some(View::Native) => {
+                    let compilations =
+                        self.compilations.get_or_init(|| native::Compilations::of(self.profile));
+                    native::list(margin, compilations, self.original, text)
+                }
                 Some(View::Wasm) => wasm::list(margin, original()?, text),
                 Some(View::Source) => source::list(margin, original()?).lines,
                 None => match source::list(margin, original()?) {
@@ -181,25 +206,19 @@ impl<'a> Annotator<'a> {
     }
 
     fn margin<'m>(&'m self, method: &'m MethodProfile) -> Margin<'m> {
-        // Finding a function's samples takes a pass over all stacks.
-        let is_sampled = self.metrics.iter().any(|metric| self.own(method, metric) > 0);
-        Margin::new(
-            self.profile,
-            method,
-            &self.metrics,
-            self.profile.samples().filter(|_| is_sampled),
-        )
+        let samples = self.samples.get(&method.id()).map_or(&[][..], Vec::as_slice);
+        Margin::new(self.profile, method, &self.metrics, samples)
     }
 
     fn title(&self, method: &MethodProfile) -> String {
-        let instructions = method.instructions().zip(self.profile.instructions());
+        let instructions = method.instructions().zip(self.instructions);
         let mut facts =
             Vec::from_iter(method.entries().map(|count| counted(count, "entry", "entries")));
         facts
             .extend(instructions.map(|(own, all)| {
                 format!("{} instructions ({})", grouped(own), percent(own, all))
             }));
-        for metric in &self.metrics {
+        for (metric, &total) in self.metrics.iter().zip(&self.totals) {
             let cost =
                 self.timing.cost(Consumer::Function((method.module(), method.index())), metric);
             let probes = if cost.probes.value > 0 {
@@ -207,13 +226,16 @@ impl<'a> Annotator<'a> {
             } else {
                 String::new()
             };
-            facts.push(format!(
-                "{} of {metric}{probes}",
-                percent(cost.own.value, self.total(metric))
-            ));
+            facts.push(format!("{} of {metric}{probes}", percent(cost.own.value, total)));
         }
         let exactness = if self.profile.is_exact() { "" } else { "; NOT EXACT" };
-        format!("{} (function {}): {}{exactness}", method.name(), method.index(), facts.join(", "))
+        format!(
+            "{} (function {}): {}{exactness}{}",
+            method.name(),
+            method.index(),
+            facts.join(", "),
+            self.endings
+        )
     }
 
     fn table(&self, method: &MethodProfile, lines: Vec<Line>) -> Table {
@@ -246,10 +268,6 @@ impl<'a> Annotator<'a> {
 
     fn own(&self, method: &MethodProfile, metric: &str) -> u64 {
         self.timing.cost(Consumer::Function((method.module(), method.index())), metric).own.value
-    }
-
-    fn total(&self, metric: &str) -> u64 {
-        self.profile.samples().map_or(0, |samples: &Samples| samples.total(metric).value)
     }
 }
 

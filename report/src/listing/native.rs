@@ -5,45 +5,67 @@ use super::margin::Margin;
 use super::wasm::Text;
 use crate::Original;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use wasm_tally_profile::{CodeSpan, CompiledFunction, MetricCursor, NativeOffset};
+use wasm_tally_profile::{
+    CodeSpan, CompiledFunction, FunctionId, MetricCursor, NativeOffset, Profile, Samples,
+};
+
+/// The machine code that a profile holds.
+pub(super) struct Compilations<'a> {
+    cursors: Vec<MetricCursor<'a>>,
+    /// Each with the position of its cursor.
+    functions: HashMap<FunctionId, Vec<(usize, &'a CompiledFunction)>>,
+}
+
+impl<'a> Compilations<'a> {
+    pub fn of(profile: &'a Profile) -> Self {
+        let cursors: Vec<_> = profile.samples().into_iter().flat_map(Samples::cursors).collect();
+        let mut functions = HashMap::<_, Vec<_>>::new();
+        for (position, cursor) in cursors.iter().enumerate() {
+            for compiled in cursor.functions() {
+                functions
+                    .entry((compiled.module, compiled.function))
+                    .or_default()
+                    .push((position, compiled));
+            }
+        }
+        Self { cursors, functions }
+    }
+}
 
 /// Lists each compilation of the function beside its own samples, and never another's.
-pub(super) fn list(margin: &Margin<'_>, original: Option<&Original<'_>>, text: &Text) -> Vec<Line> {
-    let id = (margin.method.module(), margin.method.index());
-    let cursors: Vec<_> =
-        margin.profile.samples().iter().flat_map(|samples| samples.cursors()).collect();
+pub(super) fn list(
+    margin: &Margin<'_>,
+    Compilations { cursors, functions }: &Compilations<'_>,
+    original: Option<&Original<'_>>,
+    text: &Text,
+) -> Vec<Line> {
     let mut lines = Vec::new();
-    for (number, cursor) in (1..).zip(&cursors) {
-        for function in
-            cursor.functions().filter(|function| (function.module, function.function) == id)
-        {
-            if cursors.len() > 1 {
-                lines.push(Line::heading(format!(
-                    "compilation {number} of {}, {}",
-                    cursors.len(),
-                    cursor.architecture()
-                )));
+    for &(position, function) in functions.get(&margin.method.id()).into_iter().flatten() {
+        let (number, cursor) = (position + 1, &cursors[position]);
+        if cursors.len() > 1 {
+            lines.push(Line::heading(format!(
+                "compilation {number} of {}, {}",
+                cursors.len(),
+                cursor.architecture()
+            )));
+        }
+        let (mut previous, mut noted) = (None, HashSet::new());
+        for (range, instruction) in disassemble(cursor.architecture(), function) {
+            let span = function.find_span(range.start);
+            let mut line = Line {
+                label: format!("{:x}", range.start.0),
+                text: instruction,
+                amounts: amounts(margin, cursor, range),
+                ..Line::default()
+            };
+            if let Some(span) = span.filter(|_| std::mem::replace(&mut previous, span) != span) {
+                describe(&mut line, span, margin, original, text);
+                let first = span.offset.filter(|&offset| !span.is_probe && noted.insert(offset));
+                line.notes.extend(first.into_iter().flat_map(|offset| margin.notes(offset)));
             }
-            let (mut previous, mut noted) = (None, HashSet::new());
-            for (range, instruction) in disassemble(cursor.architecture(), function) {
-                let span = function.find_span(range.start);
-                let mut line = Line {
-                    label: format!("{:x}", range.start.0),
-                    text: instruction,
-                    amounts: amounts(margin, cursor, range),
-                    ..Line::default()
-                };
-                if let Some(span) = span.filter(|_| std::mem::replace(&mut previous, span) != span)
-                {
-                    describe(&mut line, span, margin, original, text);
-                    let first =
-                        span.offset.filter(|&offset| !span.is_probe && noted.insert(offset));
-                    line.notes.extend(first.into_iter().flat_map(|offset| margin.notes(offset)));
-                }
-                lines.push(line);
-            }
+            lines.push(line);
         }
     }
     lines

@@ -42,31 +42,51 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>, text: &Text) ->
     text.iter().map(line).collect()
 }
 
-/// Returns the text of each of `methods`.
-pub(super) fn print(
-    original: &Original<'_>,
-    methods: &[&MethodProfile],
-) -> Result<Vec<Text>, Error> {
-    let mut texts: HashMap<usize, Text> =
-        methods.iter().map(|method| (method.body().start.as_usize(), Text::new())).collect();
+/// Returns the text of each of `methods`. One that cannot be printed gets a line that says why.
+pub(super) fn print(original: &Original<'_>, methods: &[&MethodProfile]) -> Vec<Text> {
+    let mut texts = HashMap::new();
     for module in &original.binary.modules {
-        if module.bodies.iter().any(|body| texts.contains_key(&body.start)) {
-            print_module(module, &mut texts)?;
-        }
+        let starts = methods.iter().map(|method| method.body().start.as_usize());
+        let starts: Vec<_> = starts.filter(|start| module.range.contains(start)).collect();
+        print_what_can_be(module, &starts, &mut texts);
     }
-    Ok(methods.iter().map(|method| texts[&method.body().start.as_usize()].clone()).collect())
+    let text = |method: &&MethodProfile| texts.get(&method.body().start.as_usize()).cloned();
+    methods.iter().map(text).map(Option::unwrap_or_default).collect()
 }
 
-/// Fills in `texts`, whose keys are where bodies start. wasmprinter prints only whole modules, so
-/// it is given one in which all other bodies are empty.
-fn print_module(module: &CoreModule<'_>, texts: &mut HashMap<usize, Text>) -> Result<(), Error> {
+/// Prints the bodies at `starts`. If that fails, it finds those that are at fault by halving.
+fn print_what_can_be(module: &CoreModule<'_>, starts: &[usize], texts: &mut HashMap<usize, Text>) {
+    if starts.is_empty() {
+        return;
+    }
+    match print_bodies(module, starts) {
+        Ok(printed) => texts.extend(printed),
+        Err(_) if starts.len() > 1 && print_bodies(module, &[]).is_ok() => {
+            let (first, second) = starts.split_at(starts.len() / 2);
+            print_what_can_be(module, first, texts);
+            print_what_can_be(module, second, texts);
+        }
+        Err(error) => {
+            let excuse = |&start: &usize| {
+                (start, vec![(Offset::at(start), format!("(it cannot be listed: {error})"))])
+            };
+            texts.extend(starts.iter().map(excuse));
+        }
+    }
+}
+
+/// Returns the text of the bodies at `starts`. wasmprinter prints only whole modules, so it is
+/// given one with no data, in which all other bodies are empty.
+fn print_bodies(module: &CoreModule<'_>, starts: &[usize]) -> Result<HashMap<usize, Text>, Error> {
+    const DATA: [SectionId; 2] = [SectionId::Data, SectionId::DataCount];
     const EMPTY_BODY: &[u8] = &[0, 0x0b];
+    let mut texts: HashMap<_, _> = starts.iter().map(|&start| (start, Text::new())).collect();
     let mut reduced = wasm_encoder::Module::new();
     for section in &module.sections {
         let is_needed = section
             .custom
             .as_ref()
-            .map_or(section.id != SectionId::Data as u8, |custom| custom.name() == "name");
+            .map_or(!DATA.map(u8::from).contains(&section.id), |custom| custom.name() == "name");
         if section.id == SectionId::Code as u8 {
             let mut code = CodeSection::new();
             for body in &module.bodies {
@@ -87,9 +107,7 @@ fn print_module(module: &CoreModule<'_>, texts: &mut HashMap<usize, Text>) -> Re
     let (reduced, mut storage) = (reduced.finish(), String::new());
     let bodies = Binary::parse(&reduced)?.modules.swap_remove(0).bodies;
     let lines = wasmprinter::Config::new().offsets_and_lines(&reduced, &mut storage);
-    for (offset, line) in
-        lines.map_err(|error| Error::Missing(format!("the module cannot be printed: {error}")))?
-    {
+    for (offset, line) in lines.map_err(|error| Error::Missing(error.to_string()))? {
         let Some(offset) = offset else { continue };
         let position = bodies.partition_point(|body| body.end <= offset);
         let body = bodies
@@ -106,5 +124,5 @@ fn print_module(module: &CoreModule<'_>, texts: &mut HashMap<usize, Text>) -> Re
             ));
         }
     }
-    Ok(())
+    Ok(texts)
 }

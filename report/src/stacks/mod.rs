@@ -14,6 +14,9 @@ pub(crate) use estimate::apportion;
 /// What the outermost frame of every estimated stack is called, so that any viewer shows it.
 pub(crate) const ESTIMATED: &str = "(stacks estimated from call counts)";
 
+/// What stands for the middle of a stack that is too deep to write out.
+pub(crate) const LEFT_OUT: &str = "(frames left out)";
+
 /// Something that stacks can be weighed by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Measure<'a> {
@@ -58,6 +61,12 @@ impl<'a> Measure<'a> {
         let total =
             profile.samples().filter(|_| self.is_duration()).map(|all| all.total(self.name()));
         total.and_then(|total| total.value.checked_div(total.samples)).unwrap_or(1).max(1)
+    }
+
+    /// Returns how many frames to keep at either end of a stack, in a format that spells each one
+    /// out. A chain of calls would take the square of its length. The sampler has its own limit.
+    pub fn reach(self) -> usize {
+        if self == Self::Instructions { 64 } else { usize::MAX }
     }
 
     pub fn tree(self, profile: &Profile, graph: &CallGraph) -> CallTree {
@@ -118,26 +127,52 @@ impl CallTree {
         totals
     }
 
-    /// Returns each stack that has an amount of its own, innermost function first.
-    pub fn stacks(&self) -> impl Iterator<Item = (Vec<Consumer>, u64)> {
-        self.nodes.iter().filter(|node| node.own > 0).map(|node| {
-            let path = std::iter::successors(Some(node), |node| Some(&self.nodes[node.parent?]));
-            (path.map(|node| node.consumer).collect(), node.own)
+    /// Returns each stack that has an amount of its own, innermost function first. Only `reach`
+    /// frames are kept at either end, and `None` stands for those between.
+    pub fn stacks(&self, reach: usize) -> impl Iterator<Item = (Vec<Option<Consumer>>, u64)> {
+        // For each node, its depth, and its innermost ancestor among the outer frames.
+        let mut places: Vec<(usize, usize)> = Vec::new();
+        for (position, node) in self.nodes.iter().enumerate() {
+            let (depth, outer) = node.parent.map_or((0, position), |parent| places[parent]);
+            places.push((depth + 1, if depth < reach { position } else { outer }));
+        }
+        let path = |from: usize| {
+            std::iter::successors(Some(from), |&node| self.nodes[node].parent)
+                .map(|node| Some(self.nodes[node].consumer))
+        };
+        let owners = places.into_iter().enumerate().filter(|&(node, _)| self.nodes[node].own > 0);
+        owners.map(move |(node, (depth, outer))| {
+            let frames = match depth / 2 > reach {
+                true => path(node).take(reach).chain([None]).chain(path(outer)).collect(),
+                false => path(node).collect(),
+            };
+            (frames, self.nodes[node].own)
         })
     }
 
     /// Returns what was spent below each pair of caller and callee. Only the outermost call of a
     /// recursive function has it, so that a callee's callers add up to its total.
     pub fn call_totals(&self) -> BTreeMap<(Consumer, Consumer), u64> {
-        let mut calls = BTreeMap::<_, u64>::new();
-        for (node, total) in self.nodes.iter().zip(self.totals()) {
-            let parent_of = |node: &StackNode| Some(&self.nodes[node.parent?]);
-            let Some(caller) = parent_of(node) else { continue };
-            let mut outer = std::iter::successors(Some(caller), |node| parent_of(node));
-            if outer.all(|outer| outer.consumer != node.consumer) {
-                let sum = calls.entry((caller.consumer, node.consumer)).or_default();
-                *sum = sum.saturating_add(total);
+        let (totals, mut children) = (self.totals(), vec![Vec::new(); self.nodes.len()]);
+        let mut pending = Vec::new();
+        for (position, node) in self.nodes.iter().enumerate() {
+            node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(position);
+        }
+        let (mut calls, mut path) = (BTreeMap::<_, u64>::new(), Vec::<usize>::new());
+        let mut on_path = HashMap::<Consumer, usize>::new();
+        while let Some(position) = pending.pop() {
+            let node = &self.nodes[position];
+            while let Some(left) = path.pop_if(|innermost| Some(*innermost) != node.parent) {
+                on_path.entry(self.nodes[left].consumer).and_modify(|frames| *frames -= 1);
             }
+            let frames = on_path.entry(node.consumer).or_default();
+            if let Some(caller) = node.parent.filter(|_| *frames == 0) {
+                let sum = calls.entry((self.nodes[caller].consumer, node.consumer)).or_default();
+                *sum = sum.saturating_add(totals[position]);
+            }
+            *frames += 1;
+            path.push(position);
+            pending.append(&mut children[position]);
         }
         calls
     }

@@ -5,7 +5,7 @@ use crate::MethodMap;
 use crate::method_map::vtune;
 
 /// A native profiler's way of learning about generated code.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Announcement {
     /// `/tmp/perf-PID.map`.
     PerfMap,

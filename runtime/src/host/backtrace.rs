@@ -1,15 +1,17 @@
 //! Describes a trap in the original module's terms.
 
 use crate::Profiler;
-use std::fmt;
+use crate::ledger::StoreKey;
+use std::fmt::{self, Display};
 use wasm_tally_module::internal::Printable;
+use wasm_tally_module::{DebugInfo, SourceFrame, demangle};
 use wasm_tally_profile::internal::display_name;
-use wasm_tally_profile::{FunctionIndex, Offset};
+use wasm_tally_profile::{Frame, FunctionIndex, Offset};
 use wasmtime::{FrameInfo, WasmBacktrace};
 
 /// What went wrong in the guest, and where.
 pub struct Crash {
-    message: String,
+    pub(super) message: String,
     frames: Vec<CrashFrame>,
 }
 
@@ -17,48 +19,85 @@ pub struct Crash {
 struct CrashFrame {
     name: String,
     offset: Option<Offset>,
+    /// Whether it is of the profiled file, and not of a provider.
+    is_own: bool,
+    /// Whether it was an access before `offset` that trapped, and which one is not known.
+    is_approximate: bool,
+    /// Its place in the source, the innermost inlined function first.
+    source: Vec<SourceFrame>,
 }
 
 impl Crash {
-    pub(super) fn describe(error: &wasmtime::Error, profiler: &Profiler) -> Self {
+    /// Describes the error that `profiler` last observed in `store`.
+    pub(super) fn describe(error: &wasmtime::Error, profiler: &Profiler, store: StoreKey) -> Self {
         let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        Self {
-            message: error.root_cause().to_string(),
-            frames: frames
-                .iter()
-                .filter_map(|frame| CrashFrame::describe(frame, profiler))
-                .collect(),
+        let mut access = profiler.0.ledger().stores.get(&store).and_then(|entry| entry.bad_access);
+        let frames =
+            frames.iter().filter_map(|frame| CrashFrame::describe(frame, access.take(), profiler));
+        Self { message: error.root_cause().to_string(), frames: frames.collect() }
+    }
+
+    /// Adds source lines, from the `debug` information of the original file.
+    pub fn add_lines(&mut self, debug: &DebugInfo<'_>) {
+        for frame in self.frames.iter_mut().filter(|frame| frame.is_own) {
+            frame.source = frame.offset.map(|offset| debug.find_frames(offset)).unwrap_or_default();
         }
     }
 }
 
 impl CrashFrame {
-    /// Returns nothing for a helper that instrumenting added.
-    fn describe(frame: &FrameInfo, profiler: &Profiler) -> Option<Self> {
+    /// Returns nothing for a helper that instrumenting added. wasmtime may name the user of a load
+    /// that trapped, so an `access` takes precedence.
+    fn describe(frame: &FrameInfo, access: Option<Frame>, profiler: &Profiler) -> Option<Self> {
         let index = FunctionIndex(frame.func_index());
-        let Some(own) = profiler.0.traps.own_frame(frame) else {
-            let name = format!(
-                "{} (in {})",
-                display_name(frame.func_name(), index),
-                frame.module().name().unwrap_or("another module")
-            );
-            return Some(Self { name, offset: frame.module_offset().map(Offset::at) });
+        let own = profiler.0.traps.own_frame(frame);
+        let (name, offset) = match own {
+            None => {
+                let module = frame.module().name().unwrap_or("another module");
+                let name = format!("{} (in {module})", display_name(frame.func_name(), index));
+                (name, frame.module_offset().map(Offset::at))
+            }
+            Some(own) => {
+                let plan = &profiler.0.plan;
+                let name = plan.module(own.module)?.function(index)?.name.as_deref();
+                let offset = access.and_then(|access| access.offset).or(own.offset);
+                let offset =
+                    offset.and_then(|offset| plan.find_original(own.module, index, offset));
+                (display_name(name, index), offset)
+            }
         };
-        let plan = &profiler.0.plan;
-        let function = plan.module(own.module)?.function(index)?;
-        let offset =
-            own.offset.and_then(|offset| plan.find_original(own.module, own.function, offset));
-        Some(Self { name: display_name(function.name.as_deref(), index), offset })
+        let is_approximate =
+            offset.is_some() && access.is_some_and(|access| access.offset.is_none());
+        Some(Self { name, offset, is_own: own.is_some(), is_approximate, source: Vec::new() })
+    }
+
+    /// Returns a line for each function that was inlined here, and then one for its own.
+    fn lines(&self) -> impl Iterator<Item = String> {
+        let position = |frame: Option<&SourceFrame>| match frame {
+            None | Some(SourceFrame { line: 0, .. }) => String::new(),
+            Some(SourceFrame { file, line, column: 0, .. }) => format!(" at {file}:{line}"),
+            Some(SourceFrame { file, line, column, .. }) => format!(" at {file}:{line}:{column}"),
+        };
+        let inlined = self.source.split_last().map_or(&[][..], |(_, inlined)| inlined).iter();
+        let inlined = inlined.map(move |frame| {
+            let name = demangle(frame.function.as_deref().unwrap_or("?"));
+            format!("{name} (inlined){}", position(Some(frame)))
+        });
+        let doubt = if self.is_approximate { " (or an access just before)" } else { "" };
+        inlined.chain([format!("{}{}{doubt}", self.name, position(self.source.last()))])
     }
 }
 
-impl fmt::Display for Crash {
+impl Display for Crash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", Printable(&self.message))?;
         let mut depth = 0;
         for run in self.frames.chunk_by(|a, b| a == b) {
             let offset = run[0].offset.map(|offset| offset.to_string()).unwrap_or_default();
-            write!(f, "\n{depth:>4}: {offset:>9}  {}", Printable(&run[0].name))?;
+            let mut label = format!("{depth:>4}: {offset:>9}");
+            for line in run[0].lines() {
+                write!(f, "\n{:15}  {}", std::mem::take(&mut label), Printable(&line))?;
+            }
             if run.len() > 1 {
                 write!(f, " (and {} more like it)", run.len() - 1)?;
             }

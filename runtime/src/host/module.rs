@@ -1,12 +1,15 @@
 //! Links and calls a core module, with WASI preview 1.
 
-use super::{Entry, HostError, Launch, started};
+use super::{Context, Entry, HostError, Launch, UnknownImports, started};
+use std::collections::HashSet;
 use wasm_tally_module::to_binary;
 use wasm_tally_profile::exports;
-use wasmtime::{Engine, Func, FuncType, Instance, Linker, Module, Store, Val, ValType};
+use wasmtime::{Engine, Func, FuncType, Instance, Linker, Module, Val, ValType};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p1::WasiP1Ctx;
 
+/// The export that is called by default, in preference to [`COMMAND`].
+const DEFAULT: &str = "";
 const COMMAND: &str = "_start";
 const REACTOR: &str = "_initialize";
 
@@ -19,20 +22,21 @@ pub(super) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Modul
         Ok((name.clone(), compile(wasm).map_err(|error| HostError::preload(name, &error))?))
     });
     let providers: Vec<(String, Module)> = providers.collect::<Result<_, HostError>>()?;
-    let compiled = providers.iter().map(|(_, provider)| provider.clone()).collect();
-    let (module, stubs) = (module.clone(), launch.stubs_unknown_imports);
+    let compiled: Vec<_> = providers.iter().map(|(_, provider)| provider.clone()).collect();
+    let imports = compiled.iter().chain([module]).flat_map(Module::imports);
+    let objects = imports.filter(|import| import.ty().func().is_none());
+    let sharing_state: HashSet<_> = objects.map(|import| import.module().to_owned()).collect();
 
+    let (module, unknown) = (module.clone(), launch.unknown_imports);
     // Providers have start functions, so they too wait for the guest's thread.
     let entry: Entry = Box::new(move |profiler, store| {
         for (name, provider) in &providers {
-            preload(&mut linker, store, name, provider, stubs)
+            preload(&mut linker, store, (name, provider), sharing_state.contains(name), unknown)
                 .map_err(|error| HostError::preload(name, &error))?;
         }
-        if stubs {
-            linker.define_unknown_imports_as_traps(&module).map_err(HostError::link)?;
-        }
+        define_unknown(&mut linker, store, &module, unknown).map_err(HostError::link)?;
         linker.instantiate_pre(&module).map_err(HostError::link)?;
-        Ok(started(profiler.instantiate(store, &linker))?.and_then(|instance| {
+        Ok(started(profiler.instantiate_enrolled(store, &linker))?.and_then(|instance| {
             let result = call_export(store, instance, call);
             profiler.observe(store, result)
         }))
@@ -52,23 +56,47 @@ fn wasi_linker(engine: &Engine) -> wasmtime::Result<Linker<WasiP1Ctx>> {
     Ok(linker)
 }
 
-fn preload(
+fn define_unknown(
     linker: &mut Linker<WasiP1Ctx>,
-    store: &mut Store<WasiP1Ctx>,
-    name: &str,
-    provider: &Module,
-    stubs: bool,
+    store: &mut Context<'_>,
+    module: &Module,
+    unknown: UnknownImports,
 ) -> wasmtime::Result<()> {
-    let mut providers_linker = linker.clone();
-    if stubs {
-        providers_linker.define_unknown_imports_as_traps(provider)?;
+    if unknown.trap {
+        linker.define_unknown_imports_as_traps(module)?;
     }
-    let instance = providers_linker.instantiate(&mut *store, provider)?;
-    initialize(store, instance)?;
-    linker.instance(store, name, instance).map(drop)
+    if unknown.are_zero {
+        linker.define_unknown_imports_as_default_values(store, module)?;
+    }
+    Ok(())
 }
 
-fn initialize(store: &mut Store<WasiP1Ctx>, instance: Instance) -> wasmtime::Result<()> {
+/// As in wasmtime, a command gets a new instance for each call. One that `shares_state`, such as
+/// its memory, cannot: wasmtime refuses it, and here it gets a single instance.
+fn preload(
+    linker: &mut Linker<WasiP1Ctx>,
+    store: &mut Context<'_>,
+    (name, provider): (&str, &Module),
+    shares_state: bool,
+    unknown: UnknownImports,
+) -> wasmtime::Result<()> {
+    let mut own = linker.clone();
+    define_unknown(&mut own, store, provider, unknown)?;
+    let exports_function = |name| provider.get_export(name).is_some_and(|ty| ty.func().is_some());
+    if shares_state || exports_function(REACTOR) || !exports_function(COMMAND) {
+        let instance = own.instantiate(&mut *store, provider)?;
+        initialize(store, instance)?;
+        return linker.instance(store, name, instance).map(drop);
+    }
+    own.allow_unknown_exports(true).module(&mut *store, name, provider)?;
+    for export in provider.exports().filter(|export| export.ty().func().is_some()) {
+        let function = own.get(&mut *store, name, export.name())?;
+        linker.define(&*store, name, export.name(), function)?;
+    }
+    Ok(())
+}
+
+fn initialize(store: &mut Context<'_>, instance: Instance) -> wasmtime::Result<()> {
     instance
         .get_func(&mut *store, REACTOR)
         .map_or(Ok(()), |initialize| initialize.call(store, &[], &mut []))
@@ -76,9 +104,15 @@ fn initialize(store: &mut Store<WasiP1Ctx>, instance: Instance) -> wasmtime::Res
 
 /// Returns the export to call and its arguments, or nothing if the start function is the program.
 fn plan_call(module: &Module, launch: &Launch) -> Result<Option<(String, Vec<Val>)>, HostError> {
-    let (name, args) =
-        launch.invoke.as_ref().map_or((COMMAND, &[][..]), |(name, args)| (name, args));
-    if let Some(ty) = module.get_export(name).as_ref().and_then(|export| export.func()) {
+    let function_type = |name| module.get_export(name)?.func().cloned();
+    let default = if function_type(DEFAULT).is_some() { DEFAULT } else { COMMAND };
+    let name = launch.invoke.as_ref().map_or(default, |(name, _)| name);
+    if let Some(ty) = &function_type(name) {
+        // Further arguments are a mistake, unless the guest can read them through WASI.
+        let mut args = launch.grants.args.get(1..).unwrap_or_default();
+        if launch.invoke.is_none() || module.imports().any(|import| import.name() == "args_get") {
+            args = &args[..args.len().min(ty.params().len())];
+        }
         let values =
             parse_arguments(ty, args).map_err(|why| HostError::Arguments(name.to_owned(), why))?;
         return Ok(Some((name.to_owned(), values)));
@@ -96,11 +130,11 @@ fn plan_call(module: &Module, launch: &Launch) -> Result<Option<(String, Vec<Val
 }
 
 fn call_export(
-    store: &mut Store<WasiP1Ctx>,
+    store: &mut Context<'_>,
     instance: Instance,
     call: Option<(String, Vec<Val>)>,
 ) -> wasmtime::Result<Vec<String>> {
-    if call.as_ref().is_none_or(|(name, _)| name != REACTOR && name != COMMAND) {
+    if call.as_ref().is_none_or(|(name, _)| name != REACTOR) {
         initialize(store, instance)?;
     }
     let Some((name, args)) = call else { return Ok(Vec::new()) };

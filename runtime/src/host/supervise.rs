@@ -1,9 +1,9 @@
 //! Runs the guest on a thread of its own, while this one waits for a reason to stop.
 
 use super::{Ending, HostError};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::signal::*;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -11,23 +11,71 @@ use std::time::{Duration, Instant};
 const HOST_STACK: usize = 8 << 20;
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// The signals that ask a process to end.
+#[cfg(unix)]
+const ENDING_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGXCPU];
+#[cfg(not(unix))]
+const ENDING_SIGNALS: &[i32] = &[SIGINT, SIGTERM];
+
+/// Keeps signals from ending the process, until it is dropped.
+pub struct SignalGuard {
+    received: Arc<AtomicUsize>,
+    is_lifted: Arc<AtomicBool>,
+}
+
+impl SignalGuard {
+    pub(super) fn new() -> Result<Self, HostError> {
+        let guard = Self { received: Arc::default(), is_lifted: Arc::default() };
+        for &signal in ENDING_SIGNALS.iter().filter(|&&signal| !is_kept_ignored(signal)) {
+            signal_hook::flag::register_conditional_default(signal, guard.is_lifted.clone())
+                .and(signal_hook::flag::register_usize(
+                    signal,
+                    guard.received.clone(),
+                    signal as usize,
+                ))
+                .map_err(|error| HostError::Setup(error.to_string()))?;
+        }
+        Ok(guard)
+    }
+}
+
+impl Drop for SignalGuard {
+    fn drop(&mut self) {
+        self.is_lifted.store(true, Ordering::SeqCst);
+    }
+}
+
+/// `nohup` relies on an ignored SIGHUP staying so.
+#[cfg(unix)]
+#[expect(unsafe_code)]
+fn is_kept_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and the call only reads the present one into it.
+    signal == SIGHUP
+        && unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction == libc::SIG_IGN
+        }
+}
+
+#[cfg(not(unix))]
+fn is_kept_ignored(_: i32) -> bool {
+    false
+}
+
 /// Returns what `guest` returns, or else why it was given up on.
 pub(super) fn supervise<R: Send + 'static>(
     guest: impl FnOnce() -> R + Send + 'static,
     guest_stack: usize,
     timeout: Option<Duration>,
+    signals: &SignalGuard,
 ) -> Result<Result<R, Ending>, HostError> {
-    let setup = |error: std::io::Error| HostError::Setup(error.to_string());
-    let received = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, received.clone(), signal as usize)
-            .map_err(setup)?;
-    }
     let (sender, receiver) = mpsc::channel();
     let thread = std::thread::Builder::new()
         .name("guest".to_owned())
-        .stack_size(guest_stack.saturating_add(HOST_STACK));
-    let thread = thread.spawn(move || _ = sender.send(guest())).map_err(setup)?;
+        .stack_size(guest_stack.saturating_add(HOST_STACK))
+        .spawn(move || _ = sender.send(guest()))
+        .map_err(|error| HostError::Setup(error.to_string()))?;
 
     let started = Instant::now();
     loop {
@@ -41,7 +89,7 @@ pub(super) fn supervise<R: Send + 'static>(
             Err(RecvTimeoutError::Timeout) if left.is_zero() => return Ok(Err(Ending::TimedOut)),
             Err(RecvTimeoutError::Timeout) => {}
         }
-        if let signal @ 1.. = received.load(Ordering::Relaxed) {
+        if let signal @ 1.. = signals.received.load(Ordering::Relaxed) {
             return Ok(Err(Ending::Signalled(signal as i32)));
         }
     }

@@ -18,10 +18,27 @@ pub struct Grants {
     pub variables: Vec<(String, String)>,
     /// Folders of the host, and the paths that it knows them by.
     pub folders: Vec<(PathBuf, String)>,
-    /// Whether it may use the network.
-    pub network: bool,
+    /// Its working folder, for a component.
+    pub working_folder: Option<String>,
+    /// The standard streams that it does not get, by their numbers.
+    pub withheld_streams: [bool; 3],
+    /// What it may do on the network.
+    pub network: Network,
     /// Whether its clocks and randomness are the same in every run.
     pub deterministic: bool,
+}
+
+/// wasmtime's grants for sockets.
+#[derive(Clone, Copy, Default)]
+pub struct Network {
+    /// Whether it may reach any address.
+    pub is_inherited: bool,
+    /// Whether it may look up names.
+    pub looks_up_names: bool,
+    /// Whether it may open TCP sockets, if that is not to follow from `is_inherited`.
+    pub tcp: Option<bool>,
+    /// The same for UDP.
+    pub udp: Option<bool>,
 }
 
 impl Grants {
@@ -32,16 +49,26 @@ impl Grants {
     /// Fails if a folder cannot be opened.
     pub fn context(&self) -> Result<WasiCtxBuilder, HostError> {
         let mut wasi = WasiCtxBuilder::new();
-        wasi.inherit_stdio()
-            .allow_blocking_current_thread(true)
-            .args(&self.args)
-            .envs(&self.variables);
+        wasi.allow_blocking_current_thread(true).args(&self.args).envs(&self.variables);
+        let streams = [
+            WasiCtxBuilder::inherit_stdin,
+            WasiCtxBuilder::inherit_stdout,
+            WasiCtxBuilder::inherit_stderr,
+        ];
+        for (inherit, _) in
+            streams.iter().zip(self.withheld_streams).filter(|(_, is_withheld)| !is_withheld)
+        {
+            inherit(&mut wasi);
+        }
+        self.working_folder.as_ref().map(|folder| wasi.initial_cwd(folder));
         for (host, guest) in &self.folders {
             wasi.preopened_dir(host, guest, FsPerms::ReadWrite)
                 .map_err(|error| HostError::Folder(host.clone(), one_line(&error)))?;
         }
-        wasi.allow_tcp(self.network).allow_udp(self.network).allow_ip_name_lookup(self.network);
-        if self.network {
+        let Network { is_inherited, looks_up_names, tcp, udp } = self.network;
+        wasi.allow_tcp(tcp.unwrap_or(is_inherited)).allow_udp(udp.unwrap_or(is_inherited));
+        wasi.allow_ip_name_lookup(looks_up_names);
+        if is_inherited {
             wasi.inherit_network();
         }
         if self.deterministic {

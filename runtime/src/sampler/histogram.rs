@@ -1,16 +1,16 @@
 //! Counts raw samples by their stack of functions and their innermost address.
 
+use super::stacks::Stacks;
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
-use std::collections::HashMap;
 
 /// Its size depends on the distinct stacks, not on the samples. Callers are kept as functions,
 /// not as return addresses, of which a recursion has exponentially many sequences.
 pub(super) struct Histogram {
     pub functions: Vec<Compiled>,
     load_address: usize,
-    /// By the stack: positions in `functions`, outermost first.
-    pub stacks: HashMap<Vec<u32>, HashMap<Leaf, u64>>,
+    /// A frame is a position in `functions`.
+    pub stacks: Stacks<Leaf>,
     pub lost: usize,
 }
 
@@ -38,13 +38,13 @@ impl Histogram {
         Self {
             functions: compiled_functions(plan, code),
             load_address: code.text().as_ptr().addr(),
-            stacks: HashMap::new(),
+            stacks: Stacks::new(),
             lost: 0,
         }
     }
 
-    /// Adds a sample: the program counter, and then return addresses.
-    pub fn add(&mut self, metric: usize, addresses: &[usize]) {
+    /// Adds `samples` with these addresses: the program counter, and then return addresses.
+    pub fn add(&mut self, metric: usize, samples: u64, addresses: &[usize]) {
         let mut leaf = Leaf { metric, address: 0, depth: Depth::Inside };
         let mut stack = Vec::new();
         for (frame, &address) in addresses.iter().enumerate() {
@@ -61,7 +61,7 @@ impl Histogram {
             }
         }
         stack.reverse();
-        *self.stacks.entry(stack).or_default().entry(leaf).or_default() += 1;
+        self.stacks.add(stack, leaf, samples);
     }
 
     fn find_function(&self, offset: usize) -> Option<usize> {

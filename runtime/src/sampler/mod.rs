@@ -17,6 +17,7 @@ mod histogram;
 mod os;
 mod resolve;
 mod ring;
+mod stacks;
 
 use crate::Profiler;
 use histogram::Histogram;
@@ -30,7 +31,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 use wasm_tally_profile::{Profile, Samples};
-use wasmtime::{Module, Store};
+use wasmtime::{AsContextMut, Module, Store, StoreContextMut};
 
 pub use os::IS_SUPPORTED;
 
@@ -156,7 +157,9 @@ impl Collector {
             let (mut histogram, mut is_last) = (Histogram::new(&owner), false);
             while !is_last {
                 is_last = stopped.recv_timeout(DRAIN_INTERVAL) != Err(RecvTimeoutError::Timeout);
-                ring.drain(|metric, addresses| histogram.add(metric, addresses));
+                ring.drain(|metric, samples, addresses| {
+                    histogram.add(metric, samples as u64, addresses)
+                });
             }
             histogram.lost = ring.lost();
             histogram
@@ -174,15 +177,16 @@ impl Collector {
 }
 
 impl Feed {
-    /// Samples this thread while `work` runs `store`, which it must not replace.
+    /// Samples this thread while `work` runs `store`. The signal handler points into the store, so
+    /// `work` gets only a context, through which the store cannot be replaced or dropped.
     #[expect(unsafe_code)]
     pub fn sample<T: 'static, R>(
         self,
         store: &mut Store<T>,
-        work: impl FnOnce(&mut Store<T>) -> R,
+        work: impl FnOnce(StoreContextMut<'_, T>) -> R,
     ) -> Result<R, String> {
         // SAFETY: the source is dropped here, while the store is still borrowed.
         let _source = unsafe { os::Source::start(self, store) }?;
-        Ok(work(store))
+        Ok(work(store.as_context_mut()))
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn resolve(
     let (plan, code) = (&profiler.0.plan, &profiler.0.code);
     let image = ImageId((code.text().len() as u64) << 32 | u64::from(crc32fast::hash(code.text())));
     let positions: BTreeSet<u32> =
-        histogram.stacks.keys().filter_map(|stack| stack.last().copied()).collect();
+        histogram.stacks.counts.keys().filter_map(|stack| stack.last().copied()).collect();
     let sampled: Vec<_> =
         positions.iter().map(|&position| histogram.functions[position as usize].clone()).collect();
     let functions = sampled.iter().zip(code.spans(plan, &sampled)).map(|(compiled, spans)| {
@@ -33,7 +33,8 @@ pub(super) fn resolve(
     let functions: HashMap<u32, Sampled> = positions.into_iter().zip(functions).collect();
 
     let mut samples = Samples::new(metrics.iter().flatten().map(|(name, _)| name.clone()));
-    for (stack, leaves) in &histogram.stacks {
+    samples.note_shortening(histogram.stacks.shortening);
+    for (stack, leaves) in &histogram.stacks.counts {
         let ids = stack.iter().map(|&position| &histogram.functions[position as usize]);
         let ids: Vec<_> = ids.map(|compiled| (compiled.module, compiled.function)).collect();
         for (leaf, &count) in leaves {

@@ -8,7 +8,10 @@ const CAPACITY: usize = 1 << 19;
 /// A deeper stack loses its outermost frames.
 pub(super) const MAX_FRAMES: usize = 1024;
 
-/// Each sample is its metric, its number of addresses, and those.
+/// The words before an entry's addresses.
+const HEADER: usize = 3;
+
+/// Each entry is its metric, the samples that it stands for, its number of addresses, and those.
 pub(super) struct Ring {
     words: Box<[AtomicUsize]>,
     written: AtomicUsize,
@@ -23,31 +26,37 @@ impl Ring {
         Self { words, written: 0.into(), read: 0.into(), lost: 0.into() }
     }
 
-    /// Adds a sample. Calls must not overlap.
-    pub fn push(&self, metric: usize, addresses: impl Iterator<Item = usize>) {
+    /// Adds `samples` that share a stack, if there are any. Calls must not overlap.
+    pub fn push(&self, metric: usize, samples: usize, addresses: impl Iterator<Item = usize>) {
+        if samples == 0 {
+            return;
+        }
         let start = self.written.load(Relaxed);
-        if start - self.read.load(Acquire) + 2 + MAX_FRAMES > CAPACITY {
+        if start - self.read.load(Acquire) + HEADER + MAX_FRAMES > CAPACITY {
             return self.count_loss();
         }
-        let mut end = start + 2;
+        let mut end = start + HEADER;
         for address in addresses.take(MAX_FRAMES) {
             self.word(end).store(address, Relaxed);
             end += 1;
         }
         self.word(start).store(metric, Relaxed);
-        self.word(start + 1).store(end - start - 2, Relaxed);
+        self.word(start + 1).store(samples, Relaxed);
+        self.word(start + 2).store(end - start - HEADER, Relaxed);
         self.written.store(end, Release);
     }
 
-    /// Removes each sample, and passes on its metric and its addresses, innermost first.
-    pub fn drain(&self, mut take: impl FnMut(usize, &[usize])) {
+    /// Removes each entry, and passes on its metric, its samples and its addresses, innermost first.
+    pub fn drain(&self, mut take: impl FnMut(usize, usize, &[usize])) {
         let (mut position, end) = (self.read.load(Relaxed), self.written.load(Acquire));
         while position < end {
-            let [metric, count] = [0, 1].map(|word| self.word(position + word).load(Relaxed));
-            let addresses: Vec<_> =
-                (0..count).map(|frame| self.word(position + 2 + frame).load(Relaxed)).collect();
-            take(metric, &addresses);
-            position += 2 + count;
+            let [metric, samples, count] =
+                [0, 1, 2].map(|word| self.word(position + word).load(Relaxed));
+            let addresses: Vec<_> = (0..count)
+                .map(|frame| self.word(position + HEADER + frame).load(Relaxed))
+                .collect();
+            take(metric, samples, &addresses);
+            position += HEADER + count;
             self.read.store(position, Release);
         }
     }
@@ -74,9 +83,9 @@ mod tests {
     fn a_full_ring_counts_its_losses_and_takes_more_once_drained() {
         let (ring, pushed) = (Ring::new(), CAPACITY / 4);
         for round in 1..=2 {
-            (0..pushed).for_each(|sample| ring.push(7, [sample, 1, 2].into_iter()));
+            (0..pushed).for_each(|sample| ring.push(7, 1, [sample, 1, 2].into_iter()));
             let mut drained = 0;
-            ring.drain(|metric, addresses| {
+            ring.drain(|metric, _, addresses| {
                 assert_eq!((metric, addresses), (7, &[drained, 1, 2][..]));
                 drained += 1;
             });

@@ -1,7 +1,7 @@
 //! Aligns the memory accesses of straight-line machine code with the operators that they came from.
 //!
 //! An operator may have lost its access, if the optimiser found it redundant, so several alignments
-//! can be possible. An answer is only given if they all agree on it.
+//! can be possible. An answer is only given if all in which the access can trap agree on it.
 
 use wasm_tally_module::internal::Access;
 use wasm_tally_profile::InstrumentedOffset;
@@ -12,6 +12,8 @@ pub(super) struct Operation {
     pub offset: InstrumentedOffset,
     pub access: Access,
     pub in_probe: bool,
+    /// Whether an earlier access proves that it cannot trap.
+    pub is_in_bounds: bool,
 }
 
 /// A machine instruction that accesses memory.
@@ -56,6 +58,9 @@ pub(super) fn find_owner(
         });
         later = earlier;
     }
+    if later.len() > 1 {
+        later.retain(|&operation| !operations[operation].is_in_bounds);
+    }
     let [owner] = later[..] else { return None };
     Some(operations[owner].offset)
 }
@@ -80,7 +85,7 @@ impl<'a> Line<'a> {
     }
 
     fn can_be(&self, reported: Option<InstrumentedOffset>, operation: usize) -> bool {
-        let Operation { offset, access, in_probe } = self.operations[operation];
+        let Operation { offset, access, in_probe, .. } = self.operations[operation];
         match reported {
             Some(reported) => {
                 !in_probe && (reported == offset || (access == Access::Load && offset < reported))

@@ -7,7 +7,7 @@
 
 use super::alignment::{self, Instruction, Operation};
 use super::fault_log::Fault;
-use super::folded_branch;
+use super::{folded_branch, in_bounds};
 use crate::code::Code;
 use object::{Object, ObjectSection};
 use std::collections::HashMap;
@@ -86,8 +86,11 @@ impl Function {
             graph.blocks.binary_search_by_key(&place(offset).offset, |block| block.last).is_ok()
         };
         let mut function = Self::default();
-        for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
-            let (operator, offset) = item.ok()?;
+        let operators = body.get_operators_reader().ok()?.into_iter_with_offsets();
+        let operators: Vec<_> = operators.collect::<Result<_, _>>().ok()?;
+        let in_bounds =
+            in_bounds::find(&operators.iter().map(|(operator, _)| operator).collect::<Vec<_>>());
+        for ((operator, offset), is_in_bounds) in operators.into_iter().zip(in_bounds) {
             let offset = InstrumentedOffset(offset as u32);
             let is_live = graph.find_block(place(offset).offset).is_some();
             let access = Access::of(&operator).filter(|access| access.is_memory() && is_live);
@@ -95,6 +98,7 @@ impl Function {
                 offset,
                 access,
                 in_probe: in_probe(offset),
+                is_in_bounds,
             }));
             let is_boundary = is_control(&operator) && (in_probe(offset) || ends_block(offset));
             function.controls.extend(is_boundary.then_some(offset));
@@ -189,7 +193,7 @@ impl Function {
             .next()
             .filter(is_store)
             .and(so_far.next().filter(is_store))
-            .is_some_and(is_removed);
+            .is_some_and(|store| is_removed(store) && !store.is_in_bounds);
         (!may_be_inherited).then_some(owner)
     }
 

@@ -4,6 +4,7 @@ mod alignment;
 mod fault_log;
 mod folded_branch;
 mod fused_loads;
+mod in_bounds;
 
 pub(crate) use fault_log::FaultLog;
 
@@ -43,14 +44,20 @@ impl TrapReader {
         }
     }
 
-    /// Corrects `tally` for the error that a call ended in.
-    pub fn record(&self, error: &wasmtime::Error, faults: &Arc<FaultLog>, tally: &mut Tally) {
+    /// Corrects `tally` for the error that a call ended in. For an access that was out of bounds,
+    /// returns its frame, whose offset is that of the access itself, if that can be told.
+    pub fn record(
+        &self,
+        error: &wasmtime::Error,
+        faults: &Arc<FaultLog>,
+        tally: &mut Tally,
+    ) -> Option<Frame> {
         use wasmtime::Trap as Code;
         let code = error.downcast_ref::<Code>();
         let fault = code.map(|_| faults.claim());
-        let Some(backtrace) = error.downcast_ref::<WasmBacktrace>() else { return };
+        let backtrace = error.downcast_ref::<WasmBacktrace>()?;
         let mut frames = self.own_frames(backtrace);
-        let Some(innermost) = frames.first_mut() else { return };
+        let innermost = frames.first_mut()?;
         let cause = match code {
             Some(Code::MemoryOutOfBounds) => {
                 let native = &backtrace.frames()[0];
@@ -64,7 +71,7 @@ impl TrapReader {
                 TrapCause::Memory
             }
             // It is an exit of the flow graph, wherever the compiler has moved it.
-            Some(Code::UnreachableCodeReached) => return,
+            Some(Code::UnreachableCodeReached) => return None,
             Some(Code::TableOutOfBounds) => TrapCause::Table,
             Some(Code::StackOverflow) => TrapCause::StackOverflow,
             Some(Code::IndirectCallToNull | Code::BadSignature | Code::NullReference) => {
@@ -72,12 +79,15 @@ impl TrapReader {
             }
             // These checks lie between blocks, where there is no instruction to name.
             Some(Code::Interrupt | Code::OutOfFuel) => {
-                return tally.add_unknown_traps("the guest was interrupted by its epoch or fuel");
+                tally.add_unknown_traps("the guest was interrupted by its epoch or fuel");
+                return None;
             }
             // No indirect call raises the rest, so at one they come from the import that it reached.
             _ => TrapCause::Host,
         };
+        let access = (cause == TrapCause::Memory).then_some(*innermost);
         tally.add_trap(&Trap::new(cause, frames));
+        access
     }
 
     /// Describes where the guest is waiting for the host, if it is. That is most often at a call,

@@ -98,8 +98,7 @@ impl Rewriter<'_> {
         let switch = |code: &mut InstructionSink<'_>, target: &dyn Fn(u32) -> u32| {
             code.br_table(cases.iter().map(|&label| target(label)), target(table.default()));
         };
-        let (labels, cells, [index, _]) =
-            (&self.labels, self.context.support.cells, self.scratch.words);
+        let (labels, cells, [index, _]) = (&self.labels, self.incrementer, self.scratch.words);
         let open_blocks = |code: &mut InstructionSink<'_>, count| {
             index.set(code);
             (0..count).for_each(|_| _ = code.block(BlockType::Empty));

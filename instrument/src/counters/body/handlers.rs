@@ -125,7 +125,7 @@ impl Rewriter<'_> {
         self.editor.insert(at, |code| {
             code.br(handlers.len() as u32);
             for (still_open, handler) in (1..=handlers.len() as u32).rev().zip(handlers) {
-                self.context.support.cells.add(code.end(), handler.cell, 1);
+                self.incrementer.add(code.end(), handler.cell, 1);
                 code.br(still_open + self.labels.translate(handler.label));
             }
             code.end();

@@ -9,6 +9,7 @@ mod scratch;
 pub(super) use handlers::handler_block_types;
 
 use super::additions::Support;
+use super::cells::Incrementer;
 use super::survey::Survey;
 use super::targets::Targets;
 use crate::edit::{BodyEditor, EditedBody};
@@ -56,6 +57,10 @@ pub(super) fn rewrite(
         graph: &graph,
         counters,
         first_cell,
+        incrementer: Incrementer {
+            cells: context.support.cells,
+            adder: context.support.adder.filter(|_| survey.has_deep_loops),
+        },
         editor,
         labels,
         scratch,
@@ -85,6 +90,7 @@ struct Rewriter<'a> {
     graph: &'a FlowGraph,
     counters: CounterMap,
     first_cell: u32,
+    incrementer: Incrementer,
     editor: BodyEditor<'a>,
     labels: Labels<'a>,
     scratch: Scratch,
@@ -240,7 +246,7 @@ impl Rewriter<'_> {
 
     fn add(&mut self, at: usize, cell: Option<u32>, amount: i64) {
         if let Some(cell) = cell {
-            self.editor.insert(at, |code| self.context.support.cells.add(code, cell, amount));
+            self.editor.insert(at, |code| self.incrementer.add(code, cell, amount));
         }
     }
 

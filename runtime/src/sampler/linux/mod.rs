@@ -4,10 +4,11 @@
 
 mod events;
 mod stack;
+mod ticks;
 
 use super::ring::Ring;
 use super::{FIRST_EVENT, Feed, TIME, WAITING};
-use crate::registers::was_blocked;
+use crate::registers::system_call;
 use libc::{c_int, c_void, siginfo_t, timespec};
 use stack::Stack;
 use std::cell::Cell;
@@ -18,6 +19,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
 use std::time::Duration;
+use ticks::Ticks;
 use wasmtime::Store;
 
 /// Whether this system can be sampled.
@@ -39,6 +41,7 @@ struct State {
     ring: Arc<Ring>,
     stack: Stack,
     events: Vec<OwnedFd>,
+    ticks: Option<Ticks>,
 }
 
 impl Source {
@@ -58,7 +61,8 @@ impl Source {
             .iter()
             .map(|&event| events::open(event, event_signal()))
             .collect::<Result<_, _>>()?;
-        let state = Box::new(State { ring, stack, events });
+        let ticks = sampling.interval().map(|interval| Ticks::new(interval, cpu_time()));
+        let state = Box::new(State { ring, stack, events, ticks });
         // Each interruption of a sleep would lengthen it by the slack, without end at high rates.
         // SAFETY: it only changes a setting of this thread.
         check(unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1) }).map_err(failed)?;
@@ -130,24 +134,45 @@ fn start_timer(interval: Duration) -> io::Result<libc::timer_t> {
     }
 }
 
+/// Returns this thread's CPU time, in nanoseconds.
+fn cpu_time() -> i64 {
+    let mut now = timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is writable, and a signal handler may make the call.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut now) };
+    now.tv_sec * 1_000_000_000 + now.tv_nsec
+}
+
+/// Returns the ticks that a `SIGPROF` stands for: its own, and those that came while it was pending.
+fn tick_count(info: &siginfo_t) -> i64 {
+    #[repr(C)]
+    struct TimerInfo {
+        header: [c_int; 4],
+        timer: c_int,
+        overrun: c_int,
+    }
+    // SAFETY: this is how a `siginfo_t`, which is larger, begins for a timer on a 64-bit system.
+    let overrun = unsafe { (*std::ptr::from_ref(info).cast::<TimerInfo>()).overrun };
+    if info.si_code == libc::SI_TIMER { 1 + i64::from(overrun.max(0)) } else { 1 }
+}
+
 /// Takes no lock, allocates nothing, and reads only memory that it has checked.
 extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the pointer is null unless its `Source`, which lives on this thread, does.
     let Some(state) = (unsafe { STATE.get().as_ref() }) else { return };
     // SAFETY: the kernel passes both, since the handler has `SA_SIGINFO`.
     let (info, context) = unsafe { (&*info, &*context.cast::<libc::ucontext_t>()) };
-    let metric = if signal == libc::SIGPROF {
-        Some(if was_blocked(context) { WAITING } else { TIME })
+    let push = |metric, samples| state.ring.push(metric, samples, state.stack.walk(context));
+    if signal == libc::SIGPROF {
+        let Some(ticks) = &state.ticks else { return };
+        let [computing, waiting] = ticks.divide(tick_count(info), cpu_time(), system_call(context));
+        push(TIME, computing);
+        push(WAITING, waiting);
     } else if signal == libc::SIGIO {
         // The kernel sends it in place of an event's signal, when the queue of those is full.
-        return state.ring.count_loss();
+        state.ring.count_loss();
     } else {
         let descriptor = events::descriptor(info);
-        state
-            .events
-            .iter()
-            .position(|event| event.as_raw_fd() == descriptor)
-            .map(|position| FIRST_EVENT + position)
-    };
-    metric.inspect(|&metric| state.ring.push(metric, state.stack.walk(context)));
+        let event = state.events.iter().position(|event| event.as_raw_fd() == descriptor);
+        event.inspect(|position| push(FIRST_EVENT + position, 1));
+    }
 }

@@ -1,0 +1,98 @@
+//! Keeps the distinct call stacks of a run in bounded memory.
+//!
+//! An irregular recursion has a new stack in nearly every sample. When there are too many, all are
+//! shortened by one rule, so that early samples and late ones are treated alike.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use wasm_tally_profile::Shortening;
+
+/// The most frames in all stacks, while recursion is kept and once it is folded.
+const MAX_WHOLE_FRAMES: usize = 1 << 17;
+const MAX_FOLDED_FRAMES: usize = 1 << 22;
+
+/// Functions, outermost first.
+type Stack = Vec<u32>;
+
+/// Samples by stack, and then by `Leaf`.
+pub(super) struct Stacks<Leaf> {
+    pub counts: HashMap<Stack, HashMap<Leaf, u64>>,
+    /// What has been done to some stack.
+    pub shortening: Option<Shortening>,
+    frames: usize,
+    /// Once recursion is folded, the innermost frames that are kept.
+    depth: Option<usize>,
+}
+
+impl<Leaf: Hash + Eq> Stacks<Leaf> {
+    pub fn new() -> Self {
+        Self { counts: HashMap::new(), shortening: None, frames: 0, depth: None }
+    }
+
+    pub fn add(&mut self, stack: Stack, leaf: Leaf, samples: u64) {
+        self.insert(stack, [(leaf, samples)]);
+        while self.frames > self.depth.map_or(MAX_WHOLE_FRAMES, |_| MAX_FOLDED_FRAMES) {
+            let deepest = self.counts.keys().map(Vec::len).max().unwrap_or(0);
+            self.depth = Some(self.depth.map_or(usize::MAX, |_| deepest.div_ceil(2)));
+            self.frames = 0;
+            for (stack, leaves) in std::mem::take(&mut self.counts) {
+                self.insert(stack, leaves);
+            }
+        }
+    }
+
+    fn insert(&mut self, stack: Stack, leaves: impl IntoIterator<Item = (Leaf, u64)>) {
+        let stack = self.shorten(stack);
+        let known = self.counts.entry(stack).or_insert_with_key(|stack| {
+            self.frames += stack.len();
+            HashMap::new()
+        });
+        leaves.into_iter().for_each(|(leaf, samples)| *known.entry(leaf).or_default() += samples);
+    }
+
+    fn shorten(&mut self, stack: Stack) -> Stack {
+        let Some(depth) = self.depth else { return stack };
+        let folded = fold_recursion(&stack);
+        let excess = folded.len().saturating_sub(depth);
+        let done = match excess {
+            0 => (folded.len() < stack.len()).then_some(Shortening::RecursionFolded),
+            _ => Some(Shortening::OuterFramesDropped),
+        };
+        self.shortening = self.shortening.max(done);
+        folded[excess..].to_vec()
+    }
+}
+
+/// Keeps the outermost frame of each function and the innermost frame of all, each with its caller.
+/// So self and total amounts stay as they are, and so does the call that led to each function.
+fn fold_recursion(stack: &[u32]) -> Stack {
+    let mut seen = HashSet::new();
+    let mut is_needed: Vec<bool> = stack.iter().map(|function| seen.insert(function)).collect();
+    is_needed.last_mut().into_iter().for_each(|innermost| *innermost = true);
+    let kept = (0..stack.len()).filter(|&frame| is_needed[frame] || is_needed[frame + 1]);
+    kept.map(|frame| stack[frame]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folding_keeps_each_function_with_its_first_caller() {
+        assert_eq!(fold_recursion(&[0, 1, 2, 1, 2, 2, 1, 3, 1, 2, 1]), [0, 1, 2, 1, 3, 2, 1]);
+        assert_eq!(fold_recursion(&[0, 1, 2]), [0, 1, 2]);
+        assert_eq!(fold_recursion(&[]), [0; 0]);
+    }
+
+    #[test]
+    fn endless_distinct_stacks_take_bounded_room_and_lose_no_sample() {
+        let mut stacks = Stacks::new();
+        for sample in 0..20_000 {
+            stacks.add((0..300).map(|frame| sample + frame).collect(), (), 2);
+            assert!(stacks.frames <= MAX_FOLDED_FRAMES);
+        }
+        assert_eq!(stacks.frames, stacks.counts.keys().map(Vec::len).sum::<usize>());
+        assert_eq!(stacks.counts.values().map(|leaves| leaves[&()]).sum::<u64>(), 40_000);
+        assert_eq!(stacks.shortening, Some(Shortening::OuterFramesDropped));
+    }
+}
