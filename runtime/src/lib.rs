@@ -45,11 +45,11 @@ pub use method_map::{LineEntry, MethodEvent, MethodLoad, MethodMap};
 pub use profiler::{PendingCall, Profiler};
 pub use roles::Role;
 pub use thresholds::{HotMethod, Scan};
-pub use wasm_tally_instrument::{Options, Placement, Storage};
+pub use wasm_tally_instrument::{Exports, Options, Placement, Storage};
 pub use wasm_tally_module::{DebugFiles, DebugInfo, Offset, SourceFrame};
 pub use wasm_tally_profile::{
     FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,
 };
 
 /// The source of the ES module that collects counters in JavaScript hosts.
-pub const JS_MODULE: &str = include_str!("../js/wasm-tally.mjs");
+pub const JS_MODULE: &str = include_str!(concat!(env!("OUT_DIR"), "/wasm-tally.mjs"));

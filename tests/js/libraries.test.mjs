@@ -2,24 +2,13 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { test } from "node:test";
-import { Folder, NODE_20, NODE_26, exact, onPath, projectPath, succeeded } from "./support.mjs";
-
-const CORPUS = path.resolve(process.env.WASM_CORPUS ?? path.join(os.homedir(), ".cache/wasm-corpus"));
+import { CORPUS, Folder, NODE_20, NODE_26, exact, installed, onPath, projectPath, succeeded } from "./support.mjs";
 
 /** Puts a copy of the libraries into `folder`, and returns the folder of their inputs. */
 function copyLibraries(folder) {
-  const cache = path.join(CORPUS, "node");
-  const manifest = fs.readFileSync(projectPath("bench/corpus/node/package.json"), "utf8");
-  const stamp = path.join(cache, "installed.json");
-  if (!fs.existsSync(stamp) || fs.readFileSync(stamp, "utf8") !== manifest) {
-    fs.mkdirSync(cache, { recursive: true });
-    fs.writeFileSync(path.join(cache, "package.json"), manifest);
-    succeeded(folder.run("npm", ["install", "--force", "--ignore-scripts", "--prefix", cache]));
-    fs.writeFileSync(stamp, manifest);
-  }
+  const cache = installed("bench/corpus/node/package.json", "node");
   fs.cpSync(path.join(cache, "node_modules"), folder.path("node_modules"), { recursive: true });
   fs.copyFileSync(projectPath("bench/corpus/node/run.mjs"), folder.path("run.mjs"));
   succeeded(

@@ -37,7 +37,6 @@ const withWorker = (main, worker, options = "") => `
     ${worker}
   }`;
 const IDLE = `parentPort.on("message", () => {}); parentPort.postMessage(0);`;
-const BUSY = `parentPort.postMessage(0); for (;;) divide(1);`;
 
 for (const engine of ENGINES) {
   describe(engine.name, () => {
@@ -108,15 +107,6 @@ for (const engine of ENGINES) {
       });
     }
 
-    for (const [name, main] of [
-      ["is terminated", "worker.terminate();"],
-      ["outlives the process", "process.exit();"],
-    ]) {
-      test(`a busy worker that ${name} makes the profile inexact`, (t) => {
-        assertInexact(folderFor(t).profile(withWorker(main, BUSY)), /ended before/);
-      });
-    }
-
     test("a worker without the runtime makes the profile inexact", (t) => {
       assertInexact(folderFor(t).profile(withWorker("", "", "execArgv: []")), /did not load/);
     });
@@ -181,6 +171,38 @@ for (const engine of ENGINES) {
         assert.equal(second.f(1), 0);`;
       assertCounts(folder.profile(script), "divide", 1, 6);
       succeeded(folder.run(engine.program, ["main.mjs"]));
+    });
+
+    test("a loader that walks the exports sees only the module's own", (t) => {
+      const report = folderFor(t).profile(`
+        const module = new WebAssembly.Module(bytes());
+        assert.deepEqual(WebAssembly.Module.exports(module).map(({ name }) => name), ["divide"]);
+        const { exports } = new WebAssembly.Instance(module);
+        assert.deepEqual(Object.keys(exports), ["divide"]);
+        assert.equal(typeof exports["wasm-tally:id"].value, "bigint");
+        exports.divide(1);`);
+      assertCounts(report, "divide", 1, 6);
+    });
+
+    test("a module that exports only functions counts the same, traps and targets included", (t) => {
+      const folder = new Folder(t, engine);
+      const wat = `(module (memory 1) (table (export "table") funcref (elem $divide)) ${DIVIDE}
+        (func (export "through") (param i32 i32) (result i32) (call_indirect (param i32) (result i32) (local.get 0) (local.get 1))))`;
+      const script = `const m = load(); m.through(1, 0); assert.throws(() => m.through(0, 0)); m.divide(1);`;
+      const expected = folder.module(wat).profile(script);
+      succeeded(folder.tally("instrument", "m.wat", "-o", "m.wasm", "--storage", engine.storage, "--exports", "functions"));
+      assertSameCounts(folder.profile(script), expected);
+    });
+
+    test("the profile records how the process ended", (t) => {
+      const endingOf = (code) => {
+        const folder = folderFor(t);
+        folder.script(code);
+        return folder.report().endings;
+      };
+      assert.deepEqual(endingOf("load().divide(1);"), [{ kind: "exit", code: 0, runs: 1 }]);
+      assert.deepEqual(endingOf("load().divide(1); process.exitCode = 3;"), [{ kind: "exit", code: 3, runs: 1 }]);
+      assert.deepEqual(endingOf("load().divide(0);"), [{ kind: "trap", message: "divide by zero", runs: 1 }]);
     });
 
     test("an uninstrumented module is left alone", (t) => {

@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
 export const projectPath = (file) => fileURLToPath(new URL(`../../${file}`, import.meta.url));
-export const RUNTIME = projectPath("runtime/js/wasm-tally.mjs");
 
 export function required(variable) {
   assert.ok(process.env[variable], `set $${variable}; see docs/javascript.md`);
@@ -33,10 +33,31 @@ export const NODE_26 = { name: "Node 26", program: required("WASM_TALLY_NODE"), 
 export const NODE_20 = { name: "Node 20", program: required("WASM_TALLY_NODE20"), storage: "globals" };
 export const ENGINES = [NODE_26, NODE_20];
 
+export const CORPUS = path.resolve(process.env.WASM_CORPUS ?? path.join(os.homedir(), ".cache/wasm-corpus"));
+
+/** Installs the packages of a project's `package.json` into the corpus's folder `name`, and returns that. */
+export function installed(manifestPath, name) {
+  const folder = path.join(CORPUS, name);
+  const manifest = fs.readFileSync(projectPath(manifestPath), "utf8");
+  const stamp = path.join(folder, "installed.json");
+  if (!fs.existsSync(stamp) || fs.readFileSync(stamp, "utf8") !== manifest) {
+    fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(path.join(folder, "package.json"), manifest);
+    succeeded(spawnSync("npm", ["install", "--force", "--ignore-scripts", "--prefix", folder], { encoding: "utf8" }));
+    fs.writeFileSync(stamp, manifest);
+  }
+  return folder;
+}
+
 export function succeeded(output) {
   assert.equal(output.status, 0, output.stderr);
   return output.stdout;
 }
+
+/** The one file that users get. */
+export const RUNTIME = path.join(fs.mkdtempSync(path.join(os.tmpdir(), "wasm-tally-js-")), "wasm-tally.mjs");
+succeeded(spawnSync(required("WASM_TALLY"), ["js", "-o", RUNTIME], { encoding: "utf8" }));
+process.on("exit", () => fs.rmSync(path.dirname(RUNTIME), { recursive: true }));
 
 /** What every script given to `Folder.script` begins with. */
 const PRELUDE = `
@@ -49,9 +70,9 @@ const PRELUDE = `
 
 /** A temporary folder in which programs run, removed when the test ends. */
 export class Folder {
-  constructor(t, engine = NODE_26) {
+  constructor(t, engine = NODE_26, parent = os.tmpdir()) {
     this.engine = engine;
-    this.root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "wasm-tally-js-")));
+    this.root = fs.realpathSync(fs.mkdtempSync(path.join(parent, "wasm-tally-js-")));
     t.after(() => fs.rmSync(this.root, { recursive: true, force: true }));
   }
 
@@ -64,7 +85,7 @@ export class Folder {
   }
 
   run(program, args, env = {}) {
-    const options = { cwd: this.root, encoding: "utf8", maxBuffer: 1 << 30, timeout: 300_000 };
+    const options = { cwd: this.root, encoding: "utf8", maxBuffer: 1 << 30, timeout: 300_000, killSignal: "SIGKILL" };
     const output = spawnSync(program, args, { ...options, env: { ...process.env, ...env } });
     assert.ifError(output.error);
     return output;
@@ -107,7 +128,17 @@ export class Folder {
 
   /** Runs Node with the runtime loaded. */
   node(args, env = { WASM_TALLY_DIR: "dumps" }) {
-    return this.run(this.engine.program, ["--import", pathToFileURL(RUNTIME).href, ...args], env);
+    return this.run(this.engine.program, [this.engine.preload ?? "--import", RUNTIME, ...args], env);
+  }
+
+  /** Starts a script, and returns its process once that has printed something. */
+  async started(code) {
+    this.write("main.mjs", PRELUDE + code);
+    const args = [this.engine.preload ?? "--import", RUNTIME, "main.mjs"];
+    const env = { ...process.env, WASM_TALLY_DIR: "dumps" };
+    const child = spawn(this.engine.program, args, { cwd: this.root, env, timeout: 60_000, killSignal: "SIGKILL" });
+    await once(child.stdout, "data");
+    return child;
   }
 
   script(code, flags = []) {

@@ -1,0 +1,39 @@
+//! Joins the modules in `js/` into the one file that users get, so that no Node is needed to build.
+
+use std::path::Path;
+use std::{env, fs, io};
+
+const ENTRY: &str = "wasm-tally.mjs";
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=js");
+    let (mut seen, mut parts) = (vec![ENTRY.to_owned()], Vec::new());
+    let entry = read_module(ENTRY, &mut seen, &mut parts)?;
+    // The entry's opening comment says how to use the whole.
+    let (usage, code) = entry.split_once("\n\n").expect("it opens with a comment");
+    let bundle = [usage, &parts.join("\n"), code].join("\n\n");
+    fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(ENTRY), bundle)
+}
+
+/// Returns a module without its imports, after adding those that are new to `parts`. They share
+/// one scope there, so names at the top level must be unique.
+fn read_module(name: &str, seen: &mut Vec<String>, parts: &mut Vec<String>) -> io::Result<String> {
+    let source = fs::read_to_string(Path::new("js").join(name))?;
+    let (mut kept, mut is_in_import) = (String::new(), false);
+    for line in source.lines().filter(|line| !line.starts_with("/** @import ")) {
+        is_in_import |= line.starts_with("import ");
+        if !is_in_import {
+            let own = line.strip_prefix("export ").filter(|_| name != ENTRY);
+            kept.extend([own.unwrap_or(line), "\n"]);
+        } else if let Some((_, path)) = line.split_once(" from \"./") {
+            is_in_import = false;
+            let imported = path.trim_end_matches("\";").to_owned();
+            if !seen.contains(&imported) {
+                seen.push(imported.clone());
+                let part = read_module(&imported, seen, parts)?;
+                parts.push(part);
+            }
+        }
+    }
+    Ok(kept)
+}

@@ -1,0 +1,290 @@
+// Saves a Node thread's counts, however the thread ends.
+
+/** @import { Worker } from "node:worker_threads" */
+/** @import { Circumstances, Fn } from "./types.mjs" */
+import { DumpFile } from "./dump-file.mjs";
+import { thread } from "./dump.mjs";
+import { patch } from "./engine.mjs";
+import { Roster } from "./roster.mjs";
+import { SIGNAL_PATIENCE_MS, SignalWatch } from "./signals.mjs";
+import { findInterruption } from "./traps.mjs";
+
+/** How long a worker gets to answer, before the thread that ends it goes on. */
+const ANSWER_TIMEOUT_MS = 1000;
+/** A worker in a system call cannot be ended until that returns, so it is given much longer. */
+const BLOCKED_TIMEOUT_MS = 30_000;
+const ANSWER_POLL_MS = 20;
+/** How long a thread that has saved waits to be ended. */
+const STANDSTILL_MS = 35_000;
+/** Saves before blocking calls may take this long, and then this share of the run. */
+const CHECKPOINTS = { freeMs: 200, share: 0.05 };
+
+/**
+ * A thread can be killed with no notice, so its file says that it is inexact from before wasm runs
+ * until the counts are saved.
+ */
+export class NodeHost {
+  #threads = process.getBuiltinModule("node:worker_threads");
+  /** Copied, since tests replace timers by fake ones. */
+  #timers = { ...process.getBuiltinModule("node:timers") };
+  #inherited = /** @type {{ buffer: SharedArrayBuffer, slot: number } | undefined} */ (
+    this.#threads.getEnvironmentData("wasm-tally")
+  );
+  #roster = new Roster(this.#inherited?.buffer);
+  #slot = this.#threads.threadId % this.#roster.MAX_THREADS;
+  #file = new DumpFile();
+  /** Reaches idle workers where there is no inspector. */
+  #channel = new this.#threads.BroadcastChannel("wasm-tally");
+  /** The slots of the workers that this thread started. @type {Set<number>} */
+  #children = new Set();
+  #signals = this.#threads.isMainThread
+    ? new SignalWatch(this.#roster, () => this.#saveForSignal())
+    : undefined;
+  /**
+   * Whether to save whenever the event loop turns, because the end may come with no notice: in a
+   * worker whose parent lacks this module, and in Bun once there are workers.
+   */
+  #savesEagerly = !this.#threads.isMainThread && (!this.#inherited || Boolean(process.versions.bun));
+  #isSaveScheduled = false;
+  #isWriting = false;
+  /** Whether it has saved for the last time, because it is about to be ended. */
+  #hasAnswered = false;
+  #checkpointMs = 0;
+  /** @type {unknown} The last error that nothing caught. */
+  #uncaught;
+  /** @type {number | undefined} Set once the thread is exiting. */
+  #exitCode;
+
+  constructor() {
+    this.#threads.setEnvironmentData("wasm-tally", { buffer: this.#roster.buffer, slot: this.#slot });
+    this.#roster.parents[this.#slot] = (this.#inherited?.slot ?? -1) + 1;
+    this.#roster.requests[this.#slot] = this.#roster.Request.NONE;
+    this.#announce("SAVED");
+
+    this.#channel.onmessage = () => this.#isAsked() && this.#save();
+    this.#channel.unref();
+    process.on("worker", (worker) => this.#watchChild(worker));
+    process.on("uncaughtExceptionMonitor", (error) => (this.#uncaught = error));
+    patch(this.#threads.Worker.prototype, "terminate", (terminate, worker, args) =>
+      this.#saveBeforeTermination(worker, () => terminate.apply(worker, args)),
+    );
+    this.#watchEvents();
+  }
+
+  enter() {
+    if (this.#roster.statuses[this.#slot] === this.#roster.Status.SAVED) this.saveProvisional();
+    this.#roster.statuses[this.#slot] = this.#roster.Status.UNSAVED;
+    if (this.#hasAnswered) this.#awaitEnd();
+  }
+
+  leave() {
+    if (this.#exitCode !== undefined) this.#save();
+    if (this.#savesEagerly) this.#saveSoon();
+  }
+
+  #saveSoon() {
+    if (this.#isSaveScheduled) return;
+    this.#isSaveScheduled = true;
+    this.#timers.setImmediate(() => {
+      this.#isSaveScheduled = false;
+      if (thread.calls === 0) this.#save();
+    });
+  }
+
+  saveProvisional() {
+    this.#signals?.start();
+    this.#announce("UNSAVED");
+    this.#isWriting = true;
+    try {
+      if (!this.#hasAnswered)
+        this.#file.write({ doubt: "a thread was ended before it could save its counts" });
+    } finally {
+      this.#isWriting = false;
+    }
+    // A request that came during the write was put off.
+    if (this.#hasAnswered || !this.#isAsked()) return;
+    this.#save();
+    this.#awaitEnd();
+  }
+
+  beforeBlocking() {
+    const start = process.uptime() * 1000;
+    if (this.#checkpointMs > CHECKPOINTS.freeMs + CHECKPOINTS.share * start) return;
+    this.saveProvisional();
+    this.#checkpointMs += process.uptime() * 1000 - start;
+  }
+
+  /**
+   * Saves, if another thread has asked for that. The inspector calls this at any moment, through
+   * `entry`. Returns the request, which is left for the caller to mark as answered.
+   * @param {Fn} entry
+   */
+  answer(entry) {
+    if (this.#isWriting || this.#hasAnswered || !this.#isAsked()) return undefined;
+    this.#hasAnswered = true;
+    const isSignalled = this.#roster.signal[0] !== 0;
+    this.#writeFinal(findInterruption(entry, !isSignalled));
+    if (isSignalled) {
+      this.#announce("SAVED");
+      // The interrupt may have come in an atomic wait, and V8 cannot nest those.
+      for (const start = process.uptime(); process.uptime() - start < STANDSTILL_MS / 1000;);
+    }
+    return this.#roster.requests.subarray(this.#slot);
+  }
+
+  #isAsked() {
+    return Atomics.load(this.#roster.requests, this.#slot) === this.#roster.Request.ASKED;
+  }
+
+  /** Keeps a thread that has saved from running more wasm, which would not be counted. */
+  #awaitEnd() {
+    const { requests, Request } = this.#roster;
+    Atomics.wait(requests, this.#slot, requests[this.#slot], STANDSTILL_MS);
+    requests[this.#slot] = Request.NONE;
+    this.#hasAnswered = false;
+    this.saveProvisional();
+  }
+
+  /** @param {Worker} worker */
+  #watchChild(worker) {
+    const slot = worker.threadId % this.#roster.MAX_THREADS;
+    if (slot < 0) return;
+    this.#signals?.start();
+    this.#children.add(slot);
+    // Bun runs the exit listeners only of the first thread that ends.
+    if (process.versions.bun) {
+      this.#savesEagerly = true;
+      this.#saveSoon();
+    }
+    worker.once("exit", () => {
+      if (this.#savesEagerly) this.#saveSoon();
+      if (this.#isAbsent(slot)) return;
+      this.#children.delete(slot);
+      // Whatever is left unsaved can answer no more. Its dump says so.
+      for (const gone of this.#roster.findUnsaved(slot))
+        this.#roster.statuses[gone] = this.#roster.Status.SAVED;
+    });
+  }
+
+  /** @param {number} slot */
+  #isAbsent(slot) {
+    return Atomics.load(this.#roster.statuses, slot) === this.#roster.Status.ABSENT;
+  }
+
+  /** Saves after the program's own exit listeners, which may still call wasm. */
+  #watchEvents() {
+    const host = this;
+    const emit = /** @type {Fn} */ (process.emit);
+    process.emit = /** @type {any} */ (
+      /** @this {unknown} */
+      function (/** @type {any[]} */ ...args) {
+        if (args[0] === "worker" && args[1] === host.#signals?.worker) return false;
+        host.#signals?.notice(args);
+        try {
+          return emit.apply(this, args);
+        } finally {
+          if (args[0] === "exit") host.#saveAtExit(process.exitCode ?? args[1]);
+        }
+      }
+    );
+    // A listener that calls process.exit never returns to `emit`.
+    patch(process, "reallyExit", (exit, self, args) => {
+      this.#saveAtExit(args[0]);
+      return exit.apply(self, args);
+    });
+    // Bun calls the listeners without `emit`.
+    if (process.versions.bun) process.on("exit", (code) => this.#saveAtExit(code));
+  }
+
+  /** @param {unknown} code */
+  #saveAtExit(code) {
+    const exitCode = Number(code ?? 0);
+    if (this.#exitCode === exitCode && !this.#roster.isUnsaved(this.#slot)) return;
+    this.#exitCode = exitCode;
+    this.#askDescendants(BLOCKED_TIMEOUT_MS);
+    this.#save();
+  }
+
+  #saveForSignal() {
+    this.#askDescendants(SIGNAL_PATIENCE_MS);
+    this.#save();
+  }
+
+  /** @param {number} patience */
+  #askDescendants(patience) {
+    const slots = this.#roster.findUnsaved(this.#slot).filter((slot) => slot !== this.#slot);
+    this.#ask(slots, patience);
+  }
+
+  /**
+   * Has threads save, and tells whether any that has not yet done so still will.
+   * @param {number[]} slots
+   * @param {number} patience
+   */
+  #ask(slots, patience) {
+    if (slots.length === 0) return false;
+    const areInterrupted = this.#roster.ask(slots);
+    if (!areInterrupted) this.#channel.postMessage(null);
+    this.#roster.waitFor(slots, areInterrupted ? patience : ANSWER_TIMEOUT_MS);
+    return areInterrupted;
+  }
+
+  /**
+   * @param {Worker} worker
+   * @param {() => Promise<number>} terminate
+   */
+  #saveBeforeTermination(worker, terminate) {
+    const slots =
+      worker.threadId > 0 ? this.#roster.findUnsaved(worker.threadId % this.#roster.MAX_THREADS) : [];
+    const willAnswer = this.#ask(slots, ANSWER_TIMEOUT_MS);
+    /** @type {(leftMs: number) => Promise<number>} */
+    const endOnceSaved = (leftMs) => {
+      if (leftMs > 0 && slots.some((slot) => this.#roster.isUnsaved(slot))) {
+        const pause = new Promise((resolve) => this.#timers.setTimeout(resolve, ANSWER_POLL_MS));
+        return pause.then(() => endOnceSaved(leftMs - ANSWER_POLL_MS));
+      }
+      return terminate();
+    };
+    return endOnceSaved(willAnswer ? BLOCKED_TIMEOUT_MS : 0);
+  }
+
+  #save() {
+    this.#writeFinal(undefined);
+    this.#announce("SAVED");
+  }
+
+  /** @param {Circumstances["interruption"]} interruption */
+  #writeFinal(interruption) {
+    this.#announce("SAVING");
+    const isAnyAbsent = [...this.#children].some((slot) => this.#isAbsent(slot));
+    const doubt = isAnyAbsent ? "a worker did not load wasm-tally.mjs" : undefined;
+    this.#isWriting = true;
+    try {
+      this.#file.write({ doubt, interruption, run: this.#describeRun() });
+    } finally {
+      this.#isWriting = false;
+    }
+  }
+
+  /** Returns the process's times and its ending, on the main thread. */
+  #describeRun() {
+    const ending = this.#threads.isMainThread ? this.#describeEnding() : undefined;
+    const [started, duration] = [performance.timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
+    return ending && { started, duration, ending };
+  }
+
+  #describeEnding() {
+    const [number] = this.#roster.signal;
+    // A signal is the usual way for a pool, such as a test runner's, to end an idle process.
+    if (number !== 0) return process.send && thread.calls === 0 ? undefined : { kind: "signal", number };
+    const code = this.#exitCode;
+    if (code && this.#uncaught instanceof WebAssembly.RuntimeError)
+      return { kind: "trap", message: this.#uncaught.message };
+    return code === undefined ? undefined : { kind: "exit", code: code | 0 };
+  }
+
+  /** @param {keyof Roster["Status"]} status */
+  #announce(status) {
+    Atomics.store(this.#roster.statuses, this.#slot, this.#roster.Status[status]);
+  }
+}

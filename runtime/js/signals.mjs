@@ -1,0 +1,154 @@
+// Saves the counts when a signal is about to end a Node process.
+//
+// A listener on the main thread runs only when the event loop turns, so Ctrl-C could no longer stop
+// a long computation. A thread of our own listens instead, and interrupts the others.
+
+import { patch } from "./engine.mjs";
+import { Roster } from "./roster.mjs";
+
+const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2", "SIGALRM"];
+const START_TIMEOUT_MS = 10_000;
+/** How long a thread may take to answer, before the signal has its way. */
+export const SIGNAL_PATIENCE_MS = 2000;
+
+/**
+ * The signal thread. It gets this function as source text, so that refers to nothing outside itself.
+ * @param {Roster} roster
+ * @param {number[]} numbers
+ * @param {number} patience
+ * @param {(name: string) => any} load
+ */
+function listenOnThread(roster, numbers, patience, load) {
+  let state = -1;
+  try {
+    // Node has no public way for a worker to get signals.
+    const { Signal } = load("internal/test/binding").internalBinding("signal_wrap");
+    for (const number of numbers) {
+      const watcher = new Signal();
+      let received = 0;
+      watcher.onsignal = () => {
+        received++;
+        // A listener may remove itself, but by then its call has been counted.
+        if (Atomics.load(roster.listeners, number) > 0 || Atomics.load(roster.deliveries, number) >= received)
+          return;
+        Atomics.store(roster.signal, 0, number);
+        const unsaved = roster.findUnsaved(0);
+        if (unsaved.length > 0 && roster.ask(unsaved)) roster.waitFor(unsaved, patience);
+        watcher.stop();
+        process.kill(process.pid, number);
+      };
+      watcher.start(number);
+    }
+    state = 1;
+  } finally {
+    Atomics.store(roster.signalThread, 0, state);
+    Atomics.notify(roster.signalThread, 0);
+  }
+}
+
+/** Stands by on the main thread. A signal for which the program has a listener is left to that. */
+export class SignalWatch {
+  #roster;
+  #saveAll;
+  /** @type {Record<string, number>} */
+  #numbers;
+  #isStarted = false;
+  /** @type {import("node:worker_threads").Worker | undefined} */
+  worker;
+
+  /**
+   * @param {Roster} roster
+   * @param {() => void} saveAll Saves the counts of all threads.
+   */
+  constructor(roster, saveAll) {
+    this.#roster = roster;
+    this.#saveAll = saveAll;
+    const known = Object.entries(process.getBuiltinModule("node:os").constants.signals);
+    this.#numbers = Object.fromEntries(known.filter(([name]) => ENDING_SIGNALS.includes(name)));
+  }
+
+  /**
+   * Takes note of an event of `process`.
+   * @param {unknown[]} event
+   */
+  notice([name, , number]) {
+    if (typeof name === "string" && typeof number === "number" && this.#numbers[name] === number) {
+      Atomics.add(this.#roster.deliveries, number, 1);
+    }
+  }
+
+  /** Begins to catch signals, unless it does already. */
+  start() {
+    if (this.#isStarted) return;
+    this.#isStarted = true;
+    this.#roster.deliveries.fill(0);
+    if (this.#startThread()) this.#leaveToThread();
+    else this.#listenHere();
+  }
+
+  #startThread() {
+    if (process.versions.bun || process.versions.deno || !process.features.inspector) return false;
+    const { Worker } = process.getBuiltinModule("node:worker_threads");
+    const roster = `new (${Roster})(require("node:worker_threads").workerData)`;
+    const code = `(${listenOnThread})(${roster}, [${Object.values(this.#numbers)}], ${SIGNAL_PATIENCE_MS}, require)`;
+    this.#countListeners();
+    try {
+      const execArgv = ["--expose-internals", "--no-warnings"];
+      this.worker = new Worker(code, { eval: true, execArgv, env: {}, workerData: this.#roster.buffer });
+    } catch {
+      return false; // The permission model forbids workers.
+    }
+    this.worker.on("error", () => {}).unref();
+    Atomics.wait(this.#roster.signalThread, 0, 0, START_TIMEOUT_MS);
+    return this.#roster.signalThread[0] === 1;
+  }
+
+  /** @param {unknown} [added] The event that is about to get a listener. */
+  #countListeners(added) {
+    for (const [name, number] of Object.entries(this.#numbers)) {
+      Atomics.store(this.#roster.listeners, number, process.listenerCount(name) + Number(name === added));
+    }
+  }
+
+  #leaveToThread() {
+    process.on("newListener", (name) => this.#countListeners(name));
+    process.on("removeListener", () => this.#countListeners());
+    // A program that kills itself expects to go no further.
+    patch(process, "kill", (kill, self, args) => {
+      const result = kill.apply(self, args);
+      const [pid, signal = "SIGTERM"] = args;
+      const number = Object.values(this.#numbers).find((each) => each === (this.#numbers[signal] ?? signal));
+      if (Number(pid) === process.pid && number && this.#roster.listeners[number] === 0) {
+        Atomics.wait(this.#roster.signalThread, 0, 1, START_TIMEOUT_MS);
+      }
+      return result;
+    });
+  }
+
+  /** Without the thread, SIGQUIT is left as the way to stop a program that is busy. */
+  #listenHere() {
+    for (const [name, number] of Object.entries(this.#numbers).filter(([name]) => name !== "SIGQUIT")) {
+      let isEnding = false;
+      const end = () => {
+        isEnding = true;
+        Atomics.store(this.#roster.signal, 0, number);
+        this.#saveAll();
+        process.off(name, end);
+        process.kill(process.pid, name);
+      };
+      // Libraries that find no listener but their own end the process, so ours gives way.
+      let isGivingWay = false;
+      process.on("newListener", (event, listener) => {
+        if (event !== name || listener === end) return;
+        isGivingWay = true;
+        process.off(name, end);
+        isGivingWay = false;
+      });
+      const standIn = () => {
+        if (!isEnding && !isGivingWay && process.listenerCount(name) === 0) process.on(name, end);
+      };
+      process.on("removeListener", standIn);
+      standIn();
+    }
+  }
+}

@@ -1,0 +1,167 @@
+// Reads from a stack trace where wasm code was cut short.
+
+/** @import { Fn, Frame, Interruption, Scope, Source } from "./types.mjs" */
+import { thread } from "./dump.mjs";
+import { isObject } from "./engine.mjs";
+
+const MAX_FRAMES = 8;
+/** What stack traces call hook 0, even after minifying. */
+export const HOOK_NAME = "wasm-tally hook";
+
+/** The instance that first exported a function, and so defines it. @type {WeakMap<Fn, Scope>} */
+export const definers = new WeakMap();
+
+/** Errors that are accounted for: traps that are listed, and whatever an import threw. */
+export const seenErrors = new WeakSet();
+
+/** Stands for every instance that is not watched. @type {Scope} */
+export const STRANGER = { source: { isInstrumented: false } };
+
+/** Instances that can call each other with no JS in between. @type {Set<Scope>} */
+export const linked = new Set();
+
+/**
+ * Returns an error's frames as V8 writes them, and leaves `error.stack` as the program would find it.
+ * @param {Error} error
+ * @returns {string[]}
+ */
+function stackLines(error) {
+  const format = Error.prepareStackTrace;
+  if (typeof format !== "function") {
+    return String(error.stack)
+      .split("\n")
+      .slice(1)
+      .map((line) => line.replace(/^ +at /, ""));
+  }
+  /** @type {string[]} */
+  let lines = [];
+  Error.prepareStackTrace = (subject, sites) => {
+    if (subject === error) lines = sites.map(String);
+    return format.call(Error, subject, sites);
+  };
+  try {
+    void error.stack;
+  } finally {
+    Error.prepareStackTrace = format;
+  }
+  return lines;
+}
+
+/**
+ * Returns the wasm frames at the top of a stack, and whether a JS frame follows them.
+ * The hook counts as part of the helper that called it.
+ * @param {string[]} lines
+ */
+function topFrames(lines) {
+  /** @type {Frame[]} */
+  const frames = [];
+  const isInHook = lines.length > 0 && lines[0].startsWith(HOOK_NAME);
+  for (const line of lines.slice(isInHook ? 1 : 0)) {
+    const match = /^(?:.* \()?(.*):wasm-function\[(\d+)\]:(0x[0-9a-f]+)\)?$/.exec(line);
+    if (!match) return { frames, isWhole: true, isInHook };
+    frames.push({ url: match[1], function: Number(match[2]), offset: Number(match[3]) });
+  }
+  return { frames, isWhole: false, isInHook };
+}
+
+/**
+ * Returns the dump's name for what went wrong, unless the counters allow for it anyway.
+ * @param {object} error
+ */
+function trapCause(error) {
+  if (error instanceof WebAssembly.RuntimeError) {
+    if (/^unreachable/i.test(error.message)) return undefined;
+    if (/^memory access out of bounds/.test(error.message)) return "memory";
+    return /^table index is out of bounds/.test(error.message) ? "table" : "other";
+  }
+  const isOverflow = error instanceof Error && /^(Maximum call stack|too much recursion)/.test(error.message);
+  return isOverflow ? "stack_overflow" : undefined;
+}
+
+/**
+ * Tells whether the engine may name the wrong instruction. The optimizer of V8 11 does so for table,
+ * atomic and SIMD accesses; that of V8 14 does not.
+ * @param {Error} error
+ */
+function mayBeMisplaced(error) {
+  if (!/^(memory access|table index|Atomics\.wait)/.test(error.message)) return false;
+  const chrome = /Chrome\/(\d+)/.exec(globalThis.navigator?.userAgent ?? "")?.[1];
+  return parseInt(globalThis.process?.versions?.v8) < 14 || Number(chrome) < 140;
+}
+
+/**
+ * Returns the linked module that stack traces call `url`, if only one can be meant.
+ * @param {string} url
+ */
+function findLinkedSource(url) {
+  const sources = [...linked].map((scope) => scope.source);
+  const named = sources.filter((source) => source.url === url);
+  const [first, ...rest] = named.length > 0 ? named : sources.filter((source) => !source.url);
+  const isSame = (/** @type {Source} */ other) =>
+    other.tally === first.tally && other.isInstrumented === first.isInstrumented;
+  return rest.every(isSame) ? first : undefined;
+}
+
+/**
+ * Lists the trap, if it is one, that ended a call of `callee`.
+ * @param {unknown} error
+ * @param {Scope} scope
+ * @param {Fn} callee
+ */
+export function examine(error, scope, callee) {
+  for (const { clearPending } of linked.has(scope) ? linked : [scope]) clearPending?.();
+  if (!isObject(error) || seenErrors.has(error)) return;
+  seenErrors.add(error);
+  const cause = trapCause(error);
+  if (!cause) return;
+
+  const { frames, isWhole, isInHook } = topFrames(stackLines(/** @type {Error} */ (error)));
+  const [top, bottom] = [frames.at(0), frames.at(-1)];
+  // An exported function's name is its index.
+  if (bottom && isWhole && definers.get(callee) === scope && callee.name === String(bottom.function)) {
+    scope.source.url ??= bottom.url;
+  }
+  const source = linked.has(scope) ? top && findLinkedSource(top.url) : scope.source;
+  if (source && !source.isInstrumented) return;
+  const tally = source?.tally;
+  if (!tally) {
+    thread.missedTraps++;
+    return;
+  }
+
+  // An overflow is corrected as a call that never began, which takes the callers' frames as well.
+  const isPlaced =
+    top &&
+    (cause !== "stack_overflow" ||
+      ((isWhole || frames.length >= MAX_FRAMES) && (isInHook || source.bodies?.includes(top.offset))));
+  if (!isPlaced || mayBeMisplaced(/** @type {Error} */ (error))) {
+    tally.missedTrap = true;
+    return;
+  }
+  const foreign = frames.findIndex((frame) => frame.url !== top.url);
+  const own = frames.slice(0, foreign < 0 ? MAX_FRAMES : Math.min(foreign, MAX_FRAMES));
+  const trap = `"cause":"${cause}","frames":${JSON.stringify(own, ["function", "offset"])}`;
+  tally.traps.set(trap, (tally.traps.get(trap) ?? 0) + 1);
+}
+
+/**
+ * Returns where wasm was running when the inspector called `entry`, if it was.
+ * @param {Fn} entry
+ * @param {boolean} willRunOn Whether the thread goes on for a moment, and so may return to wasm.
+ * @returns {Interruption | undefined}
+ */
+export function findInterruption(entry, willRunOn) {
+  const { stackTraceLimit } = Error;
+  const trace = new Error();
+  Error.stackTraceLimit = MAX_FRAMES;
+  Error.captureStackTrace(trace, entry);
+  Error.stackTraceLimit = stackTraceLimit;
+  // The first frame is that of the inspector's expression.
+  const lines = stackLines(trace).slice(1);
+  const [frame] = topFrames(lines).frames;
+  const isAtRest = thread.calls === 0 || lines.length === 0 || lines[0].startsWith("Atomics.wait ");
+  if (!frame) return willRunOn && !isAtRest ? {} : undefined;
+  const { scope } = thread;
+  const source = scope && (linked.has(scope) ? findLinkedSource(frame.url) : scope.source);
+  return source && !source.isInstrumented ? undefined : { tally: source?.tally, frame };
+}

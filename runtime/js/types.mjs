@@ -1,0 +1,63 @@
+// The types that the other modules share.
+
+/** @typedef {(...args: any[]) => any} Fn */
+
+/**
+ * What one instrumented module has counted in this thread.
+ * @typedef {object} Tally
+ * @property {Set<Counters>} instances
+ * @property {Map<string, number>} traps How often each trap happened, by its JSON fields.
+ * @property {boolean} missedTrap
+ */
+
+/**
+ * One instance's cells, as JSON.
+ * @typedef {object} Counters
+ * @property {() => string} read
+ * @property {string} baseline
+ */
+
+/**
+ * A compiled module.
+ * @typedef {object} Source
+ * @property {boolean} isInstrumented
+ * @property {Tally} [tally] Known once it has an instance.
+ * @property {string} [url] Its name in stack traces, once a trap has shown it.
+ * @property {Uint32Array} [bodies] Where each function's body begins, if the bytes were seen.
+ * @property {Uint8Array<ArrayBuffer> | WebAssembly.Module} [startless] A twin that does not run its start function.
+ * @property {unknown} [options] What it was compiled with.
+ */
+
+/**
+ * An instance whose calls are watched: an instrumented one, or one that imports from such.
+ * @typedef {object} Scope
+ * @property {Source} source
+ * @property {() => void} [clearPending] Forgets the indirect call that a trap cut short.
+ * @property {WebAssembly.Instance} [instance] Keeps it from being retired while it can be called.
+ */
+
+/** @typedef {{ url: string, function: number, offset: number }} Frame */
+
+/**
+ * What saves this thread's counts, where that is not left to the program.
+ * @typedef {object} Host
+ * @property {() => void} enter Called before the outermost call into wasm.
+ * @property {() => void} leave Called after it.
+ * @property {() => void} saveProvisional Saves the counts so far, marked as incomplete.
+ * @property {() => void} beforeBlocking Called before an import that may block the thread.
+ */
+
+/**
+ * Where a thread was stopped in wasm. Without a tally, that is not known.
+ * @typedef {{ tally?: Tally, frame?: Frame }} Interruption
+ */
+
+/**
+ * What a dump says beside the counts.
+ * @typedef {object} Circumstances
+ * @property {string} [doubt] Why the counts are not exact, if the caller knows a reason.
+ * @property {Interruption} [interruption]
+ * @property {object} [run] When the process began, and how it ended.
+ */
+
+export {};

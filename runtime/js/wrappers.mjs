@@ -1,0 +1,224 @@
+// Functions that cross between JS and wasm.
+//
+// A trap stops a block halfway, so the counts are only right if each one is listed. To see them,
+// JS gets a wrapper in place of each wasm function, and wasm gets the function itself back.
+
+/** @import { Fn, Scope } from "./types.mjs" */
+import { thread } from "./dump.mjs";
+import { isObject, native } from "./engine.mjs";
+import { STRANGER, examine, linked, seenErrors } from "./traps.mjs";
+
+/** What JS gets for each wasm function; a stranger's stands for itself. @type {WeakMap<Fn, Fn>} */
+export const wrappers = new WeakMap();
+/** The function behind each wrapper, and where it came from. @type {WeakMap<Fn, { raw: Fn, scope: Scope }>} */
+export const wrapped = new WeakMap();
+/** The first instance to use each table, reference global or tag. @type {WeakMap<object, Scope>} */
+export const holders = new WeakMap();
+/** The function inside each `WebAssembly.Suspending`. @type {WeakMap<object, Fn>} */
+export const suspenders = new WeakMap();
+
+/** Only a wasm function fits into it. */
+const testTable = new native.Table({ element: "anyfunc", initial: 1 });
+
+/** @param {Fn} fn */
+export function isWasmFunction(fn) {
+  if (!/\[native code\]\s*\}$/.test(Function.prototype.toString.call(fn).slice(-32))) return false;
+  try {
+    native.tableSet.call(testTable, 0, fn);
+    native.tableSet.call(testTable, 0, null);
+    return true;
+  } catch (error) {
+    if (error instanceof TypeError) return false;
+    throw error;
+  }
+}
+
+/**
+ * Notes that code of `caller` can now reach functions of `callee`.
+ * @param {Scope} caller
+ * @param {Scope} callee
+ */
+function link(caller, callee) {
+  if (caller === callee) return;
+  if (caller === STRANGER) thread.isExposed = true;
+  linked.add(caller).add(callee);
+}
+
+/**
+ * Notes that an instance can both read and write a table or global.
+ * @param {object} holder
+ * @param {Scope} scope
+ */
+export function share(holder, scope) {
+  const first = holders.get(holder) ?? scope;
+  holders.set(holder, first === STRANGER ? scope : first);
+  link(first, scope);
+  link(scope, first);
+}
+
+/**
+ * Returns what JS gets for a value that comes out of `scope`.
+ * @param {any} value
+ * @param {Scope | undefined} scope
+ */
+export function toJs(value, scope) {
+  if (typeof value !== "function") return value;
+  const known = wrappers.get(value);
+  if (known) return known;
+  if (!scope || scope === STRANGER || !isWasmFunction(value)) return value;
+
+  const wrapper = resemble(watchCalls(value, scope), value);
+  wrappers.set(value, wrapper);
+  wrapped.set(wrapper, { raw: value, scope });
+  return wrapper;
+}
+
+/**
+ * Returns what wasm gets for a value that goes into `scope`.
+ * @param {any} value
+ * @param {Scope} scope
+ */
+export function toWasm(value, scope) {
+  if (typeof value !== "function") return value;
+  const origin = wrapped.get(value);
+  if (origin) {
+    link(scope, origin.scope);
+    return origin.raw;
+  }
+  if (isWasmFunction(value)) {
+    if (!wrappers.has(value)) wrappers.set(value, value);
+    link(scope, STRANGER);
+  }
+  return value;
+}
+
+/**
+ * @param {any} result
+ * @param {Scope} scope
+ */
+function resultToJs(result, scope) {
+  const MAX_RESULTS = 1000;
+  if (typeof result === "function") return toJs(result, scope);
+  if (Array.isArray(result) && result.length <= MAX_RESULTS) {
+    // An array of the program's own holds no function that needs a wrapper, so is never written.
+    for (let index = 0; index < result.length; index++) {
+      const value = result[index];
+      if (typeof value === "function" && toJs(value, scope) !== value) result[index] = toJs(value, scope);
+    }
+  }
+  return result;
+}
+
+/**
+ * @param {Fn} wrapper
+ * @param {Fn} original
+ */
+export function resemble(wrapper, original) {
+  return Object.defineProperties(wrapper, {
+    name: { value: original.name },
+    length: { value: original.length },
+  });
+}
+
+/**
+ * @param {Fn} raw
+ * @param {Scope} scope
+ * @returns {Fn}
+ */
+function watchCalls(raw, scope) {
+  return (...args) => {
+    for (let index = 0; index < args.length; index++) {
+      if (typeof args[index] === "function") args[index] = toWasm(args[index], scope);
+    }
+    if (thread.calls === 0) thread.host?.enter();
+    thread.calls++;
+    const outer = thread.scope;
+    thread.scope = scope;
+    try {
+      return resultToJs(raw(...args), scope);
+    } catch (error) {
+      // Counted first, since there may be no stack left for another call.
+      thread.missedTraps++;
+      try {
+        examine(error, scope, raw);
+        thread.missedTraps--;
+      } catch {
+        // The program must get its own error.
+      }
+      throw error;
+    } finally {
+      thread.scope = outer;
+      if (--thread.calls === 0) thread.host?.leave();
+    }
+  };
+}
+
+/**
+ * Like `watchCalls`, for the result of `WebAssembly.promising(raw)`.
+ * @param {Fn} promising
+ * @param {Fn} raw
+ * @param {Scope} scope
+ * @returns {Fn}
+ */
+export function watchPromises(promising, raw, scope) {
+  return async (...args) => {
+    if (thread.calls === 0) thread.host?.enter();
+    thread.calls++;
+    try {
+      return resultToJs(await promising(...args.map((arg) => toWasm(arg, scope))), scope);
+    } catch (error) {
+      try {
+        examine(error, scope, raw);
+      } catch {
+        thread.missedTraps++;
+      }
+      throw error;
+    } finally {
+      if (--thread.calls === 0) thread.host?.leave();
+    }
+  };
+}
+
+/** @param {unknown} error */
+function excuse(error) {
+  if (isObject(error)) seenErrors.add(error);
+}
+
+/**
+ * Wraps a JS import, so that what it throws is not taken for a trap of its caller.
+ * @param {Fn} fn
+ * @param {Scope} scope
+ * @returns {Fn}
+ */
+export function watchImport(fn, scope) {
+  return (...args) => {
+    for (let index = 0; index < args.length; index++) {
+      if (typeof args[index] === "function") args[index] = toJs(args[index], scope);
+    }
+    try {
+      return toWasm(fn(...args), scope);
+    } catch (error) {
+      try {
+        excuse(error);
+      } catch {
+        // Out of stack. The error is then examined like any other.
+      }
+      throw error;
+    }
+  };
+}
+
+/**
+ * @param {object} suspending A `WebAssembly.Suspending`.
+ * @param {Fn} fn The function in it.
+ * @param {Scope} scope
+ */
+export function watchSuspendingImport(suspending, fn, scope) {
+  const call = watchImport(fn, scope);
+  const watched = (/** @type {unknown[]} */ ...args) => {
+    const result = call(...args);
+    if (result instanceof Promise) result.catch(excuse);
+    return result;
+  };
+  return Reflect.construct(suspending.constructor, [watched]);
+}

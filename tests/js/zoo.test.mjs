@@ -1,0 +1,105 @@
+// Published packages from many toolchains, each run through its own glue and then through every command.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { Folder, RUNTIME, exact, installed, projectPath, succeeded } from "./support.mjs";
+
+/**
+ * By the name of its driver: the `modules` that it loads, or the script that they are `inlined` in
+ * as base64; its `output`; and the least number of `threads` that run wasm.
+ */
+const PACKAGES = JSON.parse(fs.readFileSync(projectPath("tests/zoo/packages.json"), "utf8"));
+const FORMATS = ["text", "json", "html", "pprof", "firefox", "callgrind", "folded", "dot"];
+const BASE64_MODULE = /AGFzbQEAAAA[\w+/]+=*/g;
+
+/** Returns a folder with every package in it, as hard links to the installed files. */
+function zooFolder(t) {
+  const zoo = installed("tests/zoo/package.json", "zoo");
+  const folder = new Folder(t, undefined, zoo);
+  if (!fs.existsSync(path.join(zoo, "pypi"))) {
+    const flags = ["--no-deps", "--ignore-requires-python", "--target", path.join(zoo, "pypi")];
+    succeeded(folder.run("python3", ["-m", "pip", "install", ...flags, "-r", projectPath("tests/zoo/requirements.txt")]));
+  }
+  succeeded(folder.run("cp", ["-al", path.join(zoo, "node_modules"), path.join(zoo, "pypi"), "."]));
+  fs.cpSync(projectPath("tests/zoo/drivers"), folder.path("drivers"), { recursive: true });
+  return folder;
+}
+
+/** Copies a package's modules to 0.wasm, 1.wasm…, and returns those names and a way to put others in their place. */
+function extract(folder, { modules, inlined }) {
+  const script = inlined && fs.readFileSync(folder.path(inlined), "utf8");
+  const originals = script
+    ? script.match(BASE64_MODULE).map((text) => Buffer.from(text, "base64"))
+    : modules.map((module) => fs.readFileSync(folder.path(module)));
+  const names = originals.map((bytes, number) => (folder.write(`${number}.wasm`, bytes), String(number)));
+  const overwrite = (file, contents) => {
+    fs.rmSync(folder.path(file));
+    folder.write(file, contents);
+  };
+  const replace = (suffix) => {
+    const files = names.map((name) => [`${name}.${suffix}`, `${name}.wasm`].map((file) => folder.path(file)).find(fs.existsSync));
+    const contents = files.map((file) => fs.readFileSync(file));
+    if (script) overwrite(inlined, script.replace(BASE64_MODULE, () => contents.shift().toString("base64")));
+    else modules.forEach((module, number) => overwrite(module, contents[number]));
+  };
+  return { names, replace };
+}
+
+function tryEveryCommand(folder, name) {
+  const tally = (...args) => succeeded(folder.tally(...args));
+  const profile = `${name}.tally`;
+  for (const format of FORMATS) {
+    tally("report", profile, "--format", format, "-o", "report.out");
+    assert.ok(fs.statSync(folder.path("report.out")).size > 0, format);
+  }
+  const listing = tally("annotate", profile, "--view", "wasm", "--threshold", "1");
+  assert.match(listing, /^ +[\d,]+ +0x[0-9a-f]+ +\S/m);
+  assert.doesNotMatch(listing, /cannot be listed/);
+  assert.match(tally("diff", profile, profile, "--fail-above", "0"), /Overlap: 100.0%/);
+  tally("optimize", `${name}.wasm`, "--profile", profile, "-o", `${name}.optimized.wasm`);
+}
+
+for (const [driver, pack] of Object.entries(PACKAGES)) {
+  test(`${driver} (${pack.producer})`, (t) => {
+    const folder = zooFolder(t);
+    const { names, replace } = extract(folder, pack);
+    const assertOutput = (env) => {
+      // The shell ends once all children have too, since they hold the pipe.
+      const output = folder.run("bash", ["-c", `set -o pipefail; "$0" drivers/${driver}.mjs 2> >(cat >&2) | cat`, folder.engine.program], env);
+      assert.equal(succeeded(output), pack.output);
+    };
+
+    for (const name of names) folder.instrument(`${name}.wasm`, `${name}.counted.wasm`);
+    replace("counted.wasm");
+    assertOutput({ NODE_OPTIONS: `--import ${RUNTIME}`, WASM_TALLY_DIR: "dumps" });
+    assert.ok(folder.dumps().length >= (pack.threads ?? 1), `${folder.dumps().length} threads`);
+
+    const ran = names.filter((name) => folder.tally("collect", `${name}.counted.wasm`, "dumps", "-o", `${name}.tally`).status === 0);
+    assert.equal(ran.length, pack.inlined ? 3 : names.length);
+    for (const name of ran) {
+      const { totals } = exact(JSON.parse(succeeded(folder.tally("report", `${name}.tally`, "--format", "json", "--top", "1"))));
+      t.diagnostic(`${totals.instructions} instructions in ${folder.dumps().length} threads`);
+      tryEveryCommand(folder, name);
+      const coverage = ["coverage", "lcov"].map((format) => folder.tally("report", `${name}.tally`, "--format", format, "--all-files"));
+      for (const output of coverage) {
+        if (pack.hasLines) assert.match(succeeded(output), /total|end_of_record/);
+        else assert.match(output.stderr, /neither DWARF nor a source map/);
+        assert.doesNotMatch(output.stderr, /stale/);
+      }
+    }
+
+    replace("optimized.wasm");
+    assertOutput();
+  });
+}
+
+test("Emscripten's dynamic loader takes modules that export only functions, without the runtime", (t) => {
+  const [folder, pack] = [zooFolder(t), PACKAGES["tree-sitter"]];
+  const { names, replace } = extract(folder, pack);
+  for (const name of names) succeeded(folder.tally("instrument", `${name}.wasm`, "-o", `${name}.counted.wasm`, "--exports", "functions"));
+  replace("counted.wasm");
+  const output = folder.run(folder.engine.program, ["drivers/tree-sitter.mjs"]);
+  assert.deepEqual([succeeded(output), output.stderr], [pack.output, ""]);
+});
