@@ -50,7 +50,7 @@ enum ExportsArg {
 enum StorageArg {
     /// In a second memory
     Memory,
-    /// In globals, for engines without multi-memory: most Safaris, Bun before 1.4, wazero, Node 20
+    /// In globals, for engines without multi-memory: most Safaris, Bun 1.3, wazero, Node 20
     Globals,
 }
 
@@ -88,7 +88,7 @@ fn hint_at_hosts(original: &Binary<'_>, instrumented: &Binary<'_>, exports: Expo
         |binary: &Binary<'_>| binary.modules.iter().any(|module| module.memory_count > 1);
     if needs_multi_memory(instrumented) && !needs_multi_memory(original) {
         hint(
-            "the counters are in a second memory; for an engine without multi-memory (most Safaris, Bun before 1.4, wazero, Node 20), add --storage globals",
+            "the counters are in a second memory; for an engine without multi-memory (most Safaris, Bun 1.3, wazero, Node 20), add --storage globals",
         );
     }
     let [module] = &original.modules[..] else { return };

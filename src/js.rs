@@ -9,7 +9,7 @@ use std::process::ExitCode;
 #[command(after_help = "\
 Examples:
   mv lib.wasm lib.original.wasm
-  wasm-tally instrument lib.original.wasm -o lib.wasm    Node 20 needs --storage globals
+  wasm-tally instrument lib.original.wasm -o lib.wasm    For Safari, Bun 1.3 or Node 20: --storage globals
   wasm-tally js -o wasm-tally.mjs
   node --import ./wasm-tally.mjs app.js                  Writes wasm-tally-*.dump.json at exit
   wasm-tally collect lib.wasm wasm-tally-*.dump.json -o lib.tally")]

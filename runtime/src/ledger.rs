@@ -5,7 +5,7 @@ use crate::trap::FaultLog;
 use crate::{Error, Kinds};
 use std::collections::HashMap;
 use std::sync::Arc;
-use wasm_tally_profile::{Frame, ModuleIndex, Plan, Tally};
+use wasm_tally_profile::{Caveat, Frame, ModuleIndex, Plan, Tally};
 use wasmtime::{AsContext, AsContextMut};
 
 /// Tells stores apart by where their data lives, which is fixed for as long as they do.
@@ -130,10 +130,7 @@ impl Ledger {
                         "an instance in another store could only be read as of its last flush",
                     ),
                     Some(_) if live == *at_rest => {}
-                    Some(_) => tally.mark_inexact(
-                        Kinds::ALL,
-                        "an instance was read while it may have been running",
-                    ),
+                    Some(_) => tally.mark_inexact(Kinds::ALL, Caveat::READ_LIVE),
                 }
                 if let Some(cells) = live.as_ref().or(at_rest.as_ref()) {
                     apply(tally, counters.module, cells)?;

@@ -117,3 +117,39 @@ fn machine_code_is_read_from_the_profile_and_each_compilation_keeps_its_samples(
     let merged = listing(&folder, &["dispatch", "--view", "native"]);
     assert_eq!(merged.iter().filter(|line| line.starts_with("compilation ")).count(), 2);
 }
+
+#[test]
+fn a_module_with_a_data_count_section_gets_a_listing_and_a_page() {
+    let folder = Folder::with(
+        "m.wat",
+        r#"(module (memory 1) (data "a") (func (export "_start") (data.drop 0)))"#,
+    );
+    folder.ok(&["run", "m.wat"]);
+    assert!(folder.ok(&["annotate", "m.tally"]).stdout.contains("data.drop 0"));
+    folder.ok(&["report", "m.tally", "-o", "m.html"]);
+}
+
+#[test]
+fn a_function_that_cannot_be_printed_costs_only_its_own_listing() {
+    let wat =
+        r#"(module (func $bad (drop (i32.const 1))) (func $good (export "_start") (call $bad)))"#;
+    let mut wasm = wat::parse_str(wat).unwrap();
+    let folder = Folder::with("m.wasm", &wasm);
+    folder.ok(&["run", "m.wasm"]);
+
+    // No valid module is known to fail, so this one is damaged, and the profile made to match it.
+    let hash = |wasm: &[u8]| wasm_tally_profile::internal::sha256(wasm).into_bytes();
+    let (mut profile, old) = (folder.read("m.tally"), hash(&wasm));
+    let drop = wasm.iter().rposition(|&byte| byte == 0x1a).unwrap();
+    wasm[drop] = 0xff;
+    let at = profile.windows(old.len()).position(|text| text == old).unwrap();
+    profile[at..at + old.len()].copy_from_slice(&hash(&wasm));
+    let checksum = crc32fast::hash(&profile[16..]);
+    profile[12..16].copy_from_slice(&checksum.to_le_bytes());
+    folder.write("m.tally", profile);
+    folder.write("m.wasm", wasm);
+
+    let text = folder.ok(&["annotate", "m.tally"]).stdout;
+    assert!(text.contains("call $bad") && text.matches("cannot be listed").count() == 1, "{text}");
+    folder.ok(&["report", "m.tally", "-o", "m.html"]);
+}

@@ -1,6 +1,8 @@
 //! Coverage, against gcov, genhtml and known counts.
 
-use crate::support::{Folder, Output, project_path, required_folder};
+use crate::support::{
+    Folder, Output, assert_consistent, mapped, mapped_to, project_path, required_folder,
+};
 use std::collections::BTreeMap;
 
 /// Returns the runs of each line in the record of the file that ends in `name`.
@@ -9,25 +11,6 @@ fn lines_of(lcov: &str, name: &str) -> BTreeMap<usize, u64> {
     let lines =
         record.unwrap().lines().filter_map(|line| line.strip_prefix("DA:")?.split_once(','));
     lines.map(|(line, runs)| (line.parse().unwrap(), runs.parse().unwrap())).collect()
-}
-
-/// A module whose source map gives each of its `i32.const` a line of `file`, from 1.
-fn mapped(folder: &Folder, name: &str, file: &str, body: &str) {
-    let text = format!(r#"(module {body} (@custom "sourceMappingURL" "\05{name}.map"))"#);
-    let wasm = wat::parse_str(text).unwrap();
-    let starts: Vec<usize> = (0..wasm.len()).filter(|&at| wasm[at] == 0x41).collect();
-    let digit = |value: usize| {
-        b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[value] as char
-    };
-    let segments = starts.iter().enumerate().map(|(line, &start)| {
-        let step = 2 * (start - line.checked_sub(1).map_or(0, |before| starts[before]));
-        format!("{}{}A{}A", digit(32 + step % 32), digit(step / 32), digit(2 * line.min(1)))
-    });
-    let mappings = segments.collect::<Vec<_>>().join(",");
-    let map =
-        serde_json::json!({"version": 3, "sources": [file], "names": [], "mappings": mappings});
-    folder.write(&format!("{name}.map"), map.to_string());
-    folder.write(&format!("{name}.wasm"), wasm);
 }
 
 const BRANCHY: &str = r#"
@@ -116,6 +99,9 @@ fn a_c_program_agrees_with_gcov_and_genhtml_reads_it() {
     folder.ok(&["report", "words.tally", "--format", "lcov", "-o", "words.info"]);
     let lcov = String::from_utf8(folder.read("words.info")).unwrap();
     assert_eq!(lcov.matches("SF:").count(), 1, "libc is hidden");
+    assert_consistent(
+        &folder.ok(&["report", "words.tally", "--format", "lcov", "--all-files"]).stdout,
+    );
     let ours = lines_of(&lcov, "words.c");
 
     let gcov: serde_json::Value =
@@ -189,4 +175,76 @@ fn cargo_test_gives_the_runs_of_each_rust_line() {
     let mut ours = lines_of(&lcov, "src/lib.rs");
     ours.retain(|line, _| stated.contains_key(line));
     assert_eq!((ours, 6), (stated.clone(), stated.len()));
+}
+
+#[test]
+fn a_closure_that_never_ran_leaves_the_records_consistent() {
+    let folder = Folder::new();
+    let body = r#"(func $outer (export "_start") (drop (i32.const 1)) (drop (i32.const 2)) (drop (i32.const 3)))
+        (func $closure (if (i32.const 2) (then)))"#;
+    mapped_to(&folder, "m", &["m.rs"], body, |number| (0, [1, 2, 3, 2][number as usize]));
+    folder.ok(&["run", "m.wasm"]);
+    let lcov = folder.ok(&["report", "m.tally", "--format", "lcov"]).stdout;
+    assert_consistent(&lcov);
+    assert!(lcov.contains("FNDA:0,closure@2\nFNF:2\nFNH:1\n") && lcov.contains("DA:2,1"), "{lcov}");
+}
+
+#[test]
+fn a_source_maps_files_are_relative_to_the_map() {
+    let folder = Folder::new();
+    for name in ["app/dist", "app/my src"] {
+        std::fs::create_dir_all(folder.path(name)).unwrap();
+    }
+    folder.write("app/my src/pick.c", "the first line\n");
+    for source in ["../my src/pick.c", "../my%20src/pick.c"] {
+        mapped(&folder, "app/dist/m", source, BRANCHY);
+        folder.ok(&["run", "--invoke", "pick", "app/dist/m.wasm", "1"]);
+        assert!(folder.ok(&["annotate", "m.tally", "pick"]).stdout.contains("the first line"));
+        assert!(
+            folder
+                .ok(&["report", "m.tally", "--format", "lcov"])
+                .stdout
+                .contains("/app/my src/pick.c\n")
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs clang and wasi-libc"]
+fn functions_that_the_linker_dropped_count_as_not_run() {
+    let folder = Folder::new();
+    let lcov_of = |flags: &[&str], linker_flags: &[&str]| {
+        folder.build_c("unused", flags, linker_flags);
+        folder.ok(&["run", "unused.wasm"]);
+        folder.ok(&["report", "unused.tally", "--format", "lcov"])
+    };
+    let whole = lines_of(&lcov_of(&["-g"], &["-Wl,--no-gc-sections"]).stdout, "unused.c");
+    for flags in [&["-gdwarf-4"][..], &["-gdwarf-5"], &["-gdwarf-5", "-gsplit-dwarf"]] {
+        let Output { stdout: lcov, stderr, .. } = lcov_of(flags, &[]);
+        assert_consistent(&lcov);
+        assert!(lcov.contains("FN:5,dropped\n") && lcov.contains("FNDA:0,dropped\n"), "{lcov}");
+        assert_eq!(lines_of(&lcov, "unused.c"), whole);
+        assert!(stderr.contains("-femit-all-decls"), "{stderr}");
+    }
+    assert!(lcov_of(&["-g", "-femit-all-decls"], &[]).stdout.contains("FNDA:0,private_and_unused"));
+    assert!(
+        !lcov_of(&["-g", "-O2"], &[]).stdout.contains("FNDA:0,kept"),
+        "it was inlined, and ran"
+    );
+}
+
+#[test]
+#[ignore = "needs a Rust toolchain with the wasm32-unknown-unknown target"]
+fn rust_coverage_is_consistent_and_names_the_flag_that_keeps_unused_functions() {
+    let folder = Folder::new();
+    let report = |flags: &[&str], format: &str, filter: &str| {
+        folder.build_rust("unused", flags);
+        folder.ok(&["run", "--invoke", "main", "unused.wasm", "0", "0"]);
+        folder.ok(&["report", "unused.tally", "--format", format, filter]).stdout
+    };
+    assert!(report(&[], "coverage", "-q").contains("-C link-dead-code"));
+    assert!(report(&["-Clink-dead-code"], "lcov", "-q").contains("FNDA:0,unused::never_called"));
+    for flags in [&[][..], &["-O"]] {
+        assert_consistent(&report(flags, "lcov", "--all-files"));
+    }
 }

@@ -1,6 +1,6 @@
 //! Names and source positions, from DWARF, source maps and symbol files.
 
-use crate::support::{Folder, Output, eager, function, project_path};
+use crate::support::{Folder, Output, eager, function, mapped, project_path};
 use std::collections::BTreeSet;
 use std::path::Path;
 use wasm_tally_bench::{Program, Subject};
@@ -116,6 +116,76 @@ fn broken_debug_information_costs_a_warning() {
     assert_eq!(function(&folder.json("m.tally"), "_start")["entries"], 1);
 }
 
+/// Returns the sample with a `nop` in its first function, as a tool that ignores DWARF leaves it.
+fn sample_with_moved_code() -> Vec<u8> {
+    let wasm = sample();
+    let module = Binary::parse(&wasm).unwrap().modules.swap_remove(0);
+    let mut code = wasm_encoder::CodeSection::new();
+    for (position, body) in module.bodies.iter().enumerate() {
+        let end: &[u8] = if position == 0 { &[0x01, 0x0b] } else { &[0x0b] };
+        code.raw(&[&wasm[body.start..body.end - 1], end].concat());
+    }
+    let old = &module.sections.iter().find(|section| section.id == 10).unwrap().range;
+    let mut moved = wasm[..old.start].to_vec();
+    wasm_encoder::Section::append_to(&code, &mut moved);
+    [&moved, &wasm[old.end..]].concat()
+}
+
+#[test]
+fn stale_dwarf_gives_a_warning_and_no_lines() {
+    let folder = Folder::with("m.wasm", sample_with_moved_code());
+    assert!(folder.ok(&["run", "-q", "m.wasm"]).stderr.contains("DWARF is stale"));
+    let report = folder.ok(&["report", "m.tally"]);
+    assert!(
+        report.stderr.contains("DWARF is stale") && !report.stdout.contains("interpreter.c"),
+        "{report:?}"
+    );
+    let coverage = folder.run(&["report", "m.tally", "--format", "lcov"]);
+    assert!(coverage.code == Some(1) && coverage.stderr.contains("DWARF is stale"), "{coverage:?}");
+}
+
+#[test]
+fn a_stale_source_map_gives_a_warning_and_no_lines() {
+    let (folder, body) = (Folder::new(), "(drop (i32.const 1000)) ".repeat(10));
+    mapped(&folder, "m", "m.c", &format!(r#"(func (export "_start") {body})"#));
+    let map = folder.read("m.map");
+    mapped(&folder, "m", "m.c", &format!(r#"(func (export "_start") nop nop {body})"#));
+    folder.write("m.map", map);
+    assert!(
+        folder.ok(&["run", "-q", "m.wasm"]).stderr.contains("m.map is not used: it does not match")
+    );
+    assert_eq!(folder.run(&["report", "m.tally", "--format", "lcov"]).code, Some(1));
+}
+
+#[test]
+#[ignore = "needs clang, wasi-libc and llvm-dwp"]
+fn split_dwarf_gives_what_whole_dwarf_does() {
+    let folder = Folder::new();
+    let reports = |flags: &[&str]| {
+        folder.ok(&["run", "--sample-rate=0", "words.wasm"]);
+        let commands = [
+            &["report", "words.tally", "--format", "lcov", "-q"][..],
+            &["annotate", "words.tally"],
+        ];
+        let outputs = commands.map(|command| folder.ok(&[command, flags].concat()));
+        outputs.map(|output| output.stdout + &output.stderr)
+    };
+    for (version, level) in [("-gdwarf-4", "-O0"), ("-gdwarf-4", "-O2"), ("-gdwarf-5", "-O2")] {
+        folder.build_c("words", &[version, level], &[]);
+        let whole = reports(&[]);
+        assert!(!whole[0].contains("warning"), "{}", whole[0]);
+        folder.build_c("words", &[version, level, "-gsplit-dwarf"], &[]);
+        assert_eq!(reports(&[]), whole);
+
+        folder.tool("llvm-dwp-19", &["-e", "words.wasm", "-o", "words.wasm.dwp"]);
+        std::fs::remove_file(folder.path("words.dwo")).unwrap();
+        assert_eq!(reports(&[]), whole);
+        std::fs::rename(folder.path("words.wasm.dwp"), folder.path("package")).unwrap();
+        assert_eq!(reports(&["--symbols", "package"]), whole);
+        assert!(reports(&[])[0].contains("words.dwo) is missing"));
+    }
+}
+
 #[test]
 #[ignore = "needs clang, llvm-symbolizer and the corpus"]
 fn lines_and_inlined_frames_agree_with_llvm_symbolizer() {
@@ -141,6 +211,7 @@ fn lines_and_inlined_frames_agree_with_llvm_symbolizer() {
             DebugInfo::new(&files).unwrap(),
             Binary::parse(files.wasm()).unwrap().modules.swap_remove(0),
         );
+        assert_eq!(debug.warnings(), [""; 0]);
         let code_start =
             core.sections.iter().find(|section| section.id == 10).unwrap().contents.start;
         let operators = (0..core.bodies.len()).flat_map(|body| {
@@ -177,6 +248,8 @@ fn each_store_keeps_its_line_when_it_is_optimised_or_inlined() {
     let original = std::fs::read(&program.module).unwrap();
     let profile = Subject::profile(&original, &program).unwrap();
     let optimized = optimize(&original, &profile, &eager()).unwrap();
+    let files = DebugFiles::new(optimized.wasm().to_vec());
+    assert_eq!(DebugInfo::new(&files).unwrap().warnings(), [""; 0]);
     let [before, after] = [&original[..], optimized.wasm()].map(|wasm| {
         let folder = Folder::with("m.wasm", wasm);
         let core = Binary::parse(wasm).unwrap().modules.swap_remove(0);

@@ -104,3 +104,82 @@ fn a_closed_pipe_ends_a_report_quietly_but_does_not_open_a_gate() {
         (Some(1), false)
     );
 }
+
+/// Loops as often as its argument says. It traps on 0, and exits with code 3 on 1.
+const FRAGILE: &str = r#"(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+    (memory (export "memory") 1)
+    (func (export "f") (param $n i32)
+      (drop (i32.div_u (i32.const 1) (local.get $n)))
+      (if (i32.eq (local.get $n) (i32.const 1)) (then (call $exit (i32.const 3))))
+      (loop (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))))"#;
+
+fn fragile_runs() -> Folder {
+    let folder = Folder::with("m.wat", FRAGILE);
+    for (profile, argument) in [("good.tally", "1000"), ("trap.tally", "0"), ("exit.tally", "1")] {
+        folder.run(&["run", "-o", profile, "--invoke", "f", "m.wat", argument]);
+    }
+    folder
+}
+
+#[test]
+fn gates_fail_on_a_run_that_ended_early_unless_that_is_allowed() {
+    let folder = fragile_runs();
+    folder.write("endless.wat", r#"(module (func (export "_start") (loop (br 0))))"#);
+    folder.run(&["run", "--timeout", "200ms", "endless.wat"]);
+    folder.ok(&["merge", "good.tally", "trap.tally", "-o", "both.tally"]);
+    let limit = u64::MAX.to_string();
+    for (args, cause) in [
+        (
+            &["diff", "good.tally", "trap.tally", "--fail-above", "1"][..],
+            "trapped (integer divide by zero)",
+        ),
+        (&["diff", "good.tally", "exit.tally", "--fail-above", "1"], "exited with code 3"),
+        (&["report", "trap.tally", "--budget", &limit], "trapped"),
+        (&["report", "both.tally", "--budget", &limit], "of 2 runs, 1 ended normally, 1 trapped"),
+        (&["report", "endless.tally", "--budget", &limit], "timed out"),
+    ] {
+        let output = folder.run(args);
+        assert!(output.code == Some(1) && output.stderr.contains(cause), "{output:?}");
+        folder.ok(&[args, &["--allow-any-ending"]].concat());
+    }
+    folder.ok(&["diff", "exit.tally", "exit.tally", "--fail-above", "0"]);
+}
+
+#[test]
+fn every_report_says_that_a_run_trapped() {
+    use std::io::Read;
+    let folder = fragile_runs();
+    assert_eq!(
+        folder.json("trap.tally")["endings"],
+        json!([{"kind": "trap", "message": "integer divide by zero", "runs": 1}])
+    );
+    assert_eq!(
+        folder.json("good.tally")["endings"],
+        json!([{"kind": "exit", "code": 0, "runs": 1}])
+    );
+    let formats = ["text", "firefox", "callgrind", "folded", "dot"]
+        .map(|format| vec!["report", "trap.tally", "--format", format]);
+    let others = [
+        vec!["annotate", "trap.tally"],
+        vec!["diff", "good.tally", "trap.tally"],
+        vec!["diff", "good.tally", "trap.tally", "--format", "json"],
+    ];
+    for args in formats.into_iter().chain(others) {
+        let output = folder.ok(&args);
+        assert!((output.stdout + &output.stderr).contains("divide by zero"), "{args:?}");
+    }
+    folder.ok(&["report", "trap.tally", "-o", "trap.pb.gz"]);
+    let mut pprof = Vec::new();
+    flate2::read::GzDecoder::new(&folder.read("trap.pb.gz")[..]).read_to_end(&mut pprof).unwrap();
+    assert!(String::from_utf8_lossy(&pprof).contains("the run trapped"));
+
+    crate::support::mapped(
+        &folder,
+        "m",
+        "m.c",
+        r#"(func (export "_start") (drop (i32.const 1)) unreachable)"#,
+    );
+    folder.run(&["run", "m.wasm"]);
+    assert!(folder.ok(&["report", "m.tally", "--format", "coverage"]).stdout.contains("trapped"));
+    assert!(folder.ok(&["report", "m.tally", "--format", "lcov"]).stderr.contains("trapped"));
+}

@@ -125,10 +125,10 @@ fn a_timeout_covers_a_provider_that_never_finishes_starting() {
 
 #[test]
 #[cfg(unix)]
-fn ctrl_c_and_sigterm_leave_an_inexact_profile() {
+fn signals_leave_an_inexact_profile() {
     use std::io::Read;
     use std::process::Stdio;
-    for (signal, code) in [("INT", 130), ("TERM", 143)] {
+    for (signal, code) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
         let folder = Folder::with("m.wat", SPINNER);
         let mut child =
             folder.command(&["run", "-q", "m.wat"]).stdout(Stdio::piped()).spawn().unwrap();
@@ -138,4 +138,19 @@ fn ctrl_c_and_sigterm_leave_an_inexact_profile() {
         assert_eq!(child.wait().unwrap().code(), Some(code));
         assert_inexact_profile(&folder, "signal");
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_hangup_is_ignored_under_nohup() {
+    use std::io::Read;
+    let folder = Folder::with("m.wat", SPINNER);
+    let mut nohup = folder.program(
+        "nohup",
+        &[env!("CARGO_BIN_EXE_wasm-tally"), "run", "-q", "--timeout=2s", "m.wat"],
+    );
+    let mut child = nohup.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    folder.tool("sh", &["-c", &format!("kill -HUP {}", child.id())]);
+    assert_eq!(child.wait().unwrap().code(), Some(124));
 }

@@ -1,6 +1,6 @@
 //! The formats of other tools, each read by its real consumer.
 
-use crate::support::{Folder, Output, function, project_path};
+use crate::support::{Folder, Output, function, mapped_to, project_path};
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -193,4 +193,23 @@ fn dot_draws_a_flow_graph_with_our_counts_and_names_as_text() {
     export(&awkward, "dot", &["--function", "quoted"]);
     let svg = consume(&awkward, "dot", &["-Tsvg", "out"]).stdout;
     assert!(svg.contains(r"two\nlines &quot;quoted&quot; \N &lt;b&gt;&amp;lt;"), "{svg}");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn pprof_has_the_runs_time_and_keeps_each_line_with_its_file() {
+    let folder = Folder::new();
+    let body = r#"(func $f (export "_start") (drop (i32.const 1)) (drop (i32.const 2)))"#;
+    mapped_to(&folder, "m", &["own.c", "inlined.h"], body, |number| {
+        [(0, 3), (1, 70)][number as usize]
+    });
+    folder.ok(&["run", "-o", "p.tally", "m.wasm"]);
+    export(&folder, "pprof", &[]);
+    let raw = consume(&folder, "go", &["tool", "pprof", "-raw", "out"]).stdout;
+    assert!(
+        raw.contains("f own.c:3") && raw.contains("f inlined.h:70") && !raw.contains("own.c:70"),
+        "{raw}"
+    );
+    assert!(raw.contains("\nTime: 2") && raw.contains("\nDuration: "), "{raw}");
+    assert!(!String::from_utf8(export(&folder, "callgrind", &[])).unwrap().contains(" 70 "));
 }

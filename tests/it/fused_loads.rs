@@ -1,6 +1,8 @@
 //! Traps in loads that the compiler merges into their users.
 
-use crate::support::{Guest, OPERATORS, count_every_operator, engine, setting};
+use crate::support::{
+    Folder, Guest, OPERATORS, count_every_operator, engine, mapped, project_path, setting,
+};
 use fastrand::Rng;
 use wasm_tally_runtime::Options;
 use wasmtime::{Instance, Module, Store};
@@ -59,6 +61,7 @@ fn the_load_is_charged_not_its_user() {
         "(global.set 0 (i32.add (local.get $b) (i32.load (local.get $a))))",
         "(if (i32.eq (i32.load (local.get $a)) (i32.const 5)) (then (global.set 0 (i32.const 1))))",
         "(global.set 0 (i32.load (i32.load (local.get $a))))",
+        "(i32.store offset=64 (local.get $t) (i32.const 1)) (global.set 0 (i32.add (i32.load (local.get $a)) (i32.load offset=64 (local.get $t))))",
         "(global.set 0 (i32.add (local.get $b) (i32.load (i32.load (local.get $a)))))",
         "(i32.store (local.get $a) (i32.add (i32.load (local.get $a)) (i32.const 0x100)))",
         "(i32.store (local.get $b) (i32.add (i32.load (local.get $a)) (i32.const 0x100)))",
@@ -115,6 +118,103 @@ fn random_chains_of_accesses_are_never_miscounted_and_seldom_inexact() {
             (_, _, value) => format!("(global.set 0 {value})"),
         };
         let traps = check(&[statement(), statement()].concat());
+        total = Traps { all: total.all + traps.all, inexact: total.inexact + traps.inexact };
+    }
+    println!("{total:?}");
+    assert!(total.inexact * 50 < total.all, "{total:?}");
+}
+
+#[test]
+fn the_backtrace_names_the_load_and_its_line() {
+    let folder = Folder::new();
+    let body = r#"(memory 1) (func $f (export "f") (param $a i32) (result i32)
+        (drop (i32.const 7)) (i32.add (i32.load (local.get $a)) (i32.const 5)))"#;
+    mapped(&folder, "m", "m.c", body);
+    let load = folder.read("m.wasm").windows(3).position(|bytes| bytes == [0x28, 2, 0]).unwrap();
+    let output = folder.run(&["run", "-q", "--invoke", "f", "m.wasm", "0x100000"]);
+    assert!(output.stderr.ends_with(&format!("{load:#x}  f at m.c:1:1\n")), "{output:?}");
+}
+
+#[test]
+#[ignore = "needs clang and wasi-libc"]
+fn bad_pointers_in_a_c_debug_build_are_placed_exactly() {
+    let (folder, mut checked) = (Folder::new(), 0);
+    folder.build_c("bad_pointers", &["-g", "-O0"], &[]);
+    let wasm = folder.read("bad_pointers.wasm");
+    let oracle = Module::new(engine(), count_every_operator(&wasm)).unwrap();
+    let source = std::fs::read_to_string(project_path("tests/programs/bad_pointers.c")).unwrap();
+    for (line, export) in (1..)
+        .zip(source.lines())
+        .filter_map(|(line, text)| Some((line, text.split_once(" // ")?.1)))
+    {
+        let output = folder.run(&["run", "-q", "--invoke", export, "bad_pointers.wasm"]);
+        let frame = output.stderr.lines().nth(1).unwrap();
+        assert!(frame.contains(&format!("bad_pointers.c:{line}:")), "{output:?}");
+        let offset = frame.split_whitespace().nth(1).unwrap().trim_start_matches("0x");
+        let opcode = wasm[usize::from_str_radix(offset, 16).unwrap()];
+        assert_eq!(opcode, if export == "stores" { 0x36 } else { 0x28 }, "{output:?}");
+
+        let (mut store, mut linker) = (Store::new(engine(), ()), wasmtime::Linker::new(engine()));
+        linker.define_unknown_imports_as_traps(&oracle).unwrap();
+        let plain = linker.instantiate(&mut store, &oracle).unwrap();
+        plain
+            .get_typed_func::<(), i32>(&mut store, export)
+            .unwrap()
+            .call(&mut store, ())
+            .unwrap_err();
+        let operators =
+            plain.get_global(&mut store, OPERATORS).unwrap().get(&mut store).unwrap_i64();
+        let report = folder.json("bad_pointers.tally");
+        assert_eq!(
+            (&report["exact"], &report["totals"]["instructions"]),
+            (&true.into(), &operators.into()),
+            "{export}"
+        );
+        checked += 1;
+    }
+    assert_eq!(checked, 8);
+}
+
+/// Variables in memory, as a debug build keeps them, read across branches and loops.
+#[test]
+fn random_debug_builds_are_never_miscounted_and_seldom_inexact() {
+    fn operand(random: &mut Rng, depth: u32) -> String {
+        let slot = format!("(i32.load offset={} (local.get $t))", 64 + 4 * random.u8(..4));
+        match if depth == 0 { 0 } else { random.u8(..5) } {
+            0 | 1 => slot,
+            2 => {
+                format!("(i32.load offset={} {})", 16 * random.u8(..2), operand(random, depth - 1))
+            }
+            _ => format!("(i32.or {} {})", operand(random, depth - 1), operand(random, depth - 1)),
+        }
+    }
+    fn statement(random: &mut Rng, depth: u32) -> String {
+        let (value, slot) = (operand(random, 2), 64 + 4 * random.u8(..4));
+        match if depth == 0 { 0 } else { random.u8(..6) } {
+            0 | 1 => format!("(i32.store offset={slot} (local.get $t) {value})"),
+            2 => format!(
+                "(if {value} (then {}) (else {}))",
+                statement(random, depth - 1),
+                statement(random, depth - 1)
+            ),
+            3 => format!("(block (br_if 0 {value}) {})", statement(random, depth - 1)),
+            4 => format!("(loop {} (br_if 0 (global.get 0)))", statement(random, depth - 1)),
+            _ => format!("(if {value} (then (local.set $t (local.get $b))))"),
+        }
+    }
+    let mut total = Traps::default();
+    for seed in 0..setting("WASM_TALLY_SEEDS", 200) {
+        let random = &mut Rng::with_seed(seed);
+        let prologue = "(local.set $t (global.get 0)) (i32.store offset=76 (local.get $t) (local.get $a)) (i32.store offset=72 (local.get $t) (local.get $b))";
+        let traps = check(
+            &[
+                prologue.to_owned(),
+                statement(random, 2),
+                statement(random, 2),
+                statement(random, 2),
+            ]
+            .concat(),
+        );
         total = Traps { all: total.all + traps.all, inexact: total.inexact + traps.inexact };
     }
     println!("{total:?}");

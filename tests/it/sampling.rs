@@ -217,3 +217,20 @@ fn page_faults_are_a_further_metric_and_a_missing_event_is_named() {
         ),
     }
 }
+
+#[test]
+#[ignore = "needs clang, wasi-libc and a disk"]
+fn time_in_calls_that_cannot_be_interrupted_is_all_there() {
+    let folder = Folder::new();
+    folder.build_c("slow_io", &["-O1"], &[]);
+    let disk = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let grant = format!("{}::.", disk.path().display());
+    let printed: f64 =
+        folder.ok(&["run", "--dir", &grant, "slow_io.wasm"]).stdout.trim().parse().unwrap();
+    let report = folder.json("slow_io.tally");
+    let metrics = &function(&report, "write_and_flush")["metrics"];
+    let [time, waiting] = ["time", "waiting"].map(|name| metrics[name]["total"].as_f64().unwrap());
+    println!("{printed} ns by its own clock; {time} computing and {waiting} waiting");
+    assert!((0.95..1.05).contains(&((time + waiting) / printed)));
+    assert!(host_work(&report, "sync")["metrics"]["waiting"]["self"].as_u64() > Some(0));
+}

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 /// Linkers use this or -1. Binaryen uses 0, but also for a function that it has inlined.
-const TOMBSTONE: u32 = u32::MAX - 1;
+pub(super) const TOMBSTONE: u64 = 0xffff_fffe;
 /// How many declarations may lie between a function and its name.
 const MAX_LINKS: usize = 4;
 
@@ -65,7 +65,7 @@ fn dropped_sequences(unit: UnitRef<'_, Reader<'_>>) -> Result<Vec<Vec<Place>>> {
     let (mut sequences, mut rows, mut is_dropped) = (Vec::new(), Vec::new(), false);
     while let Some(instruction) = instructions.next_instruction(&header)? {
         if let LineInstruction::SetAddress(address) = instruction {
-            is_dropped = address >= TOMBSTONE.into();
+            is_dropped = address >= TOMBSTONE;
         }
         if !row.execute(instruction, &mut program)? {
             continue;
@@ -110,7 +110,7 @@ fn own_declarations(unit: UnitRef<'_, Reader<'_>>) -> Result<BTreeMap<Place, Opt
         };
         let symbol: &mut Option<String> = declared.entry((file, line as u32)).or_default();
         let address = entry.attr_value(gimli::DW_AT_low_pc).map(|start| unit.attr_address(start));
-        if address.transpose()?.flatten().is_some_and(|address| address >= TOMBSTONE.into())
+        if address.transpose()?.flatten().is_some_and(|address| address >= TOMBSTONE)
             && let Some(name) =
                 inherited(gimli::DW_AT_linkage_name).or(inherited(gimli::DW_AT_name))
         {

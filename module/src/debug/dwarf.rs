@@ -63,14 +63,14 @@ impl<'a> Dwarf<'a> {
 
     /// Compares the code that its units claim with the functions of `module`.
     pub fn fit(&self, module: &CoreModule<'_>) -> Result<Fit> {
-        // Tools that remove a function move it to address 0 or 1, where no code can be.
-        const FIRST_ADDRESS: u64 = 2;
+        // Tools that remove a function move it to address 0 or 1, or else to a tombstone.
+        const LIVE: Range<u64> = 2..dropped::TOMBSTONE;
         let (mut claims, mut headers) = (Vec::new(), self.sections.units());
         while let Some(header) = headers.next()? {
             let mut ranges = self.sections.unit_ranges(&self.sections.unit(header)?)?;
             while let Some(gimli::Range { begin, end }) = ranges.next()? {
                 let claim = self.offset(DwarfAddress(begin))..self.offset(DwarfAddress(end));
-                claims.extend((begin >= FIRST_ADDRESS && begin < end).then_some(claim));
+                claims.extend((LIVE.contains(&begin) && begin < end).then_some(claim));
             }
         }
         Ok(fit::of_ranges(module, claims))

@@ -77,13 +77,15 @@ pub struct Caveat {
 
 #[doc(hidden)]
 impl Caveat {
+    pub const READ_LIVE: &str = "an instance was read while it may have been running";
     pub const TIMED_OUT: &str = "the run timed out";
     pub const SIGNALLED: &str = "the run was stopped by a signal";
     pub const INTERRUPTED: &str = "a thread was ended while it ran wasm, so its last pass through one function may be miscounted";
 
     /// Tells whether it only says that the counters were read while the guest ran.
     pub fn is_of_a_stopped_run(&self) -> bool {
-        [Self::TIMED_OUT, Self::SIGNALLED, Self::INTERRUPTED].contains(&self.reason.as_str())
+        [Self::READ_LIVE, Self::TIMED_OUT, Self::SIGNALLED, Self::INTERRUPTED]
+            .contains(&self.reason.as_str())
     }
 }
 
