@@ -48,7 +48,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Run),
+    Run(Box<run::Run>),
     Instrument(instrument::Instrument),
     Js(js::Js),
     Collect(collect::Collect),
