@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::Profile;
 use wasm_tally_report::Terminal;
 

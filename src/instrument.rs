@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use wasm_tally_instrument::{Exports, Storage};
-use wasm_tally_module::internal::Binary;
+use wasm_tally_module::Binary;
 
 /// Put counters into a module or component, to run it in any engine
 #[derive(Args)]

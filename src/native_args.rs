@@ -3,11 +3,10 @@
 use crate::files::{self, Output};
 use anyhow::{Result, ensure};
 use clap::Args;
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use wasm_tally_host::Announcement;
 use wasm_tally_module::DebugInfo;
-use wasm_tally_runtime::Profiler;
-use wasm_tally_runtime::host::{Announcement, CAN_SAMPLE, Event, Sampling};
+use wasm_tally_runtime::{Event, Profiler, Sampler, Sampling};
 
 const DEFAULT_RATE: u32 = 1000;
 const MAX_RATE: u32 = 50_000;
@@ -69,15 +68,14 @@ impl NativeArgs {
                 "--event {event} is given twice; give it once"
             );
         }
-        if self.sample_rate.is_none() && !CAN_SAMPLE {
+        if self.sample_rate.is_none() && !Sampler::IS_SUPPORTED {
             crate::say(
                 "warning",
                 "time cannot be sampled on this system, so the profile has only counts",
             );
         }
-        let rate =
-            self.sample_rate.or(CAN_SAMPLE.then_some(DEFAULT_RATE)).and_then(NonZeroU32::new);
-        Ok(Sampling { rate, events: self.event.clone() })
+        let rate = self.sample_rate.or(Sampler::IS_SUPPORTED.then_some(DEFAULT_RATE)).unwrap_or(0);
+        Ok(Sampling::default().rate(rate).events(self.event.iter().copied()))
     }
 
     /// Tells whether any description of the code is asked for.

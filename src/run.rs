@@ -13,11 +13,10 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use wasm_tally_module::internal::Printable;
-use wasm_tally_module::{DebugFiles, DebugInfo};
+use wasm_tally_host::{Ending, Guest, Outcome};
+use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
 use wasm_tally_profile::{Plan, Profile, Source};
 use wasm_tally_report::{Original, Report};
-use wasm_tally_runtime::host::{Ending, Guest, Outcome};
 
 const SUMMARY_ROWS: usize = 5;
 /// As after `abort()`, and as wasmtime exits.

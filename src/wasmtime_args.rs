@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use wasm_tally_runtime::host::{Grants, Launch, Sampling, UnknownImports};
+use wasm_tally_host::{Grants, Launch, UnknownImports};
+use wasm_tally_runtime::Sampling;
 
 #[derive(Args)]
 #[command(next_help_heading = "The guest")]

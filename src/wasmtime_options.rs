@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use std::time::Duration;
-use wasm_tally_runtime::host::{Launch, OptLevel};
+use wasm_tally_host::{Launch, OptLevel};
 
 /// Options that `wasmtime run` may need to be given, and that are always on here.
 const ALWAYS_ON: &[(char, &[&str])] = &[

@@ -3,12 +3,11 @@
 use crate::Program;
 use crate::turns::thread_time;
 use anyhow::Result;
-use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::Duration;
 use tempfile::TempDir;
-use wasm_tally_runtime::host::{Grants, Launch, Sampling, engine_config, sample};
-use wasm_tally_runtime::{Options, Profile, Profiler};
+use wasm_tally_host::{Grants, Launch, engine_config};
+use wasm_tally_runtime::{Options, Profile, Profiler, Sampler, Sampling};
 use wasmtime::{
     AsContextMut, Config, Engine, Linker, Module, OperatorCost, Store, StoreContextMut,
     VariableOperatorCost,
@@ -92,7 +91,7 @@ impl Subject {
     /// Turns the sampler on, at 1 kHz.
     #[must_use]
     pub fn sampled(self) -> Self {
-        Self { sampling: Sampling { rate: NonZeroU32::new(1000), events: Vec::new() }, ..self }
+        Self { sampling: Sampling::default().rate(1000), ..self }
     }
 
     /// Runs the module as `program`, and checks its result. The profiler then holds this run alone.
@@ -120,7 +119,10 @@ impl Subject {
             (entry.call(store, ()), thread_time() - started)
         };
         let (mut result, time) = match self.profiler.as_ref().filter(|_| self.sampling.is_on()) {
-            Some(profiler) => sample(profiler, &self.sampling, &mut store, call)?,
+            Some(profiler) => {
+                let (_sampler, feed) = Sampler::start(profiler, &self.sampling, &[]);
+                feed.sample(&mut store, call)?
+            }
             None => call(store.as_context_mut()),
         };
         if let Some(profiler) = &self.profiler {

@@ -3,8 +3,9 @@
 use crate::{Error, validate};
 use rayon::prelude::*;
 use std::collections::HashMap;
-use wasm_tally_module::internal::{Binary, CoreModule, FlowGraph, function_names};
-use wasm_tally_module::{FunctionIndex, ModuleIndex, Offset};
+use wasm_tally_module::{
+    Binary, CoreModule, FlowGraph, FunctionIndex, ModuleIndex, Offset, function_names,
+};
 use wasm_tally_profile::internal::{FunctionPlan, ModuleShape, sha256};
 use wasm_tally_profile::{Kind, Kinds, MethodProfile, Profile, SavedProfile};
 

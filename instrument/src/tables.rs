@@ -1,7 +1,7 @@
 //! What is known about a module's tables before it runs.
 
 use std::collections::BTreeMap;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::CoreModule;
 use wasmparser::{
     ConstExpr, Element, ElementItems, ElementKind, ExternalKind, Operator, Result, TableInit,
 };

@@ -1,7 +1,8 @@
 //! Validates all of a file but its function bodies, which are left for parallel work.
 
 use crate::Error;
-use wasm_tally_module::internal::{CoreModule, features};
+use wasm_tally_module::CoreModule;
+use wasm_tally_module::internal::features;
 use wasm_tally_profile::exports;
 use wasm_tally_profile::internal::PLAN_SECTION;
 use wasmparser::types::Types;

@@ -10,6 +10,7 @@ pub fn features() -> WasmFeatures {
 }
 
 /// A module or a component, parsed but not validated.
+#[non_exhaustive]
 pub struct Binary<'a> {
     /// The core modules, those of nested components too, in file order.
     pub modules: Vec<CoreModule<'a>>,

@@ -9,6 +9,7 @@ use wasmparser::{
 
 /// Where a section lies in the file.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Section<'a> {
     /// The section's id; 0 for a custom section.
     pub id: u8,
@@ -22,6 +23,7 @@ pub struct Section<'a> {
 
 /// A core module. All ranges are offsets in the file, which may be a component around it.
 #[derive(Default)]
+#[non_exhaustive]
 pub struct CoreModule<'a> {
     /// The whole file.
     pub file: &'a [u8],

@@ -1,4 +1,5 @@
-use crate::input::MAX_FILE_SIZE;
+/// The size of the largest file that is read, in bytes: 1 GiB, the limit of the web's engines.
+pub const MAX_FILE_SIZE: u64 = 1 << 30;
 
 /// Why a file cannot be read as WebAssembly. Each message is one line, and says what to do.
 #[derive(Debug, thiserror::Error)]

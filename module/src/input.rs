@@ -1,10 +1,7 @@
 //! From a file's contents to a wasm binary.
 
-use crate::Error;
+use crate::{Error, MAX_FILE_SIZE};
 use std::borrow::Cow;
-
-/// The size of the largest file that is read, in bytes: 1 GiB, the limit of the web's engines.
-pub const MAX_FILE_SIZE: u64 = 1 << 30;
 
 const UNPACK: &str = "unpack it first";
 const COMPILED: &str = "pass the .wasm file that it was compiled from";

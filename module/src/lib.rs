@@ -3,6 +3,9 @@
 //! [`to_binary`] turns a file's contents into a binary, or says what the file is instead.
 //! [`FunctionIndex`], [`Offset`] and their siblings name places in it, and [`demangle`] makes its
 //! symbols readable. [`DebugInfo`] leads from offsets to source lines.
+//!
+//! A [`Binary`] is a parsed file, with a [`CoreModule`] for each module in it, and a [`FlowGraph`]
+//! has the blocks and edges of one function. Those expose types of wasmparser, whose version they follow.
 
 mod access;
 mod binary;
@@ -16,22 +19,20 @@ mod input;
 mod names;
 mod symbol;
 
-pub use debug::{DebugFiles, DebugInfo, SourceFrame, SourceSpan};
-pub use error::Error;
+pub use binary::Binary;
+pub use core_module::{CoreModule, Section};
+pub use debug::{DebugFiles, DebugInfo, DroppedFunction, SourceFrame, SourceSpan};
+pub use error::{Error, MAX_FILE_SIZE};
+pub use flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
 pub use input::to_binary;
-pub use symbol::demangle;
+pub use names::function_names;
+pub use symbol::{Printable, demangle, display_name, stable_name};
 
-/// What the other wasm-tally crates build on. It changes between versions without notice.
+/// What goes by wasmparser's list of operators and proposals, and so changes with each of its versions.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::access::{Access, is_control, memory_operand, mnemonic};
-    pub use crate::binary::{Binary, features};
-    pub use crate::core_module::{CoreModule, Section};
-    pub use crate::debug::DroppedFunction;
-    pub use crate::flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
+    pub use crate::binary::features;
     pub use crate::flow_builder::{FlowBuilder, is_counted};
-    pub use crate::input::MAX_FILE_SIZE;
-    pub use crate::names::function_names;
-    pub use crate::symbol::{Printable, stable_name};
 }

@@ -1,5 +1,6 @@
 //! Makes a module's text fit to be shown.
 
+use crate::FunctionIndex;
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
@@ -29,6 +30,11 @@ impl Write for Capped {
         let fits = self.0.len() + text.len() <= MAX_DEMANGLED_SIZE;
         fits.then(|| self.0.push_str(text)).ok_or(fmt::Error)
     }
+}
+
+/// Returns a function's name for people: demangled, or `func[INDEX]` if it has none.
+pub fn display_name(symbol: Option<&str>, index: FunctionIndex) -> String {
+    symbol.map_or_else(|| format!("func[{index}]"), |symbol| demangle(symbol).into_owned())
 }
 
 /// Returns what a function is called in every build: demangled, and without any hash.

@@ -35,7 +35,7 @@ pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offs
 #[doc(hidden)]
 pub mod internal {
     pub use crate::atomic_file::AtomicFile;
-    pub use crate::model::{display_name, sha256};
+    pub use crate::model::sha256;
     pub use crate::plan::{
         Candidate, CounterMap, FunctionPlan, HotnessCells, Layout, ModulePlan, PLAN_SECTION, Place,
         SpliceMap, TargetMap, Thresholds, code_checksum,

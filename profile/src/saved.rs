@@ -6,7 +6,7 @@ use crate::{
     CallSite, Error, FunctionIndex, Kinds, Loop, MethodProfile, ModuleIndex, Plan, Profile, Target,
 };
 use std::collections::HashMap;
-use wasm_tally_module::internal::{FlowGraph, Terminator, stable_name};
+use wasm_tally_module::{FlowGraph, Terminator, stable_name};
 
 /// A saved profile, in the terms of the module that is to use it: its indices and its offsets.
 ///

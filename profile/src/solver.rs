@@ -5,7 +5,7 @@
 //! The arcs without a counter form a forest, so peeling leaves solves them all.
 
 use std::collections::VecDeque;
-use wasm_tally_module::internal::FlowGraph;
+use wasm_tally_module::FlowGraph;
 
 #[derive(Clone, Copy, Default)]
 struct Junction {

@@ -1,7 +1,7 @@
 //! A function's flow graph as it is drawn.
 
 use crate::Original;
-use wasm_tally_module::internal::{Callee, EdgeKind, Terminator};
+use wasm_tally_module::{Callee, EdgeKind, Terminator};
 use wasm_tally_profile::{EdgeProfile, MethodProfile, Offset, Profile};
 
 /// Unlike in the counted graph, a call that always returned does not end a block.

@@ -5,7 +5,7 @@ use crate::numbers::grouped;
 use crate::terminal::{shorten, style};
 use anstyle::Style;
 use std::io::{self, Write};
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 
 /// In a terminal that leaves less for the text, rows wrap instead.
 const LEAST_TEXT_WIDTH: usize = 16;

@@ -8,7 +8,7 @@ use crate::terminal::style;
 use crate::timing::Consumer;
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{CallSite, Kind, MethodProfile, Offset};
 
 /// The targets that are listed for one call site.

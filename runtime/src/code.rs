@@ -3,7 +3,7 @@
 use crate::error::one_line;
 use crate::{Error, config};
 use std::ops::Range;
-use wasm_tally_module::internal::{Binary, CoreModule};
+use wasm_tally_module::{Binary, CoreModule};
 use wasm_tally_profile::{Plan, Storage, exports};
 use wasmparser::{BinaryReader, MemorySectionReader};
 use wasmtime::component::Component;

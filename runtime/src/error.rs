@@ -19,6 +19,10 @@ pub enum Error {
     /// The module was instrumented without what a call needs.
     #[error("the module was instrumented without {0}")]
     NotPlanned(&'static str),
+    /// The sampler cannot be started.
+    #[error("cannot sample: {0}")]
+    Sample(String),
+
     /// An instance's counters cannot be read.
     #[error("the counters cannot be read ({0}); keep them in a memory, not in globals")]
     Unreadable(String),

@@ -1,8 +1,8 @@
 //! Makes instances, and attaches their counters to the profiler.
 
 use crate::Profiler;
-use crate::core_instances::Marker;
 use crate::instance::{Counters, same_hook};
+use crate::internals::Marker;
 use crate::ledger::{StoreEntry, StoreKey};
 use crate::method_map::Subscribers;
 use crate::profiler::Shared;
@@ -29,12 +29,16 @@ impl Profiler {
         store: &mut Store<T>,
         linker: &Linker<T>,
     ) -> Result<Instance> {
-        self.enrol(store);
-        self.instantiate_enrolled(&mut store.as_context_mut(), linker)
+        self.prepare_store(store);
+        self.instantiate_in(&mut store.as_context_mut(), linker)
     }
 
-    /// Does the rest of [`Self::instantiate`], after [`Self::enrol`].
-    pub(crate) fn instantiate_enrolled<T: 'static>(
+    /// Does what [`Self::instantiate`] does where there is only a context, as in [`Feed::sample`](crate::Feed::sample).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate`], or if the store has not been through [`Self::prepare_store`].
+    pub fn instantiate_in<T: 'static>(
         &self,
         store: &mut StoreContextMut<'_, T>,
         linker: &Linker<T>,
@@ -60,7 +64,7 @@ impl Profiler {
         linker: &Linker<T>,
     ) -> Result<Instance> {
         let instance = linker.instantiate_async(&mut *store, self.expect_module()?).await?;
-        self.enrol(store);
+        self.prepare_store(store);
         if let Some(start) = self.attach_module(&mut store.as_context_mut(), instance)? {
             let call = self.begin_call(&*store);
             let result = start.call_async(&mut *store, &[], &mut []).await;
@@ -79,12 +83,16 @@ impl Profiler {
         store: &mut Store<T>,
         linker: &component::Linker<T>,
     ) -> Result<component::Instance> {
-        self.enrol(store);
-        self.instantiate_component_enrolled(&mut store.as_context_mut(), linker)
+        self.prepare_store(store);
+        self.instantiate_component_in(&mut store.as_context_mut(), linker)
     }
 
-    /// Does the rest of [`Self::instantiate_component`], after [`Self::enrol`].
-    pub(crate) fn instantiate_component_enrolled<T: 'static>(
+    /// Does what [`Self::instantiate_in`] does, for a component.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate_in`].
+    pub fn instantiate_component_in<T: 'static>(
         &self,
         store: &mut StoreContextMut<'_, T>,
         linker: &component::Linker<T>,
@@ -108,7 +116,7 @@ impl Profiler {
         linker: &component::Linker<T>,
     ) -> Result<component::Instance> {
         let (component, empty) = self.expect_component()?;
-        self.enrol(store);
+        self.prepare_store(store);
         let before = Instance::new_async(&mut *store, empty, &[]).await?;
         let call = self.begin_call(&*store);
         let result = linker.instantiate_async(&mut *store, component).await;
@@ -165,14 +173,18 @@ impl Profiler {
         self.0.traps.learn(instance.module(&*store), counters.module);
 
         let mut ledger = self.0.ledger();
-        let entry = ledger.stores.entry(StoreKey::of(store)).or_default();
+        let entry = ledger
+            .stores
+            .get_mut(&StoreKey::of(store))
+            .ok_or_else(|| format_err!("pass the store to `Profiler::prepare_store` first"))?;
         entry.instances.push(counters.into());
         entry.has_run = true;
         Ok(())
     }
 
-    /// Opens an entry for `store`, and arranges for it to be settled when the store is dropped.
-    pub(crate) fn enrol<T: 'static>(&self, store: &mut Store<T>) {
+    /// Watches `store` for traps, and arranges for its counts to be added up when it is dropped.
+    /// Only [`Self::instantiate_in`] and its like need this to be called first.
+    pub fn prepare_store<T: 'static>(&self, store: &mut Store<T>) {
         let key = StoreKey::of(store);
         let faults = match self.0.ledger().stores.entry(key) {
             Entry::Occupied(_) => return,

@@ -21,29 +21,28 @@
 mod address_map;
 mod code;
 mod config;
-mod core_instances;
+mod crash;
 mod error;
-#[cfg(feature = "host")]
-#[doc(hidden)]
-pub mod host;
 mod instance;
 mod instantiate;
+mod internals;
 mod ledger;
 mod method_map;
 mod profiler;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod registers;
 mod roles;
-#[cfg(feature = "host")]
 mod sampler;
 mod thresholds;
 mod trap;
 
 pub use config::{configure, configure_pooled};
+pub use crash::Crash;
 pub use error::Error;
 pub use method_map::{LineEntry, MethodEvent, MethodLoad, MethodMap};
 pub use profiler::{PendingCall, Profiler};
 pub use roles::Role;
+pub use sampler::{Event, Feed, Sampler, Sampling};
 pub use thresholds::{HotMethod, Scan};
 pub use wasm_tally_instrument::{Exports, Options, Placement, Storage};
 pub use wasm_tally_module::{DebugFiles, DebugInfo, Offset, SourceFrame};

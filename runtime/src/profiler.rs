@@ -95,7 +95,12 @@ impl Profiler {
         Self::from_plan(engine, plan?)
     }
 
-    pub(crate) fn from_plan(engine: &Engine, plan: Plan) -> Result<Self, Error> {
+    /// Compiles the binary of a `plan` that has been read already.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::new`].
+    pub fn from_plan(engine: &Engine, plan: Plan) -> Result<Self, Error> {
         config::check(engine)?;
         let code = Code::compile(engine, &plan)?;
         let marker = matches!(code, Code::Component(_))

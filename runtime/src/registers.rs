@@ -1,10 +1,5 @@
 //! Reads the registers that Linux saves for a signal handler.
 
-#![cfg_attr(
-    not(feature = "host"),
-    expect(unused_imports, dead_code, reason = "only the sampler walks stacks")
-)]
-
 pub(crate) use arch::{frame_pointer, program_counter, stack_pointer};
 
 /// How a thread stood to a system call when a signal arrived.

@@ -7,7 +7,7 @@ use std::path::Path;
 use wasmtime::{Instance, Module, Store};
 
 /// The sampler must not disturb any ending, however often it interrupts.
-const RATE: &str = if wasm_tally_runtime::host::CAN_SAMPLE { "10000" } else { "off" };
+const RATE: &str = if wasm_tally_runtime::Sampler::IS_SUPPORTED { "10000" } else { "off" };
 
 #[test]
 fn own_cases_give_their_stated_counts() {

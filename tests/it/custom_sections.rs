@@ -2,7 +2,7 @@
 
 use crate::support::{Folder, assert_valid, project_path};
 use wasm_tally_instrument::{Options, Placement, instrument};
-use wasm_tally_module::internal::Binary;
+use wasm_tally_module::Binary;
 
 fn custom_section_names(wasm: &[u8]) -> Vec<String> {
     Binary::parse(wasm).unwrap().modules[0]

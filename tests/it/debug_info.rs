@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use wasm_tally_bench::{Program, Subject};
 use wasm_tally_instrument::optimize;
-use wasm_tally_module::internal::Binary;
-use wasm_tally_module::{DebugFiles, DebugInfo, Offset};
+use wasm_tally_module::{Binary, DebugFiles, DebugInfo, Offset};
 use wasmparser::Operator;
 
 fn sample() -> Vec<u8> {

@@ -4,7 +4,7 @@ use crate::support::{Guest, project_path, setting};
 use fastrand::Rng;
 use std::time::{Duration, Instant};
 use wasm_tally_instrument::{Options, instrument};
-use wasm_tally_module::internal::Binary;
+use wasm_tally_module::Binary;
 use wasm_tally_profile::{
     Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Profile, Tally, Trap, TrapCause,
 };

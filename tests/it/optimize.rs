@@ -4,7 +4,7 @@ use crate::support::{
     Folder, Guest, Output, eager, function, method, project_path, required_folder, targets,
 };
 use wasm_tally_instrument::{Kind, OptimizeOptions, Optimized, Options, instrument, optimize};
-use wasm_tally_module::internal::Binary;
+use wasm_tally_module::Binary;
 use wasm_tally_profile::Profile;
 use wasmtime::Trap;
 

@@ -13,7 +13,7 @@ use wasm_encoder::{
     FunctionSection, GlobalSection, GlobalType, MemorySection, MemoryType, RefType, TableSection,
     TableType, TypeSection, ValType,
 };
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::CoreModule;
 use wasm_tally_profile::Storage;
 use wasm_tally_profile::internal::Layout;
 use wasmparser::FuncType;

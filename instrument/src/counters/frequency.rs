@@ -1,7 +1,7 @@
 //! Guesses how often each arc of a flow graph runs. A wrong guess costs time, never exactness.
 
 use std::ops::Range;
-use wasm_tally_module::internal::{Edge, EdgeKind, FlowGraph, Terminator};
+use wasm_tally_module::{Edge, EdgeKind, FlowGraph, Terminator};
 use wasm_tally_profile::EdgeProfile;
 
 const TRIPS_PER_LOOP: f32 = 8.0;

@@ -4,7 +4,7 @@ use super::additions::{Additions, Support};
 use super::cells::Cells;
 use crate::Exports;
 use wasm_encoder::{ConstExpr, ExportKind, Function, InstructionSink};
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::CoreModule;
 use wasm_tally_profile::exports;
 use wasm_tally_profile::internal::Layout;
 use wasmparser::ValType::{self, I32, I64};

@@ -17,8 +17,7 @@ mod survey;
 mod targets;
 
 use crate::{Error, Options, edit, matching, validate};
-use wasm_tally_module::internal::Binary;
-use wasm_tally_module::{ModuleIndex, to_binary};
+use wasm_tally_module::{Binary, ModuleIndex, to_binary};
 use wasm_tally_profile::Source;
 use wasm_tally_profile::internal::sha256;
 
@@ -85,7 +84,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
 
 /// The validator knows every limit on a module's sections, and is quick without the bodies.
 fn check_limits(wasm: &[u8]) -> Result<(), Error> {
-    if wasm.len() as u64 > wasm_tally_module::internal::MAX_FILE_SIZE {
+    if wasm.len() as u64 > wasm_tally_module::MAX_FILE_SIZE {
         return Err(Error::Limit("1 GiB for a module".to_owned()));
     }
     validate::outlines(wasm).map(drop).map_err(|error| Error::Limit(error.message().to_owned()))

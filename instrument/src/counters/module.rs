@@ -12,8 +12,7 @@ use crate::validate::Outline;
 use crate::{Error, Exports, Options};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use wasm_tally_module::internal::CoreModule;
-use wasm_tally_module::{FunctionIndex, ModuleIndex};
+use wasm_tally_module::{CoreModule, FunctionIndex, ModuleIndex};
 use wasm_tally_profile::internal::{Layout, ModulePlan, PLAN_SECTION, code_checksum};
 use wasm_tally_profile::{EdgeProfile, SavedProfile, Source, Storage};
 

@@ -1,7 +1,7 @@
 //! Chooses the arcs of a flow graph that get a counter.
 
 use crate::Options;
-use wasm_tally_module::internal::{EdgeKind, FlowGraph, Terminator};
+use wasm_tally_module::{EdgeKind, FlowGraph, Terminator};
 use wasm_tally_profile::{Kind, Placement};
 
 /// Tells for each arc whether to count it. `frequencies` is only called if it matters.

@@ -4,8 +4,8 @@ use super::cells::Incrementer;
 use super::{body, frequency, placement};
 use crate::tables::written_table;
 use crate::{Error, Options};
-use wasm_tally_module::Offset;
-use wasm_tally_module::internal::{Callee, CoreModule, FlowBuilder, Terminator};
+use wasm_tally_module::internal::FlowBuilder;
+use wasm_tally_module::{Callee, CoreModule, Offset, Terminator};
 use wasm_tally_profile::internal::FunctionPlan;
 use wasm_tally_profile::{EdgeProfile, Kind};
 use wasmparser::{

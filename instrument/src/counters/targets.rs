@@ -7,8 +7,7 @@
 use super::survey::Survey;
 use crate::tables;
 use std::collections::{BTreeSet, HashMap};
-use wasm_tally_module::FunctionIndex;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::{CoreModule, FunctionIndex};
 use wasm_tally_profile::internal::{Candidate, TargetMap};
 use wasmparser::types::Types;
 use wasmparser::{

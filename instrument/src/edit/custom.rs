@@ -3,8 +3,7 @@
 use super::EditedBody;
 use super::metadata::{self, BRANCH_HINT, Items, read_sized};
 use wasm_encoder::Encode;
-use wasm_tally_module::Offset;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::{CoreModule, Offset};
 use wasm_tally_profile::internal::SpliceMap;
 use wasmparser::{BinaryReader, CustomSectionReader, FunctionBody, Operator};
 

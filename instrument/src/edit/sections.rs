@@ -3,7 +3,7 @@
 use super::metadata::BRANCH_HINT;
 use std::ops::Range;
 use wasm_encoder::{Encode, Section, SectionId};
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::CoreModule;
 use wasmparser::{BinaryReader, CustomSectionReader};
 
 const PADDED_SIZE: usize = 5;

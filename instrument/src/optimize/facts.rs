@@ -2,7 +2,7 @@
 
 use crate::matching::methods_of;
 use std::collections::HashMap;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::CoreModule;
 use wasm_tally_profile::{FunctionIndex, MethodProfile, ModuleIndex, Offset, SavedProfile};
 use wasmparser::{FunctionBody, Operator};
 

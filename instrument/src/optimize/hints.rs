@@ -5,8 +5,7 @@ use super::{Job, Summary};
 use crate::edit::metadata::{self, Items};
 use std::collections::HashMap;
 use wasm_encoder::{CustomSection, Encode, Section, SectionId};
-use wasm_tally_module::Offset;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::{CoreModule, Offset};
 
 /// A branch must have run this often to be judged, and have gone one way in this share of its runs.
 const LEAST_BRANCH_RUNS: f64 = 100.0;

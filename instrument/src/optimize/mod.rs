@@ -15,8 +15,7 @@ pub use summary::Summary;
 
 use crate::{Error, edit, matching, validate};
 use facts::{Facts, Spots};
-use wasm_tally_module::internal::{Binary, CoreModule};
-use wasm_tally_module::{ModuleIndex, to_binary};
+use wasm_tally_module::{Binary, CoreModule, ModuleIndex, to_binary};
 use wasm_tally_profile::{Kind, Profile};
 
 /// A module or component that does what its original does.

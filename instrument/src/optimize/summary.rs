@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::CoreModule;
 use wasm_tally_profile::{FunctionIndex, ModuleIndex, NoProfile, SavedProfile};
 
 /// What [`optimize`](crate::optimize) did. It displays as a few lines for people.
@@ -73,8 +73,8 @@ impl fmt::Display for Summary {
         for ((things, why), count) in &self.left {
             writeln!(f, "{things} left, because {why}: {count}")?;
         }
-        self.notes.iter().try_for_each(|note| {
-            writeln!(f, "note: {}", wasm_tally_module::internal::Printable(note))
-        })
+        self.notes
+            .iter()
+            .try_for_each(|note| writeln!(f, "note: {}", wasm_tally_module::Printable(note)))
     }
 }

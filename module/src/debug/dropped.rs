@@ -1,6 +1,6 @@
 //! Finds the functions that the linker dropped. DWARF still lists them, at a tombstone address.
 
-use super::dwarf::Reader;
+use super::sections::Reader;
 use super::split::SplitDwarf;
 use gimli::{AttributeValue, DwAt, LineInstruction, LineRow, Result, UnitOffset, UnitRef};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +14,7 @@ const MAX_LINKS: usize = 4;
 
 /// A function that was compiled, but is not in the module.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct DroppedFunction {
     /// Its symbol.
     pub symbol: String,

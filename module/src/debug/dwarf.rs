@@ -2,16 +2,15 @@
 
 use super::dropped::{self, DroppedFunction};
 use super::fit::{self, Fit};
+use super::sections::{self, Reader};
 use super::split::SplitDwarf;
 use super::{SourceFrame, SourceSpan};
 use crate::Offset;
 use crate::core_module::CoreModule;
 use addr2line::{FrameIter, LookupContinuation, LookupResult};
-use gimli::{EndianSlice, LittleEndian, Result};
+use gimli::Result;
 use std::ops::Range;
 use std::sync::Arc;
-
-pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// An address as DWARF gives it.
 #[derive(Clone, Copy)]
@@ -24,18 +23,6 @@ pub(super) struct Dwarf<'a> {
     code_start: u64,
 }
 
-/// Returns the custom section called `name`, which is empty if there is none.
-pub(super) fn section<'a>(holder: &CoreModule<'a>, name: Option<&str>) -> Reader<'a> {
-    let section = name.and_then(|name| holder.custom_section(name));
-    Reader::new(section.map_or(&[], |section| section.data()), LittleEndian)
-}
-
-/// Reads the DWARF sections of `holder`, if it has any.
-pub(super) fn sections<'a>(holder: &CoreModule<'a>) -> Option<gimli::Dwarf<Reader<'a>>> {
-    holder.custom_section(".debug_info")?;
-    gimli::Dwarf::load(|id| Ok::<_, ()>(section(holder, Some(id.name())))).ok()
-}
-
 impl<'a> Dwarf<'a> {
     /// Reads the DWARF in `holder`, if it has any, for code that begins at `code_start`. The
     /// units that it only has skeletons of are looked for in `split_files`.
@@ -44,7 +31,7 @@ impl<'a> Dwarf<'a> {
         split_files: &[CoreModule<'a>],
         code_start: usize,
     ) -> Option<Result<Self>> {
-        let sections = Arc::new(sections(holder)?);
+        let sections = Arc::new(sections::load(holder)?);
         let read = || {
             Ok(Self {
                 context: addr2line::Context::from_arc_dwarf(sections.clone())?,

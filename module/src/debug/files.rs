@@ -1,9 +1,9 @@
 //! Finds the files that hold a module's debug information.
 
-use super::{dwarf, split};
+use super::{sections, split};
 use crate::Error;
 use crate::binary::Binary;
-use crate::input::MAX_FILE_SIZE;
+use crate::error::MAX_FILE_SIZE;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use wasmparser::BinaryReader;
@@ -62,7 +62,7 @@ impl DebugFiles {
             [&self.wasm].into_iter().chain(self.companions.iter().map(|each| &each.contents));
         let holders = files.flat_map(|file| Binary::parse(file)).flat_map(|binary| binary.modules);
         let skeletons =
-            holders.filter_map(|holder| split::skeletons(&dwarf::sections(&holder)?).ok());
+            holders.filter_map(|holder| split::skeletons(&sections::load(&holder)?).ok());
         let mut paths = Vec::new();
         for split::Skeleton { folder: built_in, file, .. } in skeletons.flatten() {
             let beside = folder.join(file.file_name().unwrap_or_default());

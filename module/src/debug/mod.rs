@@ -4,11 +4,14 @@ mod dropped;
 mod dwarf;
 mod files;
 mod fit;
+mod position;
+mod sections;
 mod source_map;
 mod split;
 
 pub use dropped::DroppedFunction;
 pub use files::DebugFiles;
+pub use position::{SourceFrame, SourceSpan};
 
 use crate::binary::Binary;
 use crate::core_module::CoreModule;
@@ -23,32 +26,6 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 const CODE_SECTION: u8 = 10;
-
-/// A place in the source, and the function that it is in.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct SourceFrame {
-    /// The function's symbol, if the debug information has it.
-    pub function: Option<String>,
-    /// The file, as the compiler recorded it.
-    pub file: String,
-    /// The line, from 1; 0 for code that the compiler ascribes to none.
-    pub line: u32,
-    /// The column, from 1; 0 if unknown.
-    pub column: u32,
-}
-
-/// A run of code that comes from one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SourceSpan<'a> {
-    /// The code.
-    pub offsets: Range<Offset>,
-    /// The file of the innermost frame.
-    pub file: &'a str,
-    /// Its line, from 1.
-    pub line: u32,
-}
 
 /// The debug information of an original file, parsed as it is asked for.
 ///
@@ -162,7 +139,6 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// Returns the functions that DWARF lists, and that the linker dropped.
-    #[doc(hidden)]
     pub fn dropped_functions(&self) -> Vec<DroppedFunction> {
         let all = self.modules.iter().filter_map(|module| module.dwarf.as_ref());
         all.filter_map(|dwarf| self.or_warn(dwarf.dropped_functions())).flatten().collect()

@@ -1,7 +1,7 @@
 //! Split DWARF. The module keeps the line table and a skeleton of each unit. Functions, and what
 //! was inlined into them, are in a `.dwo` file for each unit, or in one `.dwp` package of them.
 
-use super::dwarf::{Reader, section};
+use super::sections::{Reader, section};
 use crate::core_module::CoreModule;
 use gimli::{Dwarf, DwarfPackage, DwoId, Result, SectionId};
 use std::collections::HashMap;

@@ -4,7 +4,7 @@ use super::stored_edges::StoredEdges;
 use super::{ratio, total};
 use crate::{FunctionIndex, Offset};
 use serde::{Deserialize, Serialize};
-use wasm_tally_module::internal::{Block, Callee, Edge, EdgeKind, FlowGraph, Terminator};
+use wasm_tally_module::{Block, Callee, Edge, EdgeKind, FlowGraph, Terminator};
 
 /// How often each block of a function ran, and each way out of it was taken.
 ///

@@ -4,7 +4,7 @@ use super::{CallSite, EdgeProfile, ratio, total};
 use crate::{FunctionId, FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use wasm_tally_module::demangle;
+use wasm_tally_module::display_name;
 
 /// What one function did. A kind that was not collected is `None`, never zero.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,11 +64,6 @@ impl Loop {
     pub fn mean_trip_count(&self) -> Option<f64> {
         ratio(self.iterations(), self.entries)
     }
-}
-
-/// Returns a function's name for people: demangled, or `func[INDEX]` if it has none.
-pub fn display_name(symbol: Option<&str>, index: FunctionIndex) -> String {
-    symbol.map_or_else(|| format!("func[{index}]"), |symbol| demangle(symbol).into_owned())
 }
 
 impl MethodProfile {

@@ -12,7 +12,6 @@ pub use call_site::{CallSite, Morphism, Target};
 pub(crate) use edges::Cut;
 pub use edges::{Branch, Call, EdgeProfile, Handler, Switch, SwitchArm};
 pub(crate) use method::MethodCounts;
-pub use method::display_name;
 pub use method::{Loop, MethodProfile};
 pub use profile::{Caveat, Profile, Source, sha256};
 pub(crate) use profile::{ModuleProfile, StoredProfile};

@@ -185,7 +185,7 @@ impl Profile {
 
     /// Returns a function's name for people: demangled, or `func[INDEX]` if it has none.
     pub fn name(&self, module: ModuleIndex, function: FunctionIndex) -> String {
-        super::method::display_name(self.symbol(module, function), function)
+        wasm_tally_module::display_name(self.symbol(module, function), function)
     }
 
     /// Returns the entries of all functions, if they were collected.

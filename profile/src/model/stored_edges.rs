@@ -3,7 +3,7 @@
 use super::{Cut, EdgeProfile};
 use crate::{FunctionIndex, Offset};
 use serde::{Deserialize, Serialize};
-use wasm_tally_module::internal::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
+use wasm_tally_module::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 
 /// A variant's number and up to two operands.
 type Code = (u8, u32, u32);

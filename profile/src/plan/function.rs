@@ -1,10 +1,9 @@
 //! The plan of one function.
 
 use super::SpliceMap;
-use crate::model::display_name;
 use crate::{Error, FunctionIndex, Offset};
 use serde::{Deserialize, Serialize};
-use wasm_tally_module::internal::{Block, Edge, EdgeKind, FlowGraph, Node, Terminator};
+use wasm_tally_module::{Block, Edge, EdgeKind, FlowGraph, Node, Terminator, display_name};
 
 /// A function's identity and counters. The bulky parts stay packed until the function has run.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -22,7 +22,7 @@ use crate::{Error, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Offset
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use wasm_tally_module::internal::{Binary, CoreModule};
+use wasm_tally_module::{Binary, CoreModule};
 use wasmparser::{BinaryReader, FunctionBody};
 
 /// An instrumented module or component, with the meaning of its counters. Clones are cheap.
@@ -133,7 +133,7 @@ impl Plan {
         let symbol = self.module(module).and_then(|plan| {
             plan.imports.get(function.as_usize()).or_else(|| plan.function(function)?.name.as_ref())
         });
-        crate::model::display_name(symbol.map(String::as_str), function)
+        wasm_tally_module::display_name(symbol.map(String::as_str), function)
     }
 
     #[doc(hidden)]

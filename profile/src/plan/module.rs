@@ -4,7 +4,7 @@ use super::{FunctionPlan, Layout};
 use crate::{Error, FunctionIndex, Kinds, ModuleIndex, Source};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroU64;
-use wasm_tally_module::internal::{Callee, CoreModule};
+use wasm_tally_module::{Callee, CoreModule};
 
 /// The name of the custom section.
 pub const PLAN_SECTION: &str = "wasm-tally.plan";

@@ -8,7 +8,7 @@ use crate::{
     CallSite, EdgeProfile, Error, FunctionIndex, Kind, Kinds, Loop, MethodProfile, Offset, Target,
     solver,
 };
-use wasm_tally_module::internal::{Callee, EdgeKind, FlowGraph};
+use wasm_tally_module::{Callee, EdgeKind, FlowGraph};
 
 /// Returns the function's profile, and whether its counts agree with each other.
 pub(super) fn solve(

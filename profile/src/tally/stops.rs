@@ -7,7 +7,8 @@ use super::{Frame, Trap, TrapCause};
 use crate::model::Cut;
 use crate::plan::Place;
 use crate::{FunctionIndex, Kind, Offset, Plan};
-use wasm_tally_module::internal::{Access, Block, Terminator, is_counted};
+use wasm_tally_module::internal::{Access, is_counted};
+use wasm_tally_module::{Block, Terminator};
 use wasmparser::Operator;
 
 /// A correction to one function's counts.

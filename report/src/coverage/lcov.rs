@@ -5,7 +5,7 @@ use super::{Coverage, FileCoverage};
 use crate::Error;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, Write};
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 
 impl Coverage {
     /// Writes function, branch and line records, for `genhtml` and coverage services.

@@ -13,7 +13,7 @@ use crate::{Error, Original, SourceFiles};
 use filter::Spelling;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use wasm_tally_module::internal::{DroppedFunction, EdgeKind, FlowGraph};
+use wasm_tally_module::{DroppedFunction, EdgeKind, FlowGraph};
 use wasm_tally_profile::{Kind, MethodProfile, Profile};
 
 /// Counts by source line, code that never ran included. Profiles of different modules add up where

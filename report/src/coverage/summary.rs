@@ -7,7 +7,7 @@ use crate::table::Table;
 use crate::terminal::style;
 use crate::{Error, Terminal};
 use std::io::Write;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 
 impl Coverage {
     /// Writes how many of each file's lines, functions and branches ran.

@@ -1,7 +1,7 @@
 //! The names by which functions are matched.
 
 use crate::timing::Consumer;
-use wasm_tally_module::internal::stable_name;
+use wasm_tally_module::stable_name;
 use wasm_tally_profile::Profile;
 
 /// An index means nothing in another build, so functions that have only that are taken together.

@@ -7,7 +7,7 @@ use crate::table::{Section, Table};
 use crate::terminal::style;
 use std::cmp::Ordering;
 use std::io::{self, Write};
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 
 impl Diff<'_> {
     /// Writes the totals, the overlap, and the functions that changed most in each direction.

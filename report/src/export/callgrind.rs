@@ -6,7 +6,7 @@ use crate::timing::Consumer;
 use crate::{Error, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{Offset, Samples};
 
 /// What the format calls a file that is not known.

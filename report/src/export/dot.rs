@@ -5,7 +5,7 @@ use crate::numbers::{counted, grouped};
 use crate::terminal::shorten;
 use crate::{Error, Report, lookup};
 use std::io::Write;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 
 const CALLEES_SHOWN: usize = 4;
 /// Graphviz refuses very long strings, and C++ has such names.

@@ -9,7 +9,7 @@ use fxprof_processed_profile::{
 };
 use std::io::{self, Write};
 use std::time::UNIX_EPOCH;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::Samples;
 
 /// A weight has 31 bits, so a larger amount takes several samples, up to this many in a track.

@@ -9,7 +9,7 @@ mod pprof;
 use crate::Report;
 use crate::timing::Consumer;
 use std::collections::HashMap;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{MethodProfile, Offset, Profile};
 
 impl Report<'_> {

@@ -10,7 +10,7 @@ use prost::Message;
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{Offset, Samples};
 
 /// The fields of `perftools.profiles.Profile` that are used. Texts are positions in `strings`.

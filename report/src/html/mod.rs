@@ -78,5 +78,5 @@ fn pack(value: &impl Serialize) -> io::Result<String> {
 }
 
 fn printable(text: &str) -> String {
-    wasm_tally_module::internal::Printable(text).to_string()
+    wasm_tally_module::Printable(text).to_string()
 }

@@ -18,7 +18,7 @@ pub(crate) use source::NOT_FOUND;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::io::Write;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{FunctionId, MethodProfile, Profile, SampleRow, Samples};
 
 /// The form in which a function is listed.

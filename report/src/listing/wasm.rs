@@ -5,7 +5,7 @@ use super::margin::Margin;
 use crate::{Error, Original};
 use std::collections::HashMap;
 use wasm_encoder::{CodeSection, RawSection, SectionId};
-use wasm_tally_module::internal::{Binary, CoreModule};
+use wasm_tally_module::{Binary, CoreModule};
 use wasm_tally_profile::{MethodProfile, Offset};
 
 /// Deeper code is not indented further, since a `switch` can nest hundreds of blocks.

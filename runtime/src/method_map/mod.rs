@@ -2,10 +2,6 @@
 
 mod events;
 mod json;
-#[cfg(all(feature = "host", target_os = "linux"))]
-pub(crate) mod perf;
-#[cfg(feature = "host")]
-pub(crate) mod vtune;
 
 pub use events::MethodEvent;
 pub(crate) use events::Subscribers;

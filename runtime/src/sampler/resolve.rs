@@ -3,7 +3,7 @@
 use super::histogram::{Depth, Histogram, Leaf};
 use crate::Profiler;
 use std::collections::{BTreeSet, HashMap};
-use wasm_tally_module::internal::{Callee, FlowGraph};
+use wasm_tally_module::{Callee, FlowGraph};
 use wasm_tally_profile::{
     Activity, Amount, CompiledFunction, FunctionIndex, ImageId, NativeOffset, Plan, Profile,
     Samples, Spot,

@@ -1,6 +1,6 @@
 //! Finds an access that can only trap, which Cranelift has folded into the branch that leads to it.
 
-use wasm_tally_module::internal::{FlowGraph, Terminator};
+use wasm_tally_module::{FlowGraph, Terminator};
 use wasm_tally_profile::Offset;
 use wasm_tally_profile::internal::CounterMap;
 

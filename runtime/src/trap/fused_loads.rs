@@ -9,15 +9,13 @@ use super::alignment::{self, Instruction, Operation};
 use super::fault_log::Fault;
 use super::{folded_branch, in_bounds};
 use crate::code::Code;
-use object::{Object, ObjectSection};
+use crate::internals::ImageTables;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use wasm_tally_module::internal::{Access, is_control};
 use wasm_tally_profile::{Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan};
 use wasmparser::Operator;
 use wasmtime::Module;
-use wasmtime_environ::obj::{ELF_WASMTIME_ADDRMAP, ELF_WASMTIME_TRAPS};
-use wasmtime_environ::{CompiledTrap, Trap};
 
 /// What is known of each function that has had an out-of-bounds access.
 #[derive(Default)]
@@ -106,25 +104,15 @@ impl Function {
             function.jumps.extend(is_boundary.then_some(is_jump));
         }
 
-        let elf = object::File::parse(code.image()).ok()?;
-        let section = |name| elf.section_by_name(name)?.data().ok();
-        let address_map = section(ELF_WASMTIME_ADDRMAP)?;
+        let tables = ImageTables::of(code.image())?;
         let reported_at = |text_offset| {
-            let position =
-                wasmtime_environ::lookup_file_pos(address_map, text_offset)?.file_offset()?;
+            let position = tables.find_file_offset(text_offset)?;
             position.checked_sub(plan.module_start(frame.module) as u32).map(InstrumentedOffset)
         };
         let compiled =
             module.functions().find(|compiled| compiled.index.as_u32() == frame.function.0)?;
-        let text_offsets: Vec<usize> =
-            wasmtime_environ::iterate_traps(section(ELF_WASMTIME_TRAPS)?)?
-                .skip_while(|&(offset, _)| (offset as usize) < compiled.offset)
-                .take_while(|&(offset, _)| (offset as usize) < compiled.offset + compiled.len)
-                .filter_map(|(offset, trap)| {
-                    matches!(trap, CompiledTrap::Normal(Trap::MemoryOutOfBounds))
-                        .then_some(offset as usize)
-                })
-                .collect();
+        let text_offsets =
+            tables.memory_trap_sites(compiled.offset..compiled.offset + compiled.len)?;
 
         // A site without an offset is in the line of the branch or the site that follows it.
         let (mut next_offset, mut next_line) = (compiled.offset + compiled.len, 0);

@@ -5,7 +5,7 @@ use crate::Error;
 use std::ops::Range;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{BlockType, Encode, InstructionSink};
-use wasm_tally_module::internal::EdgeKind;
+use wasm_tally_module::EdgeKind;
 use wasmparser::{BrTable, Operator};
 
 impl Rewriter<'_> {

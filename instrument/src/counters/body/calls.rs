@@ -8,7 +8,7 @@ use crate::counters::helpers::Note;
 use crate::counters::targets::Exposure;
 use std::ops::Range;
 use wasm_encoder::{BlockType, MemArg};
-use wasm_tally_module::internal::Callee;
+use wasm_tally_module::Callee;
 use wasm_tally_profile::Kind;
 
 impl Rewriter<'_> {

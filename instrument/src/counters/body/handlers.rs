@@ -15,7 +15,7 @@ use super::Rewriter;
 use super::labels::{CountedHandler, wrapping};
 use std::ops::Range;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
-use wasm_tally_module::internal::{CoreModule, EdgeKind, FlowGraph};
+use wasm_tally_module::{CoreModule, EdgeKind, FlowGraph};
 use wasmparser::{
     BinaryReader, BlockType, Catch, FuncType, Operator, OperatorsReader, RefType, TryTable, ValType,
 };

@@ -1,7 +1,6 @@
 //! Tracks label depths, which shift inside a `try_table` that has been wrapped in blocks.
 
-use wasm_tally_module::FunctionIndex;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::{CoreModule, FunctionIndex};
 use wasmparser::{BlockType, FuncType};
 
 /// The original labels that are in scope, outermost first.

@@ -18,8 +18,7 @@ use labels::Labels;
 use scratch::Scratch;
 use std::ops::Range;
 use wasm_encoder::BlockType;
-use wasm_tally_module::FunctionIndex;
-use wasm_tally_module::internal::{CoreModule, Edge, EdgeKind, FlowGraph, Terminator};
+use wasm_tally_module::{CoreModule, Edge, EdgeKind, FlowGraph, FunctionIndex, Terminator};
 use wasm_tally_profile::internal::{CounterMap, Layout};
 use wasmparser::Operator;
 

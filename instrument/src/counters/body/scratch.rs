@@ -6,7 +6,7 @@ use crate::counters::survey::Survey;
 use crate::counters::targets::Exposure;
 use crate::edit::BodyEditor;
 use wasm_encoder::{Encode, HeapType, InstructionSink, RefType, ValType};
-use wasm_tally_module::internal::{Callee, EdgeKind, FlowGraph};
+use wasm_tally_module::{Callee, EdgeKind, FlowGraph};
 use wasm_tally_profile::internal::CounterMap;
 use wasmparser::FunctionBody;
 

@@ -15,8 +15,7 @@ use crate::Error;
 use std::collections::HashMap;
 use walrus::ir::{IfElse, Instr, InstrLocId, InstrSeqId};
 use walrus::{FunctionId, LocalFunction, Module};
-use wasm_tally_module::Offset;
-use wasm_tally_module::internal::Binary;
+use wasm_tally_module::{Binary, Offset};
 
 /// Small modules would otherwise have no room for anything.
 const LEAST_BUDGETED_SIZE: usize = 20_000;

@@ -10,8 +10,7 @@ use walrus::ir::{
     LocalSet, ReturnCall, ReturnCallIndirect, Unreachable, Value,
 };
 use walrus::{FunctionId, LocalId, TypeId, ValType};
-use wasm_tally_module::FunctionIndex;
-use wasm_tally_module::internal::CoreModule;
+use wasm_tally_module::{CoreModule, FunctionIndex};
 use wasmparser::ElementKind;
 
 /// A call is hot if it runs once in this many instructions.

@@ -5,7 +5,8 @@ use crate::optimize::{Summary, hints};
 use std::collections::{HashMap, HashSet};
 use std::sync::mpsc;
 use walrus::{FunctionId, Module, ModuleConfig};
-use wasm_tally_module::internal::{Binary, CoreModule, features};
+use wasm_tally_module::internal::features;
+use wasm_tally_module::{Binary, CoreModule};
 use wasmparser::Validator;
 use wasmparser::types::{CoreTypeId, Types};
 

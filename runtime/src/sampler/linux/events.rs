@@ -1,7 +1,6 @@
 //! perf events that signal this thread each time that their period is up.
 
-use super::check;
-use crate::sampler::{Event, EventKind};
+use crate::sampler::sampling::{Event, EventKind};
 use libc::{c_int, c_long, siginfo_t};
 use perf_event_open_sys::bindings as perf;
 use std::io;
@@ -67,4 +66,8 @@ pub(super) fn descriptor(info: &siginfo_t) -> c_int {
     }
     // SAFETY: this is how a `siginfo_t`, which is larger, begins for a signal from `O_ASYNC`.
     unsafe { (*std::ptr::from_ref(info).cast::<PollInfo>()).descriptor }
+}
+
+pub(super) fn check(result: c_int) -> io::Result<()> {
+    if result == -1 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

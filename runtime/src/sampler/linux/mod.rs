@@ -7,13 +7,15 @@ mod stack;
 mod ticks;
 
 use super::ring::Ring;
-use super::{FIRST_EVENT, Feed, TIME, WAITING};
+use super::sampling::{FIRST_EVENT, Sampling, TIME, WAITING};
 use crate::registers::system_call;
+use events::check;
 use libc::{c_int, c_void, siginfo_t, timespec};
 use stack::Stack;
 use std::cell::Cell;
 use std::io;
 use std::mem::zeroed;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -49,9 +51,14 @@ impl Source {
     ///
     /// The result must be dropped before `store` is.
     pub unsafe fn start<T: 'static>(
-        Feed { sampling, ring, texts }: Feed,
+        sampling: &Sampling,
+        ring: Arc<Ring>,
+        texts: Vec<Range<usize>>,
         store: &mut Store<T>,
     ) -> Result<Self, String> {
+        if !STATE.get().is_null() {
+            return Err("this thread is being sampled already".to_owned());
+        }
         let failed = |error: io::Error| format!("{error}; pass --sample-rate 0");
         // SAFETY: the stack is dropped with the source, and so before the store.
         let stack = unsafe { Stack::of_this_thread(store, texts) }.map_err(failed)?;
@@ -90,10 +97,6 @@ impl Drop for Source {
 /// A real-time signal, since those queue up: two events that come together both arrive.
 fn event_signal() -> c_int {
     libc::SIGRTMIN()
-}
-
-fn check(result: c_int) -> io::Result<()> {
-    if result == -1 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 fn install_handler() -> io::Result<()> {

@@ -2,18 +2,18 @@
 
 #![expect(unsafe_code)]
 
-use super::{MethodLoad, MethodMap};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use wasm_tally_module::internal::Printable;
+use wasm_tally_module::Printable;
+use wasm_tally_runtime::{MethodLoad, MethodMap};
 
 const CODE_LOAD: u32 = 0;
 const DEBUG_INFO: u32 = 2;
 
 /// Writes `/tmp/perf-PID.map`, where perf looks for it.
-pub(crate) fn write_map(map: &MethodMap) -> io::Result<()> {
+pub(super) fn write_map(map: &MethodMap) -> io::Result<()> {
     let mut out =
         BufWriter::new(create(Path::new(&format!("/tmp/perf-{}.map", std::process::id())))?);
     for method in map.methods() {
@@ -23,7 +23,7 @@ pub(crate) fn write_map(map: &MethodMap) -> io::Result<()> {
 }
 
 /// Writes `jit-PID.dump` into the current folder, for `perf inject --jit`.
-pub(crate) fn write_jitdump(map: &MethodMap) -> io::Result<()> {
+pub(super) fn write_jitdump(map: &MethodMap) -> io::Result<()> {
     const MAGIC: u32 = 0x4a69_5444;
     const HEADER_SIZE: u32 = 40;
     let machine = if cfg!(target_arch = "aarch64") {

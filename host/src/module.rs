@@ -1,6 +1,7 @@
 //! Links and calls a core module, with WASI preview 1.
 
-use super::{Context, Entry, HostError, Launch, UnknownImports, started};
+use crate::entry::{Context, Entry, started};
+use crate::{HostError, Launch, UnknownImports};
 use std::collections::HashSet;
 use wasm_tally_module::to_binary;
 use wasm_tally_profile::exports;
@@ -14,7 +15,7 @@ const COMMAND: &str = "_start";
 const REACTOR: &str = "_initialize";
 
 /// Returns the entry, and the providers that it will run.
-pub(super) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Module>), HostError> {
+pub(crate) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Module>), HostError> {
     let call = plan_call(module, launch)?;
     let mut linker = wasi_linker(module.engine()).map_err(HostError::setup)?;
     let compile = |wasm| Module::from_binary(module.engine(), &to_binary(wasm)?);
@@ -36,7 +37,7 @@ pub(super) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Modul
         }
         define_unknown(&mut linker, store, &module, unknown).map_err(HostError::link)?;
         linker.instantiate_pre(&module).map_err(HostError::link)?;
-        Ok(started(profiler.instantiate_enrolled(store, &linker))?.and_then(|instance| {
+        Ok(started(profiler.instantiate_in(store, &linker))?.and_then(|instance| {
             let result = call_export(store, instance, call);
             profiler.observe(store, result)
         }))

@@ -1,8 +1,11 @@
 //! Tells native profilers about the guest's code.
 
-use super::HostError;
-use crate::MethodMap;
-use crate::method_map::vtune;
+#[cfg(target_os = "linux")]
+mod perf;
+mod vtune;
+
+use crate::HostError;
+use wasm_tally_runtime::MethodMap;
 
 /// A native profiler's way of learning about generated code.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,9 +27,9 @@ impl Announcement {
     pub fn make(self, map: &MethodMap) -> Result<(), HostError> {
         let result = match self {
             #[cfg(target_os = "linux")]
-            Self::PerfMap => crate::method_map::perf::write_map(map),
+            Self::PerfMap => perf::write_map(map),
             #[cfg(target_os = "linux")]
-            Self::Jitdump => crate::method_map::perf::write_jitdump(map),
+            Self::Jitdump => perf::write_jitdump(map),
             #[cfg(not(target_os = "linux"))]
             Self::PerfMap | Self::Jitdump => Err(std::io::Error::other("perf runs only on Linux")),
             Self::Vtune => vtune::announce(map),

@@ -1,6 +1,6 @@
 //! Runs the guest on a thread of its own, while this one waits for a reason to stop.
 
-use super::{Ending, HostError};
+use crate::{Ending, HostError};
 use signal_hook::consts::signal::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -24,7 +24,7 @@ pub struct SignalGuard {
 }
 
 impl SignalGuard {
-    pub(super) fn new() -> Result<Self, HostError> {
+    pub(crate) fn new() -> Result<Self, HostError> {
         let guard = Self { received: Arc::default(), is_lifted: Arc::default() };
         for &signal in ENDING_SIGNALS.iter().filter(|&&signal| !is_kept_ignored(signal)) {
             signal_hook::flag::register_conditional_default(signal, guard.is_lifted.clone())
@@ -64,7 +64,7 @@ fn is_kept_ignored(_: i32) -> bool {
 }
 
 /// Returns what `guest` returns, or else why it was given up on.
-pub(super) fn supervise<R: Send + 'static>(
+pub(crate) fn supervise<R: Send + 'static>(
     guest: impl FnOnce() -> R + Send + 'static,
     guest_stack: usize,
     timeout: Option<Duration>,

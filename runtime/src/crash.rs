@@ -3,19 +3,18 @@
 use crate::Profiler;
 use crate::ledger::StoreKey;
 use std::fmt::{self, Display};
-use wasm_tally_module::internal::Printable;
-use wasm_tally_module::{DebugInfo, SourceFrame, demangle};
-use wasm_tally_profile::internal::display_name;
+use wasm_tally_module::{DebugInfo, Printable, SourceFrame, demangle, display_name};
 use wasm_tally_profile::{Frame, FunctionIndex, Offset};
-use wasmtime::{FrameInfo, WasmBacktrace};
+use wasmtime::{AsContext, FrameInfo, WasmBacktrace};
 
-/// What went wrong in the guest, and where.
+/// What went wrong in the guest, and where. It displays as a message and a backtrace.
+#[derive(Debug)]
 pub struct Crash {
-    pub(super) message: String,
+    message: String,
     frames: Vec<CrashFrame>,
 }
 
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 struct CrashFrame {
     name: String,
     offset: Option<Offset>,
@@ -27,14 +26,23 @@ struct CrashFrame {
     source: Vec<SourceFrame>,
 }
 
-impl Crash {
-    /// Describes the error that `profiler` last observed in `store`.
-    pub(super) fn describe(error: &wasmtime::Error, profiler: &Profiler, store: StoreKey) -> Self {
+impl Profiler {
+    /// Describes the `error` that was last passed to [`Self::observe`] for `store`, by the names and
+    /// offsets of the original file.
+    pub fn describe_crash(&self, store: impl AsContext, error: &wasmtime::Error) -> Crash {
         let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        let mut access = profiler.0.ledger().stores.get(&store).and_then(|entry| entry.bad_access);
+        let mut access =
+            self.0.ledger().stores.get(&StoreKey::of(&store)).and_then(|entry| entry.bad_access);
         let frames =
-            frames.iter().filter_map(|frame| CrashFrame::describe(frame, access.take(), profiler));
-        Self { message: error.root_cause().to_string(), frames: frames.collect() }
+            frames.iter().filter_map(|frame| CrashFrame::describe(frame, access.take(), self));
+        Crash { message: error.root_cause().to_string(), frames: frames.collect() }
+    }
+}
+
+impl Crash {
+    /// Returns what the engine or the host said.
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     /// Adds source lines, from the `debug` information of the original file.

@@ -1,6 +1,6 @@
 //! What the guest may see of the world.
 
-use super::HostError;
+use crate::HostError;
 use crate::error::one_line;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;

@@ -1,7 +1,7 @@
 //! Announces methods to VTune. Without a collector attached, that does nothing.
 
-use super::{MethodLoad, MethodMap};
 use std::io;
+use wasm_tally_runtime::{MethodLoad, MethodMap};
 
 /// Returns `(offset, line)` pairs, where each offset is the **end** of its line's code.
 ///
@@ -21,14 +21,13 @@ fn line_table(method: &MethodLoad) -> Vec<(u32, u32)> {
 
 #[cfg(all(target_arch = "x86_64", any(target_os = "linux", windows)))]
 #[expect(unsafe_code)]
-pub(crate) fn announce(map: &MethodMap) -> io::Result<()> {
+pub(super) fn announce(map: &MethodMap) -> io::Result<()> {
     use ittapi_sys::{
         LineNumberInfo, iJIT_Method_Load, iJIT_NotifyEvent,
         iJIT_jvm_event_iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED as LOAD,
     };
     use std::ffi::CString;
-    let c_string =
-        |text: &str| CString::new(wasm_tally_module::internal::Printable(text).to_string());
+    let c_string = |text: &str| CString::new(wasm_tally_module::Printable(text).to_string());
     for method in map.methods() {
         let (name, module) =
             (c_string(&method.name)?, c_string(&format!("wasm module {}", method.module))?);
@@ -57,7 +56,7 @@ pub(crate) fn announce(map: &MethodMap) -> io::Result<()> {
 }
 
 #[cfg(not(all(target_arch = "x86_64", any(target_os = "linux", windows))))]
-pub(crate) fn announce(_: &MethodMap) -> io::Result<()> {
+pub(super) fn announce(_: &MethodMap) -> io::Result<()> {
     let _ = line_table;
     Err(io::Error::new(io::ErrorKind::Unsupported, "VTune runs only on x86-64 Linux and Windows"))
 }
@@ -65,7 +64,7 @@ pub(crate) fn announce(_: &MethodMap) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{DebugFiles, DebugInfo, Options, Profiler, configure};
+    use wasm_tally_runtime::{DebugFiles, DebugInfo, Options, Profiler, configure};
     use wasmtime::{Config, Engine};
 
     #[test]

@@ -1,4 +1,3 @@
-use crate::error::one_line;
 use std::path::PathBuf;
 use wasmtime::UnknownImportError;
 
@@ -7,13 +6,10 @@ use wasmtime::UnknownImportError;
 pub enum HostError {
     /// It cannot be profiled.
     #[error(transparent)]
-    Runtime(#[from] crate::Error),
+    Runtime(#[from] wasm_tally_runtime::Error),
     /// The host cannot be set up.
     #[error("cannot set up the host: {0}")]
     Setup(String),
-    /// The sampler cannot be started.
-    #[error("cannot sample: {0}")]
-    Sample(String),
     /// A granted folder cannot be opened.
     #[error("cannot grant the folder {}: {}; check the path given to --dir", .0.display(), .1)]
     Folder(PathBuf, String),
@@ -67,15 +63,15 @@ fn offer(exported: &[String]) -> String {
 }
 
 impl HostError {
-    pub(super) fn setup(error: wasmtime::Error) -> Self {
+    pub(crate) fn setup(error: wasmtime::Error) -> Self {
         Self::Setup(one_line(&error))
     }
 
-    pub(super) fn preload(name: &str, error: &wasmtime::Error) -> Self {
+    pub(crate) fn preload(name: &str, error: &wasmtime::Error) -> Self {
         Self::Preload(name.to_owned(), one_line(error))
     }
 
-    pub(super) fn link(error: wasmtime::Error) -> Self {
+    pub(crate) fn link(error: wasmtime::Error) -> Self {
         let Some(import) = error.downcast_ref::<UnknownImportError>() else {
             return Self::Link(one_line(&error));
         };
@@ -91,4 +87,9 @@ impl HostError {
             alternative,
         }
     }
+}
+
+/// Joins an error's causes into one line.
+pub(crate) fn one_line(error: &wasmtime::Error) -> String {
+    format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -1,7 +1,8 @@
 //! Links and calls a component, with WASI 0.2.
 
-use super::{Entry, HostError, Launch, started};
+use crate::entry::{Entry, started};
 use crate::error::one_line;
+use crate::{HostError, Launch};
 use std::collections::VecDeque;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::wasm_wave::untyped::UntypedFuncCall;
@@ -10,7 +11,7 @@ use wasmtime_wasi::I32Exit;
 
 const COMMAND: &str = "wasi:cli/run@0.2.0";
 
-pub(super) fn link(component: &Component, launch: &Launch) -> Result<Entry, HostError> {
+pub(crate) fn link(component: &Component, launch: &Launch) -> Result<Entry, HostError> {
     if let Some((name, _)) = launch.preloads.first() {
         return Err(HostError::Preload(
             name.clone(),
@@ -37,7 +38,7 @@ pub(super) fn link(component: &Component, launch: &Launch) -> Result<Entry, Host
     linker.instantiate_pre(component).map_err(HostError::link)?;
 
     Ok(Box::new(move |profiler, store| {
-        Ok(started(profiler.instantiate_component_enrolled(store, &linker))?.and_then(|instance| {
+        Ok(started(profiler.instantiate_component_in(store, &linker))?.and_then(|instance| {
             let function =
                 instance.get_func(&mut *store, export).expect("the component exports it");
             let mut results = vec![Val::Bool(false); function.ty(&*store).results().len()];

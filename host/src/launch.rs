@@ -1,0 +1,69 @@
+//! What the user asks of a run.
+
+use crate::wasi::Grants;
+use std::time::Duration;
+use wasm_tally_runtime::{Sampling, configure};
+use wasmtime::{Cache, CacheConfig, Config, OptLevel, WasmFeatures};
+
+/// What to run, and what it may use.
+#[derive(Default)]
+pub struct Launch {
+    /// The guest's arguments, variables and folders.
+    pub grants: Grants,
+    /// The export to call instead of the command's entry point, and its arguments.
+    pub invoke: Option<(String, Vec<String>)>,
+    /// Modules that provide imports, by the name that they are imported under. They are not counted.
+    pub preloads: Vec<(String, Vec<u8>)>,
+    /// What stands in for an import that nothing provides.
+    pub unknown_imports: UnknownImports,
+    /// How the code is compiled.
+    pub codegen: Codegen,
+    /// Whether compiled code is kept in wasmtime's cache.
+    pub caches: bool,
+    /// When to stop the guest.
+    pub timeout: Option<Duration>,
+    /// The most bytes of stack that the guest may use, if not wasmtime's default.
+    pub max_stack: Option<usize>,
+    /// What to sample.
+    pub sampling: Sampling,
+}
+
+/// What stands in for an import that nothing provides. With neither, it is an error.
+#[derive(Clone, Copy, Default)]
+pub struct UnknownImports {
+    /// A function traps.
+    pub trap: bool,
+    /// A function returns zeros, and anything else is zero or empty.
+    pub are_zero: bool,
+}
+
+/// The settings of wasmtime's compiler that may differ from their defaults.
+#[derive(Clone, Copy, Default)]
+pub struct Codegen {
+    /// How much to optimise.
+    pub opt_level: Option<OptLevel>,
+    /// Whether to compile on one thread.
+    pub is_serial: bool,
+    /// Whether every NaN has the same bits.
+    pub canonical_nans: bool,
+    /// Whether relaxed SIMD gives the same results on every machine.
+    pub deterministic_simd: bool,
+}
+
+/// Returns the engine that `run` uses: every feature that wasmtime has, and no epochs or fuel.
+pub fn engine_config(launch: &Launch) -> Config {
+    let mut config = Config::new();
+    let features =
+        WasmFeatures::WASM3 | WasmFeatures::WIDE_ARITHMETIC | WasmFeatures::CUSTOM_PAGE_SIZES;
+    configure(&mut config).wasm_features(features, true);
+    // Without a folder to write to, compiling is merely slower.
+    config.cache(launch.caches.then(|| Cache::new(CacheConfig::new()).ok()).flatten());
+    let Codegen { opt_level, is_serial, canonical_nans, deterministic_simd } = launch.codegen;
+    opt_level.map(|level| config.cranelift_opt_level(level));
+    config.parallel_compilation(!is_serial).cranelift_nan_canonicalization(canonical_nans);
+    config.relaxed_simd_deterministic(deterministic_simd);
+    if let Some(size) = launch.max_stack {
+        config.max_wasm_stack(size).async_stack_size(size);
+    }
+    config
+}

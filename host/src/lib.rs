@@ -1,0 +1,24 @@
+//! The WASI host behind `wasm-tally run`. It serves the command line, and is not a stable interface.
+//!
+//! A [`Launch`] says what to run and what that may use. [`Guest::prepare`] compiles and links it, and
+//! [`Guest::run`] gives its [`Outcome`].
+
+mod announce;
+mod component;
+mod ending;
+mod entry;
+mod error;
+mod guest;
+mod launch;
+mod module;
+mod supervise;
+mod wasi;
+
+pub use announce::Announcement;
+pub use ending::Ending;
+pub use error::HostError;
+pub use guest::{Guest, Outcome};
+pub use launch::{Codegen, Launch, UnknownImports, engine_config};
+pub use supervise::SignalGuard;
+pub use wasi::{Grants, Network};
+pub use wasmtime::OptLevel;

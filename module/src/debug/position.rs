@@ -1,0 +1,30 @@
+//! Places in source files.
+
+use crate::Offset;
+use std::ops::Range;
+
+/// A place in the source, and the function that it is in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct SourceFrame {
+    /// The function's symbol, if the debug information has it.
+    pub function: Option<String>,
+    /// The file, as the compiler recorded it.
+    pub file: String,
+    /// The line, from 1; 0 for code that the compiler ascribes to none.
+    pub line: u32,
+    /// The column, from 1; 0 if unknown.
+    pub column: u32,
+}
+
+/// A run of code that comes from one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceSpan<'a> {
+    /// The code.
+    pub offsets: Range<Offset>,
+    /// The file of the innermost frame.
+    pub file: &'a str,
+    /// Its line, from 1.
+    pub line: u32,
+}

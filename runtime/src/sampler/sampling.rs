@@ -1,0 +1,109 @@
+//! What to sample.
+
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::str::FromStr;
+use std::time::Duration;
+use wasm_tally_profile::Samples;
+
+/// Raw samples name their metric by its position in [`Sampling::metrics`].
+pub(super) const TIME: usize = 0;
+pub(super) const WAITING: usize = 1;
+pub(super) const FIRST_EVENT: usize = 2;
+
+/// What to sample. The default is nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Sampling {
+    rate: Option<NonZeroU32>,
+    pub(super) events: Vec<Event>,
+}
+
+/// An event that the kernel counts, and how many of them one sample stands for. It parses from
+/// `page-faults`, `cycles`, `cache-misses` or `branch-misses`, with an optional `:PERIOD`.
+#[derive(Clone, Copy, Debug)]
+pub struct Event {
+    pub(super) kind: EventKind,
+    pub(super) period: NonZeroU64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum EventKind {
+    PageFaults,
+    Cycles,
+    CacheMisses,
+    BranchMisses,
+}
+
+/// Each event's name and default period. Primes keep samples from falling in step with a loop.
+const EVENTS: [(EventKind, &str, u64); 4] = [
+    (EventKind::PageFaults, "page-faults", 1),
+    (EventKind::Cycles, "cycles", 2_000_003),
+    (EventKind::CacheMisses, "cache-misses", 10_007),
+    (EventKind::BranchMisses, "branch-misses", 10_007),
+];
+
+impl FromStr for Event {
+    type Err = String;
+
+    /// Reads `NAME` or `NAME:PERIOD`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, period) =
+            text.split_once(':').map_or((text, None), |(name, period)| (name, Some(period)));
+        let known = EVENTS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name.trim()));
+        let &(kind, _, default) = known.ok_or_else(|| {
+            format!("the events are {}", EVENTS.map(|(_, name, _)| name).join(", "))
+        })?;
+        let period = period
+            .map_or(Some(default), |period| period.trim().parse().ok())
+            .and_then(NonZeroU64::new);
+        Ok(Self { kind, period: period.ok_or("the period must be a whole number from 1")? })
+    }
+}
+
+impl Event {
+    /// Tells whether both count the same thing.
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        EVENTS
+            .iter()
+            .filter(|(kind, ..)| *kind == self.kind)
+            .try_for_each(|(_, name, _)| f.write_str(name))
+    }
+}
+
+impl Sampling {
+    /// Samples time this often per second; 0 turns that off.
+    #[must_use]
+    pub fn rate(self, per_second: u32) -> Self {
+        Self { rate: NonZeroU32::new(per_second), ..self }
+    }
+
+    /// Samples these events too.
+    #[must_use]
+    pub fn events(self, events: impl IntoIterator<Item = Event>) -> Self {
+        Self { events: events.into_iter().collect(), ..self }
+    }
+
+    /// Tells whether there is anything to sample.
+    pub fn is_on(&self) -> bool {
+        self.rate.is_some() || !self.events.is_empty()
+    }
+
+    pub(super) fn interval(&self) -> Option<Duration> {
+        self.rate.map(|rate| Duration::from_secs(1) / rate.get())
+    }
+
+    /// Returns each metric's name and period, or `None` for one that is off.
+    pub(super) fn metrics(&self) -> Vec<Option<(String, u64)>> {
+        let time = [Samples::TIME, Samples::WAITING]
+            .map(|name| Some((name.to_owned(), self.interval()?.as_nanos() as u64)));
+        time.into_iter()
+            .chain(self.events.iter().map(|event| Some((event.to_string(), event.period.get()))))
+            .collect()
+    }
+}
