@@ -56,6 +56,7 @@ impl Merge {
             let earlier = files::read_profile(&self.output)?;
             if is_further_input(&earlier, sum.as_ref(), inputs.len()).about(&self.output)? {
                 add(&mut sum, earlier).about(&self.output)?;
+                eprintln!("wasm-tally: {} was in a folder of inputs, and is part of the sum", self.output.display());
             }
         }
         output.write(&sum.context("there is no profile to merge")?.to_bytes())?;
@@ -80,7 +81,7 @@ fn is_further_input(output: &Profile, sum: Option<&Profile>, count: usize) -> Re
     let timed = output.runs().filter(|(run, _)| !run.duration().is_zero());
     let (shared, own): (Vec<_>, Vec<_>) = timed.partition(|(run, _)| summed.contains(run));
     match (shared.len(), own.len()) {
-        (0, 1..) => Ok(true),
+        (0, 1) => Ok(true),
         (2.., 0) => Ok(false),
         (_, 0) if count > 1 && output == sum => Ok(false),
         _ => bail!(

@@ -6,7 +6,7 @@ import { DumpFile } from "./dump-file.mjs";
 import { thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
 import { Roster } from "./roster.mjs";
-import { SIGNAL_PATIENCE_MS, SignalWatch } from "./signals.mjs";
+import { SIGNAL_PATIENCE_MS, SignalWatch, restoreTerminal } from "./signals.mjs";
 import { findInterruption } from "./traps.mjs";
 
 /** How long a worker gets to answer, before the thread that ends it goes on. */
@@ -156,14 +156,17 @@ export class NodeHost {
       this.#savesEagerly = true;
       this.#saveSoon();
     }
-    worker.once("exit", () => {
+    const forget = () => {
       if (this.#savesEagerly) this.#saveSoon();
       if (this.#isAbsent(slot)) return;
       this.#children.delete(slot);
       // Whatever is left unsaved can answer no more. Its dump says so.
       for (const gone of this.#roster.findUnsaved(slot))
         this.#roster.statuses[gone] = this.#roster.Status.SAVED;
-    });
+    };
+    // Bun also announces the web's kind of worker.
+    if (worker instanceof EventTarget) worker.addEventListener("close", forget);
+    else worker.once("exit", forget);
   }
 
   /** @param {number} slot */
@@ -256,6 +259,7 @@ export class NodeHost {
   /** @param {Circumstances["interruption"]} interruption */
   #writeFinal(interruption) {
     this.#announce("SAVING");
+    if (this.#threads.isMainThread && this.#roster.signal[0] !== 0) restoreTerminal();
     const isAnyAbsent = [...this.#children].some((slot) => this.#isAbsent(slot));
     const doubt = isAnyAbsent ? "a worker did not load wasm-tally.mjs" : undefined;
     this.#isWriting = true;

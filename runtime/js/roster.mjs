@@ -34,7 +34,7 @@ export class Roster {
     this.deliveries = take(MAX_SIGNALS);
     /** The signal that is ending the process. */
     this.signal = take(1);
-    /** 1 once the signal thread listens, and -1 if it cannot. */
+    /** 1 once the signal thread listens, and -1 if it cannot. It adds 1 for each signal that it lets be. */
     this.signalThread = take(1);
   }
 

@@ -8,6 +8,7 @@ import { Roster } from "./roster.mjs";
 
 const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2", "SIGALRM"];
 const START_TIMEOUT_MS = 10_000;
+const LISTENER_POLL_MS = 100;
 /** How long a thread may take to answer, before the signal has its way. */
 export const SIGNAL_PATIENCE_MS = 2000;
 
@@ -29,9 +30,17 @@ function listenOnThread(roster, numbers, patience, load) {
       watcher.onsignal = () => {
         received++;
         // A listener may remove itself, but by then its call has been counted.
-        if (Atomics.load(roster.listeners, number) > 0 || Atomics.load(roster.deliveries, number) >= received)
+        if (
+          Atomics.load(roster.listeners, number) > 0 ||
+          Atomics.load(roster.deliveries, number) >= received
+        ) {
+          Atomics.add(roster.signalThread, 0, 1);
+          Atomics.notify(roster.signalThread, 0);
           return;
+        }
         Atomics.store(roster.signal, 0, number);
+        // The main thread restores the terminal, so it is asked even if it has run no wasm.
+        Atomics.compareExchange(roster.statuses, 0, roster.Status.SAVED, roster.Status.UNSAVED);
         const unsaved = roster.findUnsaved(0);
         if (unsaved.length > 0 && roster.ask(unsaved)) roster.waitFor(unsaved, patience);
         watcher.stop();
@@ -44,6 +53,11 @@ function listenOnThread(roster, numbers, patience, load) {
     Atomics.store(roster.signalThread, 0, state);
     Atomics.notify(roster.signalThread, 0);
   }
+}
+
+/** Takes the terminal out of raw mode, as Node's own handlers for SIGINT and SIGTERM do. */
+export function restoreTerminal() {
+  if (process.getBuiltinModule("node:tty").isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
 }
 
 /** Stands by on the main thread. A signal for which the program has a listener is left to that. */
@@ -100,7 +114,7 @@ export class SignalWatch {
     }
     this.worker.on("error", () => {}).unref();
     Atomics.wait(this.#roster.signalThread, 0, 0, START_TIMEOUT_MS);
-    return this.#roster.signalThread[0] === 1;
+    return this.#roster.signalThread[0] > 0;
   }
 
   /** @param {unknown} [added] The event that is about to get a listener. */
@@ -113,13 +127,14 @@ export class SignalWatch {
   #leaveToThread() {
     process.on("newListener", (name) => this.#countListeners(name));
     process.on("removeListener", () => this.#countListeners());
-    // A program that kills itself expects to go no further.
+    // A program that signals itself goes no further until the thread has judged the signal.
     patch(process, "kill", (kill, self, args) => {
+      const judged = Atomics.load(this.#roster.signalThread, 0);
       const result = kill.apply(self, args);
       const [pid, signal = "SIGTERM"] = args;
-      const number = Object.values(this.#numbers).find((each) => each === (this.#numbers[signal] ?? signal));
-      if (Number(pid) === process.pid && number && this.#roster.listeners[number] === 0) {
-        Atomics.wait(this.#roster.signalThread, 0, 1, START_TIMEOUT_MS);
+      const isWatched = Object.values(this.#numbers).includes(this.#numbers[signal] ?? signal);
+      if (isWatched && [0, process.pid].includes(Math.abs(pid))) {
+        Atomics.wait(this.#roster.signalThread, 0, judged, START_TIMEOUT_MS);
       }
       return result;
     });
@@ -138,7 +153,8 @@ export class SignalWatch {
       };
       // Libraries that find no listener but their own end the process, so ours gives way.
       let isGivingWay = false;
-      process.on("newListener", (event, listener) => {
+      // That comes first, or Node would stop catching the signal just after it had been asked to.
+      process.prependListener("newListener", (event, listener) => {
         if (event !== name || listener === end) return;
         isGivingWay = true;
         process.off(name, end);
@@ -148,6 +164,11 @@ export class SignalWatch {
         if (!isEnding && !isGivingWay && process.listenerCount(name) === 0) process.on(name, end);
       };
       process.on("removeListener", standIn);
+      // Bun does not announce that a listener has gone.
+      if (process.versions.bun) {
+        setInterval(standIn, LISTENER_POLL_MS).unref();
+        patch(process, "kill", (kill, self, args) => (standIn(), kill.apply(self, args)));
+      }
       standIn();
     }
   }

@@ -173,6 +173,8 @@ fn split_dwarf_gives_what_whole_dwarf_does() {
         folder.build_c("words", &[version, level], &[]);
         let whole = reports(&[]);
         assert!(!whole[0].contains("warning"), "{}", whole[0]);
+        folder.build_c("words", &[version, level, "-gsplit-dwarf=single"], &[]);
+        assert_eq!(reports(&[]), whole);
         folder.build_c("words", &[version, level, "-gsplit-dwarf"], &[]);
         assert_eq!(reports(&[]), whole);
 

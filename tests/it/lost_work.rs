@@ -24,6 +24,10 @@ fn merging_into_a_folder_of_inputs_counts_each_run_once() {
     assert_eq!([merge(), merge()], [2, 2]);
     run("d");
     assert_eq!(merge(), 3);
+
+    // A sum of runs that have since been replaced is not added to the new ones.
+    ["a", "c", "d"].into_iter().for_each(|name| drop(run(name)));
+    folder.refused(&["merge", "p", "-o", "p/b.tally"], &["b.tally", "delete it"]);
 }
 
 #[test]

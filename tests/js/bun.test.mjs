@@ -45,6 +45,24 @@ test("Bun saves when a signal ends it", async (t) => {
   assertCounts(folder.report(), "divide", 1, 6);
 });
 
+test("Bun saves when the program's listener raises its signal again", (t) => {
+  const folder = new Folder(t, BUN).module(MODULE);
+  const output = folder.script(`load().divide(1);
+    process.once("SIGTERM", () => process.kill(process.pid)).kill(process.pid);
+    setTimeout(() => {}, 5000);`);
+  assert.equal(output.signal, "SIGTERM");
+  assertCounts(folder.report(), "divide", 1, 6);
+});
+
+test("Bun keeps the counts of the web's kind of worker", (t) => {
+  const report = new Folder(t, BUN).module(MODULE).profile(`
+    await import(${JSON.stringify(RUNTIME)});
+    load().divide(1);
+    if (isMainThread) new globalThis.Worker(import.meta.url).onmessage = ({ target }) => target.terminate();
+    else setTimeout(() => postMessage(0), 50);`);
+  assertCounts(report, "divide", 2, 12);
+});
+
 test("Bun keeps the counts of a worker that is terminated while idle", (t) => {
   const report = new Folder(t, BUN).module(MODULE).profile(`
     await import(${JSON.stringify(RUNTIME)});

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
 import { describe, test } from "node:test";
-import { ENGINES, Folder, RUNTIME, assertCounts, assertInexact, exact, method, projectPath, succeeded } from "./support.mjs";
+import { ENGINES, Folder, NODE_20, RUNTIME, assertCounts, assertInexact, exact, method, projectPath, succeeded } from "./support.mjs";
 
 /** Each function calls `tick` 1,000 times, tells the host, and then never returns. */
 const STUCK = `(module
@@ -132,6 +132,40 @@ for (const engine of ENGINES) {
         setInterval(() => {}, 1000); ${READY}`);
       assert.deepEqual(await signalled(child, "SIGTERM"), [5, null]);
       assertCounts(folder.report(), "tick", 2000, 2000);
+    });
+
+    test("a signal that came while there was a listener does not end the process", (t) => {
+      const report = folderFor(t).profile(`${loadStuck("")} m.work();
+        const ignore = () => {};
+        for (let round = 0; round < 20; round++) {
+          process.on("SIGINT", ignore).kill(process.pid, "SIGINT");
+          process.off("SIGINT", ignore);
+        }`);
+      assertCounts(report, "tick", 1000, 1000);
+    });
+
+    test("the program's listener runs under the permission model", (t) => {
+      const folder = folderFor(t);
+      const permission = engine === NODE_20 ? "--experimental-permission" : "--permission";
+      const script = `${loadStuck("")} m.work();
+        process.on("SIGTERM", () => process.exit(5)).kill(process.pid);
+        setTimeout(() => {}, 5000);`;
+      assert.equal(folder.script(script, [permission, "--allow-fs-read=*", "--allow-fs-write=*"]).status, 5);
+      assertCounts(folder.report(), "tick", 1000, 1000);
+    });
+
+    test("a signal takes the terminal out of raw mode, as it does without the runtime", (t) => {
+      const folder = folderFor(t);
+      folder.write("raw.mjs", `import fs from "node:fs";
+        new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync("tiny.wasm"))).exports.run();
+        process.stdin.setRawMode(true);
+        process.kill(process.pid);`);
+      folder.module(`(module (func (export "run")))`, "tiny");
+      const onTerminal = `import pty, subprocess, sys, termios
+_, terminal = pty.openpty()
+print(subprocess.run(sys.argv[1:], stdin=terminal).returncode, bool(termios.tcgetattr(terminal)[3] & termios.ECHO))`;
+      const output = folder.run("python3", ["-c", onTerminal, engine.program, "--import", RUNTIME, "raw.mjs"]);
+      assert.equal(output.stdout, "-15 True\n");
     });
 
     test("a listener that raises its signal again ends the process there", async (t) => {

@@ -98,8 +98,13 @@ fn declarations<'a>(
 
 fn own_declarations(unit: UnitRef<'_, Reader<'_>>) -> Result<BTreeMap<Place, Option<String>>> {
     let (mut declared, mut entries) = (BTreeMap::new(), unit.entries());
+    let (mut inlined, mut is_dropped) = (BTreeSet::new(), false);
     while let Some(entry) = entries.next_dfs()? {
-        if entry.tag() != gimli::DW_TAG_subprogram {
+        let is_function = entry.tag() == gimli::DW_TAG_subprogram;
+        if is_function {
+            let start = entry.attr_value(gimli::DW_AT_low_pc).map(|start| unit.attr_address(start));
+            is_dropped = start.transpose()?.flatten().is_some_and(|start| start >= TOMBSTONE);
+        } else if is_dropped || entry.tag() != gimli::DW_TAG_inlined_subroutine {
             continue;
         }
         let inherited = |name| inherited(unit, entry.offset(), name);
@@ -109,15 +114,20 @@ fn own_declarations(unit: UnitRef<'_, Reader<'_>>) -> Result<BTreeMap<Place, Opt
         else {
             continue;
         };
+        if !is_function {
+            inlined.insert((file, line as u32));
+            continue;
+        }
         let symbol: &mut Option<String> = declared.entry((file, line as u32)).or_default();
-        let address = entry.attr_value(gimli::DW_AT_low_pc).map(|start| unit.attr_address(start));
-        if address.transpose()?.flatten().is_some_and(|address| address >= TOMBSTONE)
+        if is_dropped
             && let Some(name) =
                 inherited(gimli::DW_AT_linkage_name).or(inherited(gimli::DW_AT_name))
         {
             *symbol = Some(unit.attr_string(name)?.to_string_lossy().into_owned());
         }
     }
+    // A function lives on where it was inlined, even if no instruction there has its lines.
+    declared.extend(inlined.into_iter().map(|place| (place, None)));
     Ok(declared)
 }
 

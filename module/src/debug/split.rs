@@ -24,9 +24,10 @@ pub(super) struct SplitDwarf<'a> {
     pub missing: Vec<String>,
 }
 
-/// Tells whether `file` is a `.dwo` or a `.dwp`.
+/// Tells whether `file` is a `.dwo`, a `.dwp`, or an object file made with `-gsplit-dwarf=single`.
 pub(super) fn is_split_file(file: &CoreModule<'_>) -> bool {
-    file.custom_section(".debug_info.dwo").is_some() && file.custom_section(".debug_info").is_none()
+    let has = |name| file.custom_section(name).is_some();
+    has(".debug_info.dwo") && (!has(".debug_info") || has("linking"))
 }
 
 pub(super) fn skeletons(dwarf: &Dwarf<Reader<'_>>) -> Result<Vec<Skeleton>> {
