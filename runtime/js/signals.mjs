@@ -132,9 +132,12 @@ export class SignalWatch {
       const judged = Atomics.load(this.#roster.signalThread, 0);
       const result = kill.apply(self, args);
       const [pid, signal = "SIGTERM"] = args;
-      const isWatched = Object.values(this.#numbers).includes(this.#numbers[signal] ?? signal);
-      if (isWatched && [0, process.pid].includes(Math.abs(pid))) {
-        Atomics.wait(this.#roster.signalThread, 0, judged, START_TIMEOUT_MS);
+      const number = Object.values(this.#numbers).find((each) => each === (this.#numbers[signal] ?? signal));
+      if (number && [0, process.pid].includes(Math.abs(pid))) {
+        // With no listener, the verdict is the end of the process.
+        if (this.#roster.listeners[number] === 0)
+          Atomics.wait(this.#roster.listeners, number, 0, START_TIMEOUT_MS);
+        else Atomics.wait(this.#roster.signalThread, 0, judged, START_TIMEOUT_MS);
       }
       return result;
     });
