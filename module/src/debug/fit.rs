@@ -12,13 +12,14 @@ pub(super) enum Fit {
     Stale,
 }
 
-/// Judges the ranges of code that DWARF's units claim. Each must begin and end with a function.
+/// Judges the ranges of code that DWARF's units claim. Each must begin and end with a function,
+/// unless a tool that keeps DWARF true has inlined calls.
 pub(super) fn of_ranges(module: &CoreModule<'_>, claims: Vec<Range<Offset>>) -> Fit {
     /// With more misfits than one in this many, those that do fit may do so by chance.
     const TOLERANCE: usize = 10;
     let bodies = &module.bodies;
     let total = claims.len();
-    let (mut misfits, mut is_doubted) = (0, vec![false; bodies.len()]);
+    let (mut misfits, mut is_doubted) = (Vec::new(), vec![false; bodies.len()]);
     for claim in claims {
         let first = bodies.partition_point(|body| body.end <= claim.start.as_usize());
         let last = bodies.partition_point(|body| body.end < claim.end.as_usize());
@@ -29,15 +30,41 @@ pub(super) fn of_ranges(module: &CoreModule<'_>, claims: Vec<Range<Offset>>) -> 
                 .get_operators_reader()
                 .is_ok_and(|operators| claim.start.as_usize() <= operators.original_position());
         if !(begins_well && bodies.get(last).is_some_and(|body| body.end == claim.end.as_usize())) {
-            misfits += 1;
+            misfits.push((first, claim));
             is_doubted[first..(last + 1).min(bodies.len())].fill(true);
         }
     }
-    if misfits * TOLERANCE > total {
+    if are_pieces_of_functions(module, &mut misfits) {
+        return Fit::AllBut(Vec::new());
+    }
+    if misfits.len() * TOLERANCE > total {
         return Fit::Stale;
     }
     let doubted = bodies.iter().zip(is_doubted).filter(|(_, is_doubted)| *is_doubted);
     Fit::AllBut(doubted.map(|(body, _)| Offset::at(body.start)..Offset::at(body.end)).collect())
+}
+
+/// Inlining splits a function into pieces, each a run of whole operators in one body. Stale ranges
+/// do not all look like that, though a single one may. Each comes with the body where it begins.
+fn are_pieces_of_functions(module: &CoreModule<'_>, ranges: &mut [(usize, Range<Offset>)]) -> bool {
+    ranges.sort_unstable_by_key(|(position, _)| *position);
+    ranges.len() > 1
+        && ranges.chunk_by(|a, b| a.0 == b.0).all(|pieces| {
+            let position = pieces[0].0;
+            let Some(body) = module.bodies.get(position) else { return false };
+            let starts = operator_starts(module, position);
+            let is_operator = |offset: Offset| starts.binary_search(&offset.as_usize()).is_ok();
+            pieces.iter().all(|(_, piece)| {
+                (is_operator(piece.start) || piece.start.as_usize() <= body.start)
+                    && (is_operator(piece.end) || piece.end.as_usize() == body.end)
+            })
+        })
+}
+
+fn operator_starts(module: &CoreModule<'_>, position: usize) -> Vec<usize> {
+    let operators = module.body(position).get_operators_reader().into_iter();
+    let operators = operators.flat_map(|operators| operators.into_iter_with_offsets());
+    operators.map_while(|operator| Some(operator.ok()?.1)).collect()
 }
 
 /// Judges the sorted `offsets` of a source map. Those of another build often point into the middle
@@ -54,9 +81,7 @@ pub(super) fn are_operators(module: &CoreModule<'_>, offsets: &[u32]) -> bool {
     for in_body in checked.chunk_by(|a, b| body_of(a) == body_of(b)) {
         let position = body_of(&in_body[0]);
         let Some(range) = bodies.get(position) else { continue };
-        let operators = module.body(position).get_operators_reader().into_iter();
-        let operators = operators.flat_map(|operators| operators.into_iter_with_offsets());
-        let starts: Vec<_> = operators.map_while(|operator| Some(operator.ok()?.1)).collect();
+        let starts = operator_starts(module, position);
         // A mapping may also mark a function's size or its locals, or where it ends.
         let header = range.start.saturating_sub(5)..*starts.first().unwrap_or(&range.end);
         let fits = |&&offset: &&usize| {
