@@ -56,7 +56,10 @@ impl Merge {
             let earlier = files::read_profile(&self.output)?;
             if is_further_input(&earlier, sum.as_ref(), inputs.len()).about(&self.output)? {
                 add(&mut sum, earlier).about(&self.output)?;
-                eprintln!("wasm-tally: {} was in a folder of inputs, and is part of the sum", self.output.display());
+                eprintln!(
+                    "wasm-tally: {} was in a folder of inputs, and is part of the sum",
+                    self.output.display()
+                );
             }
         }
         output.write(&sum.context("there is no profile to merge")?.to_bytes())?;

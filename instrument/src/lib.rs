@@ -13,17 +13,19 @@
 //!
 //! [`optimize`] writes hints. With the feature `restructure`, it also promotes and inlines calls.
 
-mod counters;
 mod edit;
+mod emit;
 mod error;
 mod matching;
 mod optimize;
 mod options;
+mod probes;
+mod rewrite;
 mod tables;
 mod validate;
 
-pub use counters::{Instrumented, instrument};
 pub use error::Error;
 pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
 pub use options::{Exports, Options};
+pub use rewrite::{Instrumented, instrument};
 pub use wasm_tally_profile::{Kind, Kinds, Placement, Profile, Storage};

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use wasm_tally_module::{
     Binary, CoreModule, FlowGraph, FunctionIndex, ModuleIndex, Offset, function_names,
 };
-use wasm_tally_profile::internal::{FunctionPlan, ModuleShape, sha256};
+use wasm_tally_plan::{FunctionPlan, sha256};
+use wasm_tally_profile::internal::ModuleShape;
 use wasm_tally_profile::{Kind, Kinds, MethodProfile, Profile, SavedProfile};
 
 /// Names that take the place of those in the module.
@@ -56,7 +57,7 @@ pub(crate) fn apply(
             let body = module.body(position);
             function.into_validator(Default::default()).validate(&body)?;
             let range = (Offset::at(body.range().start), Offset::at(body.range().end));
-            Ok(FunctionPlan::new(range, &FlowGraph::of(&body)?, &[], 0).named(name))
+            Ok(FunctionPlan::new(range, &FlowGraph::of(&body)?).named(name))
         });
         modules.push((index, imports, plans.collect::<Result<Vec<_>, Error>>()?));
     }

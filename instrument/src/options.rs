@@ -1,7 +1,7 @@
 use crate::matching::Symbols;
 use std::num::NonZeroU64;
 use std::sync::Arc;
-use wasm_tally_profile::internal::Thresholds;
+use wasm_tally_plan::parts::thresholds::Limits;
 use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, Storage};
 
 /// What instrumenting adds to a module's exports. A component's own exports never change.
@@ -24,7 +24,7 @@ pub struct Options {
     pub(crate) guide: Option<Arc<Profile>>,
     pub(crate) storage: Storage,
     pub(crate) exports: Exports,
-    pub(crate) thresholds: Option<Thresholds>,
+    pub(crate) thresholds: Option<Limits>,
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
     pub(crate) symbols: Arc<Symbols>,
@@ -87,7 +87,7 @@ impl Options {
     /// moment that a function's entries or backedges reach these counts.
     #[must_use]
     pub fn thresholds(self, entries: NonZeroU64, backedges: NonZeroU64) -> Self {
-        Self { thresholds: Some(Thresholds { entries, backedges }), ..self }
+        Self { thresholds: Some(Limits { entries, backedges }), ..self }
     }
 
     /// Places counters so that another thread can read entries and backedges without solving.

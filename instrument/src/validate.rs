@@ -3,8 +3,8 @@
 use crate::Error;
 use wasm_tally_module::CoreModule;
 use wasm_tally_module::internal::features;
+use wasm_tally_plan::PLAN_SECTION;
 use wasm_tally_profile::exports;
-use wasm_tally_profile::internal::PLAN_SECTION;
 use wasmparser::types::Types;
 use wasmparser::{
     Encoding, FuncToValidate, Parser, Payload, ValidPayload, Validator, ValidatorResources,

@@ -62,3 +62,10 @@ pub enum Error {
     )]
     ForeignCounters(String),
 }
+
+impl Error {
+    #[doc(hidden)]
+    pub fn newer(what: &'static str, found: u32, supported: u32) -> Self {
+        Self::Newer { what, found, supported }
+    }
+}

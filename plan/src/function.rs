@@ -1,11 +1,13 @@
 //! The plan of one function.
 
-use super::SpliceMap;
-use crate::{Error, FunctionIndex, Offset};
+use crate::error::Error;
+use crate::splices::SpliceMap;
 use serde::{Deserialize, Serialize};
-use wasm_tally_module::{Block, Edge, EdgeKind, FlowGraph, Node, Terminator, display_name};
+use wasm_tally_module::{
+    Block, Edge, EdgeKind, FlowGraph, FunctionIndex, Node, Offset, Terminator, display_name,
+};
 
-/// A function's identity and counters. The bulky parts stay packed until the function has run.
+/// A function's identity and flow graph. The bulky parts stay packed until the function has run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FunctionPlan {
     /// The name as the module spells it.
@@ -16,30 +18,21 @@ pub struct FunctionPlan {
     pub checksum: u64,
     /// Why its code is unchanged, if it could not be instrumented.
     pub left_alone: Option<String>,
-    /// How many counters it has.
-    pub counters: u32,
-    /// How many of its indirect calls have value counters: all or none.
-    pub sites: u32,
     /// A [`PackedGraph`].
     #[serde(with = "serde_bytes")]
-    graph: Vec<u8>,
+    pub(crate) graph: Vec<u8>,
     /// A packed [`SpliceMap`].
     #[serde(with = "serde_bytes")]
-    splices: Vec<u8>,
+    pub(crate) splices: Vec<u8>,
 }
-
-/// For each arc of a flow graph, the position of its counter among the function's.
-pub type CounterMap = Vec<Option<u32>>;
 
 /// A flow graph in differences, which take a byte or two each.
 #[derive(Serialize, Deserialize)]
-struct PackedGraph {
+pub(crate) struct PackedGraph {
     /// Bytes since the last block, bytes to the last operator, weight and terminator.
     blocks: Vec<(u32, u32, u32, Terminator)>,
     /// Where it begins, from where the previous edge does; where it ends, from where it begins.
     edges: Vec<(u32, u32, EdgeKind)>,
-    /// A bit for each arc that has a counter, lowest first.
-    counted: Vec<u8>,
 }
 
 /// Gives 0 for the outside, and otherwise 1 more than the zigzag distance from `base`.
@@ -56,8 +49,8 @@ fn unpack_node(packed: u32, base: u32) -> Node {
 }
 
 impl FunctionPlan {
-    /// Plans a counter on each arc of `graph` for which `counted` is true.
-    pub fn new(body: (Offset, Offset), graph: &FlowGraph, counted: &[bool], sites: u32) -> Self {
+    /// Packs the flow graph of the function at `body`.
+    pub fn new(body: (Offset, Offset), graph: &FlowGraph) -> Self {
         let (mut offset, mut base) = (body.0, 0);
         let blocks = graph.blocks.iter().map(|block| {
             let gap = block.start.0 - std::mem::replace(&mut offset, block.last).0;
@@ -68,14 +61,7 @@ impl FunctionPlan {
             base = edge.from.unwrap_or(base);
             (from, pack_node(edge.to, base), edge.kind)
         });
-        let bits = counted
-            .chunks(8)
-            .map(|eight| eight.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit)));
-        let packed = PackedGraph {
-            blocks: blocks.collect(),
-            edges: edges.collect(),
-            counted: bits.collect(),
-        };
+        let packed = PackedGraph { blocks: blocks.collect(), edges: edges.collect() };
         let mut bytes = postcard::to_stdvec(&packed).expect("writing to memory cannot fail");
         bytes.shrink_to_fit();
         Self {
@@ -83,8 +69,6 @@ impl FunctionPlan {
             body,
             checksum: graph.checksum(),
             left_alone: None,
-            counters: counted.iter().filter(|&&bit| bit).count() as u32,
-            sites,
             graph: bytes,
             splices: Vec::new(),
         }
@@ -105,12 +89,12 @@ impl FunctionPlan {
         ))
     }
 
-    /// Unpacks the flow graph and its counters.
+    /// Unpacks the flow graph.
     ///
     /// # Errors
     ///
     /// Fails if the plan is damaged.
-    pub fn graph(&self) -> Result<(FlowGraph, CounterMap), Error> {
+    pub fn graph(&self) -> Result<FlowGraph, Error> {
         let damaged = || Error::DamagedPlan("a flow graph is malformed".to_owned());
         let packed: PackedGraph = postcard::from_bytes(&self.graph).map_err(|_| damaged())?;
         let (mut offset, mut base) = (self.body.0, 0);
@@ -125,18 +109,7 @@ impl FunctionPlan {
             Edge { from, to: unpack_node(to, base), kind }
         });
         let graph = FlowGraph { blocks: blocks.collect(), edges: edges.collect() };
-
-        let mut counters = 0;
-        let number = |arc: usize| {
-            let is_counted =
-                packed.counted.get(arc / 8).is_some_and(|byte| byte >> (arc % 8) & 1 == 1);
-            counters += u32::from(is_counted);
-            is_counted.then(|| counters - 1)
-        };
-        let map = (0..graph.arc_count()).map(number).collect();
-        (graph.is_well_formed() && counters == self.counters)
-            .then_some((graph, map))
-            .ok_or_else(damaged)
+        graph.is_well_formed().then_some(graph).ok_or_else(damaged)
     }
 
     /// Records how the body was edited, as [`SpliceMap::pack`] gives it.
@@ -152,10 +125,5 @@ impl FunctionPlan {
     pub fn splices(&self) -> Result<SpliceMap, Error> {
         SpliceMap::unpack(self.body.0, &self.splices)
             .ok_or_else(|| Error::DamagedPlan("an offset map is malformed".to_owned()))
-    }
-
-    /// Returns the packed graph, for the hash that identifies a plan.
-    pub fn packed_graph(&self) -> &[u8] {
-        &self.graph
     }
 }

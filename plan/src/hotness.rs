@@ -1,7 +1,10 @@
 //! Reads entries and backedges straight from their cells, without solving.
 
-use super::{Layout, Plan};
-use crate::{Error, FunctionIndex, Kind, ModuleIndex};
+use crate::error::Error;
+use crate::instrumented::Plan;
+use crate::kinds::Kind;
+use crate::parts::edges::Edges;
+use wasm_tally_module::{FunctionIndex, ModuleIndex};
 
 /// The cells that tell how hot one function is.
 #[derive(Clone, Debug)]
@@ -23,19 +26,25 @@ impl HotnessCells {
     /// Fails if the plan is damaged.
     pub fn of(plan: &Plan) -> Result<Option<Vec<Self>>, Error> {
         let kinds = plan.kinds();
-        let is_solved =
-            kinds.contains(Kind::Edge) && !plan.modules().all(|module| module.has_direct_hotness);
-        if is_solved || !(kinds.contains(Kind::Entry) || kinds.contains(Kind::Backedge)) {
+        if !(kinds.contains(Kind::Entry) || kinds.contains(Kind::Backedge)) {
             return Ok(None);
         }
         let mut all = Vec::new();
         for module in plan.modules() {
-            for (index, function, first_counter, _) in module.numbered_functions() {
-                let (graph, counters) = function.graph()?;
+            let edges = module.parts.get::<Edges>();
+            let Some(edges) =
+                edges.filter(|edges| edges.has_direct_hotness || !kinds.contains(Kind::Edge))
+            else {
+                return Ok(None);
+            };
+            for (position, (index, function)) in module.indexed_functions().enumerate() {
+                let graph = function.graph()?;
+                let counters = edges.counter_map(position, &graph)?;
+                let first_cell = edges.first_cell + edges.counters.of(position).start;
                 let cell = |arc: usize, kind| {
                     counters[arc]
                         .filter(|_| kinds.contains(kind))
-                        .map(|counter| Layout::FIRST_COUNTER + first_counter + counter)
+                        .map(|counter| first_cell + counter)
                 };
                 let loops = graph.loops().filter_map(|(fall_in, header)| {
                     cell(header, Kind::Backedge).zip(cell(graph.edge_arc(fall_in), Kind::Backedge))

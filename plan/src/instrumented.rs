@@ -1,28 +1,17 @@
-//! The counter plan: what each counter of an instrumented module means.
-//!
-//! The rewriter stores it in a custom section of each core module. It is never recomputed, so
-//! placement may change between releases. See `docs/instrumented-modules.md`.
+//! An instrumented file, with the plans of its core modules.
 
-pub mod exports;
-mod function;
-mod hotness;
-mod layout;
-mod module;
-mod splices;
-
-pub use function::{CounterMap, FunctionPlan};
-pub use hotness::HotnessCells;
-pub use layout::Layout;
-pub use module::{
-    Candidate, ModulePlan, PLAN_SECTION, Placement, Storage, TargetMap, Thresholds, code_checksum,
-};
-pub use splices::{Place, SpliceMap};
-
-use crate::{Error, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Offset, Source};
+use crate::error::Error;
+use crate::exports;
+use crate::kinds::Kinds;
+use crate::module::ModulePlan;
+use crate::section::PLAN_SECTION;
+use crate::source::Source;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use wasm_tally_module::{Binary, CoreModule};
+use wasm_tally_module::{
+    Binary, CoreModule, FunctionIndex, InstrumentedOffset, ModuleIndex, Offset,
+};
 use wasmparser::{BinaryReader, FunctionBody};
 
 /// An instrumented module or component, with the meaning of its counters. Clones are cheap.

@@ -1,6 +1,6 @@
 //! The kinds of counter.
 
-use crate::Error;
+use crate::error::Error;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;

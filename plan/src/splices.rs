@@ -1,6 +1,6 @@
 //! The map between a function's original bytes and its instrumented ones.
 
-use crate::Offset;
+use wasm_tally_module::Offset;
 
 /// The edits that turned a body into its instrumented form, by rising offset.
 ///

@@ -77,7 +77,7 @@ impl Tally {
             return Err(Error::DamagedDump(format!("it does not say {FORMAT:?} and a version")));
         }
         if header.version > VERSION {
-            return Err(Error::Newer { what: "dump", found: header.version, supported: VERSION });
+            return Err(Error::newer("dump", header.version, VERSION));
         }
         let dump: Dump = serde_json::from_slice(json).map_err(damaged)?;
 
@@ -134,7 +134,7 @@ impl Tally {
     }
 
     fn cell_count(&self, module: ModuleIndex) -> usize {
-        self.plan().module(module).map_or(0, |plan| plan.layout.cells() as usize)
+        self.plan().module(module).map_or(0, |plan| plan.cells as usize)
     }
 
     fn dense(&self, module: ModuleIndex, sparse: &SparseCells) -> Vec<u64> {

@@ -74,6 +74,6 @@ fn split_header(bytes: &[u8]) -> Result<(u32, &[u8]), Error> {
     match u32::from_le_bytes(*version) {
         VERSION => Ok((u32::from_le_bytes(*checksum), body)),
         0 => Err(Error::DamagedProfile("its version is 0".to_owned())),
-        found => Err(Error::Newer { what: "profile", found, supported: VERSION }),
+        found => Err(Error::newer("profile", found, VERSION)),
     }
 }

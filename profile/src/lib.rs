@@ -6,23 +6,17 @@
 
 mod atomic_file;
 mod dump;
-mod error;
 mod file;
-mod kinds;
 mod model;
-mod plan;
 mod samples;
 mod saved;
-mod solver;
+mod solve;
 mod tally;
 
-pub use error::Error;
-pub use kinds::{Kind, Kinds};
 pub use model::{
     Branch, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler, Loop, MethodProfile,
-    Morphism, Profile, Run, Source, Switch, SwitchArm, Target,
+    Morphism, Profile, Run, Switch, SwitchArm, Target,
 };
-pub use plan::{Placement, Plan, Storage, exports};
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, MetricCursor, NativeOffset,
     SampleRow, Samples, Shortening, Spot,
@@ -30,15 +24,12 @@ pub use samples::{
 pub use saved::{NoProfile, SavedProfile};
 pub use tally::{Frame, Tally, Trap, TrapCause};
 pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
+pub use wasm_tally_plan::parts::edges::Placement;
+pub use wasm_tally_plan::{Error, Kind, Kinds, Plan, Source, Storage, exports};
 
 /// What the other wasm-tally crates build on. It changes between versions without notice.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::atomic_file::AtomicFile;
-    pub use crate::model::sha256;
-    pub use crate::plan::{
-        Candidate, CounterMap, FunctionPlan, HotnessCells, Layout, ModulePlan, PLAN_SECTION, Place,
-        SpliceMap, TargetMap, Thresholds, code_checksum,
-    };
     pub use crate::saved::ModuleShape;
 }

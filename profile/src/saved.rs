@@ -1,12 +1,12 @@
 //! Applies a saved profile to a module, which may be a later build.
 
 use crate::model::MethodCounts;
-use crate::plan::FunctionPlan;
 use crate::{
     CallSite, Error, FunctionIndex, Kinds, Loop, MethodProfile, ModuleIndex, Plan, Profile, Target,
 };
 use std::collections::HashMap;
 use wasm_tally_module::{FlowGraph, Terminator, stable_name};
+use wasm_tally_plan::FunctionPlan;
 
 /// A saved profile, in the terms of the module that is to use it: its indices and its offsets.
 ///
@@ -201,7 +201,7 @@ impl Carrier<'_> {
                 let symbol = self.profile.symbol(saved.module, old)?;
                 *indices.get(symbol).or_else(|| indices.get(&stable_name(symbol)))?
             };
-            move_counts(counts, function.graph()?.0, find);
+            move_counts(counts, function.graph()?, find);
         }
         Ok(method)
     }

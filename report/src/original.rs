@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use wasm_tally_module::internal::{features, is_counted};
 use wasm_tally_module::{Binary, DebugFiles, DebugInfo, SourceFrame};
-use wasm_tally_profile::internal::sha256;
+use wasm_tally_plan::sha256;
 use wasm_tally_profile::{MethodProfile, Offset, Profile, Source};
 use wasmparser::{FunctionBody, Validator};
 

@@ -49,7 +49,7 @@ impl Counters {
         };
         Some(Self {
             module,
-            cell_count: plan.module(module)?.layout.cells() as usize,
+            cell_count: plan.module(module)?.cells as usize,
             storage,
             pending,
             hooks,

@@ -9,7 +9,8 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
-use wasm_tally_profile::internal::HotnessCells;
+use wasm_tally_plan::HotnessCells;
+use wasm_tally_plan::parts::thresholds::Thresholds;
 use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex, Profile};
 use wasmtime::{AsContextMut, Caller, Func};
 
@@ -114,7 +115,7 @@ impl Profiler {
         &self,
         callback: impl Fn(HotMethod<'_>) + Send + Sync + 'static,
     ) -> Result<(), Error> {
-        if self.0.plan.modules().any(|module| module.thresholds.is_none()) {
+        if self.0.plan.modules().any(|module| module.parts.get::<Thresholds>().is_none()) {
             return Err(Error::NotPlanned(
                 "thresholds; instrument the original with `Options::thresholds`",
             ));
@@ -206,9 +207,14 @@ pub(crate) fn hot_hook<T: 'static>(
         let callback = profiler.0.listener.lock().as_mut().and_then(|listening| {
             listening.announced.insert((module, function)).then(|| listening.callback.clone())
         });
-        let (Some(callback), Some(thresholds)) =
-            (callback, profiler.0.plan.module(module).and_then(|plan| plan.thresholds))
-        else {
+        let (Some(callback), Some(thresholds)) = (
+            callback,
+            profiler
+                .0
+                .plan
+                .module(module)
+                .and_then(|plan| Some(plan.parts.get::<Thresholds>()?.limits)),
+        ) else {
             return;
         };
         let (kind, count) = if is_backedge == 0 {

@@ -138,7 +138,7 @@ fn a_function_that_cannot_be_printed_costs_only_its_own_listing() {
     folder.ok(&["run", "m.wasm"]);
 
     // No valid module is known to fail, so this one is damaged, and the profile made to match it.
-    let hash = |wasm: &[u8]| wasm_tally_profile::internal::sha256(wasm).into_bytes();
+    let hash = |wasm: &[u8]| wasm_tally_plan::sha256(wasm).into_bytes();
     let (mut profile, old) = (folder.read("m.tally"), hash(&wasm));
     let drop = wasm.iter().rposition(|&byte| byte == 0x1a).unwrap();
     wasm[drop] = 0xff;

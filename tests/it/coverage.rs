@@ -234,7 +234,9 @@ fn functions_that_the_linker_dropped_count_as_not_run() {
     // Once it is inlined, no instruction has a line of this one.
     folder.build_c("forwarder", &["-g", "-O2"], &[]);
     folder.ok(&["run", "forwarder.wasm"]);
-    assert!(!folder.ok(&["report", "forwarder.tally", "--format", "lcov"]).stdout.contains("FNDA:0,"));
+    assert!(
+        !folder.ok(&["report", "forwarder.tally", "--format", "lcov"]).stdout.contains("FNDA:0,")
+    );
 }
 
 #[test]

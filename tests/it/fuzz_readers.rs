@@ -111,7 +111,7 @@ fn plan_reader() {
 fn solve_random_counters(random: &mut Rng, plan: &Plan, code_end: u32) -> bool {
     let mut tally = Tally::new(plan);
     let mut cell = || if random.u8(..16) == 0 { random.u64(..) } else { random.u64(..4) };
-    let mut cells = vec![0; plan.module(ModuleIndex(0)).unwrap().layout.cells() as usize];
+    let mut cells = vec![0; plan.module(ModuleIndex(0)).unwrap().cells as usize];
     cells.iter_mut().take(2000).for_each(|each| *each = cell());
     tally.add_instance(ModuleIndex(0), &cells).unwrap();
     for cause in [TrapCause::Memory, TrapCause::StackOverflow, TrapCause::Other] {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use wasm_encoder::{BlockType, InstructionSink};
 use wasm_tally_module::Offset;
-use wasm_tally_profile::internal::SpliceMap;
+use wasm_tally_plan::SpliceMap;
 
 /// A new body, from its locals declaration, and how it relates to the old one.
 pub(crate) struct EditedBody {

@@ -4,7 +4,7 @@ use super::EditedBody;
 use super::metadata::{self, BRANCH_HINT, Items, read_sized};
 use wasm_encoder::Encode;
 use wasm_tally_module::{CoreModule, Offset};
-use wasm_tally_profile::internal::SpliceMap;
+use wasm_tally_plan::SpliceMap;
 use wasmparser::{BinaryReader, CustomSectionReader, FunctionBody, Operator};
 
 /// Sections that give code offsets in ways that are not rewritten, or lead to files that do.

@@ -1,9 +1,9 @@
 //! Reaches a global by its number, which wasm has no instruction for.
 
-use crate::counters::additions::Additions;
+use super::additions::Additions;
 use std::ops::Range;
 use wasm_encoder::{BlockType, Function, InstructionSink};
-use wasm_tally_profile::internal::Layout;
+use wasm_tally_plan::Layout;
 use wasmparser::ValType::{I32, I64};
 
 /// Two levels of `br_table` reach a million cells and keep each function small.
@@ -11,17 +11,19 @@ const CHUNK_LOG2: u32 = 10;
 const CELL: u32 = 0;
 const VALUE: u32 = 1;
 
-/// Adds `read(cell) -> value` and `write(cell, value)`. Only value counters are ever written.
-pub(in crate::counters) fn global_accessors(
+/// Adds `read(cell) -> value`, and `write(cell, value)` for the indexed cells, if there are any.
+pub(super) fn accessors(
     additions: &mut Additions<'_>,
     first: u32,
     layout: &Layout,
-) -> (u32, u32) {
+) -> (u32, Option<u32>) {
     let read = accessor(additions, 0..layout.cells(), false, |code, cell| {
         _ = code.global_get(first + cell)
     });
-    let write = accessor(additions, layout.site_cell(0)..layout.cells(), true, |code, cell| {
-        code.local_get(VALUE).global_set(first + cell);
+    let write = layout.indexed().map(|cells| {
+        accessor(additions, cells, true, |code, cell| {
+            _ = code.local_get(VALUE).global_set(first + cell)
+        })
     });
     (read, write)
 }

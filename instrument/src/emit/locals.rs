@@ -1,17 +1,14 @@
 //! Temporary variables for probes.
 
-use super::Context;
-use crate::counters::additions::MAX_LOCALS;
-use crate::counters::survey::Survey;
-use crate::counters::targets::Exposure;
+use super::additions::Additions;
 use crate::edit::BodyEditor;
-use wasm_encoder::{Encode, HeapType, InstructionSink, RefType, ValType};
-use wasm_tally_module::{Callee, EdgeKind, FlowGraph};
-use wasm_tally_profile::internal::CounterMap;
+use wasm_encoder::{Encode, InstructionSink, ValType};
 use wasmparser::FunctionBody;
 
+const MAX_LOCALS: u32 = 50_000;
+
 #[derive(Clone, Copy)]
-pub(super) enum Variable {
+pub(crate) enum Variable {
     Local(u32),
     /// For a function at the limit on locals. No original code runs while one is in use.
     Global(u32),
@@ -40,79 +37,66 @@ impl Variable {
     }
 }
 
-pub(super) struct Scratch {
-    /// Two `i32`s.
-    pub words: [Variable; 2],
-    /// The types of the references that `call_ref`s must show their callees, sorted.
-    reference_types: Vec<u32>,
-    first_reference: u32,
+/// The locals that one function's probes ask for.
+pub(crate) struct Locals {
+    /// The number of parameters and locals so far.
+    count: u32,
+    groups: Vec<(u32, ValType)>,
+    needs_words: bool,
 }
 
-impl Scratch {
-    /// Adds the locals that the function's probes need, unless there is no room for them.
+impl Locals {
+    /// Begins with the function's own `count` parameters and locals.
+    pub fn new(count: u32) -> Self {
+        Self { count, groups: Vec::new(), needs_words: false }
+    }
+
+    /// Adds two globals to stand in for words, if a function with `count` locals may need them.
+    pub fn append_spare_words(additions: &mut Additions<'_>, count: u32) -> Option<[u32; 2]> {
+        (count + 2 > MAX_LOCALS).then(|| [(); 2].map(|()| additions.variable(ValType::I32)))
+    }
+
+    /// Adds a local, and returns its index.
+    pub fn add(&mut self, ty: ValType) -> u32 {
+        self.groups.push((1, ty));
+        self.count += 1;
+        self.count - 1
+    }
+
+    /// Asks for the two `i32` words that all probes share.
+    pub fn use_words(&mut self) {
+        self.needs_words = true;
+    }
+
+    /// Declares the locals and returns the words, unless there is no room.
     pub fn declare(
-        context: &Context<'_>,
-        survey: &Survey,
-        graph: &FlowGraph,
-        counters: &CounterMap,
+        mut self,
+        spare_words: Option<[u32; 2]>,
         body: &FunctionBody<'_>,
         editor: &mut BodyEditor<'_>,
-    ) -> wasmparser::Result<Option<Self>> {
-        let mut reference_types: Vec<u32> = (survey.indirect_callees.iter())
-            .filter_map(|callee| match callee {
-                Callee::Reference { ty } if context.targets.exposure != Exposure::Closed => {
-                    Some(*ty)
-                }
-                _ => None,
-            })
-            .collect();
-        reference_types.sort_unstable();
-        reference_types.dedup();
-        let mut groups: Vec<(u32, ValType)> = reference_types
-            .iter()
-            .map(|&ty| {
-                (1, ValType::Ref(RefType { nullable: true, heap_type: HeapType::Concrete(ty) }))
-            })
-            .collect();
-
-        let first_word = survey.locals + groups.len() as u32;
-        let mut words = [0, 1].map(|word| Variable::Local(first_word + word));
-        let mut edges = graph.edges.iter().zip(&counters[graph.blocks.len()..]);
-        let needs_words = survey.plan.sites > 0
-            || edges.any(|(edge, counter)| {
-                counter.is_some() && matches!(edge.kind, EdgeKind::Taken | EdgeKind::Case { .. })
-            });
-        match context.support.scratch_globals {
-            _ if first_word + 2 <= MAX_LOCALS => {
-                groups.extend(needs_words.then_some((2, ValType::I32)))
+    ) -> wasmparser::Result<Option<[Variable; 2]>> {
+        let words = match spare_words {
+            _ if self.count + 2 <= MAX_LOCALS => {
+                self.groups.extend(self.needs_words.then_some((2, ValType::I32)));
+                [self.count, self.count + 1].map(Variable::Local)
             }
-            Some(first) if first_word <= MAX_LOCALS => {
-                words = [0, 1].map(|word| Variable::Global(first + word))
-            }
+            Some(globals) if self.count <= MAX_LOCALS => globals.map(Variable::Global),
             _ => return Ok(None),
-        }
-
-        if !groups.is_empty() {
+        };
+        if !self.groups.is_empty() {
             let declarations = body.get_locals_reader()?;
-            let count = declarations.get_count() + groups.len() as u32;
+            let count = declarations.get_count() + self.groups.len() as u32;
             editor.splice(body.range().start..declarations.original_position(), |code| {
                 count.encode(code)
             });
             let end = body.get_operators_reader()?.original_position();
             editor.splice(end..end, |code| {
-                for (count, ty) in groups {
+                for (count, ty) in self.groups {
                     count.encode(code);
                     ty.encode(code);
                 }
             });
         }
-        Ok(Some(Self { words, reference_types, first_reference: survey.locals }))
-    }
-
-    /// Returns the local for a reference to a function of type `ty`.
-    pub fn reference(&self, ty: u32) -> u32 {
-        self.first_reference
-            + self.reference_types.binary_search(&ty).expect("the survey lists every call_ref")
-                as u32
+        Ok(Some(words))
     }
 }

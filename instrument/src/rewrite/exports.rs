@@ -1,43 +1,41 @@
 //! The exports through which a host reaches the counters. See `docs/instrumented-modules.md`.
 
-use super::additions::{Additions, Support};
-use super::cells::Cells;
 use crate::Exports;
+use crate::emit::{Additions, Cells};
 use wasm_encoder::{ConstExpr, ExportKind, Function, InstructionSink};
 use wasm_tally_module::CoreModule;
-use wasm_tally_profile::exports;
-use wasm_tally_profile::internal::Layout;
+use wasm_tally_plan::exports;
 use wasmparser::ValType::{self, I32, I64};
 
-pub(super) fn export(
+pub(super) fn append(
     additions: &mut Additions<'_>,
     module: &CoreModule<'_>,
     style: Exports,
-    support: &Support,
-    (id, layout): (u64, &Layout),
+    cells: Cells,
+    (id, length): (u64, u32),
 ) {
-    let (id, length) = (id.cast_signed(), layout.cells().cast_signed());
-    if let Cells::Globals { read, .. } = support.cells {
+    let (id, length) = (id.cast_signed(), length.cast_signed());
+    if let Cells::Globals { read, .. } = cells {
         additions.export(exports::READ, ExportKind::Func, read);
     }
     match style {
-        Exports::Objects => export_objects(additions, support, id, length),
-        Exports::Functions => export_functions(additions, support, id, length),
+        Exports::Objects => export_objects(additions, cells, id, length),
+        Exports::Functions => export_functions(additions, cells, id, length),
     }
     if let Some(start) = module.start {
         additions.export(exports::START, ExportKind::Func, start.0);
     }
 }
 
-fn export_objects(additions: &mut Additions<'_>, support: &Support, id: i64, length: i32) {
-    if let Cells::Memory { memory } = support.cells {
+fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: i32) {
+    if let Cells::Memory { memory } = cells {
         additions.export(exports::MEMORY, ExportKind::Memory, memory);
     }
-    if let Some(hooks) = support.hooks {
+    if let Some(hooks) = additions.hooks() {
         additions.export(exports::HOOKS, ExportKind::Table, hooks);
     }
-    if let Some(arrival) = support.arrival {
-        additions.export(exports::PENDING, ExportKind::Global, arrival.pending);
+    if let Some(pending) = additions.pending {
+        additions.export(exports::PENDING, ExportKind::Global, pending);
     }
     let id = additions.global(wasm_encoder::ValType::I64, false, &ConstExpr::i64_const(id));
     additions.export(exports::ID, ExportKind::Global, id);
@@ -45,7 +43,8 @@ fn export_objects(additions: &mut Additions<'_>, support: &Support, id: i64, len
     additions.export(exports::CELLS, ExportKind::Global, length);
 }
 
-fn export_functions(additions: &mut Additions<'_>, support: &Support, id: i64, length: i32) {
+fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length: i32) {
+    let (hooks, pending) = (additions.hooks(), additions.pending);
     let mut export = |name,
                       params: &[ValType],
                       results: &[ValType],
@@ -56,17 +55,17 @@ fn export_functions(additions: &mut Additions<'_>, support: &Support, id: i64, l
         let function = additions.function(params, results, &body);
         additions.export(name, ExportKind::Func, function);
     };
-    if let Cells::Memory { .. } = support.cells {
-        export(exports::READ, &[I32], &[I64], &|code| support.cells.load(code, 0, 0));
+    if let Cells::Memory { .. } = cells {
+        export(exports::READ, &[I32], &[I64], &|code| cells.load(code, 0, 0));
     }
-    if let Some(hooks) = support.hooks {
+    if let Some(hooks) = hooks {
         export(exports::SET_HOOK, &[I32, ValType::FUNCREF], &[], &|code| {
             code.local_get(0).local_get(1).table_set(hooks);
         });
     }
-    if let Some(arrival) = support.arrival {
+    if let Some(pending) = pending {
         export(exports::CLEAR_PENDING, &[], &[], &|code| {
-            code.i64_const(0).global_set(arrival.pending);
+            code.i64_const(0).global_set(pending);
         });
     }
     export(exports::IDENTIFY, &[], &[I64], &|code| _ = code.i64_const(id));

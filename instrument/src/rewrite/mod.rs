@@ -1,25 +1,18 @@
 //! Instrumenting, from a file to a file.
 //!
 //! Each core module takes two parallel passes over its functions. The first validates a function,
-//! builds its flow graph and picks the arcs to count. Once every function's needs are known, cells
-//! and indices are handed out, and the second pass splices the probes in.
+//! builds its flow graph and shows it to each kind of probe. Once every function's needs are known,
+//! cells and indices are handed out, and the second pass splices the probes in.
 
-mod additions;
 mod body;
-mod cells;
-mod frequency;
-mod helpers;
-mod interface;
-mod layout;
+mod exports;
 mod module;
-mod placement;
 mod survey;
-mod targets;
 
 use crate::{Error, Options, edit, matching, validate};
 use wasm_tally_module::{Binary, ModuleIndex, to_binary};
+use wasm_tally_plan::sha256;
 use wasm_tally_profile::Source;
-use wasm_tally_profile::internal::sha256;
 
 /// A module or component with counters in it.
 #[derive(Clone, Debug)]

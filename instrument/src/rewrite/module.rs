@@ -1,20 +1,19 @@
 //! Instruments one core module.
 
-use super::additions::{Additions, MAX_MEMORIES};
 use super::body::{self, Context};
-use super::interface;
-use super::layout::lay_out;
+use super::exports;
 use super::survey::{Survey, survey};
-use super::targets::Targets;
 use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_custom_section};
+use crate::emit::{Additions, Cells, Incrementer, Locals, MAX_MEMORIES};
 use crate::matching::names_of;
+use crate::probes::{self, Probe};
 use crate::validate::Outline;
 use crate::{Error, Exports, Options};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use wasm_tally_module::{CoreModule, FunctionIndex, ModuleIndex};
-use wasm_tally_profile::internal::{Layout, ModulePlan, PLAN_SECTION, code_checksum};
-use wasm_tally_profile::{EdgeProfile, SavedProfile, Source, Storage};
+use wasm_tally_module::{CoreModule, ModuleIndex};
+use wasm_tally_plan::{Layout, ModulePlan, PLAN_SECTION, Parts, Source, Storage, code_checksum};
+use wasm_tally_profile::SavedProfile;
 
 /// A core module to instrument.
 pub(super) struct Job<'a> {
@@ -28,25 +27,28 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub fn rewrite(&self, outline: Outline, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
-        let Self { module, options, .. } = *self;
+        let Self { module, options, guide, position: (index, _), .. } = *self;
+        let storage = self.storage(warnings);
+        let subject =
+            probes::Module { core: module, index, types: &outline.types, options, guide, storage };
+        let mut probes = probes::enabled(&subject);
         let mut surveys: Vec<Survey> = (outline.functions.into_par_iter().enumerate())
             .map_init(Default::default, |allocations, (position, function)| {
-                let earlier = self.earlier_edges(FunctionIndex(function.index));
-                survey(module, position, function, (options, earlier), allocations)
+                survey(module, position, function, &probes, allocations)
             })
             .collect::<Result<_, _>>()?;
 
-        let targets = Targets::analyse(module, &outline.types, &surveys)?;
-        let storage = self.storage(warnings);
-        let layout = lay_out(&surveys, &targets, options, storage)?;
-        let id = self.id(&surveys, &layout, storage);
+        let mut layout = Layout::default();
+        probes.iter_mut().try_for_each(|probe| probe.lay_out(&mut layout))?;
         let mut additions = Additions::new(module);
-        let support = additions.support(&surveys, &targets, &layout, storage, options)?;
-        interface::export(&mut additions, module, self.exports(), &support, (id, &layout));
+        let cells = Cells::append(&mut additions, &layout, storage)?;
+        probes.iter_mut().for_each(|probe| probe.append(&mut additions, cells));
+        let bodies = rewrite_bodies(module, &probes, &mut surveys, &mut additions, cells)?;
 
-        let context =
-            Context { module, options, layout: &layout, targets: &targets, support: &support };
-        let bodies = rewrite_bodies(&context, &mut surveys)?;
+        let mut parts = Parts::default();
+        probes.into_iter().for_each(|probe| probe.finish(&mut parts));
+        let id = self.id(&parts, storage);
+        exports::append(&mut additions, module, self.exports(), cells, (id, layout.cells()));
         let code: Vec<&[u8]> = bodies.iter().map(|body| body.code.as_slice()).collect();
         let hints = branch_hints(module, &bodies);
         let writer =
@@ -57,20 +59,15 @@ impl Job<'_> {
             survey.plan.set_splices(body.splices);
         }
 
-        let (imports, names) = names_of(module, self.position.0, &options.symbols);
+        let (imports, names) = names_of(module, index, &options.symbols);
         let plan = ModulePlan {
             id,
             code_checksum: code_checksum(writer.contents()),
             source: self.source.clone(),
             position: self.position,
             kinds: options.kinds,
-            placement: options.placement,
             storage,
-            has_direct_hotness: options.direct_hotness,
-            thresholds: options.thresholds,
-            layout,
-            targets: targets.map,
-            arrive: support.arrival.map(|arrival| FunctionIndex(arrival.helper)),
+            cells: layout.cells(),
             has_tail_calls: surveys.iter().any(|survey| survey.has_tail_calls),
             imports,
             functions: surveys
@@ -78,15 +75,12 @@ impl Job<'_> {
                 .zip(names)
                 .map(|(survey, name)| survey.plan.named(name))
                 .collect(),
+            parts,
         };
         warnings.extend(
-            plan.numbered_functions().filter_map(|(index, function, ..)| function.warning(index)),
+            plan.indexed_functions().filter_map(|(index, function)| function.warning(index)),
         );
         Ok(writer.finish_with(PLAN_SECTION, |bytes| plan.encode_onto(bytes)))
-    }
-
-    fn earlier_edges(&self, function: FunctionIndex) -> Option<&EdgeProfile> {
-        self.guide?.method(self.position.0, function).ok()?.edges()
     }
 
     fn storage(&self, warnings: &mut Vec<String>) -> Storage {
@@ -107,37 +101,40 @@ impl Job<'_> {
     }
 
     /// Hashes all that gives the cells their meaning.
-    fn id(&self, surveys: &[Survey], layout: &Layout, storage: Storage) -> u64 {
-        let Options { kinds, thresholds, .. } = self.options;
-        let settings = (
-            env!("CARGO_PKG_VERSION"),
-            &self.source.sha256,
-            self.position,
-            kinds,
-            thresholds,
-            layout,
-            storage,
-            self.exports(),
-        );
-        let mut hasher = Sha256::new_with_prefix(format!("{settings:?}"));
-        surveys.iter().for_each(|survey| hasher.update(survey.plan.packed_graph()));
+    fn id(&self, parts: &Parts, storage: Storage) -> u64 {
+        let file = (&self.source.sha256, self.position);
+        let settings =
+            (env!("CARGO_PKG_VERSION"), file, self.options.kinds, storage, self.exports());
+        let hasher =
+            Sha256::new_with_prefix(format!("{settings:?}")).chain_update(parts.fingerprint());
         u64::from_le_bytes(*hasher.finalize().first_chunk().expect("a digest has 32 bytes"))
     }
 }
 
 /// The second pass. A function that cannot take its probes is left alone, and its plan says why.
-fn rewrite_bodies(context: &Context<'_>, surveys: &mut [Survey]) -> Result<Vec<EditedBody>, Error> {
-    let shares = surveys.iter().scan((Layout::FIRST_COUNTER, 0), |next, survey| {
-        let (first_cell, first_site) = *next;
-        *next = (first_cell + survey.plan.counters, first_site + survey.plan.sites);
-        Some((first_cell, first_site))
-    });
-    let shares: Vec<_> = shares.collect();
-    let rewrite = |(position, (survey, share)): (usize, (&mut Survey, _))| {
-        Ok(body::rewrite(context, position, survey, share)?.unwrap_or_else(|why| {
+fn rewrite_bodies(
+    module: &CoreModule<'_>,
+    probes: &[Box<dyn Probe + '_>],
+    surveys: &mut [Survey],
+    additions: &mut Additions<'_>,
+    cells: Cells,
+) -> Result<Vec<EditedBody>, Error> {
+    let most_locals = surveys.iter().map(|survey| survey.locals).max().unwrap_or(0);
+    let block_types = surveys.iter().flat_map(|survey| &survey.block_types);
+    let has_deep_loops = surveys.iter().any(|survey| survey.has_deep_loops);
+    let context = Context {
+        module,
+        probes,
+        cells,
+        spare_words: Locals::append_spare_words(additions, most_locals),
+        block_types: block_types.map(|ty| (ty.clone(), additions.signature(ty))).collect(),
+        adder: has_deep_loops.then(|| Incrementer::append_adder(additions, cells)),
+    };
+    let rewrite = |(position, survey): (usize, &mut Survey)| {
+        Ok(body::rewrite(&context, position, survey)?.unwrap_or_else(|why| {
             survey.plan.left_alone = Some(why.to_owned());
-            BodyEditor::new(context.module.file, context.module.bodies[position].clone()).finish()
+            BodyEditor::new(module.file, module.bodies[position].clone()).finish()
         }))
     };
-    surveys.par_iter_mut().zip(shares).enumerate().map(rewrite).collect()
+    surveys.par_iter_mut().enumerate().map(rewrite).collect()
 }

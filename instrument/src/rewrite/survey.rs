@@ -1,30 +1,25 @@
-//! The first pass over a function: validate it, and decide what to count.
+//! The first pass over a function: validate it, and show it to each kind of probe.
 
-use super::cells::Incrementer;
-use super::{body, frequency, placement};
-use crate::tables::written_table;
-use crate::{Error, Options};
+use super::body::handler_block_types;
+use crate::emit::Incrementer;
+use crate::error::Error;
+use crate::probes::{self, Function, Probe, Watched};
 use wasm_tally_module::internal::FlowBuilder;
-use wasm_tally_module::{Callee, CoreModule, Offset, Terminator};
-use wasm_tally_profile::internal::FunctionPlan;
-use wasm_tally_profile::{EdgeProfile, Kind};
+use wasm_tally_module::{CoreModule, FunctionIndex, Offset, Terminator};
+use wasm_tally_plan::FunctionPlan;
 use wasmparser::{
     FuncToValidate, FuncType, FuncValidatorAllocations, OperatorsReader, ValidatorResources,
 };
 
-/// A function's plan, and what it needs from the module.
+/// A function's plan, and what it needs from the module whatever its probes are.
 pub(super) struct Survey {
     pub plan: FunctionPlan,
     /// Its parameters and locals.
     pub locals: u32,
-    /// The tables that it changes.
-    pub written_tables: Vec<u32>,
-    /// What its calls with value counters name, without repeats in a row.
-    pub indirect_callees: Vec<Callee>,
     pub has_tail_calls: bool,
     /// Whether its loops nest too deeply for inline increments.
     pub has_deep_loops: bool,
-    /// The block types that counting its handlers takes.
+    /// The block types that probing its handlers takes.
     pub block_types: Vec<FuncType>,
 }
 
@@ -32,22 +27,24 @@ pub(super) fn survey(
     module: &CoreModule<'_>,
     position: usize,
     function: FuncToValidate<ValidatorResources>,
-    (options, earlier): (&Options, Option<&EdgeProfile>),
+    probes: &[Box<dyn Probe + '_>],
     allocations: &mut FuncValidatorAllocations,
 ) -> Result<Survey, Error> {
-    let body = module.body(position);
+    let (body, index) = (module.body(position), FunctionIndex(function.index));
     let mut reader = body.get_binary_reader();
     let mut validator = function.into_validator(std::mem::take(allocations));
     validator.read_locals(&mut reader)?;
 
     let mut operators = OperatorsReader::new(reader);
     let mut builder = FlowBuilder::new(Offset::at(operators.original_position()));
-    let mut written_tables = Vec::new();
+    let mut watched: Vec<Watched<'_>> = Vec::new();
     while !operators.eof() {
         let (operator, at) = operators.read_with_offset()?;
         validator.op(at, &operator)?;
         builder.push(&operator, Offset::at(at), Offset::at(operators.original_position()))?;
-        written_tables.extend(written_table(&operator));
+        if probes::is_watched(&operator) {
+            watched.push((Offset::at(at), operator));
+        }
     }
     operators.finish()?;
     let locals = validator.len_locals();
@@ -55,26 +52,18 @@ pub(super) fn survey(
 
     let has_deep_loops = builder.deepest_loop() > Incrementer::MAX_INLINE_LOOP_DEPTH;
     let graph = builder.finish();
-    let counted = placement::choose(&graph, options, || {
-        let estimate = frequency::estimate(&graph, module.file);
-        earlier.into_iter().fold(estimate, frequency::observed)
-    });
-    let terminators = || graph.blocks.iter().map(|block| block.terminator);
-    let mut indirect_callees = Vec::new();
-    if options.kinds.contains(Kind::Value) {
-        indirect_callees.extend(terminators().filter_map(Terminator::indirect_callee));
-    }
+    let function = Function { position, index, graph: &graph };
+    probes.iter().for_each(|probe| probe.survey(&function, &watched));
+    let is_probed = |edge| probes.iter().any(|probe| probe.is_on_edge(&function, edge));
     let range = (Offset::at(body.range().start), Offset::at(body.range().end));
-    let plan = FunctionPlan::new(range, &graph, &counted, indirect_callees.len() as u32);
-    indirect_callees.dedup();
     Ok(Survey {
-        plan,
+        plan: FunctionPlan::new(range, &graph),
         locals,
-        written_tables,
-        indirect_callees,
         has_deep_loops,
-        has_tail_calls: terminators()
-            .any(|terminator| matches!(terminator, Terminator::TailCall(_))),
-        block_types: body::handler_block_types(module, &graph, &counted)?,
+        has_tail_calls: graph
+            .blocks
+            .iter()
+            .any(|block| matches!(block.terminator, Terminator::TailCall(_))),
+        block_types: handler_block_types(module, &graph, is_probed)?,
     })
 }

@@ -1,6 +1,6 @@
 //! The value profile of an indirect call.
 
-use super::{ratio, total};
+use super::arithmetic::{Counts, ratio, total};
 use crate::{FunctionIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -113,5 +113,26 @@ impl CallSite {
             2..=4 => Morphism::Polymorphic,
             _ => Morphism::Megamorphic,
         })
+    }
+}
+
+impl Counts for CallSite {
+    fn has_shape_of(&self, other: &Self) -> bool {
+        self.offset == other.offset
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.not_recorded.merge(&other.not_recorded);
+        self.trapped.merge(&other.trapped);
+        let rows = self.targets.iter().chain(&other.targets).copied();
+        *self = Self::new(self.offset, rows, self.not_recorded, self.trapped);
+    }
+
+    fn scale(&mut self, weight: u64) {
+        let rows = self.targets.iter_mut().map(|target| &mut target.count);
+        rows.chain([&mut self.not_recorded, &mut self.trapped])
+            .for_each(|count| count.scale(weight));
+        // Counts that have stopped at the limit tie, and so are ordered anew.
+        *self = Self::new(self.offset, self.targets.clone(), self.not_recorded, self.trapped);
     }
 }

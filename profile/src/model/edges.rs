@@ -1,9 +1,10 @@
 //! The edge profile of a function.
 
+use super::arithmetic::{Counts, ratio, total};
 use super::stored_edges::StoredEdges;
-use super::{ratio, total};
 use crate::{FunctionIndex, Offset};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use wasm_tally_module::{Block, Callee, Edge, EdgeKind, FlowGraph, Terminator};
 
 /// How often each block of a function ran, and each way out of it was taken.
@@ -219,5 +220,27 @@ impl EdgeProfile {
             let counts = rest.split_off(..edges.len())?;
             Some((&self.graph.blocks[edges[0].from? as usize], edges, counts))
         })
+    }
+}
+
+impl Counts for EdgeProfile {
+    fn has_shape_of(&self, other: &Self) -> bool {
+        self.graph == other.graph
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.block_counts.merge(&other.block_counts);
+        self.edge_counts.merge(&other.edge_counts);
+        let mut cuts = BTreeMap::<Cut, u64>::new();
+        for (cut, count) in self.cuts.iter().chain(&other.cuts) {
+            cuts.entry(*cut).or_default().merge(count);
+        }
+        self.cuts = cuts.into_iter().collect();
+    }
+
+    fn scale(&mut self, weight: u64) {
+        self.block_counts.scale(weight);
+        self.edge_counts.scale(weight);
+        self.cuts.iter_mut().for_each(|(_, count)| count.scale(weight));
     }
 }

@@ -1,8 +1,7 @@
 //! Adds profiles up. Every step is commutative and associative, so their order does not matter.
 
-use super::{CallSite, EdgeProfile, MethodCounts, MethodProfile, Profile, Target};
+use super::{CallSite, MethodProfile, Profile};
 use crate::{Error, Kinds};
-use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 impl Profile {
@@ -76,10 +75,6 @@ fn keep_one(kept: &mut Option<String>, other: &Option<String>) {
     }
 }
 
-fn add(sum: &mut u64, count: u64) {
-    *sum = sum.saturating_add(count);
-}
-
 impl MethodProfile {
     fn merge(&mut self, other: &Self) {
         keep_one(&mut self.name, &other.name);
@@ -90,76 +85,5 @@ impl MethodProfile {
             (None, counts) => self.counts.clone_from(counts),
             (Some(_), None) => {}
         }
-    }
-}
-
-impl MethodCounts {
-    fn has_shape_of(&self, other: &Self) -> bool {
-        let loops = |counts: &Self| {
-            counts.loops.iter().flatten().map(|each| each.offset).collect::<Vec<_>>()
-        };
-        let sites =
-            |counts: &Self| counts.sites.iter().flatten().map(CallSite::offset).collect::<Vec<_>>();
-        let graphs = [self, other].map(|counts| counts.flow.as_ref().map(|flow| &flow.graph));
-        loops(self) == loops(other) && sites(self) == sites(other) && graphs[0] == graphs[1]
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.entries.iter_mut().zip(other.entries).for_each(|(sum, count)| add(sum, count));
-        for (sum, each) in self.loops.iter_mut().flatten().zip(other.loops.iter().flatten()) {
-            add(&mut sum.entries, each.entries);
-            add(&mut sum.backedges, each.backedges);
-        }
-        for (sum, site) in self.sites.iter_mut().flatten().zip(other.sites.iter().flatten()) {
-            let rows = sum.targets().iter().chain(site.targets()).copied();
-            let (not_recorded, trapped) = (
-                sum.not_recorded().saturating_add(site.not_recorded()),
-                sum.trapped().saturating_add(site.trapped()),
-            );
-            *sum = CallSite::new(site.offset(), rows, not_recorded, trapped);
-        }
-        self.flow.iter_mut().zip(&other.flow).for_each(|(sum, flow)| sum.merge(flow));
-    }
-
-    fn scale(&mut self, weight: u64) {
-        let scaled = |count: u64| count.saturating_mul(weight);
-        let loops = self
-            .loops
-            .iter_mut()
-            .flatten()
-            .flat_map(|each| [&mut each.entries, &mut each.backedges]);
-        let flow = self.flow.iter_mut().flat_map(|flow| {
-            flow.block_counts
-                .iter_mut()
-                .chain(&mut flow.edge_counts)
-                .chain(flow.cuts.iter_mut().map(|(_, count)| count))
-        });
-        self.entries.iter_mut().chain(loops).chain(flow).for_each(|count| *count = scaled(*count));
-        for site in self.sites.iter_mut().flatten() {
-            let rows = site
-                .targets()
-                .iter()
-                .map(|target| Target { count: scaled(target.count), ..*target });
-            *site = CallSite::new(
-                site.offset(),
-                rows,
-                scaled(site.not_recorded()),
-                scaled(site.trapped()),
-            );
-        }
-    }
-}
-
-impl EdgeProfile {
-    fn merge(&mut self, other: &Self) {
-        let sums = self.block_counts.iter_mut().chain(&mut self.edge_counts);
-        sums.zip(other.block_counts.iter().chain(&other.edge_counts))
-            .for_each(|(sum, &count)| add(sum, count));
-        let mut cuts = BTreeMap::new();
-        self.cuts
-            .iter()
-            .chain(&other.cuts)
-            .for_each(|&(cut, count)| add(cuts.entry(cut).or_default(), count));
-        self.cuts = cuts.into_iter().collect();
     }
 }

@@ -1,6 +1,7 @@
 //! The profile of one function.
 
-use super::{CallSite, EdgeProfile, ratio, total};
+use super::counts::{MethodCounts, NEVER_RAN};
+use super::{CallSite, EdgeProfile, Loop, total};
 use crate::{FunctionId, FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -26,46 +27,6 @@ pub struct MethodProfile {
     pub(crate) counts: Option<Box<MethodCounts>>,
 }
 
-/// Each field is `None` if its kind was not collected.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct MethodCounts {
-    pub entries: Option<u64>,
-    pub loops: Option<Vec<Loop>>,
-    pub flow: Option<EdgeProfile>,
-    pub sites: Option<Vec<CallSite>>,
-}
-
-static NEVER_RAN: MethodCounts = MethodCounts {
-    entries: Some(0),
-    loops: Some(Vec::new()),
-    flow: Some(EdgeProfile::EMPTY),
-    sites: Some(Vec::new()),
-};
-
-/// How often a `loop` was entered and repeated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Loop {
-    /// The `loop` instruction.
-    pub offset: Offset,
-    /// The times that control fell into it.
-    pub entries: u64,
-    /// The times that a branch to its label was taken.
-    pub backedges: u64,
-}
-
-impl Loop {
-    /// Returns the times that the loop's body began.
-    pub fn iterations(&self) -> u64 {
-        self.entries.saturating_add(self.backedges)
-    }
-
-    /// Returns the iterations per entry, or `None` if the loop was never entered.
-    pub fn mean_trip_count(&self) -> Option<f64> {
-        ratio(self.iterations(), self.entries)
-    }
-}
-
 impl MethodProfile {
     /// Fills in what follows from the method's place in a profile that collected `kinds`.
     pub(super) fn adopt(
@@ -77,13 +38,7 @@ impl MethodProfile {
         (self.module, self.index) = (module, index);
         self.kinds = if self.left_alone.is_some() { Kinds::NONE } else { kinds };
         let Some(counts) = &self.counts else { return Ok(()) };
-        let held = [
-            (Kind::Entry, counts.entries.is_some()),
-            (Kind::Backedge, counts.loops.is_some()),
-            (Kind::Edge, counts.flow.is_some()),
-            (Kind::Value, counts.sites.is_some()),
-        ];
-        if held.iter().all(|&(kind, is_held)| is_held == self.kinds.contains(kind)) {
+        if counts.kinds() == self.kinds {
             Ok(())
         } else {
             Err("a function's counts are not of the kinds that were collected")

@@ -1,20 +1,19 @@
 //! Raw counters, added up and waiting to be solved.
 
-mod method;
 mod stops;
 mod trap;
 
 pub use trap::{Frame, Trap, TrapCause};
 
 use crate::model::{ModuleProfile, StoredProfile};
-use crate::plan::{Layout, ModulePlan};
+use crate::solve::{self, ADD, ModuleSums, SUBTRACT};
 use crate::{
-    Caveat, Error, FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan,
-    Profile, Run,
+    Caveat, Error, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile, Run,
 };
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use stops::Stop;
+use wasm_tally_plan::ModulePlan;
+use wasm_tally_plan::parts::edges::Edges;
 
 /// The raw counters of any number of instances of one [`Plan`], and the traps that they met.
 ///
@@ -24,40 +23,18 @@ use stops::Stop;
 #[derive(Clone, Debug)]
 pub struct Tally {
     plan: Plan,
-    modules: Vec<ModuleTally>,
+    modules: Vec<ModuleSums>,
     caveats: BTreeSet<(Kinds, String)>,
     /// Those that dumps described.
     pub(crate) runs: Vec<Run>,
 }
 
-/// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
-#[derive(Clone, Debug, Default)]
-struct ModuleTally {
-    /// The cells up to the last counter.
-    cells: Vec<u64>,
-    /// By site and key.
-    rows: BTreeMap<(u32, u32), u64>,
-    stops: BTreeMap<FunctionIndex, BTreeMap<Stop, u64>>,
-}
-
-/// What a count is multiplied by: one, or minus one.
-const ADD: u64 = 1;
-const SUBTRACT: u64 = u64::MAX;
-
-fn accumulate(sum: &mut u64, count: u64, sign: u64) {
-    *sum = sum.wrapping_add(count.wrapping_mul(sign));
-}
-
 impl Tally {
     /// Begins with all counts at zero.
     pub fn new(plan: &Plan) -> Self {
-        let empty = |plan: &ModulePlan| ModuleTally {
-            cells: vec![0; (Layout::FIRST_COUNTER + plan.layout.counters) as usize],
-            ..ModuleTally::default()
-        };
         Self {
             plan: plan.clone(),
-            modules: plan.modules().map(empty).collect(),
+            modules: plan.modules().map(ModuleSums::new).collect(),
             caveats: BTreeSet::new(),
             runs: Vec::new(),
         }
@@ -87,25 +64,13 @@ impl Tally {
     }
 
     fn add_cells(&mut self, module: ModuleIndex, cells: &[u64], sign: u64) -> Result<(), Error> {
-        let layout = self
-            .plan
-            .module(module)
-            .ok_or_else(|| Error::ForeignCounters(format!("there is no core module {module}")))?
-            .layout;
-        if cells.len() != layout.cells() as usize {
-            return Err(Error::ForeignCounters(format!(
-                "{} cells, where {} are expected",
-                cells.len(),
-                layout.cells()
-            )));
+        let plan = (self.plan.module(module))
+            .ok_or_else(|| Error::ForeignCounters(format!("there is no core module {module}")))?;
+        if cells.len() != plan.cells as usize {
+            let fault = format!("{} cells, where {} are expected", cells.len(), plan.cells);
+            return Err(Error::ForeignCounters(fault));
         }
-        let tally = &mut self.modules[module.as_usize()];
-        for (sum, &count) in tally.cells.iter_mut().zip(cells) {
-            accumulate(sum, count, sign);
-        }
-        for (site, key, count) in layout.rows(cells) {
-            accumulate(tally.rows.entry((site, key)).or_default(), count, sign);
-        }
+        self.modules[module.as_usize()].add_cells(plan, cells, sign);
         Ok(())
     }
 
@@ -125,9 +90,7 @@ impl Tally {
         match stops::find(&self.plan, trap) {
             Ok(None) => {}
             Ok(Some((frame, stop))) => {
-                let stops =
-                    self.modules[frame.module.as_usize()].stops.entry(frame.function).or_default();
-                accumulate(stops.entry(stop).or_default(), count, ADD);
+                self.modules[frame.module.as_usize()].add_stop(frame.function, stop, count);
             }
             Err(stops::Doubt::Position) => {
                 self.add_unknown_traps("the place of a trap is not known")
@@ -149,7 +112,8 @@ impl Tally {
 
     /// Says that code may have been cut short in places that are not known, and why.
     pub fn add_unknown_traps(&mut self, reason: &str) {
-        let is_direct = self.plan.modules().all(|plan| plan.placement == Placement::Direct);
+        let is_direct = (self.plan.modules().filter_map(|plan| plan.parts.get::<Edges>()))
+            .all(|edges| edges.placement == Placement::Direct);
         // Entries and backedges have counters of their own, unless they are solved with the edges.
         if is_direct || !self.plan.kinds().contains(Kind::Edge) {
             let reason =
@@ -168,14 +132,17 @@ impl Tally {
     /// Returns the sum of one counter's cell, which wraps if a baseline has been subtracted.
     #[doc(hidden)]
     pub fn cell(&self, module: ModuleIndex, cell: u32) -> u64 {
-        self.modules[module.as_usize()].cells[cell as usize]
+        let region = self.modules[module.as_usize()].counters.range(..=cell).next_back();
+        region.map_or(0, |(first, sums)| sums[(cell - first) as usize])
     }
 
     /// Returns the increments of block and edge counters, which is what placement minimises.
     #[doc(hidden)]
     pub fn increments(&self) -> u64 {
-        let counters =
-            self.modules.iter().flat_map(|module| &module.cells[Layout::FIRST_COUNTER as usize..]);
+        let counters = self.plan.modules().zip(&self.modules).flat_map(|(plan, sums)| {
+            let edges = plan.parts.get::<Edges>().filter(|edges| edges.counters.total() > 0);
+            edges.map_or(&[][..], |edges| sums.region(edges.first_cell))
+        });
         counters.fold(0, |sum, &count| sum.wrapping_add(count))
     }
 
@@ -187,11 +154,10 @@ impl Tally {
     pub fn solve(&self) -> Result<Profile, Error> {
         let mut is_balanced = true;
         let mut modules = Vec::new();
-        for (plan, tally) in self.plan.modules().zip(&self.modules) {
-            let functions: Vec<_> = plan.numbered_functions().collect();
-            let solved: Vec<(MethodProfile, bool)> = functions
+        for (plan, sums) in self.plan.modules().zip(&self.modules) {
+            let solved: Vec<(MethodProfile, bool)> = (0..plan.functions.len())
                 .into_par_iter()
-                .map(|function| method::solve(plan, tally, function))
+                .map(|position| solve::method(plan, sums, position))
                 .collect::<Result<_, _>>()?;
             is_balanced &= solved.iter().all(|(_, is_balanced)| *is_balanced);
             let functions = solved.into_iter().map(|(method, _)| method).collect();
@@ -224,12 +190,12 @@ impl Tally {
                 "the counters contradict each other, as they do after a trap that was not reported",
             );
         }
-        if self.modules.iter().any(|module| module.cells[Layout::UNCONFIRMED as usize] != 0) {
+        if self.modules.iter().any(|module| module.unconfirmed != 0) {
             let reason = "the host did not confirm callees, so a callback may be charged to the call that reached the host";
             profile.mark_inexact(Kind::Value.into(), reason);
         }
-        let functions = self.plan.modules().flat_map(ModulePlan::numbered_functions);
-        for reason in functions.filter_map(|(index, function, ..)| function.warning(index)) {
+        let functions = self.plan.modules().flat_map(ModulePlan::indexed_functions);
+        for reason in functions.filter_map(|(index, function)| function.warning(index)) {
             profile.mark_inexact(Kinds::ALL, reason);
         }
     }

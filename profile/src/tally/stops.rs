@@ -5,20 +5,13 @@
 
 use super::{Frame, Trap, TrapCause};
 use crate::model::Cut;
-use crate::plan::Place;
-use crate::{FunctionIndex, Kind, Offset, Plan};
+use crate::solve::Stop;
+use crate::{Kind, Offset, Plan};
 use wasm_tally_module::internal::{Access, is_counted};
 use wasm_tally_module::{Block, Terminator};
+use wasm_tally_plan::Place;
+use wasm_tally_plan::parts::values::Values;
 use wasmparser::Operator;
-
-/// A correction to one function's counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stop {
-    /// A block was left early.
-    Cut(Cut),
-    /// An indirect call reached no function, or one whose frame did not fit on the stack.
-    FailedCall { offset: Offset, overflowed: Option<FunctionIndex> },
-}
 
 /// Why no correction can be trusted.
 pub(super) enum Doubt {
@@ -40,6 +33,7 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
         return Err(Doubt::Position);
     }
     let module_of = |frame: &Frame| plan.module(frame.module).expect("it has a body");
+    let values_of = |frame: &Frame| module_of(frame).parts.get::<Values>();
     let helpers = trap
         .frames
         .iter()
@@ -47,9 +41,9 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
         .count();
     let Some(&frame) = trap.frames.get(helpers) else { return Ok(None) };
 
-    let is_arriving = trap.frames[..helpers]
-        .last()
-        .is_some_and(|helper| Some(helper.function) == module_of(helper).arrive);
+    let is_arriving = trap.frames[..helpers].last().is_some_and(|helper| {
+        Some(helper.function) == values_of(helper).and_then(|values| values.arrive)
+    });
     // Some engines check the stack in loops too, and then the body has begun.
     let first_operator =
         plan.body(frame.module, frame.function).and_then(|body| body.get_operators_reader().ok());
@@ -71,7 +65,9 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
     if !plan.kinds().contains(Kind::Value) {
         return Ok(None);
     }
-    if module_of(&frame).has_tail_calls && module_of(&frame).layout.sites > 0 {
+    if module_of(&frame).has_tail_calls
+        && values_of(&frame).is_some_and(|values| values.sites.total() > 0)
+    {
         return Err(Doubt::Caller);
     }
     let Some(&caller) = trap.frames.get(helpers + 1) else { return Ok(None) };
@@ -148,7 +144,7 @@ impl Position {
             operators.partition_point(|operator| operator.position <= reported).checked_sub(1)?;
         let culprit = find_culprit(&operators[..=reported], cause)?;
         let place = operators[culprit].place;
-        let (graph, _) = function.graph().ok()?;
+        let graph = function.graph().ok()?;
         let block_number = graph.find_block(place.offset)?;
         let block = graph.blocks[block_number];
         let rest = operators[culprit + 1..].iter().filter(|operator| !operator.place.in_probe);

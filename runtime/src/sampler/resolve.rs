@@ -68,8 +68,7 @@ impl Sampled {
         let module = plan.module(compiled.module);
         let graph = module
             .and_then(|module| module.function(compiled.function)?.graph().ok())
-            .unwrap_or_default()
-            .0;
+            .unwrap_or_default();
         Self {
             compiled,
             graph,

@@ -1,8 +1,8 @@
 //! Finds an access that can only trap, which Cranelift has folded into the branch that leads to it.
 
 use wasm_tally_module::{FlowGraph, Terminator};
+use wasm_tally_plan::parts::edges::CounterMap;
 use wasm_tally_profile::Offset;
-use wasm_tally_profile::internal::CounterMap;
 
 /// Returns the position among `accesses` of the one that the code at `branch` leads straight to,
 /// if there is only one. A way with a counter on it is not straight: it would not have been folded.

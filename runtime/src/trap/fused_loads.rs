@@ -13,6 +13,7 @@ use crate::internals::ImageTables;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use wasm_tally_module::internal::{Access, is_control};
+use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_profile::{Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan};
 use wasmparser::Operator;
 use wasmtime::Module;
@@ -74,7 +75,7 @@ impl Function {
     fn read(plan: &Plan, code: &Code, module: &Module, frame: Frame) -> Option<Self> {
         let body = plan.body(frame.module, frame.function)?;
         let planned = plan.module(frame.module)?.function(frame.function)?;
-        let (splices, (graph, _)) = (planned.splices().ok()?, planned.graph().ok()?);
+        let (splices, graph) = (planned.splices().ok()?, planned.graph().ok()?);
         let place = |offset: InstrumentedOffset| {
             splices.place(offset.0.saturating_sub(body.range().start as u32))
         };
@@ -202,7 +203,12 @@ impl Function {
         let original = |offset: InstrumentedOffset| splices.place(offset.0 - start).offset;
         let accesses: Vec<_> =
             self.own_operations().map(|operation| original(operation.offset)).collect();
-        let (graph, counters) = function.graph().ok()?;
+        let (graph, module) = (function.graph().ok()?, plan.module(frame.module)?);
+        let counters = module
+            .parts
+            .get::<Edges>()?
+            .counter_map(module.position_of(frame.function)?, &graph)
+            .ok()?;
         let position =
             folded_branch::find_access(&graph, &counters, original(reported), &accesses)?;
         self.own_operations().nth(position).map(|operation| operation.offset)

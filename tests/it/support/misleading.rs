@@ -2,6 +2,7 @@
 
 use ciborium::{Value, cbor};
 use wasm_tally_instrument::{OptimizeOptions, Options, Placement, instrument};
+use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_profile::{ModuleIndex, Plan, Profile, Tally};
 
 /// Lets the optimiser do all that a profile suggests.
@@ -13,10 +14,11 @@ pub fn eager() -> OptimizeOptions {
 pub fn misleading_profile(wasm: &[u8], seed: u64) -> Profile {
     let counted = instrument(wasm, &Options::new().placement(Placement::Direct)).unwrap();
     let plan = Plan::from_instrumented(counted.into_wasm()).unwrap();
-    let layout = plan.modules().next().unwrap().layout;
+    let module = plan.modules().next().unwrap();
+    let edges = module.parts.get::<Edges>().unwrap();
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut cells = vec![0; layout.cells() as usize];
-    let counters = &mut cells[1..][..layout.counters as usize];
+    let mut cells = vec![0; module.cells as usize];
+    let counters = &mut cells[edges.first_cell as usize..][..edges.counters.total() as usize];
     counters.fill_with(|| if random.u8(..4) == 0 { 1 } else { random.u64(1..1 << 20) });
     let mut tally = Tally::new(&plan);
     tally.add_instance(ModuleIndex(0), &cells).unwrap();

@@ -37,7 +37,7 @@ pub(super) fn choose(
     counted
 }
 
-/// Spares the dearest arcs that form no cycle (Kruskal), and counts the rest.
+/// Spares the costliest arcs that form no cycle (Kruskal), and counts the rest.
 fn count_off_spanning_tree(graph: &FlowGraph, frequencies: &[f32], counted: &mut [bool]) {
     let uncounted = (0..graph.arc_count()).filter(|&arc| !counted[arc]);
     // Costs are never negative, so their bits sort as they do.

@@ -1,20 +1,31 @@
-//! Lets a callee record itself at the site that left a note for it.
+//! Lets a callee record itself at the site that left a ticket for it.
 
 use super::record::{self, KEY, SITE, write_record};
-use crate::counters::additions::Additions;
-use crate::counters::cells::Cells;
+use crate::emit::{Additions, Cells};
 use wasm_encoder::{BlockType, Function, InstructionSink, ValType};
-use wasm_tally_profile::exports::SAME_HOOK;
-use wasm_tally_profile::internal::Layout;
+use wasm_tally_plan::exports::SAME_HOOK;
+use wasm_tally_plan::parts::values::Values;
+use wasm_tally_plan::{Layout, Placed};
 use wasmparser::FuncType;
 use wasmparser::ValType::I32;
 
-const NOTE: u32 = record::FIRST_FREE_LOCAL;
-const CLAIM: u32 = NOTE + 1;
-const CONFIRMATION: u32 = NOTE + 2;
+const TICKET: u32 = record::FIRST_FREE_LOCAL;
+const CLAIM: u32 = TICKET + 1;
+const CONFIRMATION: u32 = TICKET + 2;
+
+/// How callees record themselves.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    /// The global that holds the caller's [`Ticket`].
+    pub pending: u32,
+    /// The global that holds the reference that was called, if callees must be confirmed.
+    pub reference: Option<u32>,
+    /// The helper that a callee calls with its key.
+    pub helper: u32,
+}
 
 /// What a caller leaves in the pending global: this in the low half, and the slot in the high.
-pub(in crate::counters) struct Note {
+pub(super) struct Ticket {
     pub site: u32,
     /// The table that is called through; `None` for a reference.
     pub table: Option<u32>,
@@ -22,7 +33,7 @@ pub(in crate::counters) struct Note {
     pub is_volatile: bool,
 }
 
-impl Note {
+impl Ticket {
     const SITE_BITS: u32 = 24;
     const SITE_MASK: i64 = (1 << Self::SITE_BITS) - 1;
     const NO_TABLE: u32 = 0x7f;
@@ -37,7 +48,7 @@ impl Note {
 }
 
 /// What it takes to check that the call reached this callee, and not foreign code that called back.
-pub(in crate::counters) struct Confirmation {
+pub(super) struct Confirmation {
     pub hooks: Option<u32>,
     /// The global in which the caller leaves what it calls.
     pub reference: u32,
@@ -46,19 +57,25 @@ pub(in crate::counters) struct Confirmation {
 
 impl Confirmation {
     /// Writes code that returns from the function unless the callee is the call's target.
-    fn write(&self, code: &mut InstructionSink<'_>, cells: Cells, layout: &Layout, hook_type: u32) {
+    fn write(
+        &self,
+        code: &mut InstructionSink<'_>,
+        cells: Cells,
+        layout: &Placed<Values>,
+        hook_type: u32,
+    ) {
         let Some(hooks) = self.hooks else { return cells.add(code, Layout::UNCONFIRMED, 1) };
         code.block(BlockType::Empty);
 
         // The claim is "this slot of this table holds this callee".
-        code.local_get(NOTE)
-            .i64_const(!Note::SITE_MASK)
+        code.local_get(TICKET)
+            .i64_const(!Ticket::SITE_MASK)
             .i64_and()
             .local_get(KEY)
             .i64_extend_i32_u()
             .i64_or()
             .local_set(CLAIM);
-        code.local_get(NOTE).i64_const(32).i64_shr_u().i32_wrap_i64();
+        code.local_get(TICKET).i64_const(32).i64_shr_u().i32_wrap_i64();
         code.local_get(KEY).i32_add().i32_const((layout.confirmations - 1).cast_signed()).i32_and();
         code.i32_const(layout.confirmation_cell().cast_signed()).i32_add().local_set(CONFIRMATION);
         cells.load(code, CONFIRMATION, 0);
@@ -76,9 +93,9 @@ impl Confirmation {
 
         // The host can call an export at any time, so a claim about one is never remembered.
         code.local_get(KEY).i32_const(self.first_exported_key.cast_signed()).i32_ge_u().br_if(0);
-        code.local_get(NOTE)
+        code.local_get(TICKET)
             .i32_wrap_i64()
-            .i32_const(Note::VOLATILE.cast_signed())
+            .i32_const(Ticket::VOLATILE.cast_signed())
             .i32_and()
             .br_if(0);
         cells.store(code, CONFIRMATION, 0, |code| _ = code.local_get(CLAIM));
@@ -86,11 +103,11 @@ impl Confirmation {
     }
 }
 
-/// Adds `arrive(key)`, which a callee calls if there is a note.
-pub(in crate::counters) fn arrive(
+/// Adds `arrive(key)`, which a callee calls if there is a ticket.
+pub(super) fn append(
     additions: &mut Additions<'_>,
     cells: Cells,
-    layout: &Layout,
+    layout: &Placed<Values>,
     pending: u32,
     confirmation: Option<Confirmation>,
 ) -> u32 {
@@ -100,7 +117,7 @@ pub(in crate::counters) fn arrive(
         .chain([(2, ValType::I64), (1, ValType::I32)]);
     let mut body = Function::new(locals.collect::<Vec<_>>());
     let code = &mut body.instructions();
-    code.global_get(pending).local_set(NOTE).i64_const(0).global_set(pending);
+    code.global_get(pending).local_set(TICKET).i64_const(0).global_set(pending);
     if let Some(confirmation) = confirmation {
         let funcref = wasmparser::ValType::FUNCREF;
         confirmation.write(
@@ -110,7 +127,12 @@ pub(in crate::counters) fn arrive(
             additions.signature(&FuncType::new([funcref, funcref], [I32])),
         );
     }
-    code.local_get(NOTE).i64_const(Note::SITE_MASK).i64_and().i32_wrap_i64().i32_const(1).i32_sub();
+    code.local_get(TICKET)
+        .i64_const(Ticket::SITE_MASK)
+        .i64_and()
+        .i32_wrap_i64()
+        .i32_const(1)
+        .i32_sub();
     code.i32_const((layout.ways * 2).cast_signed())
         .i32_mul()
         .i32_const(layout.site_cell(0).cast_signed())

@@ -1,59 +1,80 @@
 //! The probes of value counters, at indirect calls and in their callees.
 
-use super::scratch::Variable;
-use super::{Context, Rewriter};
-use crate::counters::additions::Arrival;
-use crate::counters::cells::{CELL_SIZE_LOG2, Cells, cell_in};
-use crate::counters::helpers::Note;
-use crate::counters::targets::Exposure;
-use std::ops::Range;
+use super::arrive::{Arrival, Ticket};
+use super::targets::{Exposure, Targets};
+use crate::emit::{CELL_SIZE_LOG2, Cells, Variable, cell_in};
+use crate::probes::contract::{FunctionProbe, Writer};
+use std::collections::BTreeMap;
 use wasm_encoder::{BlockType, MemArg};
-use wasm_tally_module::Callee;
-use wasm_tally_profile::Kind;
+use wasm_tally_module::{Callee, CoreModule};
+use wasm_tally_plan::Placed;
+use wasm_tally_plan::parts::values::Values;
 
-impl Rewriter<'_> {
-    /// Probes a call. `returned` is the edge of its return, which a tail call lacks.
-    pub(super) fn call(&mut self, callee: Callee, span: &Range<usize>, returned: Option<usize>) {
-        let Context { options, targets, support, .. } = self.context;
-        if options.kinds.contains(Kind::Value) && !matches!(callee, Callee::Direct(_)) {
-            match support.arrival.filter(|_| targets.map.fixed_table(callee).is_none()) {
-                None => self.record_slot(span.start),
-                Some(arrival) => {
-                    self.leave_note(span.start, callee, arrival, returned.is_none());
-                    // A foreign callee does not take the note.
-                    if returned.is_some() && targets.exposure != Exposure::Closed {
-                        self.editor.insert(span.end, |code| {
-                            _ = code.i64_const(0).global_set(arrival.pending)
-                        });
-                    }
-                }
-            }
-            self.site += 1;
-        }
-        self.count(span.end, returned.and_then(|edge| self.edge_cell(edge)));
-    }
+/// The value probes of one function.
+pub(super) struct Calls<'a> {
+    pub module: &'a CoreModule<'a>,
+    pub targets: &'a Targets,
+    pub layout: &'a Placed<Values>,
+    /// The helper that records a slot which missed its row.
+    pub record: u32,
+    pub arrival: Option<Arrival>,
+    /// What the function records itself by, if it can be called indirectly.
+    pub key: Option<u32>,
+    /// By type, the local in which a `call_ref` keeps its reference for the callee to confirm.
+    pub references: BTreeMap<u32, u32>,
+    /// The next site.
+    pub site: u32,
+}
 
-    /// Makes the function take any note that was left for it, if it can be called indirectly.
-    pub(super) fn record_arrival(&mut self, at: usize) {
-        if let (Some(arrival), Some(key)) =
-            (self.context.support.arrival, self.context.targets.keys.get(&self.index))
-        {
-            self.editor.insert(at, |code| {
+impl FunctionProbe for Calls<'_> {
+    /// Takes any ticket that was left for the function.
+    fn at_entry(&mut self, writer: &mut Writer<'_>, at: usize) {
+        if let (Some(arrival), Some(key)) = (self.arrival, self.key) {
+            writer.editor.insert(at, |code| {
                 code.global_get(arrival.pending).i32_wrap_i64().if_(BlockType::Empty);
                 code.i32_const(key.cast_signed()).call(arrival.helper).end();
             });
         }
     }
 
+    fn before_call(&mut self, writer: &mut Writer<'_>, at: usize, callee: Callee, is_tail: bool) {
+        if matches!(callee, Callee::Direct(_)) {
+            return;
+        }
+        match self.arrival_for(callee) {
+            None => self.record_slot(writer, at),
+            Some(arrival) => self.leave_ticket(writer, at, callee, arrival, is_tail),
+        }
+        self.site += 1;
+    }
+
+    /// A foreign callee does not take the ticket.
+    fn after_call(&mut self, writer: &mut Writer<'_>, at: usize, callee: Callee) {
+        if let Some(arrival) = self.arrival_for(callee)
+            && self.targets.exposure != Exposure::Closed
+        {
+            writer.editor.insert(at, |code| _ = code.i64_const(0).global_set(arrival.pending));
+        }
+    }
+}
+
+impl Calls<'_> {
+    /// Returns how `callee` records itself, unless its caller knows which function it is.
+    fn arrival_for(&self, callee: Callee) -> Option<Arrival> {
+        let is_known =
+            matches!(callee, Callee::Direct(_)) || self.targets.map.fixed_table(callee).is_some();
+        self.arrival.filter(|_| !is_known)
+    }
+
     /// Counts the slot on the stack: inline if its row already holds it, and otherwise by a call.
-    fn record_slot(&mut self, at: usize) {
+    fn record_slot(&self, writer: &mut Writer<'_>, at: usize) {
         const ROW_SIZE_LOG2: i32 = CELL_SIZE_LOG2 + 1;
-        let Context { layout, support, .. } = self.context;
-        let (site, [slot, row]) = (layout.site_cell(self.site), self.scratch.words);
-        self.editor.insert(at, |code| {
+        let (layout, cells) = (self.layout, writer.incrementer.cells);
+        let (site, [slot, row]) = (layout.site_cell(self.site), writer.words);
+        writer.editor.insert(at, |code| {
             slot.tee(code);
             slot.get(code);
-            if let Cells::Memory { memory } = support.cells {
+            if let Cells::Memory { memory } = cells {
                 code.i32_const((layout.ways - 1).cast_signed())
                     .i32_and()
                     .i32_const(ROW_SIZE_LOG2)
@@ -61,37 +82,42 @@ impl Rewriter<'_> {
                 row.tee(code);
                 slot.get(code.i32_load(MemArg { align: 2, ..cell_in(memory, site) }));
             } else {
-                support.cells.get(code, site);
+                cells.get(code, site);
                 code.i32_wrap_i64();
             }
             code.i32_eq();
         });
-        self.editor.insert_hinted_if(at, true);
-        self.editor.insert(at, |code| {
-            if let Cells::Memory { memory } = support.cells {
+        writer.editor.insert_hinted_if(at, true);
+        writer.editor.insert(at, |code| {
+            if let Cells::Memory { memory } = cells {
                 let count = cell_in(memory, site + 1);
                 row.get(code);
                 row.get(code);
                 code.i64_load(count).i64_const(1).i64_add().i64_store(count);
             } else {
-                support.cells.add(code, site + 1, 1);
+                cells.add(code, site + 1, 1);
             }
             slot.get(code.else_());
-            code.i32_const(site.cast_signed())
-                .call(support.record.expect("the module has sites"))
-                .end();
+            code.i32_const(site.cast_signed()).call(self.record).end();
         });
     }
 
-    fn leave_note(&mut self, at: usize, callee: Callee, arrival: Arrival, is_tail: bool) {
-        let Context { module, targets, .. } = self.context;
-        let (site, pending, scratch) = (self.site, arrival.pending, &self.scratch);
-        self.editor.insert(at, |code| {
+    fn leave_ticket(
+        &self,
+        writer: &mut Writer<'_>,
+        at: usize,
+        callee: Callee,
+        arrival: Arrival,
+        is_tail: bool,
+    ) {
+        let Self { module, targets, site, .. } = *self;
+        let (pending, [word, _]) = (arrival.pending, writer.words);
+        writer.editor.insert(at, |code| {
             match (callee, arrival.reference) {
                 (Callee::Table { table, .. }, Some(reference)) => {
                     let is_64 = module.table_types[table as usize].table64;
                     // The pending global is about to be set anyway, and has the right type.
-                    let slot = if is_64 { Variable::Global(pending) } else { scratch.words[0] };
+                    let slot = if is_64 { Variable::Global(pending) } else { word };
                     // The slot is read now, since the callee may change it. A probe must not trap.
                     slot.tee(code);
                     slot.get(code);
@@ -101,26 +127,26 @@ impl Rewriter<'_> {
                     );
                     slot.get(code.table_get(table).global_set(reference).end());
                     (!is_64).then(|| code.i64_extend_i32_u());
-                    let note = Note {
+                    let ticket = Ticket {
                         site,
                         table: Some(table),
                         is_volatile: targets.written_tables.contains(&table),
                     };
-                    code.i64_const(32).i64_shl().i64_const(note.encode()).i64_or();
+                    code.i64_const(32).i64_shl().i64_const(ticket.encode()).i64_or();
                 }
                 (Callee::Reference { ty }, Some(reference)) => {
-                    code.local_tee(scratch.reference(ty))
-                        .local_get(scratch.reference(ty))
+                    code.local_tee(self.references[&ty])
+                        .local_get(self.references[&ty])
                         .global_set(reference);
                     // With no slot to go by, a callee is confirmed once for each site.
-                    let note = Note {
+                    let ticket = Ticket {
                         site,
                         table: None,
                         is_volatile: is_tail || targets.exposure == Exposure::Open,
                     };
-                    code.i64_const(i64::from(site) << 32 | note.encode());
+                    code.i64_const(i64::from(site) << 32 | ticket.encode());
                 }
-                _ => _ = code.i64_const(Note { site, table: None, is_volatile: false }.encode()),
+                _ => _ = code.i64_const(Ticket { site, table: None, is_volatile: false }.encode()),
             }
             code.global_set(pending);
         });

@@ -1,9 +1,9 @@
 //! Counts a call in its site's rows.
 
-use crate::counters::additions::Additions;
-use crate::counters::cells::Cells;
+use crate::emit::{Additions, Cells};
 use wasm_encoder::{BlockType, Function, InstructionSink, ValType};
-use wasm_tally_profile::internal::Layout;
+use wasm_tally_plan::Placed;
+use wasm_tally_plan::parts::values::Values;
 use wasmparser::ValType::I32;
 
 /// The first two locals of a function that holds [`write_record`]'s code.
@@ -25,11 +25,7 @@ const MAX_TRIES: i32 = 64;
 const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Adds `record(key, first cell of the site)`.
-pub(in crate::counters) fn record(
-    additions: &mut Additions<'_>,
-    cells: Cells,
-    layout: &Layout,
-) -> u32 {
+pub(super) fn append(additions: &mut Additions<'_>, cells: Cells, layout: &Placed<Values>) -> u32 {
     let mut body = Function::new(LOCALS);
     write_record(&mut body.instructions(), cells, layout);
     additions.function(&[I32, I32], &[], &body)
@@ -37,7 +33,7 @@ pub(in crate::counters) fn record(
 
 /// Writes the rest of a function. A key takes its row over, so the row follows whichever target
 /// is frequent now; what the row had counted moves to the table of evicted rows.
-pub(super) fn write_record(code: &mut InstructionSink<'_>, cells: Cells, layout: &Layout) {
+pub(super) fn write_record(code: &mut InstructionSink<'_>, cells: Cells, layout: &Placed<Values>) {
     code.local_get(KEY).i32_const((layout.ways - 1).cast_signed()).i32_and().i32_const(1).i32_shl();
     code.local_get(SITE).i32_add().local_set(ROW);
 
@@ -61,7 +57,7 @@ pub(super) fn write_record(code: &mut InstructionSink<'_>, cells: Cells, layout:
 
 /// Adds the row's count to its place in the hash table. If there is none, it returns from the
 /// function: the row stays, and this one call is not recorded.
-fn write_eviction(code: &mut InstructionSink<'_>, cells: Cells, layout: &Layout) {
+fn write_eviction(code: &mut InstructionSink<'_>, cells: Cells, layout: &Placed<Values>) {
     code.local_get(ROW).i64_extend_i32_u().i64_const(32).i64_shl();
     cells.load(code, ROW, 0);
     code.i64_or().local_tee(TAG);

@@ -1,14 +1,14 @@
 //! Decides how each indirect call learns its target.
 //!
 //! Where a table never changes, the caller records the slot. Everywhere else the caller leaves a
-//! note in a global, and the callee records itself. If the call might instead reach foreign code,
-//! which leaves the note for a callback to find, the callee first has the host confirm it.
+//! ticket in a global, and the callee records itself. If the call might instead reach foreign code,
+//! which leaves the ticket for a callback to find, the callee first has the host confirm it.
 
-use super::survey::Survey;
+use crate::emit::FIRST_HOOKED_FUNCTION;
 use crate::tables;
 use std::collections::{BTreeSet, HashMap};
-use wasm_tally_module::{CoreModule, FunctionIndex};
-use wasm_tally_profile::internal::{Candidate, TargetMap};
+use wasm_tally_module::{Callee, CoreModule, FunctionIndex};
+use wasm_tally_plan::parts::values::{Candidate, TargetMap};
 use wasmparser::types::Types;
 use wasmparser::{
     AbstractHeapType, CompositeInnerType, ConstExpr, ElementItems, ExternalKind, HeapType,
@@ -16,7 +16,14 @@ use wasmparser::{
 };
 
 /// The key of the first callee that records itself. Keys double as slots of the hooks table.
-pub(super) const FIRST_KEY: u32 = 2;
+const FIRST_KEY: u32 = FIRST_HOOKED_FUNCTION;
+
+/// What one function does with tables and references.
+pub(super) struct TableUse {
+    /// What each of its indirect calls names.
+    pub callees: Vec<Callee>,
+    pub written_tables: Vec<u32>,
+}
 
 /// How readily a reference to a foreign function can reach a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,14 +50,14 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn analyse(module: &CoreModule<'_>, types: &Types, surveys: &[Survey]) -> Result<Self> {
-        let mut callees = surveys.iter().flat_map(|survey| &survey.indirect_callees).peekable();
+    pub fn analyse(module: &CoreModule<'_>, types: &Types, uses: &[&TableUse]) -> Result<Self> {
+        let mut callees = uses.iter().flat_map(|each| &each.callees).peekable();
         let mut targets = Self::default();
         if callees.peek().is_none() {
             return Ok(targets);
         }
         targets.written_tables =
-            surveys.iter().flat_map(|survey| survey.written_tables.iter().copied()).collect();
+            uses.iter().flat_map(|each| each.written_tables.iter().copied()).collect();
         targets.map.types = type_identities(module, types);
         for table in 0..module.table_types.len() as u32 {
             let slots = if targets.written_tables.contains(&table) {

@@ -1,4 +1,4 @@
-//! Counts the edges of `br_if`, `br_table` and `br_on_*`, which have no place of their own.
+//! Probes the edges of `br_if`, `br_table` and `br_on_*`, which have no place of their own.
 
 use super::Rewriter;
 use crate::Error;
@@ -18,32 +18,32 @@ impl Rewriter<'_> {
     ) {
         let moved = self.labels.translate(depth);
         if moved != depth {
-            self.editor.replace(span, |code| write(code, moved));
+            self.writer.editor.replace(span, |code| write(code, moved));
         }
     }
 
     pub(super) fn br_if(&mut self, depth: u32, span: Range<usize>, exits: Range<usize>) {
-        let [taken, not_taken] = self.branch_cells(exits);
+        let [taken, not_taken] = self.probed_ways(exits);
         if taken.is_some() && !self.labels.carries_values(depth) {
             let target = self.labels.translate(depth) + 1;
-            self.editor.replace(span.clone(), |code| _ = code.if_(BlockType::Empty));
-            self.count(span.end, taken);
-            self.editor.insert(span.end, |code| _ = code.br(target).end());
+            self.writer.editor.replace(span.clone(), |code| _ = code.if_(BlockType::Empty));
+            self.pass(span.end, taken);
+            self.writer.editor.insert(span.end, |code| _ = code.br(target).end());
         } else {
             // Operands cannot enter a block without a type for them, so test the condition twice.
             if taken.is_some() {
-                let [condition, _] = self.scratch.words;
-                self.editor.insert(span.start, |code| {
+                let [condition, _] = self.writer.words;
+                self.writer.editor.insert(span.start, |code| {
                     condition.tee(code);
                     condition.get(code);
                     code.if_(BlockType::Empty);
                 });
-                self.count(span.start, taken);
-                self.editor.insert(span.start, |code| _ = code.end());
+                self.pass(span.start, taken);
+                self.writer.editor.insert(span.start, |code| _ = code.end());
             }
             self.relabel(span.clone(), depth, |code, depth| _ = code.br_if(depth));
         }
-        self.count(span.end, not_taken);
+        self.pass(span.end, not_taken);
     }
 
     /// A `br_on_*` cannot be repeated or wrapped without knowing its operands' types. So its taken
@@ -55,8 +55,8 @@ impl Rewriter<'_> {
         exits: Range<usize>,
     ) {
         use Operator as Op;
-        let [taken, not_taken] = self.branch_cells(exits);
-        self.count(span.start, taken);
+        let [taken, not_taken] = self.probed_ways(exits);
+        self.pass(span.start, taken);
 
         let mut moved = operator.clone();
         if let Op::BrOnNull { relative_depth }
@@ -71,10 +71,10 @@ impl Rewriter<'_> {
         if moved != *operator {
             let moved =
                 RoundtripReencoder.instruction(moved).expect("its indices are the module's own");
-            self.editor.splice(span.clone(), |code| moved.encode(code));
+            self.writer.editor.splice(span.clone(), |code| moved.encode(code));
         }
-        self.add(span.end, taken, -1);
-        self.count(span.end, not_taken);
+        self.add_passes(span.end, taken, -1);
+        self.pass(span.end, not_taken);
     }
 
     /// Sends each counted label's cases through a block that ends in its probe.
@@ -84,9 +84,9 @@ impl Rewriter<'_> {
         span: Range<usize>,
         exits: Range<usize>,
     ) -> Result<(), Error> {
-        let counted: Vec<(u32, u32)> = exits
+        let counted: Vec<(u32, usize)> = exits
             .filter_map(|edge| match self.graph.edges[edge].kind {
-                EdgeKind::Case { label } => Some((label, self.edge_cell(edge)?)),
+                EdgeKind::Case { label } => Some((label, self.probes.probed(edge)?)),
                 _ => None,
             })
             .collect();
@@ -98,30 +98,32 @@ impl Rewriter<'_> {
         let switch = |code: &mut InstructionSink<'_>, target: &dyn Fn(u32) -> u32| {
             code.br_table(cases.iter().map(|&label| target(label)), target(table.default()));
         };
-        let (labels, cells, [index, _]) = (&self.labels, self.incrementer, self.scratch.words);
+        let (labels, probes, [index, _]) = (&self.labels, &self.probes, self.writer.words);
         let open_blocks = |code: &mut InstructionSink<'_>, count| {
             index.set(code);
             (0..count).for_each(|_| _ = code.block(BlockType::Empty));
             index.get(code);
         };
         let close_arms = |code: &mut InstructionSink<'_>, target: &dyn Fn(u32) -> u32| {
-            for (still_open, &(label, cell)) in (0..arms).rev().zip(&counted) {
-                cells.add(code.end(), cell, 1);
+            for (still_open, &(label, edge)) in (0..arms).rev().zip(&counted) {
+                probes.write_edge(code.end(), edge, 1);
                 code.br(still_open + target(label));
             }
         };
 
         if arms > 0 && !labels.carries_values(table.default()) {
-            self.editor.insert(span.start, |code| open_blocks(code, arms));
-            self.editor.replace(span.clone(), |code| {
+            self.writer.editor.insert(span.start, |code| open_blocks(code, arms));
+            self.writer.editor.replace(span.clone(), |code| {
                 switch(code, &|label| arm_of(label).unwrap_or(arms + labels.translate(label)))
             });
-            self.editor.insert(span.end, |code| close_arms(code, &|label| labels.translate(label)));
+            self.writer
+                .editor
+                .insert(span.end, |code| close_arms(code, &|label| labels.translate(label)));
             return Ok(());
         }
         // Operands cannot enter the blocks, so a switch of our own does the counting first.
         if arms > 0 {
-            self.editor.insert(span.start, |code| {
+            self.writer.editor.insert(span.start, |code| {
                 open_blocks(code, arms + 1);
                 switch(code, &|label| arm_of(label).unwrap_or(arms));
                 close_arms(code, &|_| 0);
@@ -129,7 +131,7 @@ impl Rewriter<'_> {
             });
         }
         if cases.iter().chain([&table.default()]).any(|&label| labels.translate(label) != label) {
-            self.editor.replace(span, |code| switch(code, &|label| labels.translate(label)));
+            self.writer.editor.replace(span, |code| switch(code, &|label| labels.translate(label)));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Counts the clauses of a `try_table`, by wrapping it:
+//! Probes the clauses of a `try_table`, by wrapping it:
 //!
 //! ```text
 //! block $done
@@ -12,7 +12,7 @@
 //! ```
 
 use super::Rewriter;
-use super::labels::{CountedHandler, wrapping};
+use super::labels::{ProbedHandler, wrapping};
 use std::ops::Range;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_tally_module::{CoreModule, EdgeKind, FlowGraph};
@@ -21,17 +21,17 @@ use wasmparser::{
 };
 
 /// Returns the type of the block that each counted clause will land in.
-pub(in crate::counters) fn handler_block_types(
+pub(in crate::rewrite) fn handler_block_types(
     module: &CoreModule<'_>,
     graph: &FlowGraph,
-    counted: &[bool],
+    is_probed: impl Fn(usize) -> bool,
 ) -> wasmparser::Result<Vec<FuncType>> {
     const TRY_TABLE: u8 = 0x1f;
-    let edges = graph.edges.iter().zip(&counted[graph.blocks.len()..]);
+    let edges = graph.edges.iter().enumerate();
     let clauses: Vec<(usize, usize)> = edges
-        .filter_map(|(edge, &is_counted)| match edge.kind {
+        .filter_map(|(number, edge)| match edge.kind {
             EdgeKind::Catch { offset, clause }
-                if is_counted && module.file[offset.as_usize()] == TRY_TABLE =>
+                if is_probed(number) && module.file[offset.as_usize()] == TRY_TABLE =>
             {
                 Some((offset.as_usize(), clause as usize))
             }
@@ -74,24 +74,23 @@ fn landing_type(module: &CoreModule<'_>, try_type: BlockType, catch: Catch) -> F
 impl Rewriter<'_> {
     pub(super) fn try_table(&mut self, try_table: &TryTable, span: Range<usize>) {
         let mut edges = self.take_handlers(span.start);
-        let cells: Vec<Option<u32>> =
-            try_table.catches.iter().map(|_| self.edge_cell(edges.next()?)).collect();
-        let blocks = wrapping(cells.iter().flatten().count());
+        let probed: Vec<Option<usize>> =
+            try_table.catches.iter().map(|_| self.probes.probed(edges.next()?)).collect();
+        let blocks = wrapping(probed.iter().flatten().count());
 
         let (mut handlers, mut landings) = (Vec::new(), Vec::new());
         let mut catches = try_table.catches.clone();
-        for (catch, cell) in catches.iter_mut().zip(cells) {
-            landings.extend(cell.map(|_| {
-                self.context.support.block_types
-                    [&landing_type(self.context.module, try_table.ty, *catch)]
+        for (catch, edge) in catches.iter_mut().zip(probed) {
+            landings.extend(edge.map(|_| {
+                self.context.block_types[&landing_type(self.context.module, try_table.ty, *catch)]
             }));
             let (Catch::One { label, .. }
             | Catch::OneRef { label, .. }
             | Catch::All { label }
             | Catch::AllRef { label }) = catch;
-            *label = match cell {
-                Some(cell) => {
-                    handlers.push(CountedHandler { cell, label: *label });
+            *label = match edge {
+                Some(edge) => {
+                    handlers.push(ProbedHandler { edge, label: *label });
                     handlers.len() as u32 - 1
                 }
                 None => blocks + self.labels.translate(*label),
@@ -101,7 +100,7 @@ impl Rewriter<'_> {
         let ty =
             RoundtripReencoder.block_type(try_table.ty).expect("its indices are the module's own");
         if blocks > 0 {
-            self.editor.insert(span.start, |code| {
+            self.writer.editor.insert(span.start, |code| {
                 code.block(ty);
                 landings.iter().rev().for_each(|&landing| {
                     _ = code.block(wasm_encoder::BlockType::FunctionType(landing))
@@ -112,20 +111,20 @@ impl Rewriter<'_> {
             let catches = catches
                 .into_iter()
                 .map(|catch| RoundtripReencoder.catch(catch).expect("it has only indices"));
-            self.editor.replace(span, |code| _ = code.try_table(ty, catches));
+            self.writer.editor.replace(span, |code| _ = code.try_table(ty, catches));
         }
         self.labels.push_wrapped(try_table.ty, handlers);
     }
 
     /// Closes the blocks around a `try_table` that has just ended.
-    pub(super) fn close_handlers(&mut self, handlers: &[CountedHandler], at: usize) {
+    pub(super) fn close_handlers(&mut self, handlers: &[ProbedHandler], at: usize) {
         if handlers.is_empty() {
             return;
         }
-        self.editor.insert(at, |code| {
+        self.writer.editor.insert(at, |code| {
             code.br(handlers.len() as u32);
             for (still_open, handler) in (1..=handlers.len() as u32).rev().zip(handlers) {
-                self.incrementer.add(code.end(), handler.cell, 1);
+                self.probes.write_edge(code.end(), handler.edge, 1);
                 code.br(still_open + self.labels.translate(handler.label));
             }
             code.end();

@@ -14,15 +14,15 @@ pub(super) struct Label {
     /// How many labels of the new code enclose this one.
     level: u32,
     carries_values: bool,
-    /// For an `if`, the cell of a false condition, until an `else` takes it.
-    pub otherwise: Option<u32>,
+    /// For an `if`, the probed edge of a false condition, until an `else` takes it.
+    pub otherwise: Option<usize>,
     /// For a `try_table`, the blocks around it, innermost first.
-    pub handlers: Vec<CountedHandler>,
+    pub handlers: Vec<ProbedHandler>,
 }
 
 /// A catch clause that lands in a block of ours on the way to its label.
-pub(super) struct CountedHandler {
-    pub cell: u32,
+pub(super) struct ProbedHandler {
+    pub edge: usize,
     /// The depth that the clause named.
     pub label: u32,
 }
@@ -45,7 +45,7 @@ impl<'a> Labels<'a> {
     }
 
     /// Enters a `try_table` inside a block for each of `handlers`, and one more around them all.
-    pub fn push_wrapped(&mut self, ty: BlockType, handlers: Vec<CountedHandler>) {
+    pub fn push_wrapped(&mut self, ty: BlockType, handlers: Vec<ProbedHandler>) {
         let carries_values = self
             .signature(ty)
             .map_or(ty != BlockType::Empty, |signature| !signature.results().is_empty());

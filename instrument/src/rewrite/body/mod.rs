@@ -1,36 +1,37 @@
 //! The second pass over a function: splice its probes in.
 
 mod branches;
-mod calls;
 mod handlers;
 mod labels;
-mod scratch;
+mod probes;
 
 pub(super) use handlers::handler_block_types;
 
-use super::additions::Support;
-use super::cells::Incrementer;
 use super::survey::Survey;
-use super::targets::Targets;
 use crate::edit::{BodyEditor, EditedBody};
-use crate::{Error, Options};
+use crate::emit::{Cells, Incrementer, Locals};
+use crate::error::Error;
+use crate::probes::{Function, FunctionProbe, Probe, Writer, is_watched};
 use labels::Labels;
-use scratch::Scratch;
+use probes::Probes;
+use std::collections::HashMap;
 use std::ops::Range;
-use wasm_encoder::BlockType;
 use wasm_tally_module::{CoreModule, Edge, EdgeKind, FlowGraph, FunctionIndex, Terminator};
-use wasm_tally_profile::internal::{CounterMap, Layout};
-use wasmparser::Operator;
+use wasmparser::{FuncType, Operator};
 
 const MAX_BODY_SIZE: usize = 7_654_321;
 
 /// What the functions of a module share.
 pub(super) struct Context<'a> {
     pub module: &'a CoreModule<'a>,
-    pub options: &'a Options,
-    pub layout: &'a Layout,
-    pub targets: &'a Targets,
-    pub support: &'a Support,
+    pub probes: &'a [Box<dyn Probe + 'a>],
+    pub cells: Cells,
+    /// Two `i32` globals, for a function that has no room for another local.
+    pub spare_words: Option<[u32; 2]>,
+    /// The indices of the block types that probing handlers takes.
+    pub block_types: HashMap<FuncType, u32>,
+    /// The helper that adds to a cell, for functions whose loops nest too deeply.
+    pub adder: Option<u32>,
 }
 
 /// Returns the `position`-th body with its probes, or the reason why they do not fit.
@@ -38,34 +39,39 @@ pub(super) fn rewrite(
     context: &Context<'_>,
     position: usize,
     survey: &Survey,
-    (first_cell, first_site): (u32, u32),
 ) -> Result<Result<EditedBody, &'static str>, Error> {
     let module = context.module;
-    let body = module.body(position);
-    let (graph, counters) = survey.plan.graph()?;
+    let (body, graph) = (module.body(position), survey.plan.graph()?);
+    let index = FunctionIndex(module.imported_function_count() + position as u32);
+    let function = Function { position, index, graph: &graph };
+    let incrementer = Incrementer {
+        cells: context.cells,
+        adder: context.adder.filter(|_| survey.has_deep_loops),
+    };
+    let mut probes = Probes { function: &function, incrementer, active: Vec::new() };
+    let mut locals = Locals::new(survey.locals);
+    for kind in context.probes {
+        probes.active.extend(kind.begin(&function, &mut locals)?.map(|probe| (&**kind, probe)));
+    }
+    let needs_word = |(number, edge): (usize, &Edge)| {
+        matches!(edge.kind, EdgeKind::Taken | EdgeKind::Case { .. })
+            && probes.probed(number).is_some()
+    };
+    if graph.edges.iter().enumerate().any(needs_word) {
+        locals.use_words();
+    }
     let mut editor = BodyEditor::new(module.file, body.range());
-    let Some(scratch) = Scratch::declare(context, survey, &graph, &counters, &body, &mut editor)?
-    else {
+    let Some(words) = locals.declare(context.spare_words, &body, &mut editor)? else {
         return Ok(Err("it has no room for another local"));
     };
-    let index = FunctionIndex(module.imported_function_count() + position as u32);
-    let labels = Labels::new(module, index);
     let mut rewriter = Rewriter {
         context,
-        index,
         graph: &graph,
-        counters,
-        first_cell,
-        incrementer: Incrementer {
-            cells: context.support.cells,
-            adder: context.support.adder.filter(|_| survey.has_deep_loops),
-        },
-        editor,
-        labels,
-        scratch,
+        probes,
+        writer: Writer { editor, incrementer, words },
+        labels: Labels::new(module, index),
         block: 0,
         edge: 1,
-        site: first_site,
     };
 
     let mut operators = body.get_operators_reader()?;
@@ -74,7 +80,7 @@ pub(super) fn rewrite(
         let (operator, at) = operators.read_with_offset()?;
         rewriter.visit(&operator, at..operators.original_position())?;
     }
-    let edited = rewriter.editor.finish();
+    let edited = rewriter.writer.editor.finish();
     Ok(if edited.code.len() <= MAX_BODY_SIZE {
         Ok(edited)
     } else {
@@ -85,26 +91,24 @@ pub(super) fn rewrite(
 /// Walks a body in step with its flow graph, whose blocks and edges are in the same order.
 struct Rewriter<'a> {
     context: &'a Context<'a>,
-    index: FunctionIndex,
     graph: &'a FlowGraph,
-    counters: CounterMap,
-    first_cell: u32,
-    incrementer: Incrementer,
-    editor: BodyEditor<'a>,
+    probes: Probes<'a>,
+    writer: Writer<'a>,
     labels: Labels<'a>,
-    scratch: Scratch,
     /// The block that is being read, or else the next one.
     block: usize,
     /// The next edge.
     edge: usize,
-    /// The next site.
-    site: u32,
 }
 
 impl Rewriter<'_> {
     fn enter_function(&mut self, at: usize) {
-        self.record_arrival(at);
-        self.count(at, self.edge_cell(0));
+        self.each_probe(|probe, writer| probe.at_entry(writer, at));
+        self.pass(at, self.probes.probed(0));
+    }
+
+    fn each_probe(&mut self, show: impl Fn(&mut dyn FunctionProbe, &mut Writer<'_>)) {
+        self.probes.active.iter_mut().for_each(|(_, probe)| show(&mut **probe, &mut self.writer));
     }
 
     #[inline]
@@ -112,7 +116,12 @@ impl Rewriter<'_> {
         let (mut terminator, mut exits) = (None, 0..0);
         if let Some(block) = self.graph.blocks.get(self.block) {
             if block.start.as_usize() == span.start {
-                self.enter_block(span.start);
+                let number = self.block;
+                self.each_probe(|probe, writer| probe.at_block(writer, span.start, number));
+            }
+            if is_watched(operator) {
+                self.each_probe(|probe, writer| probe.before_operator(writer, span.start));
+                self.each_probe(|probe, writer| probe.after_operator(writer, span.clone()));
             }
             if block.last.as_usize() == span.start {
                 let from = Some(self.block as u32);
@@ -125,12 +134,21 @@ impl Rewriter<'_> {
             Terminator::Jump | Terminator::Loop | Terminator::Leave | Terminator::TailCall(_),
         ) = terminator
         {
-            self.count(span.start, self.edge_cell(exits.start));
+            self.pass(span.start, self.probes.probed(exits.start));
         }
         match terminator {
-            Some(Terminator::Loop) => self.watch(span.start, Watched::LoopEntry),
-            Some(Terminator::Call(callee)) => self.call(callee, &span, Some(exits.start)),
-            Some(Terminator::TailCall(callee)) => self.call(callee, &span, None),
+            Some(Terminator::Call(callee)) => {
+                self.each_probe(|probe, writer| {
+                    probe.before_call(writer, span.start, callee, false)
+                });
+                self.each_probe(|probe, writer| probe.after_call(writer, span.end, callee));
+                self.pass(span.end, self.probes.probed(exits.start));
+            }
+            Some(Terminator::TailCall(callee)) => {
+                self.each_probe(|probe, writer| {
+                    probe.before_call(writer, span.start, callee, true)
+                });
+            }
             _ => {}
         }
         self.control(operator, span, exits)
@@ -149,14 +167,14 @@ impl Rewriter<'_> {
             Op::Block { blockty } | Op::Try { blockty } => self.labels.push_block(blockty),
             Op::Loop { blockty } => self.labels.push_loop(blockty),
             Op::If { blockty } => {
-                let [taken, not_taken] = self.branch_cells(exits);
-                self.count(span.end, taken);
+                let [taken, not_taken] = self.probed_ways(exits);
+                self.pass(span.end, taken);
                 self.labels.push_block(blockty);
                 self.labels.innermost().otherwise = not_taken;
             }
             Op::Else => {
                 let not_taken = self.labels.innermost().otherwise.take();
-                self.count(span.end, not_taken);
+                self.pass(span.end, not_taken);
             }
             Op::End => self.end(span),
             Op::Delegate { relative_depth } => {
@@ -180,7 +198,7 @@ impl Rewriter<'_> {
             Op::TryTable { ref try_table } => self.try_table(try_table, span),
             Op::Catch { .. } | Op::CatchAll => {
                 for caught in self.take_handlers(span.start) {
-                    self.count(span.end, self.edge_cell(caught));
+                    self.pass(span.end, self.probes.probed(caught));
                 }
             }
             _ => {}
@@ -188,78 +206,29 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    fn enter_block(&mut self, at: usize) {
-        self.count(at, self.cell(self.block));
-        match self.block.checked_sub(1).map(|previous| self.graph.blocks[previous].terminator) {
-            None => self.watch(at, Watched::Entry),
-            Some(Terminator::Loop) => self.watch(at, Watched::LoopHeader),
-            Some(_) => {}
-        }
-    }
-
     fn end(&mut self, span: Range<usize>) {
         let label = self.labels.pop();
         if label.otherwise.is_some() {
-            self.editor.insert(span.start, |code| _ = code.else_());
-            self.count(span.start, label.otherwise);
+            self.writer.editor.insert(span.start, |code| _ = code.else_());
+            self.pass(span.start, label.otherwise);
         }
         self.close_handlers(&label.handlers, span.end);
     }
 
-    /// Keeps the cells that thresholds are checked against, and calls the host on reaching one.
-    fn watch(&mut self, at: usize, watched: Watched) {
-        let Context { module, options, layout, support, .. } = self.context;
-        let (Some(thresholds), Some(announce)) = (options.thresholds, support.announce) else {
-            return;
-        };
-        let (counter, threshold) = if watched == Watched::Entry {
-            (0, thresholds.entries)
-        } else {
-            (1, thresholds.backedges)
-        };
-        let cell = layout.watch_cell(self.index.0 - module.imported_function_count()) + counter;
-        // A header's run is a backedge unless the loop was just entered.
-        if watched == Watched::LoopEntry {
-            return self.add(at, Some(cell), -1);
-        }
-        self.editor.insert(at, |code| {
-            support.cells.add(code, cell, 1);
-            support.cells.get(code, cell);
-            code.i64_const(threshold.get().try_into().unwrap_or(i64::MAX)).i64_ge_s();
-        });
-        self.editor.insert_hinted_if(at, false);
-        self.editor.insert(at, |code| {
-            code.i32_const(self.index.0.cast_signed())
-                .i32_const(counter.cast_signed())
-                .call(announce);
-            // Once a host has heard, the cell turns negative for good.
-            support.cells.add(code.if_(BlockType::Empty), cell, i64::MIN);
-            code.end().end();
-        });
+    /// Inserts the probes of `edge`, if there is one.
+    fn pass(&mut self, at: usize, edge: Option<usize>) {
+        self.add_passes(at, edge, 1);
     }
 
-    /// Inserts an increment of `cell`, if there is one.
-    fn count(&mut self, at: usize, cell: Option<u32>) {
-        self.add(at, cell, 1);
-    }
-
-    fn add(&mut self, at: usize, cell: Option<u32>, amount: i64) {
-        if let Some(cell) = cell {
-            self.editor.insert(at, |code| self.incrementer.add(code, cell, amount));
+    fn add_passes(&mut self, at: usize, edge: Option<usize>, passes: i64) {
+        if let Some(edge) = edge {
+            self.writer.editor.insert(at, |code| self.probes.write_edge(code, edge, passes));
         }
     }
 
-    fn cell(&self, arc: usize) -> Option<u32> {
-        self.counters[arc].map(|counter| self.first_cell + counter)
-    }
-
-    fn edge_cell(&self, edge: usize) -> Option<u32> {
-        self.cell(self.graph.edge_arc(edge))
-    }
-
-    /// Returns the cells of a two-way branch: taken, and not taken.
-    fn branch_cells(&self, mut exits: Range<usize>) -> [Option<u32>; 2] {
-        [exits.next(), exits.next()].map(|edge| self.edge_cell(edge?))
+    /// Returns those edges of a two-way branch that have probes: taken, and not taken.
+    fn probed_ways(&self, mut exits: Range<usize>) -> [Option<usize>; 2] {
+        [exits.next(), exits.next()].map(|edge| self.probes.probed(edge?))
     }
 
     fn take_edges(&mut self, belongs: impl Fn(&Edge) -> bool) -> Range<usize> {
@@ -273,11 +242,4 @@ impl Rewriter<'_> {
             |edge| matches!(edge.kind, EdgeKind::Catch { offset, .. } if offset.as_usize() == at),
         )
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Watched {
-    Entry,
-    LoopEntry,
-    LoopHeader,
 }

@@ -1,0 +1,10 @@
+//! What probes of every kind are built from: additions to a module, cells and temporary variables.
+
+mod additions;
+mod cells;
+mod globals;
+mod locals;
+
+pub(crate) use additions::{Additions, FIRST_HOOKED_FUNCTION, MAX_MEMORIES};
+pub(crate) use cells::{CELL_SIZE_LOG2, Cells, Incrementer, cell_in};
+pub(crate) use locals::{Locals, Variable};

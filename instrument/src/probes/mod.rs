@@ -1,0 +1,24 @@
+//! The kinds of probe, a folder each, behind the one interface in [`contract`].
+
+mod contract;
+mod edges;
+mod thresholds;
+mod values;
+
+pub(crate) use contract::{Function, FunctionProbe, Module, Probe, Watched, Writer};
+
+use wasmparser::Operator;
+
+/// Returns the probes that the options ask for. Their regions, and their code at any one place, are
+/// in this order.
+pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
+    let probes = [edges::probe(module), thresholds::probe(module), values::probe(module)];
+    probes.into_iter().flatten().collect()
+}
+
+/// Tells whether any kind wants to see `operator`. Both passes ask this of every one, so it is no
+/// method of [`Probe`].
+#[inline]
+pub(crate) fn is_watched(operator: &Operator<'_>) -> bool {
+    values::watches(operator)
+}

@@ -1,0 +1,16 @@
+//! The part of each kind of probe.
+
+pub mod edges;
+pub mod thresholds;
+pub mod values;
+
+use crate::part::{Parts, StoredPart};
+
+type Loader = fn(&mut Parts, &StoredPart) -> postcard::Result<()>;
+
+/// The parts that this release reads. Any other is passed over, and its cells with it.
+pub(crate) const KNOWN: &[Loader] = &[
+    Parts::load::<edges::Edges>,
+    Parts::load::<thresholds::Thresholds>,
+    Parts::load::<values::Values>,
+];

@@ -1,0 +1,64 @@
+//! The cells of all instances of one core module, added up.
+
+use crate::model::Cut;
+use crate::{FunctionIndex, Offset};
+use std::collections::BTreeMap;
+use wasm_tally_plan::parts::values::Values;
+use wasm_tally_plan::{Layout, ModulePlan};
+
+/// What a count is multiplied by: one, or minus one.
+pub(crate) const ADD: u64 = 1;
+pub(crate) const SUBTRACT: u64 = u64::MAX;
+
+/// A correction to one function's counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stop {
+    /// A block was left early.
+    Cut(Cut),
+    /// An indirect call reached no function, or one whose frame did not fit on the stack.
+    FailedCall { offset: Offset, overflowed: Option<FunctionIndex> },
+}
+
+/// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModuleSums {
+    /// The regions of plain counters, by their first cell.
+    pub counters: BTreeMap<u32, Vec<u64>>,
+    /// Calls, by site and key.
+    pub rows: BTreeMap<(u32, u32), u64>,
+    pub stops: BTreeMap<FunctionIndex, BTreeMap<Stop, u64>>,
+    /// The cell at [`Layout::UNCONFIRMED`].
+    pub unconfirmed: u64,
+}
+
+impl ModuleSums {
+    pub fn new(plan: &ModulePlan) -> Self {
+        let regions = plan.parts.counters().filter(|(_, counters)| counters.total() > 0);
+        let counters = regions.map(|(first, counters)| (first, vec![0; counters.total() as usize]));
+        Self { counters: counters.collect(), ..Self::default() }
+    }
+
+    /// Adds or subtracts all the cells of one instance.
+    pub fn add_cells(&mut self, plan: &ModulePlan, cells: &[u64], sign: u64) {
+        let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count.wrapping_mul(sign));
+        add(&mut self.unconfirmed, cells[Layout::UNCONFIRMED as usize]);
+        for (&first, sums) in &mut self.counters {
+            sums.iter_mut().zip(&cells[first as usize..]).for_each(|(sum, &count)| add(sum, count));
+        }
+        for (site, key, count) in
+            plan.parts.get::<Values>().into_iter().flat_map(|values| values.rows(cells))
+        {
+            add(self.rows.entry((site, key)).or_default(), count);
+        }
+    }
+
+    pub fn add_stop(&mut self, function: FunctionIndex, stop: Stop, count: u64) {
+        let sum = self.stops.entry(function).or_default().entry(stop).or_default();
+        *sum = sum.wrapping_add(count);
+    }
+
+    /// Returns the sums of the region that begins at `first_cell`.
+    pub fn region(&self, first_cell: u32) -> &[u64] {
+        self.counters.get(&first_cell).map_or(&[], Vec::as_slice)
+    }
+}
