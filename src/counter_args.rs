@@ -39,7 +39,7 @@ impl CounterArgs {
             None | Some(PlacementArg::Tree) => Placement::Tree,
             Some(PlacementArg::Direct) => Placement::Direct,
         };
-        let kinds = self.counters.unwrap_or(Kinds::ALL);
+        let kinds = self.counters.unwrap_or(Kinds::AVAILABLE);
         let options = Options::new().kinds(kinds).placement(placement);
         let Some(guide) = &self.guide else { return Ok(options) };
         ensure!(

@@ -1,12 +1,13 @@
-use crate::files::{self, Output};
+use crate::console;
+use crate::files::{self, About, Output};
 use crate::report::TEXT_ROWS;
-use crate::{console, gate};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use wasm_tally_report::{Gate, Gated};
 
-/// Show what got dearer or cheaper between two runs or two builds
+/// Show what costs more or less between two runs or two builds
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -19,9 +20,13 @@ pub struct Diff {
     /// The profile of the change
     new: PathBuf,
 
-    /// Fail if the instructions grew by more than this
+    /// Fail if what --gate names grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
     fail_above: Option<f64>,
+    /// What --fail-above judges, each by itself
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(default_value = "instructions", requires = "fail_above", value_parser = parse_gated)]
+    gate: Vec<Gated>,
     /// Compare even if a run trapped, timed out or was ended by a signal, or the exit code changed
     #[arg(long, requires = "fail_above")]
     allow_any_ending: bool,
@@ -49,6 +54,13 @@ enum Format {
     Json,
 }
 
+fn parse_gated(name: &str) -> Result<Gated, &'static str> {
+    match name.trim().to_lowercase().as_str() {
+        "instructions" => Ok(Gated::Instructions),
+        _ => Err("say instructions"),
+    }
+}
+
 impl Diff {
     pub fn execute(self) -> Result<ExitCode> {
         let output = Output::check_optional(self.output.as_deref(), &[&self.old, &self.new])?;
@@ -67,11 +79,12 @@ impl Diff {
         });
         // The gate decides even if nobody read the report to its end.
         if let Some(percent) = self.fail_above {
-            gate::check_growth(
-                [(&old, &self.old), (&new, &self.new)],
-                percent,
-                self.allow_any_ending,
-            )?;
+            for &gated in &self.gate {
+                let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
+                gate.total(&old).about(&self.old)?;
+                gate.total(&new).about(&self.new)?;
+                gate.check_growth(&old, &new, percent)?;
+            }
         }
         written?;
         if format == Format::Text {

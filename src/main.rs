@@ -8,7 +8,6 @@ mod counter_args;
 mod coverage_args;
 mod diff;
 mod files;
-mod gate;
 mod hot_args;
 mod instrument;
 mod js;

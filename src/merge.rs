@@ -1,9 +1,10 @@
+use crate::console;
 use crate::files::{self, About, Output};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use wasm_tally_profile::Profile;
 
@@ -50,16 +51,16 @@ impl Merge {
         for (weight, path) in &inputs {
             let mut profile = files::read_profile(path)?;
             profile.scale(*weight);
-            add(&mut sum, profile).about(path)?;
+            add(&mut sum, profile, path)?;
         }
         if was_found && !is_weighted {
             let earlier = files::read_profile(&self.output)?;
             if is_further_input(&earlier, sum.as_ref(), inputs.len()).about(&self.output)? {
-                add(&mut sum, earlier).about(&self.output)?;
-                eprintln!(
-                    "wasm-tally: {} was in a folder of inputs, and is part of the sum",
-                    self.output.display()
-                );
+                add(&mut sum, earlier, &self.output)?;
+                let output = self.output.display();
+                console::hint(&format!(
+                    "{output} was in a folder of inputs, and is part of the sum"
+                ));
             }
         }
         output.write(&sum.context("there is no profile to merge")?.to_bytes())?;
@@ -67,9 +68,9 @@ impl Merge {
     }
 }
 
-fn add(sum: &mut Option<Profile>, profile: Profile) -> Result<()> {
+fn add(sum: &mut Option<Profile>, profile: Profile, path: &Path) -> Result<()> {
     match sum {
-        Some(sum) => sum.merge(&profile)?,
+        Some(sum) => files::merge(sum, &profile, path)?,
         None => *sum = Some(profile),
     }
     Ok(())

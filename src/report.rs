@@ -1,14 +1,14 @@
+use crate::console;
 use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
 use crate::original_args::{Need, OriginalArgs};
-use crate::{console, gate};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use wasm_tally_profile::Profile;
-use wasm_tally_report::{Coverage, Original, Sort};
+use wasm_tally_report::{Coverage, Gate, Gated, Original, Sort};
 
 /// The rows of each table, unless `--top` says otherwise.
 pub const TEXT_ROWS: usize = 10;
@@ -56,7 +56,7 @@ pub struct Report {
     function: Option<String>,
 
     /// Fail if more than N instructions ran
-    #[arg(long, value_name = "N", value_parser = gate::parse_count)]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
     budget: Option<u64>,
     /// Check the budget even if a run trapped, timed out or was ended by a signal
     #[arg(long, requires = "budget")]
@@ -136,9 +136,8 @@ impl Report {
         }
 
         let (path, profile) = sums.remove(0);
-        let verdict = self
-            .budget
-            .map(|budget| gate::check_budget(&profile, path, budget, self.allow_any_ending));
+        let gate = Gate::new(Gated::Instructions).allow_any_ending(self.allow_any_ending);
+        let verdict = self.budget.map(|budget| gate.check_budget(&profile, budget).about(path));
         let has_no_lines = matches!(self.format(), Format::Text | Format::Json | Format::Folded);
         let need = if has_no_lines { Need::Slight } else { Need::Strong };
         let written = self.original.with(path, profile, need, |profile, original| {
@@ -282,9 +281,17 @@ fn add_up_by_module<'a>(paths: &[&'a Path]) -> Result<Vec<(&'a Path, Profile)>> 
     for &path in paths {
         let profile = files::read_profile(path)?;
         match sums.iter_mut().find(|(_, sum)| sum.source().sha256 == profile.source().sha256) {
-            Some((_, sum)) => sum.merge(&profile).about(path)?,
+            Some((_, sum)) => files::merge(sum, &profile, path)?,
             None => sums.push((path, profile)),
         }
     }
     Ok(sums)
+}
+
+/// Reads a count as people write it: `1000000`, `1,000,000` or `1_000_000`.
+fn parse_count(text: &str) -> Result<u64, &'static str> {
+    let groups: Vec<_> = text.trim().split([',', '_']).collect();
+    let is_grouped_in_threes = groups[1..].iter().all(|group| group.len() == 3);
+    let count = groups.concat().parse().ok().filter(|_| is_grouped_in_threes);
+    count.ok_or("give a whole number of instructions, such as 5000000")
 }

@@ -130,6 +130,6 @@ fn abandon(profiler: &Profiler, ending: &Ending) -> Result<Profile, HostError> {
     let mut profile = profiler.snapshot_without_store()?;
     let reason =
         if matches!(ending, Ending::TimedOut) { Caveat::TIMED_OUT } else { Caveat::SIGNALLED };
-    profile.mark_inexact(Kinds::ALL, reason);
+    profile.mark_inexact(Kinds::AVAILABLE, reason);
     Ok(profile)
 }

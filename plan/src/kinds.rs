@@ -45,8 +45,10 @@ pub struct Kinds(u32);
 impl Kinds {
     /// No kind.
     pub const NONE: Self = Self(0);
-    /// Entries, backedges, edges and values.
+    /// Entries, backedges, edges and values. This set never grows.
     pub const ALL: Self = Self(0b1111);
+    /// Every kind that this release has.
+    pub const AVAILABLE: Self = Self((1 << Kind::ALL.len()) - 1);
 
     /// Tells whether `kind` is in the set.
     pub fn contains(self, kind: Kind) -> bool {

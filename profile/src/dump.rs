@@ -95,7 +95,7 @@ impl Tally {
                 return Err(Error::DamagedDump(format!("it has a cell past the module's {size}")));
             }
         }
-        dump.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::ALL, reason));
+        dump.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::AVAILABLE, reason));
         own.iter()
             .try_for_each(|&(module, instance)| self.add_dumped_instance(module, instance))?;
         if let Some(DumpedRun { started, duration, ending }) = dump.run.filter(|_| !own.is_empty())
@@ -129,7 +129,7 @@ impl Tally {
         if let Some(DumpedFrame { function, offset }) = instance.interrupted {
             self.add_interruption(Frame::new(module, function, offset));
         }
-        instance.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::ALL, reason));
+        instance.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::AVAILABLE, reason));
         Ok(())
     }
 

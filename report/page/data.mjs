@@ -12,7 +12,7 @@
  * @property {number} own nanoseconds in its own code
  * @property {number} total nanoseconds with its callees
  */
-/** @typedef {{ metric: string, nodes: [parent: number | null, row: number, total: number][] }} Flame */
+/** @typedef {{ metric: string, unit: string, estimated: boolean, nodes: [parent: number | null, row: number, total: number][] }} Flame */
 /** @typedef {{ function: number, at: number, position: string | null, count: number, detail: number }} HotSpot */
 /**
  * @typedef {object} Profile

@@ -54,7 +54,8 @@ function visibleFrames(zoomed) {
 /** @param {import("./data.mjs").Flame} flame */
 export function flameGraph(flame) {
   const root = treeOf(flame);
-  const amount = ["time", "waiting"].includes(flame.metric) ? duration : grouped;
+  const tone = flame.estimated ? "counted" : "sampled";
+  const amount = flame.unit === "nanoseconds" ? duration : grouped;
   const status = html("p", { class: "status" }, "Click a frame to zoom in. Arrow keys move, Enter zooms, Escape zooms out.");
   const canvas = html("div", { class: "frames", role: "group", "aria-label": `Flame graph of ${flame.metric}` });
   const search = html("input", { type: "search", placeholder: "Highlight", "aria-label": "Highlight functions", oninput: highlight });
@@ -94,7 +95,7 @@ export function flameGraph(flame) {
     for (const { frame, depth, left, width } of placed) {
       const isWasm = frame.row !== null && profile.functions[frame.row].defined;
       const button = html("button", {
-        class: `${isWasm ? flame.metric : "outside"} ${width < READABLE ? "thin" : ""}`,
+        class: `${isWasm ? tone : "outside"} ${width < READABLE ? "thin" : ""}`,
         tabindex: frame === zoomed ? 0 : -1,
         title: `${frameName(frame)}\n${percent(frame.total, root.total)}`,
         "--depth": depth, "--left": left, "--width": width, "--hue": hueOf(frameName(frame)),
@@ -116,7 +117,7 @@ export function flameGraph(flame) {
 
 /** @param {import("./data.mjs").Flame} flame */
 export const flameNote = (flame) =>
-  flame.metric === "instructions" ? "each function's count is exact; its stacks are estimated from call counts" : "sampled";
+  flame.estimated ? "each function's count is exact; its stacks are estimated from call counts" : "sampled";
 
 /** @param {string | undefined} metric */
 export function flameView(metric) {

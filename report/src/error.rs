@@ -25,4 +25,7 @@ pub enum Error {
     /// What was asked for needs something that is not there.
     #[error("{0}")]
     Missing(String),
+    /// A [`Gate`](crate::Gate) has failed.
+    #[error("{0}")]
+    Gate(String),
 }

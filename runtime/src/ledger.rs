@@ -105,7 +105,7 @@ impl Ledger {
                 cells.map(|cells| self.settled.add_instance(instance.counters.module, cells));
             if matches!(added, Some(Err(_))) || (live.is_none() && entry.has_run) {
                 self.settled.mark_inexact(
-                    Kinds::ALL,
+                    Kinds::AVAILABLE,
                     "a store was dropped without a flush, and its latest counts are lost",
                 );
             }
@@ -126,11 +126,11 @@ impl Ledger {
                 match &live {
                     None if is_flushed => {}
                     None => tally.mark_inexact(
-                        Kinds::ALL,
+                        Kinds::AVAILABLE,
                         "an instance in another store could only be read as of its last flush",
                     ),
                     Some(_) if live == *at_rest => {}
-                    Some(_) => tally.mark_inexact(Kinds::ALL, Caveat::READ_LIVE),
+                    Some(_) => tally.mark_inexact(Kinds::AVAILABLE, Caveat::READ_LIVE),
                 }
                 if let Some(cells) = live.as_ref().or(at_rest.as_ref()) {
                     apply(tally, counters.module, cells)?;

@@ -30,6 +30,10 @@ macro_rules! method_counts {
                 $(self.$field.iter_mut().zip(&other.$field).for_each(|(sum, each)| sum.merge(each));)*
             }
 
+            pub(super) fn keep_only(&mut self, kinds: Kinds) {
+                $(self.$field.take_if(|_| !kinds.contains($kind));)*
+            }
+
             pub(super) fn scale(&mut self, weight: u64) {
                 $(self.$field.iter_mut().for_each(|counts| counts.scale(weight));)*
             }

@@ -5,18 +5,20 @@ use crate::{Error, Kinds};
 use std::num::NonZeroU64;
 
 impl Profile {
-    /// Adds the counts of `other`. They stop at `u64::MAX`.
+    /// Adds the counts of `other`. They stop at `u64::MAX`. A kind beyond [`Kinds::ALL`] is kept
+    /// only if both have it, so that profiles from before it existed still merge.
     ///
     /// # Errors
     ///
-    /// Fails, and changes nothing, if `other` is of another file or has other kinds.
+    /// Fails, and changes nothing, if `other` is of another file or differs in the kinds of
+    /// [`Kinds::ALL`].
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
         if self.source().sha256 != other.source().sha256 {
             return Err(Error::Unmergeable(
                 "it is of another module, or another build of it".to_owned(),
             ));
         }
-        if self.kinds() != other.kinds() {
+        if self.kinds().intersection(Kinds::ALL) != other.kinds().intersection(Kinds::ALL) {
             return Err(Error::Unmergeable(format!(
                 "it counts {}, not {}",
                 other.kinds(),
@@ -34,11 +36,12 @@ impl Profile {
         }
 
         self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
+        self.keep_only(other.kinds());
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
         other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));
         other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
         keep_one(&mut self.0.source.path, &other.source().path);
-        self.note_saturation();
+        self.mark_saturation();
         Ok(())
     }
 
@@ -49,17 +52,29 @@ impl Profile {
         }
         self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
         self.0.runs.values_mut().for_each(|runs| *runs = runs.saturating_mul(weight.get()));
-        self.note_saturation();
+        self.mark_saturation();
     }
 
-    fn note_saturation(&mut self) {
+    fn keep_only(&mut self, kinds: Kinds) {
+        self.0.kinds = self.kinds().intersection(kinds);
+        let kinds = self.kinds();
+        for method in self.methods_mut() {
+            method.kinds = method.kinds.intersection(kinds);
+            method.counts.iter_mut().for_each(|counts| counts.keep_only(kinds));
+        }
+        for caveat in std::mem::take(&mut self.0.caveats) {
+            self.mark_inexact(caveat.kinds, caveat.reason);
+        }
+    }
+
+    fn mark_saturation(&mut self) {
         let sites = self
             .methods()
             .flat_map(|method| method.call_sites().unwrap_or_default())
             .map(CallSite::count);
         let totals = [self.entries(), self.backedges(), self.instructions()].into_iter().flatten();
         if { sites.chain(totals) }.any(|count| count == u64::MAX) {
-            self.mark_inexact(Kinds::ALL, "some have reached the largest that 64 bits hold");
+            self.mark_inexact(Kinds::AVAILABLE, "some have reached the largest that 64 bits hold");
         }
     }
 

@@ -106,7 +106,7 @@ impl Tally {
         if stops::is_at_wait(&self.plan, frame) {
             self.add_trap(&Trap::new(TrapCause::Host, vec![frame]));
         } else {
-            self.mark_inexact(Kinds::ALL, Caveat::INTERRUPTED);
+            self.mark_inexact(Kinds::AVAILABLE, Caveat::INTERRUPTED);
         }
     }
 
@@ -196,7 +196,7 @@ impl Tally {
         }
         let functions = self.plan.modules().flat_map(ModulePlan::indexed_functions);
         for reason in functions.filter_map(|(index, function)| function.warning(index)) {
-            profile.mark_inexact(Kinds::ALL, reason);
+            profile.mark_inexact(Kinds::AVAILABLE, reason);
         }
     }
 }

@@ -10,9 +10,9 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use wasm_tally_profile::{Profile, Samples};
+use wasm_tally_profile::{Kinds, Profile, Samples};
 
-/// What got dearer or cheaper between two runs or two builds. Functions are matched by name.
+/// What costs more or less between two runs or two builds. Functions are matched by name.
 pub struct Diff<'a> {
     profiles: [&'a Profile; 2],
     measure: Measure,
@@ -145,6 +145,7 @@ impl<'a> Diff<'a> {
         struct Document<'a> {
             exact: bool,
             endings: Sides<Option<Vec<Ended<'a>>>>,
+            counters: Kinds,
             measure: Measure,
             overlap: Option<f64>,
             totals: Changes,
@@ -159,6 +160,7 @@ impl<'a> Diff<'a> {
         let document = Document {
             endings: Sides { old, new },
             exact: self.profiles.iter().all(|profile| profile.is_exact()),
+            counters: self.profiles[0].kinds().intersection(self.profiles[1].kinds()),
             measure: self.measure,
             overlap: self.overlap(),
             totals: self.totals,

@@ -5,9 +5,10 @@ use crate::numbers::{decimal, duration, grouped, percent};
 use crate::report::file_name;
 use crate::table::{Section, Table};
 use crate::terminal::style;
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
+use wasm_tally_profile::Profile;
 
 impl Diff<'_> {
     /// Writes the totals, the overlap, and the functions that changed most in each direction.
@@ -39,39 +40,53 @@ impl Diff<'_> {
             }
         }
         totals.write(out, self.terminal)?;
+        let [old, new] = self.profiles.map(Profile::kinds);
+        if old != new {
+            writeln!(out, "Compared by the counters that both have: {}", old.intersection(new))?;
+        }
         if let Some(overlap) = self.overlap() {
             const PARTS: u64 = 1 << 50;
             let overlap = percent((overlap * PARTS as f64) as u64, PARTS);
             writeln!(out, "Overlap: {overlap} (100% if each function has the same share in both)")?;
         }
-        let dearer = self.write_direction(out, "Dearer", Ordering::Greater)?;
-        let cheaper = self.write_direction(out, "Cheaper", Ordering::Less)?;
-        if dearer + cheaper == 0 {
+        if self.write_movers(out, self.measure, ["More costly", "Less costly"])? == 0 {
             let which = if self.filter.is_empty() { "" } else { " that matches" };
             writeln!(out, "\nNo function{which} differs in {}.", noun(self.measure))?;
         }
         Ok(())
     }
 
-    /// Returns how many functions moved in `direction`.
+    /// Returns how many functions differ in `measure`.
+    fn write_movers(
+        &self,
+        out: &mut dyn Write,
+        measure: Measure,
+        [more, less]: [&str; 2],
+    ) -> io::Result<usize> {
+        Ok(self.write_direction(out, measure, more, Ordering::Greater)?
+            + self.write_direction(out, measure, less, Ordering::Less)?)
+    }
+
     fn write_direction(
         &self,
         out: &mut dyn Write,
+        measure: Measure,
         title: &str,
         direction: Ordering,
     ) -> io::Result<usize> {
-        let changes = self.listed().filter_map(|each| Some((each, each.changes.of(self.measure)?)));
-        let moved: Vec<_> =
+        let changes = self.listed().filter_map(|each| Some((each, each.changes.of(measure)?)));
+        let mut moved: Vec<_> =
             changes.filter(|(_, change)| change.new.cmp(&change.old) == direction).collect();
+        moved.sort_by_key(|(_, change)| Reverse(change.old.abs_diff(change.new)));
         let mut table = Table::new(["old", "new", "change", "", "function"]);
         let colour = if direction == Ordering::Greater { style::BAD } else { style::GOOD };
         for &(function, change) in moved.iter().take(self.top.unwrap_or(usize::MAX)) {
             table.add_styled(
                 colour,
-                cells(change, self.measure).into_iter().chain([function.name.clone()]),
+                cells(change, measure).into_iter().chain([function.name.clone()]),
             );
         }
-        let section = Section { title, note: noun(self.measure), rows: moved.len(), top: self.top };
+        let section = Section { title, note: noun(measure), rows: moved.len(), top: self.top };
         section.write(out, self.terminal, &table)?;
         Ok(moved.len())
     }

@@ -1,7 +1,8 @@
 //! Callgrind's format, for KCachegrind and `callgrind_annotate`.
 
 use super::{Names, Numbering};
-use crate::stacks::{Measure, apportion};
+use crate::metrics::Metric;
+use crate::stacks::apportion;
 use crate::timing::Consumer;
 use crate::{Error, Report};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +13,7 @@ use wasm_tally_profile::{Offset, Samples};
 /// What the format calls a file that is not known.
 const UNKNOWN_FILE: &str = "???";
 
-/// An amount for each measure.
+/// An amount for each metric.
 type Costs = Vec<u64>;
 
 /// What one function spent.
@@ -25,21 +26,21 @@ struct Spending {
 }
 
 impl Report<'_> {
-    /// Writes instructions and sampled metrics by wasm offset and source line, with exact call counts.
+    /// Writes counted and sampled metrics by wasm offset and source line, with exact call counts.
     ///
     /// # Errors
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_callgrind(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let mut measures = Measure::some_in(self.profile)?;
+        let mut metrics = Metric::some_in(self.profile)?;
         // Viewers sort by the first event.
-        measures.sort_by_key(|&measure| measure != Measure::Instructions);
-        let functions = self.spending(&measures);
+        metrics.sort_by_key(|&metric| !metric.is_estimated());
+        let functions = self.spending(&metrics);
         let mut totals = Costs::new();
         for costs in functions.values().flat_map(|spending| spending.own.values()) {
             (0..).zip(costs).for_each(|(event, &amount)| add(&mut totals, event, amount));
         }
-        self.write_header(out, &measures, &totals)?;
+        self.write_header(out, &metrics, &totals)?;
         let (names, files) = (Numbering::new(), Numbering::new());
         let mut writer =
             Writer { report: self, out, labels: Names::new(self.profile), names, files };
@@ -52,18 +53,16 @@ impl Report<'_> {
     fn write_header(
         &self,
         out: &mut dyn Write,
-        measures: &[Measure<'_>],
+        metrics: &[Metric<'_>],
         totals: &Costs,
     ) -> io::Result<()> {
         writeln!(out, "# callgrind format\nversion: 1\ncreator: wasm-tally")?;
         writeln!(out, "cmd: {}", Printable(&self.file_name()))?;
-        let events: Vec<String> = measures.iter().map(|&measure| event_name(measure)).collect();
-        for (event, &measure) in events.iter().zip(measures) {
-            let how = match measure {
-                Measure::Instructions => "self costs are exact, inclusive ones are estimated",
-                Measure::Sampled(_) => {
-                    "sampled; its division among one caller's sites is estimated"
-                }
+        let events: Vec<String> = metrics.iter().map(|&metric| event_name(metric)).collect();
+        for (event, &metric) in events.iter().zip(metrics) {
+            let how = match metric {
+                Metric::Counted(_) => "self costs are exact, inclusive ones are estimated",
+                Metric::Sampled(_) => "sampled; its division among one caller's sites is estimated",
             };
             writeln!(out, "desc: {event}: {how}")?;
         }
@@ -80,7 +79,7 @@ impl Report<'_> {
         writeln!(out, "summary:{}", amounts(totals))
     }
 
-    fn spending(&self, measures: &[Measure<'_>]) -> BTreeMap<Consumer, Spending> {
+    fn spending(&self, metrics: &[Metric<'_>]) -> BTreeMap<Consumer, Spending> {
         let mut functions = BTreeMap::<Consumer, Spending>::new();
         for method in self.profile.methods().filter(|method| method.ran()) {
             let spending = functions.entry(Consumer::Function(method.id())).or_default();
@@ -88,18 +87,21 @@ impl Report<'_> {
                 let callee = Consumer::Function((method.module(), callee));
                 spending.sites.entry(callee).or_default().push((offset, count));
             }
-            for (offset, count) in self.instructions_by_offset(method) {
-                add(spending.own.entry(offset).or_default(), 0, count);
+            for (event, metric) in metrics.iter().enumerate() {
+                let Metric::Counted(counted) = metric else { continue };
+                for (offset, count) in (counted.by_operator)(method, self.original) {
+                    add(spending.own.entry(offset).or_default(), event, count);
+                }
             }
         }
-        for (event, &measure) in measures.iter().enumerate() {
-            let tree = measure.tree(self.profile, self.call_graph());
+        for (event, &metric) in metrics.iter().enumerate() {
+            let tree = metric.tree(self.profile, self.call_graph());
             for ((caller, callee), total) in tree.call_totals() {
                 let below = &mut functions.entry(caller).or_default().below;
                 add(below.entry(callee).or_default(), event, total);
             }
             let Some(samples) = self.profile.samples() else { continue };
-            for row in samples.rows().filter(|row| Measure::Sampled(row.metric) == measure) {
+            for row in samples.rows().filter(|row| Metric::Sampled(row.metric) == metric) {
                 let consumer = Consumer::of(&row);
                 let operator =
                     samples.find_operator(row.spot).filter(|_| row.spot.activity.is_self());
@@ -179,12 +181,12 @@ impl Writer<'_, '_> {
     }
 }
 
-fn event_name(measure: Measure<'_>) -> String {
-    match measure {
-        Measure::Instructions => "Instructions".to_owned(),
-        Measure::Sampled(Samples::TIME) => "TimeNs".to_owned(),
-        Measure::Sampled(Samples::WAITING) => "WaitingNs".to_owned(),
-        Measure::Sampled(event) => event.chars().filter(char::is_ascii_alphanumeric).collect(),
+fn event_name(metric: Metric<'_>) -> String {
+    match metric {
+        Metric::Counted(counted) => counted.name[..1].to_uppercase() + &counted.name[1..],
+        Metric::Sampled(Samples::TIME) => "TimeNs".to_owned(),
+        Metric::Sampled(Samples::WAITING) => "WaitingNs".to_owned(),
+        Metric::Sampled(event) => event.chars().filter(char::is_ascii_alphanumeric).collect(),
     }
 }
 

@@ -1,7 +1,8 @@
 //! The Firefox Profiler's processed format.
 
 use super::Names;
-use crate::stacks::{ESTIMATED, Measure};
+use crate::metrics::Metric;
+use crate::stacks::ESTIMATED;
 use crate::{Error, Report};
 use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, Profile,
@@ -24,8 +25,8 @@ impl Report<'_> {
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_firefox(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let measures = Measure::some_in(self.profile)?;
-        let interval = match Measure::Sampled(Samples::TIME).period(self.profile) {
+        let metrics = Metric::some_in(self.profile)?;
+        let interval = match Metric::Sampled(Samples::TIME).period(self.profile) {
             1 => MILLISECOND,
             period => period,
         };
@@ -38,10 +39,10 @@ impl Report<'_> {
         let process = file.add_process(&title, 1, start);
         let categories = [("Wasm", CategoryColor::Blue), ("Host", CategoryColor::Orange)]
             .map(|(name, colour)| file.add_category(name, colour));
-        for (number, measure) in (1..).zip(measures) {
+        for (number, metric) in (1..).zip(metrics) {
             let track = file.add_thread(process, number, start, false);
             file.add_initial_visible_thread(track);
-            self.fill_track(&mut file, track, measure, interval, categories);
+            self.fill_track(&mut file, track, metric, interval, categories);
         }
         Ok(serde_json::to_writer(out, &file).map_err(io::Error::from)?)
     }
@@ -50,17 +51,17 @@ impl Report<'_> {
         &self,
         file: &mut Profile,
         track: ThreadHandle,
-        measure: Measure<'_>,
+        metric: Metric<'_>,
         interval: u64,
         [wasm, host]: [CategoryHandle; 2],
     ) {
-        let tree = measure.tree(self.profile, self.call_graph());
+        let tree = metric.tree(self.profile, self.call_graph());
         let total = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
         let least_unit = total.div_ceil(MAX_SPLITS * MAX_WEIGHT);
-        let unit = measure.period(self.profile).max(least_unit);
+        let unit = metric.period(self.profile).max(least_unit);
         let scale = if least_unit > 1 { format!(" in units of {unit}") } else { String::new() };
-        let source = if measure == Measure::Instructions { "stacks estimated" } else { "sampled" };
-        let name = format!("{}{scale} ({source}, not in order of time)", Printable(measure.name()));
+        let source = if metric.is_estimated() { "stacks estimated" } else { "sampled" };
+        let name = format!("{}{scale} ({source}, not in order of time)", Printable(metric.name()));
         file.set_thread_name(track, &name);
 
         let mut names = Names::new(self.profile);
@@ -71,7 +72,7 @@ impl Report<'_> {
             let frame = file.intern_frame(track, info);
             file.intern_stack(track, parent, frame)
         };
-        let root = (measure == Measure::Instructions).then(|| push(file, None, ESTIMATED, false));
+        let root = (metric.is_estimated()).then(|| push(file, None, ESTIMATED, false));
         let (mut stacks, mut clock) = (Vec::<StackHandle>::new(), 0u64);
         for node in &tree.nodes {
             let parent = node.parent.map(|parent| stacks[parent]).or(root);
@@ -83,7 +84,7 @@ impl Report<'_> {
                 let time = Timestamp::from_nanos_since_reference(clock);
                 file.add_sample(track, time, stacks.last().copied(), CpuDelta::ZERO, weight as i32);
                 let length =
-                    if measure.is_duration() { weight.saturating_mul(unit) } else { interval };
+                    if metric.is_duration() { weight.saturating_mul(unit) } else { interval };
                 (rest, clock) = (rest - weight, clock.saturating_add(length));
             }
         }

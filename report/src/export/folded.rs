@@ -1,36 +1,36 @@
 //! Folded stacks, which flame-graph tools read.
 
 use super::Names;
-use crate::stacks::{ESTIMATED, LEFT_OUT, Measure};
+use crate::metrics::Metric;
+use crate::stacks::{ESTIMATED, LEFT_OUT};
 use crate::{Error, Report};
 use std::collections::BTreeMap;
 use std::io::Write;
 
 impl Report<'_> {
-    /// Writes a line for each stack, weighed by `metric`: `instructions`, or one that was sampled.
+    /// Writes a line for each stack, weighed by the `wanted` metric: one that was counted, such as `instructions`, or sampled.
     /// The default is time if there are samples. Time is written in samples.
     ///
     /// # Errors
     ///
     /// Fails if the profile has none of the metric, or if `out` fails.
-    pub fn write_folded(&self, out: &mut dyn Write, metric: Option<&str>) -> Result<(), Error> {
-        let measures = Measure::some_in(self.profile)?;
-        let is_wanted = |measure: &&Measure<'_>| match metric {
-            Some(metric) => measure.name().eq_ignore_ascii_case(metric.trim()),
-            None => matches!(measure.name(), "time" | "instructions"),
+    pub fn write_folded(&self, out: &mut dyn Write, wanted: Option<&str>) -> Result<(), Error> {
+        let metrics = Metric::some_in(self.profile)?;
+        let is_wanted = |metric: &&Metric<'_>| match wanted {
+            Some(name) => metric.name().eq_ignore_ascii_case(name.trim()),
+            None => metric.name() == "time" || metric.is_estimated(),
         };
-        let measure = *measures.iter().find(is_wanted).ok_or_else(|| {
-            let others: Vec<_> = measures.iter().map(|measure| measure.name()).collect();
-            let wanted = metric.unwrap_or("time");
+        let metric = *metrics.iter().find(is_wanted).ok_or_else(|| {
+            let others: Vec<_> = metrics.iter().map(|metric| metric.name()).collect();
+            let wanted = wanted.unwrap_or("time");
             Error::Missing(format!("it has no {wanted}; pick one of: {}", others.join(", ")))
         })?;
 
         let mut names = Names::new(self.profile);
         // Instances of a generic function share a name, and so a line.
         let mut lines = BTreeMap::<String, u64>::new();
-        for (stack, amount) in measure.tree(self.profile, self.call_graph()).stacks(measure.reach())
-        {
-            let root = (measure == Measure::Instructions).then(|| ESTIMATED.to_owned());
+        for (stack, amount) in metric.tree(self.profile, self.call_graph()).stacks(metric.reach()) {
+            let root = (metric.is_estimated()).then(|| ESTIMATED.to_owned());
             let frames = stack
                 .iter()
                 .rev()
@@ -39,7 +39,7 @@ impl Report<'_> {
             let sum = lines.entry(line).or_default();
             *sum = sum.saturating_add(amount);
         }
-        let period = measure.period(self.profile);
+        let period = metric.period(self.profile);
         for (line, amount) in lines {
             writeln!(out, "{line} {}", amount.saturating_add(period / 2) / period)?;
         }

@@ -6,27 +6,10 @@ mod firefox;
 mod folded;
 mod pprof;
 
-use crate::Report;
 use crate::timing::Consumer;
 use std::collections::HashMap;
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{MethodProfile, Offset, Profile};
-
-impl Report<'_> {
-    /// Without the original, operators cannot be told apart, and each block stands for its own.
-    fn instructions_by_offset(&self, method: &MethodProfile) -> Vec<(Offset, u64)> {
-        let Some(edges) = method.edges() else { return Vec::new() };
-        let mut counts: Vec<_> = match self.original {
-            Some(original) => {
-                let counted = original.operators(method).into_iter().filter(|operator| operator.1);
-                counted.map(|(offset, _)| (offset, edges.count_at(offset))).collect()
-            }
-            None => edges.instructions_by_block().collect(),
-        };
-        counts.retain(|&(_, count)| count > 0);
-        counts
-    }
-}
+use wasm_tally_profile::Profile;
 
 /// Names that are safe on one line, each worked out once.
 struct Names<'a> {

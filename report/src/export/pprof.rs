@@ -1,7 +1,8 @@
 //! pprof's format: a protocol buffer, compressed with gzip.
 
 use super::{Names, Numbering};
-use crate::stacks::{ESTIMATED, LEFT_OUT, Measure, apportion, stack_of};
+use crate::metrics::{Counted, Metric};
+use crate::stacks::{ESTIMATED, LEFT_OUT, apportion, stack_of};
 use crate::timing::Consumer;
 use crate::{Error, Report};
 use flate2::Compression;
@@ -107,10 +108,10 @@ impl Report<'_> {
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_pprof(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let measures = Measure::some_in(self.profile)?;
+        let metrics = Metric::some_in(self.profile)?;
         let mut builder = Builder::new(self);
-        for &measure in &measures {
-            builder.add_measure(measure);
+        for &metric in &metrics {
+            builder.add_metric(metric);
         }
         let mut compressed = GzEncoder::new(out, Compression::default());
         compressed.write_all(&builder.finish().encode_to_vec())?;
@@ -173,24 +174,24 @@ impl<'a, 'r> Builder<'a, 'r> {
         builder
     }
 
-    fn add_measure(&mut self, measure: Measure<'_>) {
+    fn add_metric(&mut self, metric: Metric<'_>) {
         let profile = self.report.profile;
         // Pyroscope and Parca know computing time as `cpu`.
-        let name = if measure.name() == Samples::TIME { "cpu" } else { measure.name() };
-        let unit = if measure.is_duration() { "nanoseconds" } else { "count" };
+        let name = if metric.name() == Samples::TIME { "cpu" } else { metric.name() };
+        let unit = metric.unit().name();
         let sample_type = ValueType { name: self.text(name), unit: self.text(unit) };
-        if self.file.period_type.is_none() && measure.name() != Samples::WAITING {
+        if self.file.period_type.is_none() && metric.name() != Samples::WAITING {
             self.file.default_sample_type = sample_type.name;
             self.file.period_type = Some(sample_type.clone());
-            self.file.period = signed(measure.period(profile));
+            self.file.period = signed(metric.period(profile));
         }
         self.file.sample_types.push(sample_type);
 
-        if measure == Measure::Instructions {
-            self.comment("instructions: flat counts are exact, cumulative ones are estimated");
+        if let Metric::Counted(counted) = metric {
+            self.comment(&format!("{name}: flat counts are exact, cumulative ones are estimated"));
             let mut stacks = BTreeMap::<_, Vec<_>>::new();
             for (stack, count) in
-                measure.tree(profile, self.report.call_graph()).stacks(measure.reach())
+                metric.tree(profile, self.report.call_graph()).stacks(metric.reach())
             {
                 let Some(function) = stack[0] else { continue };
                 let callers = stack[1..]
@@ -203,9 +204,9 @@ impl<'a, 'r> Builder<'a, 'r> {
             }
             stacks
                 .into_iter()
-                .for_each(|(function, stacks)| self.add_instructions(function, stacks));
+                .for_each(|(function, stacks)| self.add_counted(counted, function, stacks));
         } else if let Some(samples) = profile.samples() {
-            for row in samples.rows().filter(|row| row.metric == measure.name()) {
+            for row in samples.rows().filter(|row| row.metric == metric.name()) {
                 // Only the innermost wasm frame has an address.
                 let mut operator = samples.find_operator(row.spot);
                 let locate = |consumer: Consumer| {
@@ -220,12 +221,13 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
     }
 
-    /// Divides each line's instructions among the weighted `stacks` of callers of `function`.
-    fn add_instructions(&mut self, function: Consumer, stacks: Vec<(Vec<u64>, f64)>) {
+    /// Divides each line's amount among the weighted `stacks` of callers of `function`.
+    fn add_counted(&mut self, counted: &Counted, function: Consumer, stacks: Vec<(Vec<u64>, f64)>) {
         let mut lines = BTreeMap::<u64, u64>::new();
         let method = function.method(self.report.profile);
-        for (offset, count) in
-            method.into_iter().flat_map(|method| self.report.instructions_by_offset(method))
+        for (offset, count) in method
+            .into_iter()
+            .flat_map(|method| (counted.by_operator)(method, self.report.original))
         {
             let sum =
                 lines.entry(self.location(Frame::Consumer(function), Some(offset))).or_default();

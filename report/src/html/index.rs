@@ -3,7 +3,7 @@
 use super::details::Chunk;
 use super::printable;
 use crate::Report;
-use crate::stacks::Measure;
+use crate::metrics::Metric;
 use crate::timing::Consumer;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -93,6 +93,8 @@ struct Function {
 #[derive(Serialize)]
 struct Flame {
     metric: String,
+    unit: &'static str,
+    estimated: bool,
     /// The parent's position among the nodes, the function, and the amount with all below it.
     nodes: Vec<(Option<usize>, usize, u64)>,
 }
@@ -111,8 +113,7 @@ struct HotSpot {
 impl Index {
     pub fn new(report: &Report<'_>, rows: &Rows, chunks: &[Chunk]) -> Self {
         let profile = report.profile;
-        let flames =
-            Measure::all_in(profile).into_iter().map(|measure| flame(report, rows, measure));
+        let flames = Metric::all_in(profile).into_iter().map(|metric| flame(report, rows, metric));
         let (loops, sites) = hot_spots(report, rows);
         Self {
             file: printable(&report.file_name()),
@@ -170,8 +171,8 @@ fn function(report: &Report<'_>, consumer: Consumer) -> Function {
     }
 }
 
-fn flame(report: &Report<'_>, rows: &Rows, measure: Measure<'_>) -> Flame {
-    let tree = measure.tree(report.profile, report.call_graph());
+fn flame(report: &Report<'_>, rows: &Rows, metric: Metric<'_>) -> Flame {
+    let tree = metric.tree(report.profile, report.call_graph());
     let all = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
     let (mut nodes, mut kept) = (Vec::new(), Vec::<Option<usize>>::new());
     for (node, total) in tree.nodes.iter().zip(tree.totals()) {
@@ -180,7 +181,12 @@ fn flame(report: &Report<'_>, rows: &Rows, measure: Measure<'_>) -> Flame {
         kept.push(function.map(|_| nodes.len()));
         nodes.extend(function.map(|row| (node.parent.and_then(|parent| kept[parent]), row, total)));
     }
-    Flame { metric: printable(measure.name()), nodes }
+    Flame {
+        metric: printable(metric.name()),
+        unit: metric.unit().name(),
+        estimated: metric.is_estimated(),
+        nodes,
+    }
 }
 
 fn hot_spots(report: &Report<'_>, rows: &Rows) -> (Vec<HotSpot>, Vec<HotSpot>) {

@@ -1,28 +1,33 @@
-//! Spreads each function's instructions over the stacks that may have led to it.
+//! Spreads each function's own amount over the stacks that may have led to it.
 //!
 //! As in gprof, every call of a function is taken to cost the same. A function's own total stays
 //! exact; only its division among its callers is an estimate.
 
-use super::CallTree;
 use super::acyclic::{Acyclic, Calls};
+use super::tree::CallTree;
 use crate::call_graph::CallGraph;
 use crate::timing::Consumer;
 use std::collections::HashMap;
-use wasm_tally_profile::{FunctionId, Profile};
+use wasm_tally_profile::{FunctionId, MethodProfile, Profile};
 
 /// A stack with less of the whole is left out, since their number can grow exponentially. Its
-/// instructions go to the same functions' other stacks.
+/// amount goes to the same functions' other stacks.
 const SMALLEST_SHARE: f64 = 1.0 / 20_000.0;
 
-pub(super) fn instructions(profile: &Profile, graph: &CallGraph) -> CallTree {
+pub(crate) fn estimate(
+    profile: &Profile,
+    graph: &CallGraph,
+    own_amount: fn(&MethodProfile) -> Option<u64>,
+) -> CallTree {
     let (mut ids, mut own, mut from_host) = (Vec::<FunctionId>::new(), Vec::new(), Vec::new());
     for method in profile.methods().filter(|method| method.ran()) {
-        let Some(edges) = method.edges() else { continue };
-        let entries = edges.edges().next().map_or(0, |(_, count)| count);
+        let Some(amount) = own_amount(method) else { continue };
+        let entry = method.edges().and_then(|edges| edges.edges().next());
+        let entries = entry.map(|(_, count)| count).or(method.entries()).unwrap_or(0);
         let callers = graph.callers(method.id()).iter();
         from_host.push(callers.fold(entries, |rest, &(_, count)| rest.saturating_sub(count)));
         ids.push(method.id());
-        own.push(edges.instructions());
+        own.push(amount);
     }
     let position: HashMap<_, _> = ids.iter().copied().zip(0..).collect();
     let callees_of = |&id: &FunctionId| {
@@ -38,9 +43,9 @@ pub(super) fn instructions(profile: &Profile, graph: &CallGraph) -> CallTree {
         places[function].push((node, share));
         node
     });
-    for (places, instructions) in places.iter().zip(own) {
+    for (places, amount) in places.iter().zip(own) {
         let shares: Vec<f64> = places.iter().map(|&(_, share)| share).collect();
-        for (&(node, _), part) in places.iter().zip(apportion(instructions, &shares)) {
+        for (&(node, _), part) in places.iter().zip(apportion(amount, &shares)) {
             tree.nodes[node].own = part;
         }
     }
@@ -48,7 +53,7 @@ pub(super) fn instructions(profile: &Profile, graph: &CallGraph) -> CallTree {
 }
 
 /// Calls `add` for each stack, with its function, what `add` returned for its caller, and its
-/// share of the function's calls. Every function gets at least the stack of its main callers.
+/// share of the function's calls. Every function with an amount gets at least the stack of its main callers.
 fn unfold(
     graph: &Acyclic,
     from_host: &[u64],
@@ -73,7 +78,7 @@ fn unfold(
         |function| (function, None, from_host(function) / entered[function], is_root(function));
     let mut pending: Vec<_> = (0..own.len()).map(root).collect();
     while let Some((function, parent, share, is_main)) = pending.pop() {
-        if is_main || share * total[function] >= smallest {
+        if (is_main && total[function] > 0.0) || share * total[function] >= smallest {
             let node = add(function, parent, share);
             pending.extend(graph.calls[function].iter().map(|&(callee, count)| {
                 let is_main = is_main && graph.main_caller[callee] == Some(function);

@@ -1,0 +1,27 @@
+//! Instructions executed, which follow from the edge counts.
+
+use super::counted::{Amounts, Counted, Unit};
+use crate::original::Original;
+use wasm_tally_profile::{Kind, MethodProfile};
+
+pub(crate) const INSTRUCTIONS: Counted = Counted {
+    name: "instructions",
+    unit: Unit::Count,
+    is_in: |profile| profile.kinds().contains(Kind::Edge),
+    own: MethodProfile::instructions,
+    by_operator,
+};
+
+/// Without the original, operators cannot be told apart, and each block stands for its own.
+fn by_operator(method: &MethodProfile, original: Option<&Original<'_>>) -> Amounts {
+    let Some(edges) = method.edges() else { return Vec::new() };
+    let mut counts: Vec<_> = match original {
+        Some(original) => {
+            let counted = original.operators(method).into_iter().filter(|operator| operator.1);
+            counted.map(|(offset, _)| (offset, edges.count_at(offset))).collect()
+        }
+        None => edges.instructions_by_block().collect(),
+    };
+    counts.retain(|&(_, count)| count > 0);
+    counts
+}

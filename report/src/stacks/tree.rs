@@ -1,0 +1,106 @@
+//! Stacks as a tree, with an amount at each node.
+
+use crate::timing::Consumer;
+use std::collections::{BTreeMap, HashMap};
+use wasm_tally_profile::{Profile, SampleRow, Samples};
+
+/// Returns a sample's stack, outermost first, with the import or other outside code that was running.
+pub(crate) fn stack_of(row: &SampleRow<'_>) -> impl DoubleEndedIterator<Item = Consumer> {
+    let outside = (!row.spot.activity.is_self() || row.stack.is_empty()).then(|| Consumer::of(row));
+    row.stack.iter().copied().map(Consumer::Function).chain(outside)
+}
+
+/// Every distinct stack. A node comes after its parent.
+#[derive(Default)]
+pub(crate) struct CallTree {
+    pub nodes: Vec<StackNode>,
+}
+
+pub(crate) struct StackNode {
+    pub consumer: Consumer,
+    pub parent: Option<usize>,
+    /// The amount with exactly this stack.
+    pub own: u64,
+}
+
+impl CallTree {
+    pub fn sampled(profile: &Profile, metric: &str) -> Self {
+        let (mut tree, mut known) = (Self::default(), HashMap::new());
+        let rows = profile.samples().into_iter().flat_map(Samples::rows);
+        for row in rows.filter(|row| row.metric == metric) {
+            let innermost = stack_of(&row).fold(None, |parent, consumer| {
+                Some(*known.entry((parent, consumer)).or_insert_with(|| tree.add(parent, consumer)))
+            });
+            if let Some(node) = innermost.map(|node| &mut tree.nodes[node]) {
+                node.own = node.own.saturating_add(row.amount.value);
+            }
+        }
+        tree
+    }
+
+    pub(super) fn add(&mut self, parent: Option<usize>, consumer: Consumer) -> usize {
+        self.nodes.push(StackNode { consumer, parent, own: 0 });
+        self.nodes.len() - 1
+    }
+
+    /// Returns each node's amount with all that is below it.
+    pub fn totals(&self) -> Vec<u64> {
+        let mut totals: Vec<u64> = self.nodes.iter().map(|node| node.own).collect();
+        for (position, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                totals[parent] = totals[parent].saturating_add(totals[position]);
+            }
+        }
+        totals
+    }
+
+    /// Returns each stack that has an amount of its own, innermost function first. Only `reach`
+    /// frames are kept at either end, and `None` stands for those between.
+    pub fn stacks(&self, reach: usize) -> impl Iterator<Item = (Vec<Option<Consumer>>, u64)> {
+        // For each node, its depth, and its innermost ancestor among the outer frames.
+        let mut places: Vec<(usize, usize)> = Vec::new();
+        for (position, node) in self.nodes.iter().enumerate() {
+            let (depth, outer) = node.parent.map_or((0, position), |parent| places[parent]);
+            places.push((depth + 1, if depth < reach { position } else { outer }));
+        }
+        let path = |from: usize| {
+            std::iter::successors(Some(from), |&node| self.nodes[node].parent)
+                .map(|node| Some(self.nodes[node].consumer))
+        };
+        let owners = places.into_iter().enumerate().filter(|&(node, _)| self.nodes[node].own > 0);
+        owners.map(move |(node, (depth, outer))| {
+            let frames = match depth / 2 > reach {
+                true => path(node).take(reach).chain([None]).chain(path(outer)).collect(),
+                false => path(node).collect(),
+            };
+            (frames, self.nodes[node].own)
+        })
+    }
+
+    /// Returns what was spent below each pair of caller and callee. Only the outermost call of a
+    /// recursive function has it, so that a callee's callers add up to its total.
+    pub fn call_totals(&self) -> BTreeMap<(Consumer, Consumer), u64> {
+        let (totals, mut children) = (self.totals(), vec![Vec::new(); self.nodes.len()]);
+        let mut pending = Vec::new();
+        for (position, node) in self.nodes.iter().enumerate() {
+            node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(position);
+        }
+        let (mut calls, mut path) = (BTreeMap::<_, u64>::new(), Vec::<usize>::new());
+        let mut on_path = HashMap::<Consumer, usize>::new();
+        while let Some(position) = pending.pop() {
+            let node = &self.nodes[position];
+            while let Some(left) = path.pop_if(|innermost| Some(*innermost) != node.parent) {
+                on_path.entry(self.nodes[left].consumer).and_modify(|frames| *frames -= 1);
+            }
+            let frames = on_path.entry(node.consumer).or_default();
+            if let Some(caller) = node.parent.filter(|_| *frames == 0) {
+                let sum = calls.entry((self.nodes[caller].consumer, node.consumer)).or_default();
+                *sum = sum.saturating_add(totals[position]);
+            }
+            *frames += 1;
+            path.push(position);
+            pending.append(&mut children[position]);
+        }
+        calls
+    }
+}
