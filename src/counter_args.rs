@@ -12,7 +12,7 @@ use wasm_tally_module::{DebugFiles, DebugInfo};
 #[derive(Args)]
 #[command(next_help_heading = "Counters")]
 pub struct CounterArgs {
-    /// What to count: some of entry,backedge,edge,value, or none [default: all four]
+    /// What to count: some of entry,backedge,edge,value,bytes, or none [default: all]
     #[arg(long, value_name = "LIST")]
     pub counters: Option<Kinds>,
 

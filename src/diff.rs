@@ -23,7 +23,7 @@ pub struct Diff {
     /// Fail if what --gate names grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
     fail_above: Option<f64>,
-    /// What --fail-above judges, each by itself
+    /// What --fail-above judges, each by itself: some of instructions,bytes
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     #[arg(default_value = "instructions", requires = "fail_above", value_parser = parse_gated)]
     gate: Vec<Gated>,
@@ -57,7 +57,8 @@ enum Format {
 fn parse_gated(name: &str) -> Result<Gated, &'static str> {
     match name.trim().to_lowercase().as_str() {
         "instructions" => Ok(Gated::Instructions),
-        _ => Err("say instructions"),
+        "bytes" => Ok(Gated::Bytes),
+        _ => Err("list some of instructions and bytes"),
     }
 }
 

@@ -47,7 +47,7 @@ pub struct Report {
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
 
-    /// What folded stacks weigh: time, instructions, waiting or an event [default: time, if sampled]
+    /// What folded stacks weigh: time, instructions, copied, filled, grown, waiting or an event [default: time, if sampled]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
 

@@ -17,10 +17,12 @@ pub enum Kind {
     Edge,
     /// Which functions each indirect call reached.
     Value,
+    /// How many bytes each `memory.copy`, `memory.init`, `memory.fill` and `memory.grow` moved.
+    Bytes,
 }
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Entry, Self::Backedge, Self::Edge, Self::Value];
+    const ALL: [Self; 5] = [Self::Entry, Self::Backedge, Self::Edge, Self::Value, Self::Bytes];
 
     /// Returns the name used on the command line and in files.
     pub fn name(self) -> &'static str {
@@ -29,6 +31,7 @@ impl Kind {
             Self::Backedge => "backedge",
             Self::Edge => "edge",
             Self::Value => "value",
+            Self::Bytes => "bytes",
         }
     }
 

@@ -14,8 +14,8 @@ mod solve;
 mod tally;
 
 pub use model::{
-    Branch, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler, Loop, MethodProfile,
-    Morphism, Profile, Run, Switch, SwitchArm, Target,
+    Branch, ByteCounts, ByteSite, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler,
+    Loop, MethodProfile, Morphism, Profile, Run, Switch, SwitchArm, Target,
 };
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, MetricCursor, NativeOffset,
@@ -24,6 +24,7 @@ pub use samples::{
 pub use saved::{NoProfile, SavedProfile};
 pub use tally::{Frame, Tally, Trap, TrapCause};
 pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
+pub use wasm_tally_plan::parts::bytes::ByteOperation;
 pub use wasm_tally_plan::parts::edges::Placement;
 pub use wasm_tally_plan::{Error, Kind, Kinds, Plan, Source, Storage, exports};
 

@@ -12,6 +12,8 @@ const ALLOW: &str = "pass --allow-any-ending if that is expected";
 pub enum Gated {
     /// Instructions executed.
     Instructions,
+    /// The sum of the bytes copied, filled and grown.
+    Bytes,
 }
 
 impl Gated {
@@ -19,6 +21,7 @@ impl Gated {
     fn read(self, profile: &Profile) -> (&'static str, Kind, Option<u64>) {
         match self {
             Self::Instructions => ("instructions", Kind::Edge, profile.instructions()),
+            Self::Bytes => ("bytes", Kind::Bytes, profile.bytes().map(|bytes| bytes.total())),
         }
     }
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use wasm_tally_profile::{
-    self as profile, Caveat, EdgeProfile, Ending, FunctionId, FunctionIndex, Kinds, ModuleIndex,
-    Offset, Profile, Samples, Shortening, Source,
+    self as profile, ByteCounts, ByteSite, Caveat, EdgeProfile, Ending, FunctionId, FunctionIndex,
+    Kinds, ModuleIndex, Offset, Profile, Samples, Shortening, Source,
 };
 
 #[derive(Serialize)]
@@ -41,6 +41,7 @@ struct Counts<'a> {
     entries: Option<u64>,
     backedges: Option<u64>,
     instructions: Option<u64>,
+    bytes: Option<ByteCounts>,
     #[serde(flatten)]
     sampled: Sampled<'a>,
 }
@@ -96,6 +97,7 @@ struct Function<'a> {
     handlers: Option<Vec<Handler>>,
     calls: Option<Vec<Call>>,
     indirect_calls: Option<Vec<IndirectCall>>,
+    byte_sites: Option<&'a [ByteSite]>,
 }
 
 #[derive(Serialize)]
@@ -182,6 +184,7 @@ impl Report<'_> {
                 entries: profile.entries(),
                 backedges: profile.backedges(),
                 instructions: profile.instructions(),
+                bytes: profile.bytes(),
                 sampled: sampled(profile, all),
             },
             functions: self
@@ -232,6 +235,7 @@ impl Report<'_> {
                 entries: method.entries(),
                 backedges: method.backedges(),
                 instructions: method.instructions(),
+                bytes: method.bytes(),
                 sampled,
             },
             callers: edges.map(|_| graph.callers(function.id()).iter().map(neighbour).collect()),
@@ -241,6 +245,7 @@ impl Report<'_> {
             switches: edges.map(switches),
             handlers: edges.map(handlers),
             calls: edges.map(calls),
+            byte_sites: method.byte_sites(),
             indirect_calls: method.call_sites().map(|sites| {
                 sites.iter().map(|site| indirect_call(profile, method.module(), site)).collect()
             }),

@@ -1,6 +1,7 @@
 //! The report as text.
 
 use crate::Report;
+use crate::metrics::bytes;
 use crate::numbers::{ABSENT, counted, decimal, grouped, optional, percent};
 use crate::report::Named;
 use crate::table::{Section, Table};
@@ -15,7 +16,7 @@ use wasm_tally_profile::{CallSite, Kind, MethodProfile, Offset};
 const TARGETS_SHOWN: usize = 5;
 
 impl Report<'_> {
-    /// Writes the totals, and the hottest functions, loops, branches and indirect calls.
+    /// Writes the totals, and the hottest functions, loops, branches, indirect calls and bulk operations.
     ///
     /// # Errors
     ///
@@ -26,7 +27,8 @@ impl Report<'_> {
         self.write_call_graph(out, &functions)?;
         self.write_loops(out, &functions)?;
         self.write_branches(out, &functions)?;
-        self.write_call_sites(out, &functions)
+        self.write_call_sites(out, &functions)?;
+        self.write_byte_sites(out, &functions)
     }
 
     /// Writes only the totals and the hottest functions.
@@ -86,6 +88,7 @@ impl Report<'_> {
         let (style, exactness) =
             if profile.is_exact() { (style::GOOD, "exact") } else { (style::BAD, "NOT EXACT") };
         writeln!(out, "{file}: {} ({})", totals.join(", "), self.terminal.paint(style, exactness))?;
+        bytes::describe(profile.bytes()).map(|bytes| writeln!(out, "  {bytes}")).transpose()?;
         self.remarks().iter().try_for_each(|remark| writeln!(out, "  {}", Printable(remark)))
     }
 
@@ -181,6 +184,23 @@ impl Report<'_> {
             sites.len(),
             &table,
         )
+    }
+
+    fn write_byte_sites(&self, out: &mut dyn Write, functions: &[Named<'_>]) -> io::Result<()> {
+        let sites =
+            ranked(functions, |method| method.byte_sites().unwrap_or_default(), |site| site.bytes);
+        let mut table = Table::new(["bytes", "how", "runs", "site"]);
+        for &(function, site) in self.cut(&sites) {
+            let runs = optional(function.method.edges().map(|edges| edges.count_at(site.offset)));
+            table.add([
+                grouped(site.bytes),
+                site.operation.name().to_owned(),
+                runs,
+                self.place(function, site.offset),
+            ]);
+        }
+        let explanation = "each run is one instruction, whatever its length";
+        self.write_section(out, "Bytes", explanation, sites.len(), &table)
     }
 
     pub(crate) fn write_section(

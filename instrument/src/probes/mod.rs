@@ -1,5 +1,6 @@
 //! The kinds of probe, a folder each, behind the one interface in [`contract`].
 
+mod bytes;
 mod contract;
 mod edges;
 mod thresholds;
@@ -12,7 +13,12 @@ use wasmparser::Operator;
 /// Returns the probes that the options ask for. Their regions, and their code at any one place, are
 /// in this order.
 pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
-    let probes = [edges::probe(module), thresholds::probe(module), values::probe(module)];
+    let probes = [
+        edges::probe(module),
+        thresholds::probe(module),
+        values::probe(module),
+        bytes::probe(module),
+    ];
     probes.into_iter().flatten().collect()
 }
 
@@ -20,5 +26,5 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
 /// method of [`Probe`].
 #[inline]
 pub(crate) fn is_watched(operator: &Operator<'_>) -> bool {
-    values::watches(operator)
+    values::watches(operator) || bytes::watches(operator)
 }

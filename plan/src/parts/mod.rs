@@ -1,5 +1,6 @@
 //! The part of each kind of probe.
 
+pub mod bytes;
 pub mod edges;
 pub mod thresholds;
 pub mod values;
@@ -13,4 +14,5 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<edges::Edges>,
     Parts::load::<thresholds::Thresholds>,
     Parts::load::<values::Values>,
+    Parts::load::<bytes::Bytes>,
 ];

@@ -1,7 +1,7 @@
 //! What a function that ran holds for each kind.
 
 use super::arithmetic::Counts;
-use super::{CallSite, EdgeProfile, Loop};
+use super::{ByteSite, CallSite, EdgeProfile, Loop};
 use crate::{Kind, Kinds};
 use serde::{Deserialize, Serialize};
 
@@ -46,4 +46,6 @@ method_counts! {
     Kind::Backedge => loops: Vec<Loop> = Vec::new(),
     Kind::Edge => flow: EdgeProfile = EdgeProfile::EMPTY,
     Kind::Value => sites: Vec<CallSite> = Vec::new(),
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    Kind::Bytes => bytes: Vec<ByteSite> = Vec::new(),
 }

@@ -72,7 +72,14 @@ impl Profile {
             .methods()
             .flat_map(|method| method.call_sites().unwrap_or_default())
             .map(CallSite::count);
-        let totals = [self.entries(), self.backedges(), self.instructions()].into_iter().flatten();
+        let totals = [
+            self.entries(),
+            self.backedges(),
+            self.instructions(),
+            self.bytes().map(|bytes| bytes.total()),
+        ]
+        .into_iter()
+        .flatten();
         if { sites.chain(totals) }.any(|count| count == u64::MAX) {
             self.mark_inexact(Kinds::AVAILABLE, "some have reached the largest that 64 bits hold");
         }

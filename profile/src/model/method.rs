@@ -1,7 +1,7 @@
 //! The profile of one function.
 
 use super::counts::{MethodCounts, NEVER_RAN};
-use super::{CallSite, EdgeProfile, Loop, total};
+use super::{ByteCounts, ByteSite, CallSite, EdgeProfile, Loop, total};
 use crate::{FunctionId, FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -129,6 +129,16 @@ impl MethodProfile {
     pub fn call_site(&self, offset: Offset) -> Option<&CallSite> {
         let sites = self.call_sites()?;
         sites.get(sites.binary_search_by_key(&offset, CallSite::offset).ok()?)
+    }
+
+    /// Returns its bulk operations and grows, by rising offset; none if it never ran.
+    pub fn byte_sites(&self) -> Option<&[ByteSite]> {
+        self.counts_of(Kind::Bytes)?.bytes.as_deref()
+    }
+
+    /// Returns the bytes that it moved, its callees' aside.
+    pub fn bytes(&self) -> Option<ByteCounts> {
+        Some(ByteCounts::of(self.byte_sites()?.iter()))
     }
 
     fn counts_of(&self, kind: Kind) -> Option<&MethodCounts> {

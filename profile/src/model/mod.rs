@@ -1,6 +1,7 @@
 //! Solved counts, keyed by places in the original file.
 
 mod arithmetic;
+mod bytes;
 mod call_site;
 mod counts;
 mod edges;
@@ -12,6 +13,7 @@ mod runs;
 mod stored_edges;
 
 pub(crate) use arithmetic::total;
+pub use bytes::{ByteCounts, ByteSite};
 pub use call_site::{CallSite, Morphism, Target};
 pub(crate) use counts::MethodCounts;
 pub(crate) use edges::Cut;

@@ -1,6 +1,6 @@
 //! The profile of a whole file.
 
-use super::{MethodProfile, Run, total};
+use super::{ByteCounts, MethodProfile, Run, total};
 use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Samples, Source};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -178,6 +178,13 @@ impl Profile {
     /// Returns the instructions of all functions, if edges were collected.
     pub fn instructions(&self) -> Option<u64> {
         self.sum(Kind::Edge, MethodProfile::instructions)
+    }
+
+    /// Returns the bytes of all functions, if they were collected.
+    pub fn bytes(&self) -> Option<ByteCounts> {
+        let methods = self.0.modules.iter().flat_map(|module| &module.functions);
+        let sites = methods.filter_map(MethodProfile::byte_sites).flatten();
+        self.kinds().contains(Kind::Bytes).then(|| ByteCounts::of(sites))
     }
 
     fn sum(&self, kind: Kind, count: fn(&MethodProfile) -> Option<u64>) -> Option<u64> {

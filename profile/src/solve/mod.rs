@@ -1,6 +1,7 @@
 //! Turns one function's raw counters into its profile. Each kind has a file here.
 
 mod backedges;
+mod bytes;
 mod edges;
 mod entries;
 mod flow;
@@ -29,6 +30,7 @@ pub(crate) fn method(
             entries: function.solve(Kind::Entry, entries::solve)?,
             loops: function.solve(Kind::Backedge, backedges::solve)?,
             sites: function.solve(Kind::Value, values::solve)?,
+            bytes: function.solve(Kind::Bytes, bytes::solve)?,
             // Last, because it takes the graph.
             flow: function.solve(Kind::Edge, edges::solve)?,
         }));

@@ -10,7 +10,7 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use wasm_tally_profile::{Kinds, Profile, Samples};
+use wasm_tally_profile::{ByteCounts, Kinds, Profile, Samples};
 
 /// What costs more or less between two runs or two builds. Functions are matched by name.
 pub struct Diff<'a> {
@@ -31,6 +31,7 @@ enum Measure {
     Instructions,
     Entries,
     Time,
+    Bytes,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -45,6 +46,16 @@ struct Changes {
     instructions: Option<Change>,
     entries: Option<Change>,
     time: Option<Change>,
+    bytes: Option<ByteChanges>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct ByteChanges {
+    #[serde(flatten)]
+    total: Change,
+    copied: Change,
+    filled: Change,
+    grown: Change,
 }
 
 #[derive(Serialize)]
@@ -54,14 +65,28 @@ struct Function {
     changes: Changes,
 }
 
-/// Instructions, entries and time, where they were collected.
-type Costs = [Option<u64>; 3];
+/// Instructions, entries, time, and the bytes in all, copied, filled and grown, where collected.
+type Costs = [Option<u64>; 7];
+
+fn costs(
+    instructions: Option<u64>,
+    entries: Option<u64>,
+    time: Option<u64>,
+    bytes: Option<ByteCounts>,
+) -> Costs {
+    let bytes =
+        bytes.map(|bytes| [bytes.total(), bytes.copied, bytes.filled, bytes.grown].map(Some));
+    let [all, copied, filled, grown] = bytes.unwrap_or_default();
+    [instructions, entries, time, all, copied, filled, grown]
+}
 
 impl Changes {
     fn between(old: Costs, new: Costs) -> Self {
-        let [instructions, entries, time] =
+        let [instructions, entries, time, total, copied, filled, grown] =
             std::array::from_fn(|each| Some(Change { old: old[each]?, new: new[each]? }));
-        Self { instructions, entries, time }
+        let bytes =
+            || Some(ByteChanges { total: total?, copied: copied?, filled: filled?, grown: grown? });
+        Self { instructions, entries, time, bytes: bytes() }
     }
 
     fn of(&self, measure: Measure) -> Option<Change> {
@@ -69,12 +94,13 @@ impl Changes {
             Measure::Instructions => self.instructions,
             Measure::Entries => self.entries,
             Measure::Time => self.time,
+            Measure::Bytes => Some(self.bytes?.total),
         }
     }
 }
 
 impl<'a> Diff<'a> {
-    /// Compares instructions, or else entries, or else sampled time.
+    /// Compares instructions, or else entries, or else sampled time, or else bytes.
     ///
     /// # Errors
     ///
@@ -84,7 +110,8 @@ impl<'a> Diff<'a> {
         let [(old_total, old_costs), (new_total, new_costs)] =
             [old, new].map(|profile| costs_by_name(profile, is_one_build));
         let totals = Changes::between(old_total, new_total);
-        let mut measures = [Measure::Instructions, Measure::Entries, Measure::Time].into_iter();
+        let mut measures =
+            [Measure::Instructions, Measure::Entries, Measure::Time, Measure::Bytes].into_iter();
         let measure = measures.find(|&measure| totals.of(measure).is_some()).ok_or_else(|| {
             let why = "the profiles have no counts in common; record both with the same counters";
             Error::Missing(why.to_owned())
@@ -179,7 +206,7 @@ impl<'a> Diff<'a> {
 fn costs_by_name(profile: &Profile, is_one_build: bool) -> (Costs, BTreeMap<String, Costs>) {
     let timing = Timing::new(profile);
     let time = profile.samples().map(|samples| samples.total(Samples::TIME).value);
-    let totals = [profile.instructions(), profile.entries(), time];
+    let totals = costs(profile.instructions(), profile.entries(), time, profile.bytes());
     let ran = profile.methods().filter(|method| method.ran());
     let mut consumers: Vec<_> = ran.map(|method| Consumer::Function(method.id())).collect();
     consumers.extend(timing.consumers());
@@ -189,11 +216,12 @@ fn costs_by_name(profile: &Profile, is_one_build: bool) -> (Costs, BTreeMap<Stri
     let mut by_name = BTreeMap::new();
     for consumer in consumers {
         let method = consumer.method(profile);
-        let own = [
+        let own = costs(
             method.and_then(|method| method.instructions()),
             method.and_then(|method| method.entries()),
             Some(timing.cost(consumer, Samples::TIME).own.value),
-        ];
+            method.and_then(|method| method.bytes()),
+        );
         let name = matching::name_of(consumer, profile, is_one_build);
         let sums: &mut Costs = by_name.entry(name).or_insert(zeroed(totals));
         for (sum, part) in sums.iter_mut().zip(own) {

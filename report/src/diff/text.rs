@@ -34,8 +34,10 @@ impl Diff<'_> {
             }
         }
         let mut totals = Table::new(["old", "new", "change", "", "total"]);
-        for measure in [Measure::Instructions, Measure::Entries, Measure::Time] {
-            if let Some(change) = self.totals.of(measure) {
+        for measure in [Measure::Instructions, Measure::Entries, Measure::Time, Measure::Bytes] {
+            let is_shown =
+                |change: &Change| measure != Measure::Bytes || change.old.max(change.new) > 0;
+            if let Some(change) = self.totals.of(measure).filter(is_shown) {
                 totals.add(cells(change, measure).into_iter().chain([noun(measure).to_owned()]));
             }
         }
@@ -52,6 +54,9 @@ impl Diff<'_> {
         if self.write_movers(out, self.measure, ["More costly", "Less costly"])? == 0 {
             let which = if self.filter.is_empty() { "" } else { " that matches" };
             writeln!(out, "\nNo function{which} differs in {}.", noun(self.measure))?;
+        }
+        if self.measure != Measure::Bytes {
+            self.write_movers(out, Measure::Bytes, ["More bytes", "Fewer bytes"])?;
         }
         Ok(())
     }
@@ -97,6 +102,7 @@ fn noun(measure: Measure) -> &'static str {
         Measure::Instructions => "instructions",
         Measure::Entries => "entries",
         Measure::Time => "sampled time",
+        Measure::Bytes => "bytes",
     }
 }
 

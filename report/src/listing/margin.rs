@@ -1,5 +1,6 @@
 //! What is known about each operator of a function.
 
+use crate::metrics::bytes;
 use crate::numbers::{decimal, grouped, percent};
 use std::collections::BTreeMap;
 use wasm_tally_profile::{Activity, CallSite, MethodProfile, Offset, Profile, SampleRow, Samples};
@@ -87,7 +88,7 @@ impl<'a> Margin<'a> {
     }
 
     fn add_notes(&mut self) {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(bytes::remarks(self.method));
         for each in self.method.loops().unwrap_or_default() {
             notes.extend(
                 each.mean_trip_count()

@@ -6,6 +6,7 @@ mod native;
 mod source;
 mod wasm;
 
+use crate::metrics::bytes;
 use crate::numbers::{counted, grouped, percent};
 use crate::report::abnormal_endings;
 use crate::table::Table;
@@ -218,6 +219,7 @@ impl<'a> Annotator<'a> {
             .extend(instructions.map(|(own, all)| {
                 format!("{} instructions ({})", grouped(own), percent(own, all))
             }));
+        facts.extend(bytes::describe(method.bytes()));
         for (metric, &total) in self.metrics.iter().zip(&self.totals) {
             let cost =
                 self.timing.cost(Consumer::Function((method.module(), method.index())), metric);

@@ -8,6 +8,7 @@ use wasm_tally_profile::{MethodProfile, Offset, Profile};
 pub(crate) enum Unit {
     Count,
     Nanoseconds,
+    Bytes,
 }
 
 impl Unit {
@@ -15,6 +16,7 @@ impl Unit {
         match self {
             Self::Count => "count",
             Self::Nanoseconds => "nanoseconds",
+            Self::Bytes => "bytes",
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What stacks can be weighed by. Every export and the page's flame graphs show each of these.
 
+pub(crate) mod bytes;
 mod counted;
 mod instructions;
 
@@ -10,7 +11,8 @@ use crate::error::Error;
 use crate::stacks::{CallTree, estimate};
 use wasm_tally_profile::{Profile, Samples};
 
-const COUNTED: &[Counted] = &[instructions::INSTRUCTIONS];
+const COUNTED: &[Counted] =
+    &[instructions::INSTRUCTIONS, bytes::COPIED, bytes::FILLED, bytes::GROWN];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Metric<'a> {
