@@ -8,6 +8,6 @@ mod turns;
 mod v8;
 
 pub use program::{Program, corpus_cache, corpus_folder};
-pub use subject::{Outcome, Subject, config, fuel_config};
+pub use subject::{Outcome, Subject, byte_fuel_config, config, fuel_config};
 pub use turns::in_turns;
 pub use v8::V8;

@@ -22,12 +22,17 @@ pub fn config(caches: bool) -> Config {
 }
 
 /// Makes `config` charge fuel for instructions and entries alone, not for bytes and elements.
-pub fn fuel_config(mut config: Config) -> Config {
+pub fn fuel_config(config: Config) -> Config {
+    byte_fuel_config(config, [0; 3])
+}
+
+/// Like [`fuel_config`], with further charges for a byte copied, a byte filled and a page grown.
+pub fn byte_fuel_config(mut config: Config, [copied, filled, page]: [u8; 3]) -> Config {
     let variable = VariableOperatorCost {
-        memory_copy_per_byte: 0,
-        memory_fill_per_byte: 0,
-        memory_init_per_byte: 0,
-        memory_grow_per_page: 0,
+        memory_copy_per_byte: copied,
+        memory_fill_per_byte: filled,
+        memory_init_per_byte: copied,
+        memory_grow_per_page: page,
         table_copy_per_element: 0,
         table_fill_per_element: 0,
         table_init_per_element: 0,

@@ -1,8 +1,8 @@
 //! Real programs: their results, their fuel, solved against direct counts, and optimised.
 
 use crate::support::{Folder, Output, misleading_profile};
-use wasm_tally_bench::{Program, Subject, config, corpus_folder, fuel_config};
-use wasm_tally_instrument::{OptimizeOptions, Options, Placement, optimize};
+use wasm_tally_bench::{Program, Subject, byte_fuel_config, config, corpus_folder, fuel_config};
+use wasm_tally_instrument::{Kinds, OptimizeOptions, Options, Placement, optimize};
 
 /// All but yosys, which takes minutes to compile and is left to the benchmark.
 const CORE_MODULES: [&str; 8] =
@@ -53,6 +53,30 @@ fn programs_match_their_fuel_and_solve_to_the_direct_counts() {
         );
         assert!(solved == direct, "{name}: solved and direct counts differ");
     }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn programs_move_the_bytes_that_fuel_charges_for() {
+    let mut moved = 0;
+    for name in CORE_MODULES {
+        let program = Program::fetch(name).unwrap();
+        let wasm = std::fs::read(&program.module).unwrap();
+        let charged =
+            Subject::untouched(&byte_fuel_config(config(true), [1, 3, 7]), &wasm).unwrap();
+        let counted =
+            Subject::counted(&config(true), &wasm, &Options::new().kinds(Kinds::AVAILABLE))
+                .unwrap();
+        counted.run(&program).unwrap();
+        let profile = counted.profiler.unwrap().snapshot_without_store().unwrap();
+        let bytes = profile.bytes().unwrap();
+        println!("{name}: {bytes:?}");
+        let plain = profile.instructions().unwrap() + profile.entries().unwrap();
+        let expected = plain + bytes.copied + 3 * bytes.filled + 7 * (bytes.grown >> 16);
+        assert_eq!(charged.run(&program).unwrap().fuel, Some(expected), "{name}");
+        moved += bytes.copied.min(bytes.filled).min(bytes.grown);
+    }
+    assert!(moved > 0, "no program does all three");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::support::{Guest, project_path, setting};
 use fastrand::Rng;
 use std::time::{Duration, Instant};
-use wasm_tally_instrument::{Options, instrument};
+use wasm_tally_instrument::{Kinds, Options, instrument};
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{
     Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Profile, Tally, Trap, TrapCause,
@@ -91,8 +91,11 @@ fn profile_reader() {
 
 #[test]
 fn plan_reader() {
-    let files: Vec<_> =
-        cases().iter().map(|wasm| instrument(wasm, &Options::new()).unwrap().into_wasm()).collect();
+    let files: Vec<_> = cases()
+        .iter()
+        .map(|wasm| instrument(wasm, &Options::new().kinds(Kinds::AVAILABLE)).unwrap().into_wasm())
+        .chain([include_bytes!("../fixtures/v1.wasm").to_vec()])
+        .collect();
     fuzz(|random| {
         let file = random.choice(&files).unwrap();
         let section = Binary::parse(file).unwrap().modules[0].sections.pop().unwrap();

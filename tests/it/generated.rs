@@ -4,7 +4,7 @@ use crate::support::{OPERATORS, count_every_operator, eager, misleading_profile,
 use arbitrary::Unstructured;
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use wasm_tally_bench::{config, fuel_config};
+use wasm_tally_bench::{byte_fuel_config, config, fuel_config};
 use wasm_tally_instrument::{Kind, Kinds, Options, Placement, Storage, optimize};
 use wasm_tally_profile::{FunctionIndex, Profile};
 use wasm_tally_runtime::Profiler;
@@ -74,6 +74,35 @@ fn generated_modules_behave_the_same_once_optimised() {
     }
     println!("seeds {seeds:?}: {promoted} calls promoted, {inlined} inlined");
     assert!(seeds.count() < 400 || promoted > 0 && inlined > 100, "too little was optimised");
+}
+
+#[test]
+fn generated_modules_move_the_bytes_that_fuel_charges_for() {
+    let engine = repeatable(byte_fuel_config(config(false), [1, 3, 0]));
+    let (first, mut moving) = (setting("WASM_TALLY_FIRST_SEED", 0), 0);
+    let seeds = first..first + setting("WASM_TALLY_SEEDS", 400);
+    for seed in seeds.clone() {
+        let wasm = generate(seed);
+        let storage = if seed.is_multiple_of(3) { Storage::Globals } else { Storage::Memory };
+        let mut original = Run::untouched(&engine, &wasm);
+        let mut counted =
+            Run::counted(&wasm, &Options::new().kinds(Kinds::AVAILABLE).storage(storage));
+        let size = original.memory_size();
+        assert_eq!(counted.exercise(seed), original.exercise(seed), "seed {seed}");
+        let Some((before, after)) = size.zip(original.memory_size()) else { continue };
+        let profile = counted.profile();
+        let bytes = profile.bytes().unwrap();
+        assert_eq!(bytes.grown, after - before, "seed {seed}");
+        // Fuel is lost in a trap.
+        if !original.has_trapped {
+            let plain = profile.instructions().unwrap() + profile.entries().unwrap();
+            let fuel = FUEL - original.store.get_fuel().unwrap();
+            assert_eq!(plain + bytes.copied + 3 * bytes.filled, fuel, "seed {seed}");
+        }
+        moving += u64::from(bytes.total() > 0);
+    }
+    println!("seeds {seeds:?}: {moving} moved bytes");
+    assert!(seeds.count() < 400 || moving > 0, "the generator has become too tame");
 }
 
 pub fn generate(seed: u64) -> Vec<u8> {
@@ -281,6 +310,12 @@ impl Run {
             _ => String::new(),
         }));
         seen
+    }
+
+    fn memory_size(&mut self) -> Option<u64> {
+        let exports = self.instance.as_ref().ok()?.exports(&mut self.store);
+        let memories: Vec<_> = exports.filter_map(|export| export.into_memory()).collect();
+        Some(memories.iter().map(|memory| memory.data_size(&self.store) as u64).sum())
     }
 
     fn profile(&mut self) -> Profile {

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod bad_input;
+mod bytes;
 mod call_targets;
 mod cases;
 mod components;

@@ -4,7 +4,7 @@ use crate::support::{assert_valid, eager, engine, files_in, misleading_profile, 
 use std::cell::Cell;
 use std::fmt::Write;
 use std::path::Path;
-use wasm_tally_instrument::{Options, Placement, Storage, instrument, optimize};
+use wasm_tally_instrument::{Kinds, Options, Placement, Storage, instrument, optimize};
 use wasm_tally_profile::{Plan, Profile, Tally};
 use wasm_tally_runtime::Profiler;
 use wasmtime::{Linker, Store, Val};
@@ -19,7 +19,7 @@ use wast::{QuoteWat, Wast, WastArg, WastDirective, WastExecute, Wat};
 fn spec_scripts_pass_with_every_module_instrumented() {
     let variants = [
         Options::new(),
-        Options::new().placement(Placement::Direct),
+        Options::new().placement(Placement::Direct).kinds(Kinds::AVAILABLE),
         Options::new().storage(Storage::Globals),
     ];
     check_scripts(&variants, |wasm, _, options| instrument(wasm, options).unwrap().into_wasm());

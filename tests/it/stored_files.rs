@@ -1,9 +1,9 @@
 //! What users have stored must open in every later release. See `tests/fixtures/`.
 
 use crate::support::{Folder, function, project_path};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-/// Each fixture is of one run of `samples/interpreter.wasm`, as it was when they were made.
+/// Each fixture of version 1 is of one run of `samples/interpreter.wasm`, as it was when they were made.
 fn assert_whole(report: &Value) {
     assert_eq!(
         (&report["exact"], &report["totals"]["instructions"]),
@@ -44,4 +44,23 @@ fn an_instrumented_module_of_version_1_runs_and_its_dump_is_collected() {
         "collected.tally",
     ]);
     assert_whole(&folder.json("collected.tally"));
+}
+
+/// The module grows by two pages, fills 100 bytes, and calls `copy` for 3,000 five times.
+#[test]
+fn a_plan_of_version_2_and_a_profile_with_bytes_open() {
+    let [module, dump, profile] = ["plan-v2.wasm", "plan-v2.dump.json", "bytes.tally"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    folder.ok(&["run", "-o", "run.tally", &module]);
+    folder.ok(&["collect", &module, &dump, "-o", "collected.tally"]);
+    for report in ["run.tally", "collected.tally", &profile].map(|path| folder.json(path)) {
+        assert_eq!(
+            report["totals"]["bytes"],
+            json!({"copied": 15_000, "filled": 100, "grown": 131_072})
+        );
+        let main = function(&report, "main");
+        assert_eq!((&report["exact"], &main["backedges"]), (&true.into(), &4.into()));
+        assert_eq!(main["indirect_calls"][0]["targets"][0]["count"], 5);
+    }
 }

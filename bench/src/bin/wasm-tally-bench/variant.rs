@@ -20,8 +20,10 @@ pub enum Variant {
     EntryBackedge,
     /// Edge counters
     Edge,
-    /// All four kinds
+    /// Entries, backedges, edges and values
     All,
+    /// Those four and bytes, as the command line counts by default
+    Default,
     /// All four kinds, placed by a profile of the training input
     Guided,
     /// All four kinds, with every edge counted
@@ -83,6 +85,7 @@ impl<'a> Original<'a> {
             Variant::EntryBackedge => counters.kinds(Kinds::from(Kind::Entry).with(Kind::Backedge)),
             Variant::Edge => counters.kinds(Kind::Edge),
             Variant::All => counters,
+            Variant::Default => counters.kinds(Kinds::AVAILABLE),
             Variant::Guided => counters.guide(self.profile()?),
             Variant::Direct => counters.placement(Placement::Direct),
             Variant::Globals => counters.storage(Storage::Globals),
@@ -108,6 +111,7 @@ impl Variant {
             Self::EntryBackedge
                 | Self::Edge
                 | Self::All
+                | Self::Default
                 | Self::Guided
                 | Self::Direct
                 | Self::Globals
