@@ -54,10 +54,12 @@ fn are_pieces_of_functions(module: &CoreModule<'_>, ranges: &mut [(usize, Range<
             let Some(body) = module.bodies.get(position) else { return false };
             let starts = operator_starts(module, position);
             let is_operator = |offset: Offset| starts.binary_search(&offset.as_usize()).is_ok();
-            pieces.iter().all(|(_, piece)| {
-                (is_operator(piece.start) || piece.start.as_usize() <= body.start)
-                    && (is_operator(piece.end) || piece.end.as_usize() == body.end)
-            })
+            // A lone piece that reaches from the start is a whole function that has moved.
+            (pieces.len() > 1 || is_operator(pieces[0].1.start))
+                && pieces.iter().all(|(_, piece)| {
+                    (is_operator(piece.start) || piece.start.as_usize() <= body.start)
+                        && (is_operator(piece.end) || piece.end.as_usize() == body.end)
+                })
         })
 }
 
