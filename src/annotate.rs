@@ -25,7 +25,7 @@ pub struct Annotate {
     view: Option<ViewArg>,
 
     /// Without a function, list those with this much of the instructions or of any metric
-    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = crate::parse_percent, conflicts_with = "function")]
+    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = crate::numbers::parse_percent, conflicts_with = "function")]
     threshold: f64,
 
     /// Write to a file, not to standard output

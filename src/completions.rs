@@ -1,6 +1,6 @@
-use crate::{Cli, files};
+use crate::files;
 use anyhow::Result;
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use std::process::ExitCode;
 
@@ -17,10 +17,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<ExitCode> {
+    pub fn execute(self, mut cli: Command) -> Result<ExitCode> {
         // The generator panics if its output fails.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "wasm-tally", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "wasm-tally", &mut script);
         files::deliver(None, |out| Ok(out.write_all(&script)?))?;
         Ok(ExitCode::SUCCESS)
     }

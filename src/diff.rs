@@ -21,7 +21,7 @@ pub struct Diff {
     new: PathBuf,
 
     /// Fail if what --gate names grew by more than this
-    #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
+    #[arg(long, value_name = "PERCENT", value_parser = crate::numbers::parse_percent)]
     fail_above: Option<f64>,
     /// What --fail-above judges, each by itself: some of instructions,bytes
     #[arg(long, value_name = "LIST", value_delimiter = ',')]

@@ -13,6 +13,7 @@ mod instrument;
 mod js;
 mod merge;
 mod native_args;
+mod numbers;
 mod optimize;
 mod original_args;
 mod report;
@@ -72,7 +73,7 @@ fn main() -> ExitCode {
         Command::Report(command) => command.execute(),
         Command::Diff(command) => command.execute(),
         Command::Optimize(command) => command.execute(),
-        Command::Completions(command) => command.execute(),
+        Command::Completions(command) => command.execute(<Cli as clap::CommandFactory>::command()),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
@@ -92,12 +93,4 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     wrapped
         .or(error.downcast_ref::<io::Error>())
         .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// Reads a percentage, with or without its sign.
-fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    let percent = text.trim().trim_end_matches('%').parse::<f64>().ok();
-    percent
-        .filter(|percent| percent.is_finite() && *percent >= 0.0)
-        .ok_or("give a number from 0, such as 2.5")
 }

@@ -57,7 +57,7 @@ pub struct Optimize {
     no_inline: bool,
 
     /// How much the code may grow [default: 10]
-    #[arg(long, value_name = "PERCENT", value_parser = crate::parse_percent)]
+    #[arg(long, value_name = "PERCENT", value_parser = crate::numbers::parse_percent)]
     max_growth: Option<f64>,
 
     /// Promise that no table slot that the module fills is ever overwritten; if one is, the result misbehaves

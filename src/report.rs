@@ -56,7 +56,7 @@ pub struct Report {
     function: Option<String>,
 
     /// Fail if more than N instructions ran
-    #[arg(long, value_name = "N", value_parser = parse_count)]
+    #[arg(long, value_name = "N", value_parser = crate::numbers::parse_count)]
     budget: Option<u64>,
     /// Check the budget even if a run trapped, timed out or was ended by a signal
     #[arg(long, requires = "budget")]
@@ -286,12 +286,4 @@ fn add_up_by_module<'a>(paths: &[&'a Path]) -> Result<Vec<(&'a Path, Profile)>> 
         }
     }
     Ok(sums)
-}
-
-/// Reads a count as people write it: `1000000`, `1,000,000` or `1_000_000`.
-fn parse_count(text: &str) -> Result<u64, &'static str> {
-    let groups: Vec<_> = text.trim().split([',', '_']).collect();
-    let is_grouped_in_threes = groups[1..].iter().all(|group| group.len() == 3);
-    let count = groups.concat().parse().ok().filter(|_| is_grouped_in_threes);
-    count.ok_or("give a whole number of instructions, such as 5000000")
 }

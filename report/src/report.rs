@@ -54,7 +54,7 @@ pub struct Report<'a> {
     call_graph: OnceCell<CallGraph>,
 }
 
-/// A function with its name for people, which is dear to work out.
+/// A function with its name for people, which is slow to work out.
 pub(crate) struct Named<'a> {
     pub name: String,
     pub method: &'a MethodProfile,

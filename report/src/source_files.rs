@@ -4,8 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 const MAX_SOURCE_SIZE: u64 = 64 << 20;
 
-/// The folders that sources may come from. Paths are the module's word, so nothing else is read:
-/// otherwise a module could pull any file into a report that is then shared.
+/// The folders that sources may come from. Nothing else is read, because paths come from the
+/// module: otherwise it could pull any file into a report that is then shared.
 #[derive(Clone, Debug, Default)]
 pub struct SourceFiles {
     folders: Vec<PathBuf>,

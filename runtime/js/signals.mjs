@@ -82,7 +82,7 @@ export class SignalWatch {
   }
 
   /**
-   * Takes note of an event of `process`.
+   * Counts an event of `process`, if it is the delivery of a signal.
    * @param {unknown[]} event
    */
   notice([name, , number]) {

@@ -34,7 +34,7 @@ export function isWasmFunction(fn) {
 }
 
 /**
- * Notes that code of `caller` can now reach functions of `callee`.
+ * Records that code of `caller` can now reach functions of `callee`.
  * @param {Scope} caller
  * @param {Scope} callee
  */
@@ -45,7 +45,7 @@ function link(caller, callee) {
 }
 
 /**
- * Notes that an instance can both read and write a table or global.
+ * Records that an instance can both read and write a table or global.
  * @param {object} holder
  * @param {Scope} scope
  */

@@ -74,7 +74,7 @@ impl Counters {
         }
     }
 
-    /// Removes the note that a trapping call may have left for its callee.
+    /// Removes the ticket that a trapping call may have left for its callee.
     pub fn clear_pending(&self, store: impl AsContextMut) -> wasmtime::Result<()> {
         match &self.pending {
             Some(Extern::Global(pending)) => pending.set(store, Val::I64(0)),

@@ -1,9 +1,9 @@
 //! The profiler of one module or component.
 
 use crate::code::Code;
+use crate::hot_method::Listener;
 use crate::ledger::{Ledger, StoreKey};
 use crate::method_map::Subscribers;
-use crate::thresholds::Listener;
 use crate::trap::TrapReader;
 use crate::{Error, Kind, Options, Profile, config};
 use std::fmt;
@@ -133,7 +133,7 @@ impl Profiler {
         Some(component)
     }
 
-    /// Takes note of how a call into `store` ended, and hands `result` back.
+    /// Records how a call into `store` ended, and hands `result` back.
     ///
     /// Pass the result of every call, so that the counts can be corrected for a trap. If a host
     /// function calls back into wasm, it passes only those errors that it does not propagate.

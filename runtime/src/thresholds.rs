@@ -1,90 +1,18 @@
 //! Announces hot methods: from the guest's thread at the very count, or from a background scan.
 
+use crate::hot_method::{HotMethod, Listening};
 use crate::profiler::Shared;
 use crate::{Error, Profiler};
 use std::collections::HashSet;
-use std::fmt;
 use std::num::NonZeroU64;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
 use wasm_tally_plan::HotnessCells;
 use wasm_tally_plan::parts::thresholds::Thresholds;
-use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex, Profile};
+use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex};
 use wasmtime::{AsContextMut, Caller, Func};
-
-/// A function that has reached a threshold.
-pub struct HotMethod<'a> {
-    module: ModuleIndex,
-    function: FunctionIndex,
-    kind: Kind,
-    count: u64,
-    profiler: &'a Profiler,
-    snapshot: &'a mut dyn FnMut() -> Result<Profile, Error>,
-}
-
-impl HotMethod<'_> {
-    /// Returns the function's core module.
-    pub fn module(&self) -> ModuleIndex {
-        self.module
-    }
-
-    /// Returns the function.
-    pub fn function(&self) -> FunctionIndex {
-        self.function
-    }
-
-    /// Returns the function's name for people.
-    pub fn name(&self) -> String {
-        self.profiler.0.plan.name(self.module, self.function)
-    }
-
-    /// Returns what reached its threshold: [`Kind::Entry`] or [`Kind::Backedge`].
-    pub fn kind(&self) -> Kind {
-        self.kind
-    }
-
-    /// Returns that count: the threshold itself, or what a scan found.
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
-    /// Returns the profile so far. On the guest's thread it is that of [`Profiler::snapshot`], and
-    /// in a scan that of [`Profiler::snapshot_without_store`].
-    ///
-    /// # Errors
-    ///
-    /// As for those.
-    pub fn snapshot(&mut self) -> Result<Profile, Error> {
-        (self.snapshot)()
-    }
-}
-
-impl fmt::Debug for HotMethod<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HotMethod")
-            .field("name", &self.name())
-            .field("kind", &self.kind)
-            .field("count", &self.count)
-            .finish_non_exhaustive()
-    }
-}
-
-/// The synchronous callback, and the functions that it has heard of.
-#[derive(Default)]
-pub(crate) struct Listener(Mutex<Option<Listening>>);
-
-struct Listening {
-    callback: Arc<dyn Fn(HotMethod<'_>) + Send + Sync>,
-    announced: HashSet<(ModuleIndex, FunctionIndex)>,
-}
-
-impl Listener {
-    fn lock(&self) -> MutexGuard<'_, Option<Listening>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 /// A background scan for hot methods. Dropping it scans once more, and stops it.
 #[derive(Debug)]
@@ -160,7 +88,7 @@ impl Profiler {
                         function,
                         kind,
                         count,
-                        profiler: &profiler,
+                        plan: &profiler.0.plan,
                         snapshot,
                     });
                 }
@@ -228,7 +156,7 @@ pub(crate) fn hot_hook<T: 'static>(
             function,
             kind,
             count: count.get(),
-            profiler: &profiler,
+            plan: &profiler.0.plan,
             snapshot,
         });
     })

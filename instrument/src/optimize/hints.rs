@@ -1,7 +1,8 @@
 //! Turns counts into hints, and puts them into a module.
 
 use super::facts::{Fact, Spot, Spots, Work};
-use super::{Job, Summary};
+use super::job::Job;
+use super::summary::Summary;
 use crate::edit::metadata::{self, Items};
 use std::collections::HashMap;
 use wasm_encoder::{CustomSection, Encode, Section, SectionId};

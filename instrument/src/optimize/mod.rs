@@ -5,6 +5,7 @@
 
 mod facts;
 mod hints;
+mod job;
 mod options;
 #[cfg(feature = "restructure")]
 mod restructure;
@@ -14,8 +15,9 @@ pub use options::OptimizeOptions;
 pub use summary::Summary;
 
 use crate::{Error, edit, matching, validate};
-use facts::{Facts, Spots};
-use wasm_tally_module::{Binary, CoreModule, ModuleIndex, to_binary};
+use facts::Facts;
+use job::{Job, Restructured, code_size};
+use wasm_tally_module::{Binary, ModuleIndex, to_binary};
 use wasm_tally_profile::{Kind, Profile};
 
 /// A module or component that does what its original does.
@@ -75,17 +77,6 @@ pub fn optimize(
     Ok(Optimized { wasm, summary })
 }
 
-/// A core module to optimise.
-struct Job<'a> {
-    module: &'a CoreModule<'a>,
-    facts: &'a Facts,
-    options: &'a OptimizeOptions,
-    is_in_component: bool,
-}
-
-/// A module with new code, and for each of its functions the places that can take a hint.
-type Restructured = (Vec<u8>, Vec<Spots>);
-
 impl Job<'_> {
     fn rewrite(&self, summary: &mut Summary) -> Result<Vec<u8>, Error> {
         let restructured = self.restructure(summary)?.unwrap_or_else(|why| {
@@ -119,8 +110,4 @@ impl Job<'_> {
             Ok(Err("wasm-tally-instrument was built without its feature `restructure`".to_owned()))
         };
     }
-}
-
-fn code_size(modules: &[CoreModule<'_>]) -> usize {
-    modules.iter().flat_map(|module| &module.bodies).map(ExactSizeIterator::len).sum()
 }

@@ -6,6 +6,7 @@
 
 mod body;
 mod exports;
+mod landings;
 mod module;
 mod survey;
 

@@ -1,6 +1,6 @@
 //! The first pass over a function: validate it, and show it to each kind of probe.
 
-use super::body::handler_block_types;
+use super::landings::handler_block_types;
 use crate::emit::Incrementer;
 use crate::error::Error;
 use crate::probes::{self, Function, Probe, Watched};

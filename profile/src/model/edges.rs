@@ -1,17 +1,14 @@
 //! The edge profile of a function.
 
 use super::arithmetic::{Counts, ratio, total};
-use super::stored_edges::StoredEdges;
 use crate::{FunctionIndex, Offset};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use wasm_tally_module::{Block, Callee, Edge, EdgeKind, FlowGraph, Terminator};
 
 /// How often each block of a function ran, and each way out of it was taken.
 ///
 /// The key of every count is an instruction's [`Offset`]. Code that can never run has none.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "StoredEdges", into = "StoredEdges")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EdgeProfile {
     pub(crate) graph: FlowGraph,
     pub(crate) block_counts: Vec<u64>,

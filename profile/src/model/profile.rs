@@ -1,6 +1,6 @@
 //! The profile of a whole file.
 
-use super::{ByteCounts, MethodProfile, Run, total};
+use super::{ByteCounts, Endings, MethodProfile, Run, total};
 use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Samples, Source};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -117,6 +117,31 @@ impl Profile {
         {
             self.0.caveats.insert(position, caveat);
         }
+    }
+
+    /// Records a run that the counts are of.
+    pub fn add_run(&mut self, run: Run) {
+        self.add_weighted_run(run, 1);
+    }
+
+    pub(super) fn add_weighted_run(&mut self, run: Run, weight: u64) {
+        let sum = self.0.runs.entry(run).or_default();
+        *sum = sum.saturating_add(weight);
+    }
+
+    /// Returns the recorded runs, earliest first, each with the times that it was added in.
+    pub fn runs(&self) -> impl Iterator<Item = (&Run, u64)> {
+        self.0.runs.iter().map(|(run, &weight)| (run, weight))
+    }
+
+    /// Returns how its runs ended, or `None` if the host recorded none.
+    pub fn endings(&self) -> Option<Endings<'_>> {
+        let mut endings = BTreeMap::<_, u64>::new();
+        for (run, weight) in self.runs() {
+            let sum = endings.entry(run.ending()).or_default();
+            *sum = sum.saturating_add(weight);
+        }
+        (!endings.is_empty()).then_some(Endings(endings))
     }
 
     /// Returns what a sampler saw, if one ran.

@@ -1,6 +1,6 @@
 //! When each run of a profile took place, and how it ended.
 
-use super::{Profile, total};
+use super::total;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -86,7 +86,7 @@ impl Run {
 
 /// How the runs of a profile ended. It displays as a phrase, such as "the run timed out".
 #[derive(Clone, Debug)]
-pub struct Endings<'a>(BTreeMap<&'a Ending, u64>);
+pub struct Endings<'a>(pub(super) BTreeMap<&'a Ending, u64>);
 
 impl<'a> Endings<'a> {
     /// Returns each distinct ending, with the number of runs that had it.
@@ -111,32 +111,5 @@ impl fmt::Display for Endings<'_> {
                 self.iter().try_for_each(|(ending, runs)| write!(f, ", {runs} {ending}"))
             }
         }
-    }
-}
-
-impl Profile {
-    /// Records a run that the counts are of.
-    pub fn add_run(&mut self, run: Run) {
-        self.add_weighted_run(run, 1);
-    }
-
-    pub(super) fn add_weighted_run(&mut self, run: Run, weight: u64) {
-        let sum = self.0.runs.entry(run).or_default();
-        *sum = sum.saturating_add(weight);
-    }
-
-    /// Returns the recorded runs, earliest first, each with the times that it was added in.
-    pub fn runs(&self) -> impl Iterator<Item = (&Run, u64)> {
-        self.0.runs.iter().map(|(run, &weight)| (run, weight))
-    }
-
-    /// Returns how its runs ended, or `None` if the host recorded none.
-    pub fn endings(&self) -> Option<Endings<'_>> {
-        let mut endings = BTreeMap::<_, u64>::new();
-        for (run, weight) in self.runs() {
-            let sum = endings.entry(run.ending()).or_default();
-            *sum = sum.saturating_add(weight);
-        }
-        (!endings.is_empty()).then_some(Endings(endings))
     }
 }

@@ -2,14 +2,14 @@
 
 use super::{Cut, EdgeProfile};
 use crate::{FunctionIndex, Offset};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use wasm_tally_module::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 
 /// A variant's number and up to two operands.
 type Code = (u8, u32, u32);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct StoredEdges {
+struct StoredEdges {
     /// Start, last, weight, count and the terminator's [`Code`].
     blocks: Vec<(Offset, Offset, u32, u64, u8, u32, u32)>,
     /// From, to, count and the kind's [`Code`].
@@ -18,8 +18,20 @@ pub(super) struct StoredEdges {
     cuts: Vec<(u32, Offset, u32, u64)>,
 }
 
-impl From<EdgeProfile> for StoredEdges {
-    fn from(profile: EdgeProfile) -> Self {
+impl Serialize for EdgeProfile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredEdges::from(self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for EdgeProfile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        StoredEdges::deserialize(deserializer)?.try_into().map_err(de::Error::custom)
+    }
+}
+
+impl From<&EdgeProfile> for StoredEdges {
+    fn from(profile: &EdgeProfile) -> Self {
         let blocks = profile.blocks().map(|(block, count)| {
             let (code, a, b) = encode_terminator(block.terminator);
             (block.start, block.last, block.weight, count, code, a, b)

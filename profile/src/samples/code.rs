@@ -4,6 +4,9 @@ use crate::{FunctionIndex, ModuleIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
+/// A function of any core module of a file.
+pub type FunctionId = (ModuleIndex, FunctionIndex);
+
 /// A machine address with the load address taken off: an offset in one compilation's code.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,

@@ -17,7 +17,7 @@ pub struct MetricCursor<'a> {
 }
 
 impl<'a> MetricCursor<'a> {
-    pub(super) fn new(samples: &'a Samples, id: ImageId, image: &'a Image) -> Self {
+    fn new(samples: &'a Samples, id: ImageId, image: &'a Image) -> Self {
         let metrics = samples.metrics();
         let mut cursor = Self { metrics, image, by_address: BTreeMap::new(), totals: Vec::new() };
         for row in samples.rows().filter(|row| row.spot.activity.is_self()) {
@@ -88,5 +88,12 @@ impl<'a> MetricCursor<'a> {
             sum.value > 0 && sum.value as f64 * 100.0 >= percent * total.value as f64
         };
         self.sum(interval).iter().zip(&self.totals).any(is_enough)
+    }
+}
+
+impl Samples {
+    /// Returns a cursor for each compilation that was sampled: one, unless runs were merged.
+    pub fn cursors(&self) -> impl Iterator<Item = MetricCursor<'_>> {
+        self.images.iter().map(|(&id, image)| MetricCursor::new(self, id, image))
     }
 }

@@ -3,16 +3,13 @@
 mod code;
 mod cursor;
 
-pub use code::{CodeSpan, CompiledFunction, NativeOffset};
+pub use code::{CodeSpan, CompiledFunction, FunctionId, NativeOffset};
 pub use cursor::MetricCursor;
 
 use crate::model::total;
-use crate::{FunctionIndex, ModuleIndex, Offset};
+use crate::{FunctionIndex, Offset};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-/// A function of any core module of a file.
-pub type FunctionId = (ModuleIndex, FunctionIndex);
 
 /// What a sampler saw. It takes room for each distinct stack and address, not for each sample.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -194,7 +191,7 @@ impl Samples {
     }
 
     #[doc(hidden)]
-    pub fn note_shortening(&mut self, shortening: Option<Shortening>) {
+    pub fn record_shortening(&mut self, shortening: Option<Shortening>) {
         self.shortening = self.shortening.max(shortening);
     }
 
@@ -234,14 +231,9 @@ impl Samples {
         self.rows().filter(|row| row.metric == metric).map(|row| row.amount).sum()
     }
 
-    /// Returns a cursor for each compilation that was sampled: one, unless runs were merged.
-    pub fn cursors(&self) -> impl Iterator<Item = MetricCursor<'_>> {
-        self.images.iter().map(|(&id, image)| MetricCursor::new(self, id, image))
-    }
-
     pub(crate) fn merge(&mut self, other: &Self) {
         self.add_metrics(other.metrics.iter().cloned());
-        self.note_shortening(other.shortening);
+        self.record_shortening(other.shortening);
         other.rows().for_each(|row| self.add(row.stack, row.spot, row.metric, row.amount));
         for (&id, image) in &other.images {
             image

@@ -1,7 +1,7 @@
 //! What the page unpacks only when a function is opened. `page/data.mjs` has the same types.
 
-use super::index::Rows;
-use super::{pack, printable};
+use super::pack::{pack, printable};
+use super::rows::Rows;
 use crate::flow_view::FlowView;
 use crate::listing::{Line, NOT_FOUND};
 use crate::timing::Consumer;

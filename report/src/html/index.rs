@@ -1,52 +1,18 @@
 //! What the page needs at once. `page/data.mjs` has the same types.
 
 use super::details::Chunk;
-use super::printable;
+use super::pack::printable;
+use super::rows::Rows;
 use crate::Report;
 use crate::metrics::Metric;
 use crate::timing::Consumer;
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use wasm_tally_profile::{Endings, Samples};
 
 /// A flame graph leaves out stacks with less of the whole than one in this many.
 const FLAME_RESOLUTION: u64 = 20_000;
 const HOT_SPOTS: usize = 8;
-
-/// Every function that ran or was called, the hottest first. The page knows each by its position.
-pub(super) struct Rows {
-    pub consumers: Vec<Consumer>,
-    positions: HashMap<Consumer, usize>,
-}
-
-impl Rows {
-    pub fn new(report: &Report<'_>) -> Self {
-        let mut consumers = report.timing.consumers();
-        for id in report.profile.methods().filter(|each| each.ran()).map(|method| method.id()) {
-            let callees = report.call_graph().callees(id).iter().map(|&(callee, _)| callee);
-            consumers.extend(callees.chain([id]).map(Consumer::Function));
-        }
-        consumers.sort_unstable();
-        consumers.dedup();
-
-        let time = report.profile.samples().map(|samples| samples.total(Samples::TIME).value);
-        let totals =
-            [report.profile.instructions(), time].map(|all| all.unwrap_or(0).max(1) as f64);
-        consumers.sort_by_cached_key(|&consumer| {
-            let method = consumer.method(report.profile);
-            let instructions = method.and_then(|method| method.instructions()).unwrap_or(0);
-            let time = report.timing.cost(consumer, Samples::TIME).own.value;
-            let share = instructions as f64 / totals[0] + time as f64 / totals[1];
-            Reverse((share.to_bits(), method.and_then(|method| method.entries())))
-        });
-        Self { positions: consumers.iter().copied().zip(0..).collect(), consumers }
-    }
-
-    pub fn position(&self, consumer: Consumer) -> Option<usize> {
-        self.positions.get(&consumer).copied()
-    }
-}
 
 #[derive(Serialize)]
 pub(super) struct Index {

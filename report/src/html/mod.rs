@@ -2,14 +2,14 @@
 
 mod details;
 mod index;
+mod pack;
+mod rows;
 
 use crate::{Error, Report};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use serde::Serialize;
+use pack::pack;
 use sha2::{Digest, Sha256};
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 
 const STYLE: &str = include_str!("../../page/style.css");
 /// Each comes after those that it imports.
@@ -35,7 +35,7 @@ impl Report<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_html(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let rows = index::Rows::new(self);
+        let rows = rows::Rows::new(self);
         let chunks = details::chunks(self, &rows)?;
         let index = pack(&index::Index::new(self, &rows, &chunks))?;
 
@@ -68,15 +68,4 @@ impl Report<'_> {
         }
         Ok(writeln!(out, "<script type=\"module\">{script}</script>\n</html>")?)
     }
-}
-
-/// Returns `value` as JSON, compressed with gzip, in base64.
-fn pack(value: &impl Serialize) -> io::Result<String> {
-    let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
-    serde_json::to_writer(&mut json, value)?;
-    Ok(BASE64_STANDARD.encode(json.into_inner()?.finish()?))
-}
-
-fn printable(text: &str) -> String {
-    wasm_tally_module::Printable(text).to_string()
 }

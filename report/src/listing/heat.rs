@@ -1,6 +1,6 @@
 //! Picks out the lines of a listing that matter.
 
-use super::Line;
+use super::line::Line;
 use crate::terminal::style;
 use anstyle::Style;
 

@@ -1,6 +1,7 @@
 //! A function's code, with its counts and samples in the margin.
 
 mod heat;
+mod line;
 mod margin;
 mod native;
 mod source;
@@ -14,6 +15,7 @@ use crate::terminal::style;
 use crate::timing::{Consumer, Timing};
 use crate::{Error, Original, Terminal, lookup};
 use heat::Heat;
+pub(crate) use line::Line;
 use margin::Margin;
 pub(crate) use source::NOT_FOUND;
 use std::cell::OnceCell;
@@ -32,25 +34,6 @@ pub enum View {
     Wasm,
     /// The machine code that was sampled.
     Native,
-}
-
-/// One line of a listing.
-#[derive(Default)]
-pub(crate) struct Line {
-    /// A line number, an offset or an address; empty for a heading.
-    pub label: String,
-    pub text: String,
-    /// The times that it ran, if it is code and edges were counted.
-    pub count: Option<u64>,
-    /// For each of the listing's metrics, the amount here; empty for none.
-    pub amounts: Vec<u64>,
-    pub notes: Vec<String>,
-}
-
-impl Line {
-    fn heading(text: String) -> Self {
-        Self { text, ..Self::default() }
-    }
 }
 
 /// Lists the functions of a profile.

@@ -1,6 +1,6 @@
 //! A function as the machine code that was sampled.
 
-use super::Line;
+use super::line::Line;
 use super::margin::Margin;
 use super::wasm::Text;
 use crate::Original;

@@ -1,6 +1,6 @@
 //! A function as source lines.
 
-use super::Line;
+use super::line::Line;
 use super::margin::{Margin, add_amounts};
 use crate::Original;
 use crate::line_counts::{LineCode, lines_of};

@@ -1,6 +1,6 @@
 //! A function in the WebAssembly text format.
 
-use super::Line;
+use super::line::Line;
 use super::margin::Margin;
 use crate::{Error, Original};
 use std::collections::HashMap;

@@ -1,10 +1,8 @@
 //! Tells listeners when methods are loaded and unloaded.
 
-use super::MethodLoad;
-use crate::Profiler;
+use super::method::MethodLoad;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use wasm_tally_module::DebugInfo;
 
 /// A change in the code that is loaded.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +24,12 @@ pub(crate) struct Subscribers {
 }
 
 impl Subscribers {
+    /// Announces `methods` to `listener` now, and again when they are unloaded.
+    pub fn add(&self, mut listener: Listener, methods: Vec<MethodLoad>) {
+        methods.iter().for_each(|method| listener(MethodEvent::Load(method)));
+        self.listeners.lock().unwrap_or_else(PoisonError::into_inner).push((listener, methods));
+    }
+
     /// Returns the first of the `count` ids that belong to this compilation.
     pub fn first_id(&self, count: usize) -> u32 {
         // VTune keeps the ids up to 999 for itself.
@@ -40,24 +44,5 @@ impl Drop for Subscribers {
         {
             methods.iter().for_each(|method| listener(MethodEvent::Unload(method)));
         }
-    }
-}
-
-impl Profiler {
-    /// Calls `listener` with a load event for each method of [`Self::method_map`] now, and with an
-    /// unload event for each once this profiler, its clones and its stores have all been dropped.
-    pub fn on_method_event(
-        &self,
-        debug: Option<&DebugInfo<'_>>,
-        mut listener: impl FnMut(MethodEvent<'_>) + Send + 'static,
-    ) {
-        let methods = self.method_map(debug).methods;
-        methods.iter().for_each(|method| listener(MethodEvent::Load(method)));
-        self.0
-            .subscribers
-            .listeners
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push((Box::new(listener), methods));
     }
 }

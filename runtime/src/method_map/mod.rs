@@ -2,16 +2,17 @@
 
 mod events;
 mod json;
+mod method;
 
 pub use events::MethodEvent;
 pub(crate) use events::Subscribers;
+pub use method::{LineEntry, MethodLoad};
 
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
 use crate::code::Code;
-use std::ops::Range;
 use wasm_tally_module::{DebugInfo, SourceFrame};
-use wasm_tally_profile::{CodeSpan, FunctionIndex, ModuleIndex, Offset};
+use wasm_tally_profile::CodeSpan;
 
 /// Every compiled function of a module or a component. It keeps their code loaded.
 ///
@@ -21,44 +22,6 @@ pub struct MethodMap {
     methods: Vec<MethodLoad>,
 }
 
-/// One compiled function.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MethodLoad {
-    /// A number that no other method in this process has. It is never 0.
-    pub id: u32,
-    /// Its name for people.
-    pub name: String,
-    /// Where its code is loaded.
-    pub address: usize,
-    /// The size of its code, which is never 0.
-    pub size: usize,
-    /// Its core module.
-    pub module: ModuleIndex,
-    /// Its index.
-    pub function: FunctionIndex,
-    /// The source file that defines it, if that is known.
-    pub source_file: Option<String>,
-    /// Its code, from the first byte to the last.
-    pub lines: Vec<LineEntry>,
-}
-
-/// A run of a method's code that comes from one operator.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct LineEntry {
-    /// The bytes, counted from the method's address.
-    pub code: Range<u32>,
-    /// The operator in the original file; for a probe, the one that it precedes. It is `None` for
-    /// code that the compiler ascribes to none.
-    pub offset: Option<Offset>,
-    /// Whether the code is a probe.
-    pub is_probe: bool,
-    /// The operator's place in the source, the innermost inlined function first. Code without an
-    /// operator has the frames of that before it.
-    pub frames: std::sync::Arc<[SourceFrame]>,
-}
-
 impl std::fmt::Debug for MethodMap {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(&self.methods).finish()
@@ -66,6 +29,16 @@ impl std::fmt::Debug for MethodMap {
 }
 
 impl Profiler {
+    /// Calls `listener` with a load event for each method of [`Self::method_map`] now, and with an
+    /// unload event for each once this profiler, its clones and its stores have all been dropped.
+    pub fn on_method_event(
+        &self,
+        debug: Option<&DebugInfo<'_>>,
+        listener: impl FnMut(MethodEvent<'_>) + Send + 'static,
+    ) {
+        self.0.subscribers.add(Box::new(listener), self.method_map(debug).methods);
+    }
+
     /// Returns the map of the compiled code, with source positions if `debug` is given, which must
     /// be that of the original file.
     pub fn method_map(&self, debug: Option<&DebugInfo<'_>>) -> MethodMap {

@@ -33,7 +33,7 @@ pub(super) fn resolve(
     let functions: HashMap<u32, Sampled> = positions.into_iter().zip(functions).collect();
 
     let mut samples = Samples::new(metrics.iter().flatten().map(|(name, _)| name.clone()));
-    samples.note_shortening(histogram.stacks.shortening);
+    samples.record_shortening(histogram.stacks.shortening);
     for (stack, leaves) in &histogram.stacks.counts {
         let ids = stack.iter().map(|&position| &histogram.functions[position as usize]);
         let ids: Vec<_> = ids.map(|compiled| (compiled.module, compiled.function)).collect();

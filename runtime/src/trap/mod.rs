@@ -34,7 +34,7 @@ impl TrapReader {
         }
     }
 
-    /// Notes that `module` is the file's core module number `index`.
+    /// Records that `module` is the file's core module number `index`.
     pub fn learn(&self, module: &Module, index: ModuleIndex) {
         if self.code.contains(module) && self.find_module(module).is_none() {
             self.modules

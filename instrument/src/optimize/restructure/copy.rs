@@ -1,6 +1,7 @@
 //! Puts a copy of a function's code in the place of a call to it.
 
-use super::{Program, Site, walk};
+use super::program::{Program, Site};
+use super::walk;
 use std::collections::{BTreeMap, HashMap};
 use walrus::ir::{
     Block, Br, BrIf, BrOnCast, BrOnCastFail, BrOnNonNull, BrOnNull, Const, Instr, InstrLocId,

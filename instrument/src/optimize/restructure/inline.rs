@@ -1,6 +1,7 @@
 //! Chooses the calls to inline: first those that save the most for each byte that they add.
 
-use super::{Program, Site, copy, walk};
+use super::program::{Program, Site};
+use super::{copy, walk};
 use crate::optimize::Summary;
 use std::collections::{BinaryHeap, HashMap};
 use walrus::FunctionId;

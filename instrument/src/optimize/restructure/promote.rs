@@ -1,6 +1,6 @@
 //! Makes a hot indirect call test for its usual slots, and call their functions directly.
 
-use super::{Program, Site, offset_of};
+use super::program::{Program, Site, offset_of};
 use crate::optimize::Summary;
 use crate::optimize::facts::Fact;
 use crate::tables;

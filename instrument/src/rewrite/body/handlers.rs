@@ -13,63 +13,10 @@
 
 use super::Rewriter;
 use super::labels::{ProbedHandler, wrapping};
+use crate::rewrite::landings::landing_type;
 use std::ops::Range;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
-use wasm_tally_module::{CoreModule, EdgeKind, FlowGraph};
-use wasmparser::{
-    BinaryReader, BlockType, Catch, FuncType, Operator, OperatorsReader, RefType, TryTable, ValType,
-};
-
-/// Returns the type of the block that each counted clause will land in.
-pub(in crate::rewrite) fn handler_block_types(
-    module: &CoreModule<'_>,
-    graph: &FlowGraph,
-    is_probed: impl Fn(usize) -> bool,
-) -> wasmparser::Result<Vec<FuncType>> {
-    const TRY_TABLE: u8 = 0x1f;
-    let edges = graph.edges.iter().enumerate();
-    let clauses: Vec<(usize, usize)> = edges
-        .filter_map(|(number, edge)| match edge.kind {
-            EdgeKind::Catch { offset, clause }
-                if is_probed(number) && module.file[offset.as_usize()] == TRY_TABLE =>
-            {
-                Some((offset.as_usize(), clause as usize))
-            }
-            _ => None,
-        })
-        .collect();
-    let mut types = Vec::new();
-    for clauses in clauses.chunk_by(|a, b| a.0 == b.0) {
-        let at = clauses[0].0;
-        if let Operator::TryTable { try_table } =
-            OperatorsReader::new(BinaryReader::new(&module.file[at..], at)).read()?
-        {
-            types.extend(
-                clauses.iter().map(|&(_, clause)| {
-                    landing_type(module, try_table.ty, try_table.catches[clause])
-                }),
-            );
-        }
-    }
-    Ok(types)
-}
-
-/// The block takes the `try_table`'s parameters, and yields what the clause delivers.
-fn landing_type(module: &CoreModule<'_>, try_type: BlockType, catch: Catch) -> FuncType {
-    let params_of = |ty: u32| module.signature(ty).into_iter().flat_map(FuncType::params).copied();
-    let (tag, has_exception) = match catch {
-        Catch::One { tag, .. } => (Some(tag), false),
-        Catch::OneRef { tag, .. } => (Some(tag), true),
-        Catch::All { .. } => (None, false),
-        Catch::AllRef { .. } => (None, true),
-    };
-    let params = if let BlockType::FuncType(ty) = try_type { Some(ty) } else { None };
-    let payload = tag.into_iter().flat_map(|tag| params_of(module.tag_types[tag as usize]));
-    FuncType::new(
-        params.into_iter().flat_map(params_of),
-        payload.chain(has_exception.then_some(ValType::Ref(RefType::EXN))),
-    )
-}
+use wasmparser::{Catch, TryTable};
 
 impl Rewriter<'_> {
     pub(super) fn try_table(&mut self, try_table: &TryTable, span: Range<usize>) {

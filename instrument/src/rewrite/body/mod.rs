@@ -5,8 +5,6 @@ mod handlers;
 mod labels;
 mod probes;
 
-pub(super) use handlers::handler_block_types;
-
 use super::survey::Survey;
 use crate::edit::{BodyEditor, EditedBody};
 use crate::emit::{Cells, Incrementer, Locals};

@@ -1,0 +1,20 @@
+//! What every view of a function is made of.
+
+/// One line of a listing.
+#[derive(Default)]
+pub(crate) struct Line {
+    /// A line number, an offset or an address; empty for a heading.
+    pub label: String,
+    pub text: String,
+    /// The times that it ran, if it is code and edges were counted.
+    pub count: Option<u64>,
+    /// For each of the listing's metrics, the amount here; empty for none.
+    pub amounts: Vec<u64>,
+    pub notes: Vec<String>,
+}
+
+impl Line {
+    pub(super) fn heading(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
