@@ -82,8 +82,8 @@ impl Diff {
         if let Some(percent) = self.fail_above {
             for &gated in &self.gate {
                 let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
-                gate.total(&old).about(&self.old)?;
-                gate.total(&new).about(&self.new)?;
+                gate.check_profile(&old).about(&self.old)?;
+                gate.check_profile(&new).about(&self.new)?;
                 gate.check_growth(&old, &new, percent)?;
             }
         }

@@ -8,8 +8,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use wasm_tally_module::{MAX_FILE_SIZE, to_binary};
+use wasm_tally_profile::Profile;
 use wasm_tally_profile::internal::AtomicFile;
-use wasm_tally_profile::{Kinds, Profile};
 use wasm_tally_report::Terminal;
 
 /// Puts a file's name before an error.
@@ -172,19 +172,4 @@ pub fn terminal_of(output: Option<&Output>) -> Terminal {
 /// Returns the extension of `path` in lower case.
 pub fn extension(path: &Path) -> Option<String> {
     Some(path.extension()?.to_str()?.to_lowercase())
-}
-
-/// Adds `profile`, which is from `path`, to `sum`, and warns if that loses a kind of count.
-pub fn merge(sum: &mut Profile, profile: &Profile, path: &Path) -> Result<()> {
-    let either: Kinds = sum.kinds().iter().chain(profile.kinds().iter()).collect();
-    sum.merge(profile).about(path)?;
-    let lost: Kinds = either.iter().filter(|&kind| !sum.kinds().contains(kind)).collect();
-    if !lost.is_empty() {
-        let (path, kept) = (path.display(), sum.kinds());
-        console::say(
-            "warning",
-            &format!("{path}: not every profile counts {lost}, so the sum has only {kept}"),
-        );
-    }
-    Ok(())
 }

@@ -18,6 +18,7 @@ mod optimize;
 mod original_args;
 mod report;
 mod run;
+mod sum;
 mod wasmtime_args;
 mod wasmtime_options;
 

@@ -1,5 +1,6 @@
 use crate::console;
 use crate::files::{self, About, Output};
+use crate::sum::Sum;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use std::collections::BTreeSet;
@@ -47,7 +48,7 @@ impl Merge {
 
         let plain = plain.into_iter().map(|path| (NonZeroU64::MIN, path));
         let inputs: Vec<_> = plain.chain(self.weighted.iter().cloned()).collect();
-        let mut sum: Option<Profile> = None;
+        let mut sum: Option<Sum<'_>> = None;
         for (weight, path) in &inputs {
             let mut profile = files::read_profile(path)?;
             profile.scale(*weight);
@@ -55,7 +56,9 @@ impl Merge {
         }
         if was_found && !is_weighted {
             let earlier = files::read_profile(&self.output)?;
-            if is_further_input(&earlier, sum.as_ref(), inputs.len()).about(&self.output)? {
+            if is_further_input(&earlier, sum.as_ref().map(|sum| &sum.profile), inputs.len())
+                .about(&self.output)?
+            {
                 add(&mut sum, earlier, &self.output)?;
                 let output = self.output.display();
                 console::hint(&format!(
@@ -63,15 +66,15 @@ impl Merge {
                 ));
             }
         }
-        output.write(&sum.context("there is no profile to merge")?.to_bytes())?;
+        output.write(&sum.context("there is no profile to merge")?.finish().1.to_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn add(sum: &mut Option<Profile>, profile: Profile, path: &Path) -> Result<()> {
+fn add<'a>(sum: &mut Option<Sum<'a>>, profile: Profile, path: &'a Path) -> Result<()> {
     match sum {
-        Some(sum) => files::merge(sum, &profile, path)?,
-        None => *sum = Some(profile),
+        Some(sum) => sum.add(path, &profile)?,
+        None => *sum = Some(Sum::new(path, profile)),
     }
     Ok(())
 }

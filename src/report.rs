@@ -2,6 +2,7 @@ use crate::console;
 use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
 use crate::original_args::{Need, OriginalArgs};
+use crate::sum::Sum;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use std::io::{self, IsTerminal, Write};
@@ -98,6 +99,7 @@ enum SortArg {
     Instructions,
     Entries,
     Backedges,
+    Bytes,
     Time,
     Name,
 }
@@ -108,6 +110,7 @@ impl From<SortArg> for Sort {
             SortArg::Instructions => Self::Instructions,
             SortArg::Entries => Self::Entries,
             SortArg::Backedges => Self::Backedges,
+            SortArg::Bytes => Self::Bytes,
             SortArg::Time => Self::Time,
             SortArg::Name => Self::Name,
         }
@@ -277,13 +280,13 @@ impl Report {
 
 /// Returns the sum of each module's profiles, with the path of the first.
 fn add_up_by_module<'a>(paths: &[&'a Path]) -> Result<Vec<(&'a Path, Profile)>> {
-    let mut sums = Vec::<(&Path, Profile)>::new();
+    let mut sums = Vec::<Sum<'_>>::new();
     for &path in paths {
         let profile = files::read_profile(path)?;
-        match sums.iter_mut().find(|(_, sum)| sum.source().sha256 == profile.source().sha256) {
-            Some((_, sum)) => files::merge(sum, &profile, path)?,
-            None => sums.push((path, profile)),
+        match sums.iter_mut().find(|sum| sum.profile.source().sha256 == profile.source().sha256) {
+            Some(sum) => sum.add(path, &profile)?,
+            None => sums.push(Sum::new(path, profile)),
         }
     }
-    Ok(sums)
+    Ok(sums.into_iter().map(Sum::finish).collect())
 }

@@ -40,7 +40,7 @@ impl Kind {
     }
 }
 
-/// A set of [`Kind`]s. It parses from and displays as `entry,edge` or `none`.
+/// A set of [`Kind`]s. It parses from and displays as `entry,edge` or `none`; `all` parses too.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]
 pub struct Kinds(u32);
@@ -50,6 +50,9 @@ impl Kinds {
     pub const NONE: Self = Self(0);
     /// Entries, backedges, edges and values. This set never grows.
     pub const ALL: Self = Self(0b1111);
+    /// Those that are solved from flow graphs, and keyed by their blocks.
+    #[doc(hidden)]
+    pub const ON_FLOW_GRAPH: Self = Self::ALL;
     /// Every kind that this release has.
     pub const AVAILABLE: Self = Self((1 << Kind::ALL.len()) - 1);
 
@@ -114,6 +117,9 @@ impl FromStr for Kinds {
     fn from_str(list: &str) -> Result<Self, Error> {
         if list.trim().eq_ignore_ascii_case("none") {
             return Ok(Self::NONE);
+        }
+        if list.trim().eq_ignore_ascii_case("all") {
+            return Ok(Self::AVAILABLE);
         }
         let kind =
             |name: &str| Kind::named(name).ok_or_else(|| Error::UnknownKind(name.to_owned()));

@@ -78,7 +78,7 @@ impl SavedProfile {
     ) -> Result<Self, Error> {
         let is_same_build = profile.source().sha256 == sha256;
         // The checksum vouches only for what lies on the flow graph.
-        let movable = if is_same_build { Kinds::AVAILABLE } else { Kinds::ALL };
+        let movable = if is_same_build { Kinds::AVAILABLE } else { Kinds::ON_FLOW_GRAPH };
         let kinds = kinds.intersection(profile.kinds()).intersection(movable);
         let mut by_name = HashMap::<String, Vec<&MethodProfile>>::new();
         for method in profile.methods().filter(|method| !is_same_build && method.name.is_some()) {

@@ -12,21 +12,37 @@ const ALLOW: &str = "pass --allow-any-ending if that is expected";
 pub enum Gated {
     /// Instructions executed.
     Instructions,
-    /// The sum of the bytes copied, filled and grown.
+    /// The bytes copied, those filled and those grown, each by itself.
     Bytes,
 }
 
+/// Totals with their names.
+type Totals = Vec<(&'static str, u64)>;
+
 impl Gated {
-    /// Returns its name, the kind that counts it, and its total in `profile`.
-    fn read(self, profile: &Profile) -> (&'static str, Kind, Option<u64>) {
+    /// Returns its name, the kind that counts it, and its totals in `profile`.
+    fn read(self, profile: &Profile) -> (&'static str, Kind, Option<Totals>) {
         match self {
-            Self::Instructions => ("instructions", Kind::Edge, profile.instructions()),
-            Self::Bytes => ("bytes", Kind::Bytes, profile.bytes().map(|bytes| bytes.total())),
+            Self::Instructions => (
+                "instructions",
+                Kind::Edge,
+                profile.instructions().map(|all| vec![("instructions", all)]),
+            ),
+            Self::Bytes => {
+                let totals = profile.bytes().map(|bytes| {
+                    vec![
+                        ("bytes copied", bytes.copied),
+                        ("bytes filled", bytes.filled),
+                        ("bytes grown", bytes.grown),
+                    ]
+                });
+                ("bytes", Kind::Bytes, totals)
+            }
         }
     }
 }
 
-/// Judges one total of a profile. It never passes a count that is missing, or may be too low.
+/// Judges totals of a profile. It never passes a count that is missing, or may be too low.
 #[derive(Clone, Copy, Debug)]
 pub struct Gate {
     gated: Gated,
@@ -45,12 +61,16 @@ impl Gate {
         Self { allows_any_ending, ..self }
     }
 
-    /// Returns the total that is judged.
+    /// Checks that `profile` can be judged.
     ///
     /// # Errors
     ///
-    /// Fails if it was not counted, or cannot be trusted.
-    pub fn total(&self, profile: &Profile) -> Result<u64, Error> {
+    /// Fails if its totals were not counted, or cannot be trusted.
+    pub fn check_profile(&self, profile: &Profile) -> Result<(), Error> {
+        self.totals(profile).map(drop)
+    }
+
+    fn totals(&self, profile: &Profile) -> Result<Totals, Error> {
         let (name, kind, total) = self.gated.read(profile);
         let refuse =
             |why: String| Err(Error::Gate(format!("its {name} cannot be checked, since {why}")));
@@ -75,40 +95,45 @@ impl Gate {
         }
     }
 
-    /// Checks that the total is at most `budget`.
+    /// Checks that each total is at most `budget`.
     ///
     /// # Errors
     ///
-    /// Fails if it is not, or as [`Self::total`] does.
+    /// Fails if one is not, or as [`Self::check_profile`] does.
     pub fn check_budget(&self, profile: &Profile, budget: u64) -> Result<(), Error> {
-        let (total, (name, ..)) = (self.total(profile)?, self.gated.read(profile));
-        match total.saturating_sub(budget) {
-            0 => Ok(()),
-            excess => Err(Error::Gate(format!(
-                "{total} {name} ran, which is {excess} over the budget of {budget}"
+        match self.totals(profile)?.into_iter().find(|&(_, total)| total > budget) {
+            None => Ok(()),
+            Some((name, total)) => Err(Error::Gate(format!(
+                "{total} {name} ran, which is {} over the budget of {budget}",
+                total - budget
             ))),
         }
     }
 
-    /// Checks that the total grew by at most `percent`.
+    /// Checks that each total grew by at most `percent`.
     ///
     /// # Errors
     ///
-    /// Fails if it grew by more, if the exit code changed, or as [`Self::total`] does.
+    /// Fails if one grew by more, if the exit code changed, or as [`Self::check_profile`] does.
     pub fn check_growth(&self, old: &Profile, new: &Profile, percent: f64) -> Result<(), Error> {
-        let (before, now, (name, ..)) = (self.total(old)?, self.total(new)?, self.gated.read(new));
+        let totals = self.totals(old)?.into_iter().zip(self.totals(new)?);
         if !self.allows_any_ending {
             check_same_exit_codes([old, new])?;
         }
-        let excess = 100.0 * now.saturating_sub(before) as f64;
-        if excess <= percent * before as f64 {
-            return Ok(());
+        for ((name, before), (_, now)) in totals {
+            let excess = 100.0 * now.saturating_sub(before) as f64;
+            if excess > percent * before as f64 {
+                let share = if before > 0 {
+                    format!(", by {:.2}%", excess / before as f64)
+                } else {
+                    String::new()
+                };
+                return Err(Error::Gate(format!(
+                    "{name} grew from {before} to {now}{share}, which is above {percent}%"
+                )));
+            }
         }
-        let share =
-            if before > 0 { format!(", by {:.2}%", excess / before as f64) } else { String::new() };
-        Err(Error::Gate(format!(
-            "{name} grew from {before} to {now}{share}, which is above {percent}%"
-        )))
+        Ok(())
     }
 }
 

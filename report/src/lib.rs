@@ -25,7 +25,6 @@ mod stacks;
 mod table;
 mod terminal;
 mod text;
-mod text_time;
 mod timing;
 
 pub use coverage::{Coverage, PathFilter};

@@ -26,6 +26,8 @@ pub enum Sort {
     Time,
     /// The name, alphabetically.
     Name,
+    /// Bytes copied, filled and grown.
+    Bytes,
 }
 
 impl Sort {
@@ -36,6 +38,7 @@ impl Sort {
             Self::Instructions => Some(Kind::Edge),
             Self::Entries => Some(Kind::Entry),
             Self::Backedges => Some(Kind::Backedge),
+            Self::Bytes => Some(Kind::Bytes),
             Self::Time | Self::Name => None,
         }
     }
@@ -50,7 +53,7 @@ pub struct Report<'a> {
     pub(crate) original: Option<&'a Original<'a>>,
     pub(crate) timing: Timing<'a>,
     pub(crate) terminal: Terminal,
-    sort: Sort,
+    pub(crate) sort: Sort,
     call_graph: OnceCell<CallGraph>,
 }
 
@@ -187,15 +190,24 @@ impl<'a> Report<'a> {
             .collect();
         functions.sort_by_cached_key(|Named { method, .. }| {
             let time = self.timing.cost(consumer(method), Samples::TIME).own.value;
+            let bytes = method.bytes().map(|bytes| bytes.total());
             let first = match self.sort {
                 Sort::Backedges => method.backedges(),
                 Sort::Entries => method.entries(),
+                Sort::Bytes => bytes,
                 Sort::Time => Some(time),
                 Sort::Instructions | Sort::Name => None,
             };
             // Time differs from run to run, so it breaks ties only where nothing was counted.
             let last = self.profile.kinds().is_empty().then_some(time);
-            Reverse((first, method.instructions(), method.entries(), method.backedges(), last))
+            Reverse((
+                first,
+                method.instructions(),
+                method.entries(),
+                method.backedges(),
+                bytes,
+                last,
+            ))
         });
         if self.sort == Sort::Name {
             functions.sort_by(|a, b| a.name.cmp(&b.name));

@@ -137,6 +137,9 @@ fn every_report_has_the_bytes() {
         "{text}"
     );
     assert!(shown(&["annotate", "p.tally", "copy"]).contains("memory.copy  [6,000 bytes copied]"));
+    assert!(shown(&["annotate", "p.tally"]).contains("copy (function 0)"));
+    let sorted = shown(&["report", "p.tally", "--sort", "bytes"]);
+    assert!(sorted.contains("131,172  main"), "{sorted}");
     let folded = shown(&["report", "p.tally", "--format", "folded", "--metric", "copied"]);
     assert_eq!(folded, "(stacks estimated from call counts);main;copy 6000\n");
     let callgrind = shown(&["report", "p.tally", "--format", "callgrind"]);
@@ -155,20 +158,21 @@ fn every_report_has_the_bytes() {
 fn the_gate_judges_bytes_only_if_it_is_asked_to() {
     let folder = Folder::with("m.wat", MOVES);
     record(&folder, "small.tally", "30", &[]);
-    record(&folder, "large.tally", "30000", &[]);
+    record(&folder, "large.tally", "300", &[]);
+    // The memory's growth is far more than either, and must not hide the change.
     let diff = ["diff", "small.tally", "large.tally", "--fail-above", "5"];
     assert!(folder.ok(&diff).stdout.contains("More bytes"));
     for list in ["bytes", "Instructions, BYTES"] {
         let output = folder.command(&[&diff[..], &["--gate", list]].concat()).output().unwrap();
         assert_eq!(output.status.code(), Some(1));
         assert!(
-            String::from_utf8_lossy(&output.stderr).contains("bytes grew from 131232 to 191172")
+            String::from_utf8_lossy(&output.stderr).contains("bytes copied grew from 60 to 600,")
         );
     }
     folder.ok(&["diff", "large.tally", "small.tally", "--fail-above", "0", "--gate", "bytes"]);
     let json = folder.ok(&["diff", "small.tally", "large.tally", "--format", "json"]).stdout;
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
-    assert_eq!(json["totals"]["bytes"]["copied"], json!({"old": 60, "new": 60_000}));
+    assert_eq!(json["totals"]["bytes"]["copied"], json!({"old": 60, "new": 600}));
 }
 
 #[test]
@@ -179,7 +183,7 @@ fn a_profile_without_bytes_still_merges_and_compares() {
     assert_eq!(folder.json("old.tally")["totals"]["bytes"], json!(null));
     for inputs in [["old.tally", "new.tally"], ["new.tally", "old.tally"]] {
         let warning = folder.ok(&["merge", inputs[0], inputs[1], "-o", "sum.tally"]).stderr;
-        assert!(warning.contains("not every profile counts bytes"), "{warning}");
+        assert!(warning.contains("old.tally does not count bytes"), "{warning}");
         let sum = folder.json("sum.tally");
         assert_eq!(sum["counters"], json!(["entry", "backedge", "edge", "value"]));
         assert_eq!(

@@ -19,7 +19,8 @@ pub(crate) trait Probe: Sync {
     /// surveyed in parallel: keep the result in [`Findings`].
     fn survey(&self, _function: &Function<'_>, _watched: &[Watched<'_>]) {}
 
-    /// Tells whether it has code for an edge of a function that it has surveyed.
+    /// Tells whether it has code for an edge of a function that it has surveyed. The second pass
+    /// asks again, and must get the same answer.
     fn is_on_edge(&self, _function: &Function<'_>, _edge: usize) -> bool {
         false
     }

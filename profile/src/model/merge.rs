@@ -1,7 +1,7 @@
 //! Adds profiles up. Every step is commutative and associative, so their order does not matter.
 
 use super::{CallSite, MethodProfile, Profile};
-use crate::{Error, Kinds};
+use crate::{Error, Kind, Kinds};
 use std::num::NonZeroU64;
 
 impl Profile {
@@ -72,16 +72,13 @@ impl Profile {
             .methods()
             .flat_map(|method| method.call_sites().unwrap_or_default())
             .map(CallSite::count);
-        let totals = [
-            self.entries(),
-            self.backedges(),
-            self.instructions(),
-            self.bytes().map(|bytes| bytes.total()),
-        ]
-        .into_iter()
-        .flatten();
+        const REASON: &str = "some have reached the largest that 64 bits hold";
+        let totals = [self.entries(), self.backedges(), self.instructions()].into_iter().flatten();
         if { sites.chain(totals) }.any(|count| count == u64::MAX) {
-            self.mark_inexact(Kinds::AVAILABLE, "some have reached the largest that 64 bits hold");
+            self.mark_inexact(Kinds::ON_FLOW_GRAPH, REASON);
+        }
+        if self.bytes().is_some_and(|bytes| bytes.total() == u64::MAX) {
+            self.mark_inexact(Kind::Bytes.into(), REASON);
         }
     }
 

@@ -120,7 +120,7 @@ impl Tally {
                 format!("{reason} (instructions and calls may be overcounted; branches are right)");
             self.mark_inexact(Kinds::from(Kind::Edge).with(Kind::Value), &reason);
         } else {
-            self.mark_inexact(Kinds::ALL, reason);
+            self.mark_inexact(Kinds::ON_FLOW_GRAPH, reason);
         }
     }
 
@@ -186,7 +186,7 @@ impl Tally {
         }
         if !is_balanced && profile.is_exact() {
             profile.mark_inexact(
-                Kinds::ALL,
+                Kinds::ON_FLOW_GRAPH,
                 "the counters contradict each other, as they do after a trap that was not reported",
             );
         }

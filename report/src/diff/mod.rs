@@ -100,7 +100,7 @@ impl Changes {
 }
 
 impl<'a> Diff<'a> {
-    /// Compares instructions, or else entries, or else sampled time, or else bytes.
+    /// Compares instructions, or else entries, or else bytes if there are any, or else sampled time.
     ///
     /// # Errors
     ///
@@ -110,8 +110,13 @@ impl<'a> Diff<'a> {
         let [(old_total, old_costs), (new_total, new_costs)] =
             [old, new].map(|profile| costs_by_name(profile, is_one_build));
         let totals = Changes::between(old_total, new_total);
-        let mut measures =
-            [Measure::Instructions, Measure::Entries, Measure::Time, Measure::Bytes].into_iter();
+        let has_bytes = totals.of(Measure::Bytes).is_some_and(|bytes| bytes.old.max(bytes.new) > 0);
+        let last = if has_bytes {
+            [Measure::Bytes, Measure::Time]
+        } else {
+            [Measure::Time, Measure::Bytes]
+        };
+        let mut measures = [Measure::Instructions, Measure::Entries].into_iter().chain(last);
         let measure = measures.find(|&measure| totals.of(measure).is_some()).ok_or_else(|| {
             let why = "the profiles have no counts in common; record both with the same counters";
             Error::Missing(why.to_owned())

@@ -34,17 +34,27 @@ impl Diff<'_> {
             }
         }
         let mut totals = Table::new(["old", "new", "change", "", "total"]);
-        for measure in [Measure::Instructions, Measure::Entries, Measure::Time, Measure::Bytes] {
-            let is_shown =
-                |change: &Change| measure != Measure::Bytes || change.old.max(change.new) > 0;
-            if let Some(change) = self.totals.of(measure).filter(is_shown) {
+        for measure in [Measure::Instructions, Measure::Entries, Measure::Time] {
+            if let Some(change) = self.totals.of(measure) {
                 totals.add(cells(change, measure).into_iter().chain([noun(measure).to_owned()]));
             }
+        }
+        let bytes = self.totals.bytes.into_iter().flat_map(|bytes| {
+            [
+                (bytes.copied, "bytes copied"),
+                (bytes.filled, "bytes filled"),
+                (bytes.grown, "bytes grown"),
+            ]
+        });
+        for (change, name) in bytes
+            .filter(|(change, _)| change.old.max(change.new) > 0 || self.measure == Measure::Bytes)
+        {
+            totals.add(cells(change, Measure::Bytes).into_iter().chain([name.to_owned()]));
         }
         totals.write(out, self.terminal)?;
         let [old, new] = self.profiles.map(Profile::kinds);
         if old != new {
-            writeln!(out, "Compared by the counters that both have: {}", old.intersection(new))?;
+            writeln!(out, "Counters that both have: {}", old.intersection(new))?;
         }
         if let Some(overlap) = self.overlap() {
             const PARTS: u64 = 1 << 50;

@@ -7,7 +7,7 @@ mod native;
 mod source;
 mod wasm;
 
-use crate::metrics::bytes;
+use crate::metrics::{COUNTED, bytes};
 use crate::numbers::{counted, grouped, percent};
 use crate::report::abnormal_endings;
 use crate::table::Table;
@@ -103,17 +103,20 @@ impl<'a> Annotator<'a> {
         lookup::find(self.profile, wanted)
     }
 
-    /// Returns the functions with some, and at least `percent`, of the instructions or of any
-    /// sampled metric, the largest share first.
+    /// Returns the functions with some, and at least `percent`, of any counted or sampled
+    /// metric, the largest share first.
     pub fn above(&self, percent: f64) -> Vec<&'a MethodProfile> {
-        let instructions = self.instructions.unwrap_or(0);
+        let total = |own| self.profile.methods().filter_map(own).fold(0, u64::saturating_add);
+        let counted: Vec<_> =
+            COUNTED.iter().map(|metric| (metric.own, total(metric.own))).collect();
         let share = |method: &MethodProfile| {
             let sampled = self
                 .metrics
                 .iter()
                 .zip(&self.totals)
                 .map(|(metric, &all)| (self.own(method, metric), all));
-            let parts = sampled.chain([(method.instructions().unwrap_or(0), instructions)]);
+            let parts =
+                sampled.chain(counted.iter().map(|&(own, all)| (own(method).unwrap_or(0), all)));
             parts.map(|(part, all)| 100.0 * part as f64 / all.max(1) as f64).fold(0.0, f64::max)
         };
         let mut methods: Vec<_> =

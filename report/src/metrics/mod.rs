@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::stacks::{CallTree, estimate};
 use wasm_tally_profile::{Profile, Samples};
 
-const COUNTED: &[Counted] =
+pub(crate) const COUNTED: &[Counted] =
     &[instructions::INSTRUCTIONS, bytes::COPIED, bytes::FILLED, bytes::GROWN];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +34,7 @@ impl<'a> Metric<'a> {
     pub fn some_in(profile: &'a Profile) -> Result<Vec<Self>, Error> {
         Some(Self::all_in(profile)).filter(|all| !all.is_empty()).ok_or_else(|| {
             Error::Missing(
-                "it has neither samples nor edge counts; record it again with edge counters"
+                "it has neither samples nor edge counts, and no bytes were moved; record it again with edge counters"
                     .to_owned(),
             )
         })

@@ -1,0 +1,40 @@
+//! Adds up the profiles in several files.
+
+use crate::console;
+use crate::files::About;
+use anyhow::Result;
+use std::path::Path;
+use wasm_tally_profile::{Kinds, Profile};
+
+pub struct Sum<'a> {
+    pub profile: Profile,
+    inputs: Vec<(&'a Path, Kinds)>,
+}
+
+impl<'a> Sum<'a> {
+    pub fn new(path: &'a Path, profile: Profile) -> Self {
+        Self { inputs: vec![(path, profile.kinds())], profile }
+    }
+
+    pub fn add(&mut self, path: &'a Path, profile: &Profile) -> Result<()> {
+        self.inputs.push((path, profile.kinds()));
+        self.profile.merge(profile).about(path)
+    }
+
+    /// Warns of each kind that only some inputs had, and returns the first path with the sum.
+    pub fn finish(self) -> (&'a Path, Profile) {
+        let all: Kinds = self.inputs.iter().flat_map(|(_, kinds)| kinds.iter()).collect();
+        for kind in all.iter() {
+            if let Some((path, _)) = self.inputs.iter().find(|(_, kinds)| !kinds.contains(kind)) {
+                let (path, kind) = (path.display(), kind.name());
+                console::say(
+                    "warning",
+                    &format!(
+                        "{path} does not count {kind}, so the sum has only the counters that all have"
+                    ),
+                );
+            }
+        }
+        (self.inputs[0].0, self.profile)
+    }
+}
