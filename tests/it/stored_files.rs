@@ -64,3 +64,22 @@ fn a_plan_of_version_2_and_a_profile_with_bytes_open() {
         assert_eq!(main["indirect_calls"][0]["targets"][0]["count"], 5);
     }
 }
+
+#[test]
+fn a_part_from_a_later_release_is_passed_over() {
+    let mut wasm = std::fs::read(project_path("tests/fixtures/plan-v2.wasm")).unwrap();
+    let find = |wasm: &[u8], text: &[u8]| wasm.windows(text.len()).position(|found| found == text);
+    // Both the kind and the part's tag.
+    while let Some(at) = find(&wasm, b"bytes") {
+        wasm[at..at + 5].copy_from_slice(b"later");
+    }
+    let plan = find(&wasm, b"wasm-tally.plan").unwrap() + "wasm-tally.plan".len();
+    let checksum = crc32fast::hash(&wasm[plan + 8..]);
+    wasm[plan + 4..plan + 8].copy_from_slice(&checksum.to_le_bytes());
+
+    let folder = Folder::with("m.wasm", wasm);
+    folder.ok(&["run", "m.wasm"]);
+    let report = folder.json("m.tally");
+    assert_eq!((&report["exact"], &report["totals"]["bytes"]), (&true.into(), &Value::Null));
+    assert_eq!(function(&report, "main")["indirect_calls"][0]["targets"][0]["count"], 5);
+}

@@ -71,7 +71,8 @@ impl DebugFiles {
         let has_extension = |path: &PathBuf, wanted| {
             path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
         };
-        paths.retain(|path| has_extension(path, "dwo"));
+        // With `-gsplit-dwarf=single`, it is in the object file.
+        paths.retain(|path| has_extension(path, "dwo") || has_extension(path, "o"));
         if !paths.is_empty() {
             let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
             paths.extend(
