@@ -69,6 +69,15 @@ export class NodeHost {
       this.#saveBeforeTermination(worker, () => terminate.apply(worker, args)),
     );
     this.#watchEvents();
+    if (this.#savesEagerly) this.#saveBeforeMessages();
+  }
+
+  /** A parent may end its worker as soon as it hears that the work is done. */
+  #saveBeforeMessages() {
+    patch(this.#threads.MessagePort.prototype, "postMessage", (post, port, args) => {
+      if (this.#isSaveScheduled && thread.calls === 0 && this.#roster.isUnsaved(this.#slot)) this.#save();
+      return post.apply(port, args);
+    });
   }
 
   enter() {

@@ -179,6 +179,22 @@ print(subprocess.run(sys.argv[1:], stdin=terminal).returncode, bool(termios.tcge
   });
 }
 
+test("a worker whose parent lacks the runtime has saved by the time that it reports", (t) => {
+  const folder = new Folder(t).module(`(module (func $tick (export "tick") (drop (i32.const 0))))`);
+  folder.write("main.mjs", `import fs from "node:fs";
+    import { Worker, isMainThread, parentPort } from "node:worker_threads";
+    if (isMainThread) {
+      const worker = new Worker(new URL(import.meta.url)).on("message", () => worker.terminate());
+    } else {
+      await import(${JSON.stringify(RUNTIME)});
+      new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync("m.wasm"))).exports.tick();
+      parentPort.postMessage(0);
+      for (;;);
+    }`);
+  succeeded(folder.run(folder.engine.program, ["main.mjs"], { WASM_TALLY_DIR: "dumps" }));
+  assertCounts(folder.report(), "tick", 1, 1);
+});
+
 for (const pool of ["forks", "threads"]) {
   for (const way of ["NODE_OPTIONS", "setupFiles"]) {
     test(`vitest's ${pool} keep their counts, with the runtime in ${way}`, (t) => {
