@@ -5,8 +5,9 @@ use crate::files::{self, About};
 use crate::original_args::warn_of_damage;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use wasm_tally_instrument::{Error, Kind, Kinds, Options, Placement, instrument};
+use wasm_tally_instrument::{Allocator, Error, Kind, Kinds, Options, Placement, instrument};
 use wasm_tally_module::{DebugFiles, DebugInfo};
 
 #[derive(Args)]
@@ -15,6 +16,22 @@ pub struct CounterArgs {
     /// What to count: some of entry,backedge,edge,value,bytes, or none [default: all]
     #[arg(long, value_name = "LIST")]
     pub counters: Option<Kinds>,
+
+    /// Also count calls, instructions and bytes for each call path
+    #[arg(long)]
+    paths: bool,
+
+    /// Also count each path's allocations, their bytes, and what is still live; implies --paths
+    #[arg(long)]
+    allocations: bool,
+
+    /// How many paths an instance has room for; implies --paths [default: 1,000,000; in globals 5,000]
+    #[arg(long, value_name = "N", value_parser = parse_limit)]
+    max_paths: Option<NonZeroU32>,
+
+    /// Watch a further allocator, by name or index; implies --allocations. Roles: malloc, calloc, realloc, memalign, posix_memalign, free, collected
+    #[arg(long, value_name = "ROLE=FUNCTION")]
+    allocator: Vec<Allocator>,
 
     /// Which edges get a counter [default: tree]
     #[arg(long, value_enum, ignore_case = true)]
@@ -33,14 +50,21 @@ enum PlacementArg {
     Direct,
 }
 
+fn parse_limit(text: &str) -> Result<NonZeroU32, String> {
+    let count = crate::numbers::parse_count(text)?.try_into().unwrap_or(u32::MAX);
+    NonZeroU32::new(count).ok_or_else(|| "give at least 1".to_owned())
+}
+
 impl CounterArgs {
     pub fn options(&self) -> Result<Options> {
         let placement = match self.placement {
             None | Some(PlacementArg::Tree) => Placement::Tree,
             Some(PlacementArg::Direct) => Placement::Direct,
         };
-        let kinds = self.counters.unwrap_or(Kinds::AVAILABLE);
+        let kinds = self.kinds();
         let options = Options::new().kinds(kinds).placement(placement);
+        let options = self.max_paths.into_iter().fold(options, Options::max_paths);
+        let options = self.allocator.iter().cloned().fold(options, Options::allocator);
         let Some(guide) = &self.guide else { return Ok(options) };
         ensure!(
             kinds.contains(Kind::Edge) && placement == Placement::Tree,
@@ -49,9 +73,26 @@ impl CounterArgs {
         Ok(options.guide(files::read_profile(guide)?))
     }
 
+    fn kinds(&self) -> Kinds {
+        self.further_kinds()
+            .fold(self.counters.unwrap_or(Kinds::CHEAP), Kinds::with)
+            .with_prerequisites()
+    }
+
+    /// Returns those that have flags of their own.
+    fn further_kinds(&self) -> impl Iterator<Item = Kind> {
+        let paths = (self.paths || self.max_paths.is_some()).then_some(Kind::Paths);
+        let allocations =
+            (self.allocations || !self.allocator.is_empty()).then_some(Kind::Allocations);
+        paths.into_iter().chain(allocations)
+    }
+
     /// Tells whether any of the flags was given.
     pub fn any_given(&self) -> bool {
-        self.counters.is_some() || self.placement.is_some() || self.guide.is_some()
+        self.counters.is_some()
+            || self.placement.is_some()
+            || self.guide.is_some()
+            || self.further_kinds().next().is_some()
     }
 
     /// Instruments the file at `path`, with its functions named by all that `files` knows, and

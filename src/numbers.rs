@@ -13,5 +13,5 @@ pub fn parse_count(text: &str) -> Result<u64, &'static str> {
     let groups: Vec<_> = text.trim().split([',', '_']).collect();
     let is_grouped_in_threes = groups[1..].iter().all(|group| group.len() == 3);
     let count = groups.concat().parse().ok().filter(|_| is_grouped_in_threes);
-    count.ok_or("give a whole number of instructions, such as 5000000")
+    count.ok_or("give a whole number, such as 5000000")
 }

@@ -48,7 +48,7 @@ pub struct Report {
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
 
-    /// What folded stacks weigh: time, instructions, copied, filled, grown, waiting or an event [default: time, if sampled]
+    /// What folded stacks weigh: time, instructions, calls, copied, filled, grown, allocations, allocated, live, objects, waiting or an event [default: time, if sampled]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
 
@@ -97,6 +97,7 @@ enum Format {
 #[derive(Clone, Copy, ValueEnum)]
 enum SortArg {
     Instructions,
+    Inclusive,
     Entries,
     Backedges,
     Bytes,
@@ -108,6 +109,7 @@ impl From<SortArg> for Sort {
     fn from(sort: SortArg) -> Self {
         match sort {
             SortArg::Instructions => Self::Instructions,
+            SortArg::Inclusive => Self::Inclusive,
             SortArg::Entries => Self::Entries,
             SortArg::Backedges => Self::Backedges,
             SortArg::Bytes => Self::Bytes,

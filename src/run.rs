@@ -146,7 +146,7 @@ impl Run {
             say(
                 "warning",
                 &format!(
-                    "{} is already instrumented, so --counters, --placement and --guide are ignored; it counts {}",
+                    "{} is already instrumented, so --counters, --paths and the other counter flags are ignored; it counts {}",
                     module.display(),
                     plan.kinds()
                 ),

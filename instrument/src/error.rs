@@ -16,7 +16,7 @@ pub enum Error {
     ObjectFile,
     /// [`Storage::Globals`](crate::Storage::Globals) would exceed the engines' limit.
     #[error(
-        "the counters need {needed} globals, and engines allow {allowed}; keep them in a memory (`--storage memory`), or count fewer kinds (`--counters entry`)"
+        "the counters need {needed} globals, and engines allow {allowed}; keep them in a memory (`--storage memory`), or count fewer kinds (`--counters entry`) or paths (`--max-paths`)"
     )]
     #[non_exhaustive]
     TooManyGlobals {
@@ -28,6 +28,14 @@ pub enum Error {
     /// The profile says nothing about this module.
     #[error("the profile does not fit: {0}")]
     UnfitProfile(String),
+    /// An [`Allocator`](crate::Allocator) is malformed, or is not of this module.
+    #[error("the allocator does not fit: {0}")]
+    UnfitAllocator(String),
+    /// The limit on call paths needs more memory than an instance's counters can have.
+    #[error(
+        "so many call paths would take more than 2 GiB of counters; lower the limit (`--max-paths`)"
+    )]
+    TooManyPaths,
     /// The module is so close to a limit of the engines that the additions do not fit.
     #[error(
         "with counters the module would pass a limit of the engines ({0}); count fewer kinds, or split the module"

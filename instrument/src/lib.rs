@@ -13,9 +13,11 @@
 //!
 //! [`optimize`] writes hints. With the feature `restructure`, it also promotes and inlines calls.
 
+mod allocator;
 mod edit;
 mod emit;
 mod error;
+mod exposure;
 mod matching;
 mod optimize;
 mod options;
@@ -24,6 +26,7 @@ mod rewrite;
 mod tables;
 mod validate;
 
+pub use allocator::Allocator;
 pub use error::Error;
 pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
 pub use options::{Exports, Options};

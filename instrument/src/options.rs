@@ -1,5 +1,6 @@
+use crate::allocator::Allocator;
 use crate::matching::Symbols;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use wasm_tally_plan::parts::thresholds::Limits;
 use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, Storage};
@@ -28,6 +29,8 @@ pub struct Options {
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
     pub(crate) symbols: Arc<Symbols>,
+    max_paths: Option<NonZeroU32>,
+    pub(crate) allocators: Vec<Allocator>,
 }
 
 impl Default for Options {
@@ -42,6 +45,8 @@ impl Default for Options {
             direct_hotness: false,
             source_path: None,
             symbols: Arc::default(),
+            max_paths: None,
+            allocators: Vec::new(),
         }
     }
 }
@@ -52,10 +57,29 @@ impl Options {
         Self::default()
     }
 
-    /// Sets the kinds to count.
+    /// Sets the kinds to count. Those that they are built on are counted too.
     #[must_use]
     pub fn kinds(self, kinds: impl Into<Kinds>) -> Self {
-        Self { kinds: kinds.into(), ..self }
+        Self { kinds: kinds.into().with_prerequisites(), ..self }
+    }
+
+    /// Sets how many call paths an instance has room for. The default is a million, or 5,000 with
+    /// [`Storage::Globals`]. Later ones are charged to their longest known prefix, and marked as cut.
+    #[must_use]
+    pub fn max_paths(self, paths: NonZeroU32) -> Self {
+        Self { max_paths: Some(paths), ..self }
+    }
+
+    /// Watches a further function, if [`Kind::Allocations`](crate::Kind::Allocations) are counted.
+    #[must_use]
+    pub fn allocator(mut self, allocator: Allocator) -> Self {
+        self.allocators.push(allocator);
+        self
+    }
+
+    pub(crate) fn path_limit(&self, storage: Storage) -> u32 {
+        let usual = if storage == Storage::Globals { 5_000 } else { 1_000_000 };
+        self.max_paths.map_or(usual, NonZeroU32::get)
     }
 
     /// Sets which edges get a counter.

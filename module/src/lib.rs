@@ -26,7 +26,7 @@ pub use error::{Error, MAX_FILE_SIZE};
 pub use flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
 pub use input::to_binary;
-pub use names::function_names;
+pub use names::{function_names, type_names};
 pub use symbol::{Printable, demangle, display_name, stable_name};
 
 /// What goes by wasmparser's list of operators and proposals, and so changes with each of its versions.

@@ -2,6 +2,7 @@
 
 use crate::binary::Binary;
 use crate::core_module::CoreModule;
+use std::collections::HashMap;
 use wasmparser::{ExternalKind, KnownCustom, Name};
 
 /// Returns each function's name, by index: from the name section, or else its import or export.
@@ -81,4 +82,18 @@ fn offer(names: &mut [Option<String>], index: u32, name: &str) {
     if let Some(unnamed @ None) = names.get_mut(index as usize) {
         *unnamed = (!name.is_empty()).then(|| name.to_owned());
     }
+}
+
+/// Returns the names that the name section gives to types, by index.
+pub fn type_names(module: &CoreModule<'_>) -> HashMap<u32, String> {
+    let Some(KnownCustom::Name(subsections)) =
+        module.custom_section("name").map(|section| section.as_known())
+    else {
+        return HashMap::new();
+    };
+    let lists = subsections.map_while(Result::ok).filter_map(|subsection| match subsection {
+        Name::Type(namings) => Some(namings.into_iter().map_while(Result::ok)),
+        _ => None,
+    });
+    lists.flatten().map(|naming| (naming.index, naming.name.to_owned())).collect()
 }

@@ -53,7 +53,7 @@ pub enum Error {
     ChangedAfterInstrumenting,
     /// A name is not that of a counter kind.
     #[error(
-        "unknown counter kind {0:?}; list some of entry, backedge, edge, value and bytes, or say none"
+        "unknown counter kind {0:?}; list some of entry, backedge, edge, value, bytes, paths and allocations, or say none"
     )]
     UnknownKind(String),
     /// The counters do not come from an instance of this module.

@@ -18,6 +18,12 @@ pub const START: &str = "wasm-tally:start";
 pub const PENDING: &str = "wasm-tally:pending";
 /// A table in which a host installs [`SAME_HOOK`] and [`HOT_HOOK`], if there is one.
 pub const HOOKS: &str = "wasm-tally:hooks";
+/// With call paths, a mutable `i32` global: the path that is running. A host reports it with a trap,
+/// and sets it to zero after any call that did not return.
+pub const PATH: &str = "wasm-tally:path";
+/// With call paths, `() -> i32`: the index of a cell that says how many of the cells after it are in
+/// use. A host need not read or save the rest.
+pub const EXTENT: &str = "wasm-tally:extent";
 
 /// Where only functions are exported, `() -> i64` in place of [`ID`].
 pub const IDENTIFY: &str = "wasm-tally:identify";
@@ -27,6 +33,8 @@ pub const LENGTH: &str = "wasm-tally:length";
 pub const CLEAR_PENDING: &str = "wasm-tally:clear-pending";
 /// Where only functions are exported, `(slot: i32, funcref) -> ()` in place of [`HOOKS`].
 pub const SET_HOOK: &str = "wasm-tally:set-hook";
+/// Where only functions are exported, `(new: i32) -> i32` sets [`PATH`] and returns what it was.
+pub const SWAP_PATH: &str = "wasm-tally:swap-path";
 
 /// The slot of [`HOOKS`] for `(funcref, funcref) -> i32`: are they the same function?
 pub const SAME_HOOK: u32 = 0;

@@ -19,10 +19,22 @@ pub enum Kind {
     Value,
     /// How many bytes each `memory.copy`, `memory.init`, `memory.fill` and `memory.grow` moved.
     Bytes,
+    /// The calls, instructions and bytes of each call path. It brings entries and edges with it.
+    Paths,
+    /// What each call path allocated, and how much of that is still live. It brings paths with it.
+    Allocations,
 }
 
 impl Kind {
-    const ALL: [Self; 5] = [Self::Entry, Self::Backedge, Self::Edge, Self::Value, Self::Bytes];
+    const ALL: [Self; 7] = [
+        Self::Entry,
+        Self::Backedge,
+        Self::Edge,
+        Self::Value,
+        Self::Bytes,
+        Self::Paths,
+        Self::Allocations,
+    ];
 
     /// Returns the name used on the command line and in files.
     pub fn name(self) -> &'static str {
@@ -32,6 +44,8 @@ impl Kind {
             Self::Edge => "edge",
             Self::Value => "value",
             Self::Bytes => "bytes",
+            Self::Paths => "paths",
+            Self::Allocations => "allocations",
         }
     }
 
@@ -40,7 +54,8 @@ impl Kind {
     }
 }
 
-/// A set of [`Kind`]s. It parses from and displays as `entry,edge` or `none`; `all` parses too.
+/// A set of [`Kind`]s. It parses from and displays as `entry,edge` or `none`; `all` parses as
+/// [`Kinds::CHEAP`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]
 pub struct Kinds(u32);
@@ -53,6 +68,8 @@ impl Kinds {
     /// Those that are solved from flow graphs, and keyed by their blocks.
     #[doc(hidden)]
     pub const ON_FLOW_GRAPH: Self = Self::ALL;
+    /// Those that the command line counts by default: all but paths and allocations.
+    pub const CHEAP: Self = Self(0b1_1111);
     /// Every kind that this release has.
     pub const AVAILABLE: Self = Self((1 << Kind::ALL.len()) - 1);
 
@@ -70,6 +87,23 @@ impl Kinds {
     #[must_use]
     pub fn with(self, kind: Kind) -> Self {
         Self(self.0 | Self::from(kind).0)
+    }
+
+    /// Returns the set with all that its kinds are built on.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_prerequisites(self) -> Self {
+        if self.contains(Kind::Paths) || self.contains(Kind::Allocations) {
+            self.with(Kind::Paths).with(Kind::Edge).with(Kind::Entry)
+        } else {
+            self
+        }
+    }
+
+    /// Returns the set without `kind`.
+    #[must_use]
+    pub fn without(self, kind: Kind) -> Self {
+        Self(self.0 & !Self::from(kind).0)
     }
 
     /// Returns the kinds that are in both sets.
@@ -119,7 +153,7 @@ impl FromStr for Kinds {
             return Ok(Self::NONE);
         }
         if list.trim().eq_ignore_ascii_case("all") {
-            return Ok(Self::AVAILABLE);
+            return Ok(Self::CHEAP);
         }
         let kind =
             |name: &str| Kind::named(name).ok_or_else(|| Error::UnknownKind(name.to_owned()));

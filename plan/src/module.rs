@@ -3,6 +3,7 @@
 use crate::function::FunctionPlan;
 use crate::kinds::Kinds;
 use crate::part::Parts;
+use crate::parts::paths::Paths;
 use crate::source::Source;
 use serde::{Deserialize, Serialize};
 use wasm_tally_module::{FunctionIndex, ModuleIndex};
@@ -56,6 +57,11 @@ impl ModulePlan {
     /// Returns the plan of a function that the original module defines.
     pub fn function(&self, function: FunctionIndex) -> Option<&FunctionPlan> {
         Some(&self.functions[self.position_of(function)?])
+    }
+
+    /// Returns how many of an instance's cells the solver needs, given a way to read one.
+    pub fn used_cells(&self, read: impl FnOnce(u32) -> u64) -> u32 {
+        self.parts.get::<Paths>().map_or(self.cells, |paths| paths.used_cells(read))
     }
 
     /// Returns each defined function with its index.

@@ -106,9 +106,10 @@ impl<P: Part> AnyPart for Placed<P> {
 pub struct Parts(Vec<Arc<dyn AnyPart>>);
 
 impl Parts {
-    /// Adds a part, whose region follows those of the others.
+    /// Adds a part.
     pub fn push<P: Part>(&mut self, part: Placed<P>) {
         self.0.push(Arc::new(part));
+        self.0.sort_by_key(|part| (part.region().start, part.region().end));
     }
 
     /// Returns a part, if the module has its kind of probe.

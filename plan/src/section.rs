@@ -4,6 +4,7 @@ use crate::error::Error;
 use crate::layout::Layout;
 use crate::module::ModulePlan;
 use crate::part::StoredPart;
+use crate::parts::paths::Paths;
 use crate::{parts, version1};
 use wasm_tally_module::CoreModule;
 
@@ -66,12 +67,14 @@ impl ModulePlan {
         Ok(plan)
     }
 
-    /// Bounds every size by the module's own, since sizes decide what is allocated.
+    /// Bounds every size by the module's own, since sizes decide what is allocated. The room for
+    /// call paths is the user's choice, and only what is used of it is read.
     fn is_plausible_for(&self, module: &CoreModule<'_>) -> bool {
         const CELLS_OF_TABLES: usize = 1 << 22;
         const CELLS_PER_BYTE: usize = 128;
+        let fixed = self.parts.get::<Paths>().map_or(self.cells, |paths| paths.first_cell);
         self.cells <= Layout::MAX_CELLS
-            && (self.cells as usize).saturating_sub(CELLS_OF_TABLES) / CELLS_PER_BYTE
+            && (fixed as usize).saturating_sub(CELLS_OF_TABLES) / CELLS_PER_BYTE
                 <= module.range.len()
             && self.parts.fit(self.functions.len(), self.cells)
             && self.functions.len() <= module.bodies.len()

@@ -43,6 +43,8 @@ struct Instance {
     traps: Option<Vec<DumpedTrap>>,
     /// Where its thread was stopped, if that was in wasm.
     interrupted: Option<DumpedFrame>,
+    /// The call path that it was then on.
+    path: Option<u32>,
     inexact: Option<String>,
 }
 
@@ -54,6 +56,7 @@ struct DumpedTrap {
     cause: TrapCause,
     frames: Vec<DumpedFrame>,
     count: Option<u64>,
+    path: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -111,7 +114,12 @@ impl Tally {
         module: ModuleIndex,
         instance: &Instance,
     ) -> Result<(), Error> {
-        self.add_instance(module, &self.dense(module, &instance.cells))?;
+        let (plan, cells) = (self.plan().clone(), self.dense(module, &instance.cells));
+        let place = |trap: Trap, path: Option<u32>| match path {
+            Some(path) => trap.on_path(&plan, path, |cell| cells[cell as usize]),
+            None => trap,
+        };
+        self.add_instance(module, &cells)?;
         if !instance.baseline.is_empty() {
             self.subtract_instance(module, &self.dense(module, &instance.baseline))?;
         }
@@ -124,10 +132,15 @@ impl Tally {
                 .iter()
                 .take(Trap::FRAMES)
                 .map(|frame| Frame::new(module, frame.function, frame.offset));
-            self.add_traps(&Trap::new(trap.cause, frames.collect()), trap.count.unwrap_or(1));
+            self.add_traps(
+                &place(Trap::new(trap.cause, frames.collect()), trap.path),
+                trap.count.unwrap_or(1),
+            );
         }
         if let Some(DumpedFrame { function, offset }) = instance.interrupted {
-            self.add_interruption(Frame::new(module, function, offset));
+            self.add_interruption(Frame::new(module, function, offset), |trap| {
+                place(trap, instance.path)
+            });
         }
         instance.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::AVAILABLE, reason));
         Ok(())

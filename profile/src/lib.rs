@@ -8,6 +8,7 @@ mod atomic_file;
 mod dump;
 mod file;
 mod model;
+mod paths;
 mod samples;
 mod saved;
 mod solve;
@@ -17,6 +18,7 @@ pub use model::{
     Branch, ByteCounts, ByteSite, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler,
     Loop, MethodProfile, Morphism, Profile, Run, Switch, SwitchArm, Target,
 };
+pub use paths::{CallPath, CallPaths, Heap, PathMetric, PathStep};
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, MetricCursor, NativeOffset,
     SampleRow, Samples, Shortening, Spot,

@@ -9,10 +9,13 @@
  * @property {number | null} instructions
  * @property {number | null} entries
  * @property {number | null} backedges
+ * @property {number | null} inclusive instructions with its callees', if call paths were counted
+ * @property {Allocated} [allocated]
  * @property {number} own nanoseconds in its own code
  * @property {number} total nanoseconds with its callees
  */
-/** @typedef {{ metric: string, unit: string, estimated: boolean, nodes: [parent: number | null, row: number, total: number][] }} Flame */
+/** @typedef {{ count: number | null, bytes: number | null, live: number | null }} Allocated */
+/** @typedef {{ metric: string, unit: string, source: "sampled" | "exact" | "estimated", nodes: [parent: number | null, row: number, total: number][] }} Flame */
 /** @typedef {{ function: number, at: number, position: string | null, count: number, detail: number }} HotSpot */
 /**
  * @typedef {object} Profile
@@ -24,13 +27,14 @@
  * @property {number | null} instructions
  * @property {number | null} entries
  * @property {{ computing: number, samples: number, probes: number, host: number, waiting: number } | null} time
+ * @property {Allocated & { peak: number | null, why_no_live: string | null } | null} heap
  * @property {Row[]} functions
  * @property {Flame[]} flames
  * @property {HotSpot[]} loops
  * @property {HotSpot[]} sites
  * @property {number[]} chunks
  */
-/** @typedef {[row: number, count: number]} Calls */
+/** @typedef {[row: number, count: number, inclusive?: number | null]} Calls */
 /** @typedef {[label: string, text: string, runs: number | null, time: number, notes: string]} Line */
 /** @typedef {[at: number, runs: number, length: number, position: string | null, callees: string[]]} Block */
 /** @typedef {[from: number | null, to: number | null, count: number, reason: string]} Link */

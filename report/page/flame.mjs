@@ -54,7 +54,7 @@ function visibleFrames(zoomed) {
 /** @param {import("./data.mjs").Flame} flame */
 export function flameGraph(flame) {
   const root = treeOf(flame);
-  const tone = flame.estimated ? "counted" : "sampled";
+  const tone = flame.source === "sampled" ? "sampled" : "counted";
   const amount = flame.unit === "nanoseconds" ? duration : grouped;
   const status = html("p", { class: "status" }, "Click a frame to zoom in. Arrow keys move, Enter zooms, Escape zooms out.");
   const canvas = html("div", { class: "frames", role: "group", "aria-label": `Flame graph of ${flame.metric}` });
@@ -115,9 +115,14 @@ export function flameGraph(flame) {
   return html("div", { class: "flame" }, html("div", { class: "toolbar" }, status, search), canvas);
 }
 
+const FLAME_NOTES = {
+  sampled: "sampled",
+  exact: "counted for each call path",
+  estimated: "each function's count is exact; its stacks are estimated from call counts, and exact with --paths",
+};
+
 /** @param {import("./data.mjs").Flame} flame */
-export const flameNote = (flame) =>
-  flame.estimated ? "each function's count is exact; its stacks are estimated from call counts" : "sampled";
+export const flameNote = (flame) => FLAME_NOTES[flame.source];
 
 /** @param {string | undefined} metric */
 export function flameView(metric) {

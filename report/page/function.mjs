@@ -8,15 +8,19 @@ import { compact, duration, grouped, hex, percent, sum } from "./numbers.mjs";
 import { addressOf, card, figureCell, functionLink, grid, nameCell, remark, shareCell, tabs, tiles } from "./widgets.mjs";
 
 /** @param {import("./data.mjs").Row} row */
-function figuresOf({ own, total, instructions, entries, backedges }) {
+function figuresOf({ own, total, instructions, inclusive, entries, backedges, allocated }) {
   const { time } = profile;
   /** @type {[string, string][]} */
   const figures = [];
   if (time) figures.push([percent(own, time.computing), `self time, ${duration(own)}`], [percent(total, time.computing), `with callees, ${duration(total)}`]);
   if (instructions !== null) figures.push([grouped(instructions), `instructions, ${percent(instructions, profile.instructions ?? 0)}`]);
+  if (inclusive !== null) figures.push([grouped(inclusive), `with callees, ${percent(inclusive, profile.instructions ?? 0)}`]);
   if (entries !== null) figures.push([grouped(entries), "entries"]);
   if (instructions && entries) figures.push([grouped(instructions / entries), "instructions per entry"]);
   if (backedges) figures.push([grouped(backedges), "loop repeats"]);
+  if (allocated?.count) figures.push([grouped(allocated.count), "allocations"]);
+  if (allocated?.bytes) figures.push([grouped(allocated.bytes), "bytes allocated"]);
+  if (allocated?.live) figures.push([grouped(allocated.live), "bytes still live"]);
   return tiles(figures);
 }
 
@@ -30,6 +34,19 @@ function callTable(calls, unrecorded = 0) {
   const rows = calls.map(([row, count]) => [...cells(count), nameCell(functionLink(row))]);
   if (unrecorded > 0) rows.push([...cells(unrecorded), nameCell("(not recorded)")]);
   return rows.length > 0 ? html("div", { class: "calls" }, grid(["share", "calls", "function"], rows)) : remark("None was counted.");
+}
+
+/**
+ * With call paths, the neighbours are ranked by the instructions that their calls took.
+ * @param {string} title
+ * @param {import("./data.mjs").Calls[]} calls
+ */
+function neighbourCard(title, calls) {
+  if (typeof calls[0]?.[2] !== "number") return card(title, "counted", callTable(calls));
+  const weighed = calls.map(([row, count, inclusive]) => ({ row, count, cost: inclusive ?? 0 })).sort((a, b) => b.cost - a.cost);
+  const all = sum(weighed.map(({ cost }) => cost));
+  const rows = weighed.map(({ row, count, cost }) => [shareCell(cost, all), figureCell(compact(cost)), figureCell(compact(count)), nameCell(functionLink(row))]);
+  return card(title, "counted; instructions include callees", html("div", { class: "calls" }, grid(["share", "instructions", "calls", "function"], rows)));
 }
 
 /**
@@ -71,8 +88,8 @@ export async function functionView(id, view, line) {
   if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
   const [{ name, about, defined }, details] = [profile.functions[row], await detailsOf(row)];
   const neighbours = html("aside", {},
-    card("Callers", "counted", callTable(details.callers)),
-    defined && card("Callees", "counted", callTable(details.callees)),
+    neighbourCard("Callers", details.callers),
+    defined && neighbourCard("Callees", details.callees),
     details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites)));
   return [
     html("h2", { class: "code title" }, name, html("small", {}, [defined && `function ${id}`, details.home, about].filter(Boolean).join(" · "))),

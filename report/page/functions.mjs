@@ -12,7 +12,7 @@ const PAGE = 200;
 
 /** @returns {Column[]} */
 function tableColumns() {
-  const { time, instructions } = profile;
+  const { time, instructions, heap, functions } = profile;
   /** @type {(title: string, key: (row: FunctionRow) => number | null) => Column} */
   const count = (title, key) => ({ title, key, cell: (row) => figureCell(grouped(key(row))) });
   /** @type {(title: string, key: (row: FunctionRow) => number, whole: number, kind: "time" | "count") => Column} */
@@ -22,8 +22,12 @@ function tableColumns() {
     time && share("total time", (row) => row.total, time.computing, "time"),
     instructions !== null && share("share", (row) => row.instructions ?? 0, instructions, "count"),
     instructions !== null && count("instructions", (row) => row.instructions),
+    functions.some((row) => row.inclusive !== null) && count("inclusive", (row) => row.inclusive),
     count("entries", (row) => row.entries),
     count("backedges", (row) => row.backedges),
+    heap && count("allocations", (row) => row.allocated?.count ?? null),
+    heap && heap.bytes !== null && count("allocated", (row) => row.allocated?.bytes ?? null),
+    heap && heap.live !== null && count("live", (row) => row.allocated?.live ?? null),
     /** @type {Column} */ ({ title: "function", cell: (_, position) => nameCell(functionLink(position)) }),
   ].filter((column) => !!column);
 }

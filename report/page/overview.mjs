@@ -17,7 +17,7 @@ function leaders(key) {
 }
 
 function totals() {
-  const { time, instructions, entries, functions, defined } = profile;
+  const { time, instructions, entries, functions, defined, heap } = profile;
   /** @type {[string, string][]} */
   const figures = [];
   if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} samples`]);
@@ -25,6 +25,9 @@ function totals() {
   if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
   if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
   if (entries !== null) figures.push([grouped(entries), "calls"]);
+  if (heap) figures.push([grouped(heap.count), heap.bytes === null ? "allocations" : `allocations of ${compact(heap.bytes)} bytes`]);
+  if (heap && heap.live !== null) figures.push([grouped(heap.live), "bytes still live"]);
+  if (heap && heap.peak !== null) figures.push([grouped(heap.peak), "bytes live at the peak"]);
   figures.push([grouped(functions.filter((each) => each.defined).length), `of ${grouped(defined)} functions ran`]);
   return tiles(figures);
 }
@@ -45,6 +48,20 @@ function ranking(title, key, whole) {
   ]);
   const note = `${isTime ? "sampled" : "counted"}; these make up ${percent(sum(top.map(({ value }) => value)), whole)}`;
   return card(title, note, grid(["share", isTime ? "self" : key, "function"], rows));
+}
+
+/**
+ * @param {string} title
+ * @param {"count" | "bytes" | "live"} key
+ */
+function allocators(title, key) {
+  const whole = profile.heap?.[key];
+  if (!whole) return null;
+  const all = profile.functions.map(({ allocated }, row) => ({ row, value: allocated?.[key] ?? 0 }));
+  const top = all.filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, LEADERS);
+  const rows = top.map(({ row, value }) => [shareCell(value, whole), figureCell(compact(value)), nameCell(functionLink(row))]);
+  const note = "counted; by the nearest caller outside the allocator and the standard library";
+  return card(title, note, grid(["share", key === "count" ? "allocations" : "bytes", "function"], rows));
 }
 
 /**
@@ -72,6 +89,10 @@ export function overviewView() {
       ranking("Where the time went", "own", profile.time?.computing),
       ranking("Where the instructions went", "instructions", profile.instructions),
       !(profile.time && profile.instructions) && ranking("Most called", "entries", profile.entries)),
+    profile.heap && html("div", { class: "columns" },
+      allocators("Who allocates", "bytes"),
+      allocators("What is still live", "live") ?? allocators("Who allocates most often", "count")),
+    profile.heap?.why_no_live ? remark(profile.heap.why_no_live) : null,
     flame && html("div", { class: "preview" }, card(`Flame graph of ${flame.metric}`, flameNote(flame), flameGraph(flame))),
     html("div", { class: "columns" },
       hotSpots("Hottest loops", ["iterations", "mean trips", "loop"], profile.loops),

@@ -1,6 +1,8 @@
 //! Chooses what a report shows.
 
 use crate::call_graph::CallGraph;
+use crate::heap::{self, Allocators};
+use crate::inclusive::{Inclusive, describe_cuts};
 use crate::timing::{Consumer, Timing};
 use crate::{Original, Terminal};
 use std::cell::OnceCell;
@@ -28,6 +30,8 @@ pub enum Sort {
     Name,
     /// Bytes copied, filled and grown.
     Bytes,
+    /// Instructions with those of the callees, which takes call paths.
+    Inclusive,
 }
 
 impl Sort {
@@ -39,6 +43,7 @@ impl Sort {
             Self::Entries => Some(Kind::Entry),
             Self::Backedges => Some(Kind::Backedge),
             Self::Bytes => Some(Kind::Bytes),
+            Self::Inclusive => Some(Kind::Paths),
             Self::Time | Self::Name => None,
         }
     }
@@ -55,6 +60,8 @@ pub struct Report<'a> {
     pub(crate) terminal: Terminal,
     pub(crate) sort: Sort,
     call_graph: OnceCell<CallGraph>,
+    inclusive: OnceCell<Option<Inclusive>>,
+    allocators: OnceCell<Option<Allocators>>,
 }
 
 /// A function with its name for people, which is slow to work out.
@@ -81,6 +88,8 @@ impl<'a> Report<'a> {
             terminal: Terminal::default(),
             sort: Sort::Instructions,
             call_graph: OnceCell::new(),
+            inclusive: OnceCell::new(),
+            allocators: OnceCell::new(),
         }
     }
 
@@ -118,6 +127,14 @@ impl<'a> Report<'a> {
         self.call_graph.get_or_init(|| CallGraph::new(self.profile))
     }
 
+    pub(crate) fn inclusive(&self) -> Option<&Inclusive> {
+        self.inclusive.get_or_init(|| Inclusive::new(self.profile)).as_ref()
+    }
+
+    pub(crate) fn allocators(&self) -> Option<&Allocators> {
+        self.allocators.get_or_init(|| Allocators::new(self.profile)).as_ref()
+    }
+
     /// Returns the last part of the module's path.
     pub(crate) fn file_name(&self) -> String {
         file_name(self.profile)
@@ -132,13 +149,16 @@ impl<'a> Report<'a> {
     }
 
     /// Returns what a reader must know, for a format that has no place for it: counts that are not
-    /// exact, runs that did not end normally, and stacks that were shortened.
+    /// exact, runs that did not end normally, stacks that were shortened or cut, and allocators
+    /// that were not found.
     pub fn warnings(&self) -> Vec<String> {
         let caveats = self.profile.caveats().iter().map(ToString::to_string);
         let shortening = self.profile.samples().and_then(Samples::shortening);
         caveats
             .chain(abnormal_endings(self.profile))
             .chain(shortening.map(|each| each.to_string()))
+            .chain(describe_cuts(self.profile))
+            .chain(heap::warning(self.profile))
             .collect()
     }
 
@@ -195,6 +215,7 @@ impl<'a> Report<'a> {
                 Sort::Backedges => method.backedges(),
                 Sort::Entries => method.entries(),
                 Sort::Bytes => bytes,
+                Sort::Inclusive => self.inclusive().map(|inclusive| inclusive.of(method.id())),
                 Sort::Time => Some(time),
                 Sort::Instructions | Sort::Name => None,
             };

@@ -3,6 +3,7 @@
 use anstyle::Style;
 use std::borrow::Cow;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use wasm_tally_module::Printable;
 
 /// Where text goes. The default is a file: lines of any length, and no colour.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,6 +60,31 @@ pub(crate) fn shorten(text: &str, columns: usize) -> Cow<'_, str> {
     format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
 }
 
+/// Writes `main > parse > next`, with as many of the innermost `frames` as fit in `columns`.
+pub(crate) fn join_path(frames: &[String], columns: usize) -> String {
+    const LEFT_OUT: &str = "… > ";
+    const LEAST_FRAME_WIDTH: usize = 20;
+    let runs = frames.chunk_by(|a, b| a == b).map(|run| match run.len() {
+        1 => Printable(&run[0]).to_string(),
+        length => format!("{} ×{length}", Printable(&run[0])),
+    });
+    let mut runs: Vec<String> = runs.collect();
+    if runs.join(" > ").width() <= columns {
+        return runs.join(" > ");
+    }
+    // A long name must leave room for its callers, which are the point of a path.
+    let widest = (columns / 3).max(LEAST_FRAME_WIDTH);
+    let mut text = shorten(&runs.pop().unwrap_or_default(), widest).into_owned();
+    for (outer, run) in runs.iter().enumerate().rev() {
+        let longer = format!("{} > {text}", shorten(run, widest));
+        if longer.width() + if outer > 0 { LEFT_OUT.width() } else { 0 } > columns {
+            return format!("{LEFT_OUT}{text}");
+        }
+        text = longer;
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -68,5 +94,12 @@ mod tests {
         assert_eq!(shorten("abcdefgh", 8), "abcdefgh");
         assert_eq!(shorten("abcdefgh", 6), "ab…fgh");
         assert_eq!(shorten("日本語の名前", 7), "日…前");
+    }
+
+    #[test]
+    fn a_path_loses_its_outermost_frames_first() {
+        let frames = ["main", "walk", "walk", "visit"].map(String::from);
+        assert_eq!(join_path(&frames, 80), "main > walk ×2 > visit");
+        assert_eq!(join_path(&frames, 20), "… > walk ×2 > visit");
     }
 }

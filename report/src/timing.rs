@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use wasm_tally_profile::{
-    Activity, Amount, FunctionId, MethodProfile, Profile, SampleRow, Samples,
+    Activity, Amount, FunctionId, MethodProfile, ModuleIndex, PathStep, Profile, SampleRow, Samples,
 };
 
 /// Something that time is spent in.
@@ -12,6 +12,20 @@ pub(crate) enum Consumer {
     Function(FunctionId),
     Runtime,
     Host,
+    /// The call paths that an instance had no room for.
+    Cut,
+    /// A type of struct or array, by its module and index.
+    Object(ModuleIndex, u32),
+}
+
+impl From<PathStep> for Consumer {
+    fn from(step: PathStep) -> Self {
+        match step {
+            PathStep::Function(function) => Self::Function(function),
+            PathStep::Object(module, ty) => Self::Object(module, ty),
+            _ => Self::Cut,
+        }
+    }
 }
 
 impl Consumer {
@@ -50,6 +64,11 @@ impl Consumer {
             Self::Function((module, function)) => profile.name(module, function),
             Self::Runtime => "(engine: bulk memory, growth, GC)".to_owned(),
             Self::Host => "(host)".to_owned(),
+            Self::Cut => "(cut: too many paths)".to_owned(),
+            Self::Object(module, ty) => {
+                let name = profile.heap().and_then(|heap| heap.type_name(module, ty));
+                format!("(new {})", name.unwrap_or("object"))
+            }
         }
     }
 }

@@ -3,6 +3,11 @@
 /** @import { Circumstances, Counters, Fn, Host, Scope, Tally } from "./types.mjs" */
 import { PREFIX } from "./engine.mjs";
 
+/**
+ * The number of cells and, with call paths, the cell that says how many after it are in use.
+ * @typedef {{ count: number, extent?: number }} Size
+ */
+
 /** @type {Map<string, Tally>} */
 export const tallies = new Map();
 
@@ -32,12 +37,13 @@ const retirement = new FinalizationRegistry((/** @type {Counters} */ counters) =
 });
 
 /**
- * @param {number} count
+ * @param {Size} size
  * @param {(index: number) => bigint} cell
  */
-function formatCells(count, cell) {
+function formatCells({ count, extent }, cell) {
+  const used = extent === undefined ? count : extent + 1 + Number(cell(extent));
   const pairs = [];
-  for (let index = 0; index < count; index++) {
+  for (let index = 0; index < used; index++) {
     const value = cell(index);
     if (value !== 0n) pairs.push(`[${index},${BigInt.asUintN(64, value)}]`);
   }
@@ -45,20 +51,20 @@ function formatCells(count, cell) {
 }
 
 /**
- * @param {number} count
+ * @param {Size} size
  * @param {WebAssembly.Memory | Fn} storage
  * @returns {() => string}
  */
-function cellReader(count, storage) {
-  if (typeof storage === "function") return () => formatCells(count, storage);
+function cellReader(size, storage) {
+  if (typeof storage === "function") return () => formatCells(size, storage);
   return () => {
     const view = new DataView(storage.buffer);
-    return formatCells(count, (index) => view.getBigUint64(index * 8, true));
+    return formatCells(size, (index) => view.getBigUint64(index * 8, true));
   };
 }
 
 /**
- * Adds an instrumented instance to the dump, and returns its module's tally.
+ * Adds an instrumented instance to the dump, and returns its counters with its module's tally.
  * @param {WebAssembly.Instance} instance
  * @param {Record<string, any>} exports
  */
@@ -67,17 +73,26 @@ export function enroll(instance, exports) {
   const count = exports[`${PREFIX}cells`]?.value ?? exports[`${PREFIX}length`]();
   const key = BigInt.asUintN(64, id).toString(16).padStart(16, "0");
   const memory = exports[`${PREFIX}memory`];
-  const read = cellReader(count, memory ?? exports[`${PREFIX}read`]);
-  const counters = { read, baseline: "[]" };
+  const read = cellReader({ count, extent: exports[`${PREFIX}extent`]?.() }, memory ?? exports[`${PREFIX}read`]);
+  const counters = { read, baseline: "[]", traps: new Map() };
   if (memory) retirement.register(instance, counters);
 
   const known = tallies.get(key);
-  const tally = known ?? { instances: new Set(), traps: new Map(), missedTrap: false };
+  const tally = known ?? { instances: new Set(), missedTrap: false };
   tally.instances.add(counters);
   tallies.set(key, tally);
   if (!known) thread.host?.saveProvisional();
-  return tally;
+  return { tally, counters };
 }
+
+/** @param {Tally} tally */
+export function firstInstance(tally) {
+  const [first] = tally.instances;
+  return first;
+}
+
+/** @param {number | undefined} path */
+export const pathField = (path) => (path ? `,"path":${path}` : "");
 
 /** @param {Circumstances} circumstances */
 export function makeDump({ doubt, interruption, run } = {}) {
@@ -87,17 +102,18 @@ export function makeDump({ doubt, interruption, run } = {}) {
   const entries = [];
   for (const [id, tally] of tallies) {
     const isUnknown = tally.missedTrap || thread.missedTraps > 0 || thread.isExposed;
-    let traps = [...tally.traps].map(([trap, count]) => `{${trap},"count":${count}}`);
     const isInterrupted = interruption && (interruption.tally ?? tally) === tally;
     const frame = interruption?.tally ? interruption.frame : { function: 0, offset: null };
-    let interrupted = isInterrupted ? `,"interrupted":${JSON.stringify(frame, ["function", "offset"])}` : "";
-    for (const { read, baseline } of tally.instances) {
+    // A module's instances are summed, so any can carry it, unless it is on a call path.
+    const carrier = isInterrupted && (interruption.counters ?? firstInstance(tally));
+    for (const counters of tally.instances) {
+      const traps = [...counters.traps].map(([trap, count]) => `{${trap},"count":${count}}`);
       const list = isUnknown ? "null" : `[${traps.join(",")}]`;
+      const place = `,"interrupted":${JSON.stringify(frame, ["function", "offset"])}${pathField(interruption?.path)}`;
+      const interrupted = counters === carrier ? place : "";
       entries.push(
-        `{"id":"${id}","cells":${read()},"baseline":${baseline},"traps":${list}${interrupted}${inexact}}`,
+        `{"id":"${id}","cells":${counters.read()},"baseline":${counters.baseline},"traps":${list}${interrupted}${inexact}}`,
       );
-      // A module's instances are summed, so the first can carry the traps of all.
-      [traps, interrupted] = [[], ""];
     }
   }
   const ended = run ? `,"run":${JSON.stringify(run)}` : "";

@@ -125,6 +125,16 @@ function prepareImports(module, given) {
 }
 
 /**
+ * @param {WebAssembly.Global} global
+ * @param {number} value
+ */
+function swapValue(global, value) {
+  const old = global.value;
+  global.value = value;
+  return old;
+}
+
+/**
  * Takes over a new instance, and runs its start function if the engine has not.
  * @param {WebAssembly.Instance} instance
  * @param {WebAssembly.Module} module
@@ -151,7 +161,9 @@ function adopt(instance, module, scope) {
     scope.instance = instance;
     const pending = exports[`${PREFIX}pending`];
     scope.clearPending = pending ? () => (pending.value = 0n) : exports[`${PREFIX}clear-pending`];
-    scope.source.tally = enroll(instance, exports);
+    const path = exports[`${PREFIX}path`];
+    scope.swapPath = path ? (value) => swapValue(path, value) : exports[`${PREFIX}swap-path`];
+    ({ tally: scope.source.tally, counters: scope.counters } = enroll(instance, exports));
     const hooks = exports[`${PREFIX}hooks`];
     if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
     else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());

@@ -1,7 +1,7 @@
 // Reads from a stack trace where wasm code was cut short.
 
-/** @import { Fn, Frame, Interruption, Scope, Source } from "./types.mjs" */
-import { thread } from "./dump.mjs";
+/** @import { Fn, Frame, Interruption, RunningPath, Scope, Source } from "./types.mjs" */
+import { firstInstance, pathField, thread } from "./dump.mjs";
 import { isObject } from "./engine.mjs";
 
 const MAX_FRAMES = 8;
@@ -103,13 +103,53 @@ function findLinkedSource(url) {
 }
 
 /**
- * Lists the trap, if it is one, that ended a call of `callee`.
+ * Returns the instances that a call into `scope` may have reached.
+ * @param {Scope} scope
+ */
+export const reachableFrom = (scope) => (linked.has(scope) ? [...linked] : [scope]);
+
+/**
+ * Returns the call path that an instance is on; 0 if it is on none, or does not count them.
+ * @param {Scope} scope
+ */
+export function pathOf({ swapPath }) {
+  const path = swapPath?.(0) ?? 0;
+  if (path !== 0) swapPath?.(path);
+  return path;
+}
+
+/**
+ * Returns the call path of the one instance of `source` that a call into `scope` has left on one.
+ * @param {Scope} scope
+ * @param {Source | undefined} source
+ * @returns {RunningPath | undefined}
+ */
+function findRunningPath(scope, source) {
+  const running = reachableFrom(scope).filter((each) => each.source.tally === source?.tally && pathOf(each));
+  const counters = running.length === 1 && running[0].counters;
+  return counters ? { counters, path: pathOf(running[0]) } : undefined;
+}
+
+/**
+ * Lists the trap, if it is one, that ended a call of `callee`, and forgets the calls that it cut short.
  * @param {unknown} error
  * @param {Scope} scope
  * @param {Fn} callee
  */
 export function examine(error, scope, callee) {
-  for (const { clearPending } of linked.has(scope) ? linked : [scope]) clearPending?.();
+  listTrap(error, scope, callee);
+  for (const { clearPending, swapPath } of reachableFrom(scope)) {
+    clearPending?.();
+    swapPath?.(0);
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @param {Scope} scope
+ * @param {Fn} callee
+ */
+function listTrap(error, scope, callee) {
   if (!isObject(error) || seenErrors.has(error)) return;
   seenErrors.add(error);
   const cause = trapCause(error);
@@ -140,8 +180,10 @@ export function examine(error, scope, callee) {
   }
   const foreign = frames.findIndex((frame) => frame.url !== top.url);
   const own = frames.slice(0, foreign < 0 ? MAX_FRAMES : Math.min(foreign, MAX_FRAMES));
-  const trap = `"cause":"${cause}","frames":${JSON.stringify(own, ["function", "offset"])}`;
-  tally.traps.set(trap, (tally.traps.get(trap) ?? 0) + 1);
+  const running = findRunningPath(scope, source);
+  const { traps } = running?.counters ?? firstInstance(tally);
+  const trap = `"cause":"${cause}","frames":${JSON.stringify(own, ["function", "offset"])}${pathField(running?.path)}`;
+  traps.set(trap, (traps.get(trap) ?? 0) + 1);
 }
 
 /**
@@ -163,5 +205,6 @@ export function findInterruption(entry, willRunOn) {
   if (!frame) return willRunOn && !isAtRest ? {} : undefined;
   const { scope } = thread;
   const source = scope && (linked.has(scope) ? findLinkedSource(frame.url) : scope.source);
-  return source && !source.isInstrumented ? undefined : { tally: source?.tally, frame };
+  if (source && !source.isInstrumented) return undefined;
+  return { tally: source?.tally, frame, ...(scope && findRunningPath(scope, source)) };
 }

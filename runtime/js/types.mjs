@@ -6,7 +6,6 @@
  * What one instrumented module has counted in this thread.
  * @typedef {object} Tally
  * @property {Set<Counters>} instances
- * @property {Map<string, number>} traps How often each trap happened, by its JSON fields.
  * @property {boolean} missedTrap
  */
 
@@ -15,6 +14,7 @@
  * @typedef {object} Counters
  * @property {() => string} read
  * @property {string} baseline
+ * @property {Map<string, number>} traps How often each trap happened, by its JSON fields.
  */
 
 /**
@@ -33,6 +33,8 @@
  * @typedef {object} Scope
  * @property {Source} source
  * @property {() => void} [clearPending] Forgets the indirect call that a trap cut short.
+ * @property {(path: number) => number} [swapPath] Sets the call path that is running, and returns what it was.
+ * @property {Counters} [counters]
  * @property {WebAssembly.Instance} [instance] Keeps it from being retired while it can be called.
  */
 
@@ -49,7 +51,12 @@
 
 /**
  * Where a thread was stopped in wasm. Without a tally, that is not known.
- * @typedef {{ tally?: Tally, frame?: Frame }} Interruption
+ * @typedef {{ tally?: Tally, frame?: Frame } & Partial<RunningPath>} Interruption
+ */
+
+/**
+ * The call path that an instance is on.
+ * @typedef {{ counters: Counters, path: number }} RunningPath
  */
 
 /**

@@ -15,8 +15,10 @@ const controls = {
   /** Forgets what this thread has counted so far. */
   start() {
     for (const tally of tallies.values()) {
-      for (const counters of tally.instances) counters.baseline = counters.read();
-      tally.traps.clear();
+      for (const counters of tally.instances) {
+        counters.baseline = counters.read();
+        counters.traps.clear();
+      }
       tally.missedTrap = false;
     }
     thread.missedTraps = 0;

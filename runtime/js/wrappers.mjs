@@ -6,7 +6,7 @@
 /** @import { Fn, Scope } from "./types.mjs" */
 import { thread } from "./dump.mjs";
 import { isObject, native } from "./engine.mjs";
-import { STRANGER, examine, linked, seenErrors } from "./traps.mjs";
+import { STRANGER, examine, linked, pathOf, reachableFrom, seenErrors } from "./traps.mjs";
 
 /** What JS gets for each wasm function; a stranger's stands for itself. @type {WeakMap<Fn, Fn>} */
 export const wrappers = new WeakMap();
@@ -130,6 +130,8 @@ function watchCalls(raw, scope) {
     for (let index = 0; index < args.length; index++) {
       if (typeof args[index] === "function") args[index] = toWasm(args[index], scope);
     }
+    // After a callback that throws, the import's next one continues the same call path.
+    const caller = thread.calls > 0 ? pathOf(scope) : 0;
     if (thread.calls === 0) thread.host?.enter();
     thread.calls++;
     const outer = thread.scope;
@@ -141,6 +143,7 @@ function watchCalls(raw, scope) {
       thread.missedTraps++;
       try {
         examine(error, scope, raw);
+        scope.swapPath?.(caller);
         thread.missedTraps--;
       } catch {
         // The program must get its own error.
@@ -165,7 +168,8 @@ export function watchPromises(promising, raw, scope) {
     if (thread.calls === 0) thread.host?.enter();
     thread.calls++;
     try {
-      return resultToJs(await promising(...args.map((arg) => toWasm(arg, scope))), scope);
+      const result = onNewStack(scope, () => promising(...args.map((arg) => toWasm(arg, scope))));
+      return resultToJs(await result, scope);
     } catch (error) {
       try {
         examine(error, scope, raw);
@@ -177,6 +181,21 @@ export function watchPromises(promising, raw, scope) {
       if (--thread.calls === 0) thread.host?.leave();
     }
   };
+}
+
+/**
+ * A stack that may be suspended outlives its caller, so it starts a call path of its own.
+ * @param {Scope} scope
+ * @param {() => unknown} start
+ */
+function onNewStack(scope, start) {
+  const caller = scope.swapPath?.(0);
+  try {
+    return start();
+  } finally {
+    // Only an odd path invites callbacks. Otherwise that of a trap stays, to be listed later.
+    if (caller && caller % 2 === 1) scope.swapPath?.(caller);
+  }
 }
 
 /** @param {unknown} error */
@@ -218,6 +237,8 @@ export function watchSuspendingImport(suspending, fn, scope) {
   const watched = (/** @type {unknown[]} */ ...args) => {
     const result = call(...args);
     if (result instanceof Promise) result.catch(excuse);
+    // Calls that come while this stack is suspended are no callbacks of it.
+    for (const { swapPath } of reachableFrom(scope)) swapPath?.(0);
     return result;
   };
   return Reflect.construct(suspending.constructor, [watched]);

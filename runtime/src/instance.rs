@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::error::one_line;
 use std::sync::atomic::{AtomicU64, Ordering};
+use wasm_tally_plan::ModulePlan;
 use wasm_tally_profile::{ModuleIndex, Plan, exports};
 use wasmtime::{
     AsContextMut, Caller, Extern, Func, Instance, Memory, Ref, SharedMemory, TypedFunc, Val,
@@ -12,10 +13,11 @@ use wasmtime::{
 #[derive(Clone)]
 pub(crate) struct Counters {
     pub module: ModuleIndex,
-    cell_count: usize,
+    plan: Plan,
     storage: Storage,
     pending: Option<Extern>,
     hooks: Option<Extern>,
+    path: Option<Extern>,
 }
 
 #[derive(Clone)]
@@ -36,6 +38,7 @@ impl Counters {
         };
         let pending = either([exports::PENDING, exports::CLEAR_PENDING]);
         let hooks = either([exports::HOOKS, exports::SET_HOOK]);
+        let path = either([exports::PATH, exports::SWAP_PATH]);
         let module = match either([exports::ID, exports::IDENTIFY])? {
             // A module inside a component never exports it, so this is the file's only one.
             Extern::Func(_) => ModuleIndex(0),
@@ -47,13 +50,7 @@ impl Counters {
             Some(Extern::Memory(memory)) => Storage::Private(memory),
             _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
         };
-        Some(Self {
-            module,
-            cell_count: plan.module(module)?.cells as usize,
-            storage,
-            pending,
-            hooks,
-        })
+        Some(Self { module, plan: plan.clone(), storage, pending, hooks, path })
     }
 
     /// Puts the function that `hook` makes into a slot of the hooks table, if there is one.
@@ -83,14 +80,47 @@ impl Counters {
         }
     }
 
-    /// Reads every cell, on the thread that has the store.
+    /// Sets the call path that is running, and returns what it was: zero if paths are not counted.
+    pub fn swap_path(&self, mut store: impl AsContextMut, new: u32) -> wasmtime::Result<u32> {
+        let (new, mut old) = (Val::I32(new.cast_signed()), [Val::I32(0)]);
+        match &self.path {
+            Some(Extern::Global(path)) => {
+                old = [path.get(&mut store)];
+                path.set(store, new)?;
+            }
+            Some(Extern::Func(swap)) => swap.call(store, &[new], &mut old)?,
+            _ => {}
+        }
+        Ok(old[0].i32().unwrap_or(0).cast_unsigned())
+    }
+
+    /// Reads one cell, on the thread that has the store. One that cannot be read is zero.
+    pub fn read_cell(&self, mut store: impl AsContextMut, cell: u32) -> u64 {
+        let value = match &self.storage {
+            Storage::Private(memory) => memory
+                .data(&store)
+                .as_chunks()
+                .0
+                .get(cell as usize)
+                .copied()
+                .map(u64::from_le_bytes),
+            Storage::Hidden(read) => read.call(&mut store, cell).ok(),
+            Storage::Shared(_) | Storage::Nothing => {
+                self.live_cells().and_then(|cells| cells.get(cell as usize)).map(load)
+            }
+        };
+        value.unwrap_or(0)
+    }
+
+    /// Reads the cells that are in use, on the thread that has the store.
     pub fn read(&self, mut store: impl AsContextMut) -> Result<Vec<u64>, Error> {
+        let used = self.module_plan().used_cells(|cell| self.read_cell(&mut store, cell));
         match &self.storage {
             Storage::Private(memory) => {
-                let cells = memory.data(&store).as_chunks().0.iter().take(self.cell_count);
+                let cells = memory.data(&store).as_chunks().0.iter().take(used as usize);
                 Ok(cells.map(|&bytes| u64::from_le_bytes(bytes)).collect())
             }
-            Storage::Hidden(read) => (0..self.cell_count as u32)
+            Storage::Hidden(read) => (0..used)
                 .map(|cell| {
                     read.call(&mut store, cell).map_err(|error| Error::Unreadable(one_line(&error)))
                 })
@@ -99,12 +129,23 @@ impl Counters {
         }
     }
 
-    /// Reads every cell without the store, if the storage allows that.
+    /// Reads the cells that are in use without the store, if the storage allows that.
     pub fn read_live(&self) -> Option<Vec<u64>> {
+        let plan = self.module_plan();
         if let Storage::Nothing = self.storage {
-            return Some(vec![0; self.cell_count]);
+            return Some(vec![0; plan.cells as usize]);
         }
-        Some(self.live_cells()?.iter().map(load).collect())
+        // The guest may make more paths meanwhile, so their number is taken from the copy.
+        let cells = self.live_cells()?;
+        let mut copy: Vec<u64> =
+            cells.iter().take(plan.used_cells(|_| 0) as usize).map(load).collect();
+        let used = plan.used_cells(|cell| copy.get(cell as usize).copied().unwrap_or(0));
+        copy.extend(cells.iter().take(used as usize).skip(copy.len()).map(load));
+        Some(copy)
+    }
+
+    fn module_plan(&self) -> &ModulePlan {
+        self.plan.module(self.module).expect("it was found in the plan")
     }
 
     /// Returns the cells themselves, which the guest may be changing, if the storage allows that.
@@ -114,9 +155,7 @@ impl Counters {
         let bytes = memory.data();
         // SAFETY: a memory is page-aligned, lives as long as `self`, and is made of `UnsafeCell`s,
         // which wasmtime asks to be read through atomics.
-        Some(unsafe {
-            std::slice::from_raw_parts(bytes.as_ptr().cast(), self.cell_count.min(bytes.len() / 8))
-        })
+        Some(unsafe { std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / 8) })
     }
 }
 

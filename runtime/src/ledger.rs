@@ -2,10 +2,10 @@
 
 use crate::instance::{Counters, load};
 use crate::trap::FaultLog;
-use crate::{Error, Kinds};
+use crate::{Error, Kind, Kinds};
 use std::collections::HashMap;
 use std::sync::Arc;
-use wasm_tally_profile::{Caveat, Frame, ModuleIndex, Plan, Tally};
+use wasm_tally_profile::{Caveat, Frame, ModuleIndex, Plan, Tally, Trap};
 use wasmtime::{AsContext, AsContextMut};
 
 /// Tells stores apart by where their data lives, which is fixed for as long as they do.
@@ -32,6 +32,8 @@ pub(crate) struct StoreEntry {
     pub has_run: bool,
     /// The access that was out of bounds, if that is what the latest error was.
     pub bad_access: Option<Frame>,
+    /// Whether a call was dropped where it waited, and its call path has not been cleared since.
+    pub is_abandoned: bool,
 }
 
 pub(crate) struct Attached {
@@ -54,6 +56,9 @@ impl Ledger {
     /// Reads the instances of `store`.
     pub fn flush(&mut self, mut store: impl AsContextMut) -> Result<(), Error> {
         let Some(entry) = self.stores.get_mut(&StoreKey::of(&store)) else { return Ok(()) };
+        if entry.is_abandoned {
+            entry.clear_calls(&mut store, &mut self.settled);
+        }
         for instance in &mut entry.instances {
             instance.at_rest = Some(instance.counters.read(&mut store)?);
         }
@@ -144,6 +149,42 @@ impl Ledger {
 type Apply = fn(&mut Tally, ModuleIndex, &[u64]) -> Result<(), wasm_tally_profile::Error>;
 
 impl StoreEntry {
+    /// Says which call path `trap` is on, if only one of the instances can have been running it.
+    pub fn find_path(&self, mut store: impl AsContextMut, plan: &Plan, trap: Trap) -> Trap {
+        let module = trap.frames.first().map(|frame| frame.module);
+        let instances = self.instances.iter().map(|instance| &instance.counters);
+        let mut placed =
+            instances.filter(|counters| Some(counters.module) == module).filter_map(|counters| {
+                let path = counters.swap_path(&mut store, 0).ok().filter(|&path| path != 0)?;
+                counters.swap_path(&mut store, path).ok()?;
+                Some(trap.clone().on_path(plan, path, |cell| counters.read_cell(&mut store, cell)))
+                    .filter(Trap::has_path)
+            });
+        match (placed.next(), placed.next()) {
+            (Some(only), None) => only,
+            _ => trap,
+        }
+    }
+
+    /// Forgets the calls that were under way, after one that did not return.
+    pub fn clear_calls(&mut self, mut store: impl AsContextMut, tally: &mut Tally) {
+        self.is_abandoned = false;
+        for Attached { counters, .. } in &self.instances {
+            if counters.clear_pending(&mut store).is_err() {
+                tally.mark_inexact(
+                    Kind::Value.into(),
+                    "a pending call could not be cleared after a trap",
+                );
+            }
+            if counters.swap_path(&mut store, 0).is_err() {
+                tally.mark_inexact(
+                    Kind::Paths.into(),
+                    "a call path could not be cleared after a trap",
+                );
+            }
+        }
+    }
+
     fn report_faults(&self, tally: &mut Tally) {
         if self.faults.has_unclaimed() {
             tally.add_unknown_traps("a trap was not passed to `Profiler::observe`");

@@ -46,7 +46,7 @@ pub use profiler::{PendingCall, Profiler};
 pub use roles::Role;
 pub use sampler::{Event, Feed, Sampler, Sampling};
 pub use thresholds::Scan;
-pub use wasm_tally_instrument::{Exports, Options, Placement, Storage};
+pub use wasm_tally_instrument::{Allocator, Exports, Options, Placement, Storage};
 pub use wasm_tally_module::{DebugFiles, DebugInfo, Offset, SourceFrame};
 pub use wasm_tally_profile::{
     FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,

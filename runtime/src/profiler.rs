@@ -37,13 +37,15 @@ impl Shared {
 }
 
 /// An asynchronous call that has not ended. Dropping it tells the profiler that the call was
-/// abandoned, which makes the profile inexact if the guest can yield for epochs or fuel.
+/// abandoned, which makes the profile inexact if the guest can yield for epochs or fuel. With call
+/// paths, [`Profiler::flush`] the store before its next call.
 #[derive(Debug)]
 #[must_use = "dropping it means that the call was abandoned"]
 pub struct PendingCall<'a> {
     profiler: &'a Profiler,
     store: StoreKey,
     may_pause_anywhere: bool,
+    has_ended: bool,
 }
 
 impl PendingCall<'_> {
@@ -57,7 +59,7 @@ impl PendingCall<'_> {
         store: impl AsContextMut,
         result: wasmtime::Result<R>,
     ) -> wasmtime::Result<R> {
-        self.may_pause_anywhere = false;
+        self.has_ended = true;
         self.profiler.observe(store, result)
     }
 }
@@ -65,8 +67,11 @@ impl PendingCall<'_> {
 impl Drop for PendingCall<'_> {
     fn drop(&mut self) {
         let mut ledger = self.profiler.0.ledger();
-        ledger.stores.entry(self.store).and_modify(|entry| entry.has_run = true);
-        if self.may_pause_anywhere {
+        if let Some(entry) = ledger.stores.get_mut(&self.store) {
+            entry.has_run = true;
+            entry.is_abandoned |= !self.has_ended;
+        }
+        if self.may_pause_anywhere && !self.has_ended {
             ledger.settled.add_unknown_traps("a call was abandoned where the guest yielded");
         }
     }
@@ -150,15 +155,10 @@ impl Profiler {
         let Some(entry) = ledger.stores.get_mut(&StoreKey::of(&store)) else { return result };
         entry.has_run = true;
         if let Err(error) = &result {
-            for instance in &entry.instances {
-                if instance.counters.clear_pending(&mut store).is_err() {
-                    ledger.settled.mark_inexact(
-                        Kind::Value.into(),
-                        "a pending call could not be cleared after a trap",
-                    );
-                }
-            }
-            entry.bad_access = self.0.traps.record(error, &entry.faults, &mut ledger.settled);
+            let find_path = |trap| entry.find_path(&mut store, &self.0.plan, trap);
+            entry.bad_access =
+                self.0.traps.record(error, &entry.faults, &mut ledger.settled, find_path);
+            entry.clear_calls(&mut store, &mut ledger.settled);
         }
         result
     }
@@ -168,7 +168,12 @@ impl Profiler {
     pub fn begin_call(&self, store: impl AsContext) -> PendingCall<'_> {
         let engine = store.as_context().engine().clone();
         let may_pause_anywhere = engine.get_epoch_interruption() || engine.get_consume_fuel();
-        PendingCall { profiler: self, store: StoreKey::of(&store), may_pause_anywhere }
+        let (store, ledger) = (StoreKey::of(&store), &mut *self.0.ledger());
+        if ledger.stores.get(&store).is_some_and(|entry| entry.is_abandoned) {
+            let reason = "a call may have continued the path of one that was abandoned; flush the store in between";
+            ledger.settled.mark_inexact(Kind::Paths.into(), reason);
+        }
+        PendingCall { profiler: self, store, may_pause_anywhere, has_ended: false }
     }
 
     /// Returns the profile of all instances since the last reset.
@@ -180,14 +185,18 @@ impl Profiler {
     ///
     /// Fails if counters are in globals and `store` cannot be called synchronously.
     pub fn snapshot(&self, mut store: impl AsContextMut) -> Result<Profile, Error> {
-        let mut tally = {
-            let mut ledger = self.0.ledger();
-            ledger.flush(&mut store)?;
-            ledger.total(Some(StoreKey::of(&store)))?
-        };
+        let mut ledger = self.0.ledger();
+        ledger.flush(&mut store)?;
+        let mut tally = ledger.total(Some(StoreKey::of(&store)))?;
         if let Some(pause) = self.0.traps.find_pause(&store) {
-            tally.add_trap(&pause);
+            let entry = ledger.stores.get(&StoreKey::of(&store));
+            tally.add_trap(
+                &entry
+                    .into_iter()
+                    .fold(pause, |pause, entry| entry.find_path(&mut store, &self.0.plan, pause)),
+            );
         }
+        drop(ledger);
         Ok(tally.solve()?)
     }
 

@@ -56,7 +56,7 @@ fn each_site_has_the_bytes_that_the_engine_moved() {
     for seed in 0..12 {
         let random = &mut Rng::with_seed(seed);
         let (text, bounds) = generate(random);
-        let kinds = if seed % 3 == 0 { Kind::Bytes.into() } else { Kinds::AVAILABLE };
+        let kinds = if seed % 3 == 0 { Kind::Bytes.into() } else { Kinds::CHEAP };
         let storage = if seed % 2 == 0 { Storage::Globals } else { Storage::Memory };
         let mut guest = Guest::new(&text, &Options::new().kinds(kinds).storage(storage));
         let mut store = Store::new(&engine, ());

@@ -1,8 +1,10 @@
 //! Real programs: their results, their fuel, solved against direct counts, and optimised.
 
 use crate::support::{Folder, Output, misleading_profile};
+use std::collections::HashMap;
 use wasm_tally_bench::{Program, Subject, byte_fuel_config, config, corpus_folder, fuel_config};
 use wasm_tally_instrument::{Kinds, OptimizeOptions, Options, Placement, optimize};
+use wasm_tally_profile::{PathMetric, PathStep};
 
 /// All but yosys, which takes minutes to compile and is left to the benchmark.
 const CORE_MODULES: [&str; 8] =
@@ -65,8 +67,7 @@ fn programs_move_the_bytes_that_fuel_charges_for() {
         let charged =
             Subject::untouched(&byte_fuel_config(config(true), [1, 3, 7]), &wasm).unwrap();
         let counted =
-            Subject::counted(&config(true), &wasm, &Options::new().kinds(Kinds::AVAILABLE))
-                .unwrap();
+            Subject::counted(&config(true), &wasm, &Options::new().kinds(Kinds::CHEAP)).unwrap();
         counted.run(&program).unwrap();
         let profile = counted.profiler.unwrap().snapshot_without_store().unwrap();
         let bytes = profile.bytes().unwrap();
@@ -77,6 +78,39 @@ fn programs_move_the_bytes_that_fuel_charges_for() {
         moved += bytes.copied.min(bytes.filled).min(bytes.grown);
     }
     assert!(moved > 0, "no program does all three");
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn the_paths_of_programs_add_up_to_their_functions_and_none_is_cut() {
+    for name in CORE_MODULES {
+        let program = Program::fetch(name).unwrap();
+        let wasm = std::fs::read(&program.module).unwrap();
+        let subject =
+            Subject::counted(&config(true), &wasm, &Options::new().kinds(Kinds::AVAILABLE))
+                .unwrap();
+        subject.run(&program).unwrap();
+        let profile = subject.profiler.unwrap().snapshot_without_store().unwrap();
+        // The solver makes the sums agree, and says so if it had to.
+        assert_eq!(profile.caveats(), [], "{name}");
+        let mut sums = HashMap::<PathStep, [u64; 2]>::new();
+        let paths = profile.paths().unwrap();
+        for path in paths.iter() {
+            let sum = sums.entry(path.step()).or_default();
+            sum[0] += path.count(PathMetric::Calls).unwrap();
+            sum[1] += path.count(PathMetric::Instructions).unwrap();
+        }
+        for method in profile.methods().filter(|method| method.ran()) {
+            let own = [method.entries(), method.instructions()].map(Option::unwrap);
+            assert_eq!(sums.remove(&PathStep::Function(method.id())), Some(own), "{name}");
+        }
+        assert_eq!(sums, HashMap::new(), "{name}");
+        println!(
+            "{name}: {} paths, {:?} allocations",
+            paths.iter().len(),
+            paths.total(PathMetric::Allocations)
+        );
+    }
 }
 
 #[test]

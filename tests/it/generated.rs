@@ -1,6 +1,8 @@
 //! Compares modules that wasm-smith generates from seeds with their instrumented and optimised forms.
 
-use crate::support::{OPERATORS, count_every_operator, eager, misleading_profile, setting};
+use crate::support::{
+    OPERATORS, ShadowStack, count_every_operator, eager, misleading_profile, path_counts, setting,
+};
 use arbitrary::Unstructured;
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -85,8 +87,7 @@ fn generated_modules_move_the_bytes_that_fuel_charges_for() {
         let wasm = generate(seed);
         let storage = if seed.is_multiple_of(3) { Storage::Globals } else { Storage::Memory };
         let mut original = Run::untouched(&engine, &wasm);
-        let mut counted =
-            Run::counted(&wasm, &Options::new().kinds(Kinds::AVAILABLE).storage(storage));
+        let mut counted = Run::counted(&wasm, &Options::new().kinds(Kinds::CHEAP).storage(storage));
         let size = original.memory_size();
         assert_eq!(counted.exercise(seed), original.exercise(seed), "seed {seed}");
         let Some((before, after)) = size.zip(original.memory_size()) else { continue };
@@ -103,6 +104,25 @@ fn generated_modules_move_the_bytes_that_fuel_charges_for() {
     }
     println!("seeds {seeds:?}: {moving} moved bytes");
     assert!(seeds.count() < 400 || moving > 0, "the generator has become too tame");
+}
+
+#[test]
+fn generated_modules_have_the_paths_of_a_shadow_stack() {
+    let (first, mut deep) = (setting("WASM_TALLY_FIRST_SEED", 0), 0);
+    let seeds = first..first + setting("WASM_TALLY_SEEDS", 400);
+    for seed in seeds.clone() {
+        let (wasm, stack) = (generate(seed), ShadowStack::default());
+        let mut oracle = Run::shadowed(&wasm, &stack);
+        let options = Options::new().kinds(Kinds::AVAILABLE).max_paths(10_000.try_into().unwrap());
+        let mut counted = Run::counted(&wasm, &options);
+        assert_eq!(counted.exercise(seed), oracle.exercise(seed), "seed {seed}");
+        if oracle.instance.is_ok() {
+            assert_eq!(path_counts(&counted.profile()), stack.counts(), "seed {seed}");
+            deep += u64::from(stack.counts().keys().any(|path| path.len() > 1));
+        }
+    }
+    println!("seeds {seeds:?}: {deep} made calls");
+    assert!(seeds.count() < 400 || deep > 20, "the generator has become too tame");
 }
 
 pub fn generate(seed: u64) -> Vec<u8> {
@@ -236,6 +256,7 @@ pub struct Run {
     store: Store<StoreLimits>,
     instance: Result<Instance, String>,
     profiler: Option<Profiler>,
+    stack: ShadowStack,
     calls: u64,
     has_trapped: bool,
 }
@@ -250,6 +271,7 @@ impl Run {
             store,
             instance: instance.map_err(|error| describe(&error)),
             profiler: None,
+            stack: ShadowStack::default(),
             calls: 0,
             has_trapped: false,
         }
@@ -261,7 +283,18 @@ impl Run {
         let instance = profiler
             .instantiate(&mut store, &Linker::new(&ENGINE))
             .map_err(|error| describe(&error));
-        Self { store, instance, profiler: Some(profiler), calls: 0, has_trapped: false }
+        let stack = ShadowStack::default();
+        Self { store, instance, profiler: Some(profiler), stack, calls: 0, has_trapped: false }
+    }
+
+    fn shadowed(wasm: &[u8], stack: &ShadowStack) -> Self {
+        let (mut store, mut linker) = (new_store(&ENGINE), Linker::new(&ENGINE));
+        stack.link(&mut linker);
+        let module = Module::new(&ENGINE, ShadowStack::rewrite(wasm)).unwrap();
+        let instance = stack
+            .around(|| linker.instantiate(&mut store, &module))
+            .map_err(|error| describe(&error));
+        Self { store, instance, profiler: None, stack: stack.clone(), calls: 0, has_trapped: false }
     }
 
     /// Calls each export twice, and returns all that can be seen of the instance.
@@ -291,7 +324,8 @@ impl Run {
                 continue;
             };
             let mut results = vec![Val::I32(0); ty.results().len()];
-            let mut result = function.call(&mut self.store, &args, &mut results);
+            let mut result =
+                self.stack.around(|| function.call(&mut self.store, &args, &mut results));
             if let Some(profiler) = &self.profiler {
                 result = profiler.observe(&mut self.store, result);
             }

@@ -1,5 +1,6 @@
 //! End-to-end tests, through the binary and the public APIs. See `docs/testing.md`.
 
+mod allocations;
 mod annotate;
 mod bad_input;
 mod bytes;
@@ -25,6 +26,9 @@ mod loaders;
 mod lost_work;
 mod method_map;
 mod optimize;
+mod path_oracle;
+mod path_reports;
+mod paths;
 mod report;
 mod run;
 mod samples;

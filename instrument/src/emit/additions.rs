@@ -1,5 +1,6 @@
 //! All that instrumenting appends to a module's index spaces.
 
+use super::path_tree::PathTree;
 use crate::edit::Appendix;
 use std::collections::HashMap;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
@@ -20,6 +21,7 @@ pub(crate) const FIRST_HOOKED_FUNCTION: u32 = 2;
 pub(crate) struct Additions<'a> {
     /// The `i64` global that a host must clear after a trap.
     pub pending: Option<u32>,
+    pub path_tree: Option<PathTree>,
     /// What follows the host's hooks in their table, if there is one.
     hooked_functions: Option<Vec<u32>>,
     module: &'a CoreModule<'a>,
@@ -38,6 +40,7 @@ impl<'a> Additions<'a> {
     pub fn new(module: &'a CoreModule<'a>) -> Self {
         Self {
             pending: None,
+            path_tree: None,
             hooked_functions: None,
             module,
             signatures: HashMap::new(),
@@ -75,7 +78,12 @@ impl<'a> Additions<'a> {
         let ty = self.signature(&FuncType::new(params.iter().copied(), results.iter().copied()));
         self.functions.function(ty);
         self.code.function(body);
-        self.module.function_types.len() as u32 + self.functions.len() - 1
+        self.function_count() - 1
+    }
+
+    /// Returns the number of functions so far, the module's own included.
+    pub fn function_count(&self) -> u32 {
+        self.module.function_types.len() as u32 + self.functions.len()
     }
 
     pub fn finish(mut self) -> Appendix {

@@ -41,7 +41,7 @@ impl Cells {
     ) -> Result<Self, Error> {
         const PAGE_SIZE: u64 = 1 << 16;
         const MAX_GLOBALS: u64 = 1_000_000;
-        const OTHER_GLOBALS: u64 = 8;
+        const OTHER_GLOBALS: u64 = 9;
         if storage != Storage::Globals {
             let pages = (u64::from(layout.cells()) << CELL_SIZE_LOG2).div_ceil(PAGE_SIZE);
             return Ok(Self::Memory { memory: additions.memory(pages) });
@@ -77,6 +77,25 @@ impl Cells {
             Self::Globals { first, .. } => {
                 value(code.global_get(first + cell));
                 code.i64_add().global_set(first + cell)
+            }
+        };
+    }
+
+    /// Sets a cell to the `i64` that `value` pushes.
+    pub fn set(
+        self,
+        code: &mut InstructionSink<'_>,
+        cell: u32,
+        value: impl FnOnce(&mut InstructionSink<'_>),
+    ) {
+        match self {
+            Self::Memory { memory } => {
+                value(code.i32_const(0));
+                code.i64_store(cell_in(memory, cell))
+            }
+            Self::Globals { first, .. } => {
+                value(code);
+                code.global_set(first + cell)
             }
         };
     }

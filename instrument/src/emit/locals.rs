@@ -1,6 +1,7 @@
 //! Temporary variables for probes.
 
 use super::additions::Additions;
+use super::records::PathFrame;
 use crate::edit::BodyEditor;
 use wasm_encoder::{Encode, InstructionSink, ValType};
 use wasmparser::FunctionBody;
@@ -43,12 +44,16 @@ pub(crate) struct Locals {
     count: u32,
     groups: Vec<(u32, ValType)>,
     needs_words: bool,
+    /// Whether the function's loops nest too deeply for inline arithmetic.
+    pub has_deep_loops: bool,
+    /// Those of the call paths' probe, which later probes add to as well.
+    pub frame: Option<PathFrame>,
 }
 
 impl Locals {
     /// Begins with the function's own `count` parameters and locals.
-    pub fn new(count: u32) -> Self {
-        Self { count, groups: Vec::new(), needs_words: false }
+    pub fn new(count: u32, has_deep_loops: bool) -> Self {
+        Self { count, groups: Vec::new(), needs_words: false, has_deep_loops, frame: None }
     }
 
     /// Adds two globals to stand in for words, if a function with `count` locals may need them.

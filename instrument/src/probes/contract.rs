@@ -1,7 +1,8 @@
 //! What a kind of probe implements, and what it is given.
 
+use crate::allocator::Allocators;
 use crate::edit::BodyEditor;
-use crate::emit::{Additions, Cells, Incrementer, Locals, Variable};
+use crate::emit::{Additions, Cells, Incrementer, Locals, PathFrame, Variable};
 use crate::error::Error;
 use crate::options::Options;
 use std::ops::Range;
@@ -22,6 +23,11 @@ pub(crate) trait Probe: Sync {
     /// Tells whether it has code for an edge of a function that it has surveyed. The second pass
     /// asks again, and must get the same answer.
     fn is_on_edge(&self, _function: &Function<'_>, _edge: usize) -> bool {
+        false
+    }
+
+    /// Tells whether most of its cells stay unused. They then come last, where hosts need not read them.
+    fn is_sparse(&self) -> bool {
         false
     }
 
@@ -80,6 +86,9 @@ pub(crate) trait FunctionProbe {
 
     /// After the watched operator that takes up `span`, if it did not trap.
     fn after_operator(&mut self, _writer: &mut Writer<'_>, _span: Range<usize>) {}
+
+    /// Before the `end` of the body, at `at`, even if that cannot be reached.
+    fn at_end(&mut self, _writer: &mut Writer<'_>, _at: usize) {}
 }
 
 /// The core module that is being instrumented.
@@ -91,6 +100,10 @@ pub(crate) struct Module<'a> {
     pub guide: Option<&'a SavedProfile>,
     /// Where its cells go, which may not be what the options ask for.
     pub storage: Storage,
+    /// Its allocators, if allocations are counted.
+    pub allocators: &'a Allocators,
+    /// Whether it is in a component whose tasks can be suspended inside an import.
+    pub is_concurrent: bool,
 }
 
 /// One of its functions.
@@ -110,6 +123,8 @@ pub(crate) struct Writer<'a> {
     pub incrementer: Incrementer,
     /// Two `i32`s, for a probe that [has asked](Locals::use_words). They do not last past a call.
     pub words: [Variable; 2],
+    /// The frame's place among the call paths, if they are counted.
+    pub frame: Option<PathFrame>,
 }
 
 /// What a survey found in each function.

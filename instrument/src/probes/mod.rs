@@ -1,8 +1,10 @@
 //! The kinds of probe, a folder each, behind the one interface in [`contract`].
 
+mod allocations;
 mod bytes;
 mod contract;
 mod edges;
+mod paths;
 mod thresholds;
 mod values;
 
@@ -10,11 +12,12 @@ pub(crate) use contract::{Function, FunctionProbe, Module, Probe, Watched, Write
 
 use wasmparser::Operator;
 
-/// Returns the probes that the options ask for. Their regions, and their code at any one place, are
-/// in this order.
+/// Returns the probes that the options ask for. Their code at any one place is in this order.
 pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
     let probes = [
         edges::probe(module),
+        paths::probe(module),
+        allocations::probe(module),
         thresholds::probe(module),
         values::probe(module),
         bytes::probe(module),
@@ -26,5 +29,5 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
 /// method of [`Probe`].
 #[inline]
 pub(crate) fn is_watched(operator: &Operator<'_>) -> bool {
-    values::watches(operator) || bytes::watches(operator)
+    values::watches(operator) || bytes::watches(operator) || allocations::watches(operator)
 }

@@ -37,6 +37,9 @@ fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: 
     if let Some(pending) = additions.pending {
         additions.export(exports::PENDING, ExportKind::Global, pending);
     }
+    if let Some(tree) = additions.path_tree {
+        additions.export(exports::PATH, ExportKind::Global, tree.current);
+    }
     let id = additions.global(wasm_encoder::ValType::I64, false, &ConstExpr::i64_const(id));
     additions.export(exports::ID, ExportKind::Global, id);
     let length = additions.global(wasm_encoder::ValType::I32, false, &ConstExpr::i32_const(length));
@@ -44,7 +47,8 @@ fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: 
 }
 
 fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length: i32) {
-    let (hooks, pending) = (additions.hooks(), additions.pending);
+    let (hooks, pending, path) =
+        (additions.hooks(), additions.pending, additions.path_tree.map(|tree| tree.current));
     let mut export = |name,
                       params: &[ValType],
                       results: &[ValType],
@@ -66,6 +70,11 @@ fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length
     if let Some(pending) = pending {
         export(exports::CLEAR_PENDING, &[], &[], &|code| {
             code.i64_const(0).global_set(pending);
+        });
+    }
+    if let Some(path) = path {
+        export(exports::SWAP_PATH, &[I32], &[I32], &|code| {
+            code.global_get(path).local_get(0).global_set(path);
         });
     }
     export(exports::IDENTIFY, &[], &[I64], &|code| _ = code.i64_const(id));

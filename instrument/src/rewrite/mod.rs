@@ -10,8 +10,10 @@ mod landings;
 mod module;
 mod survey;
 
-use crate::{Error, Options, edit, matching, validate};
+use crate::allocator::Allocators;
+use crate::{Error, Kind, Options, edit, matching, validate};
 use wasm_tally_module::{Binary, ModuleIndex, to_binary};
+use wasm_tally_plan::parts::allocations::{Allocations, NO_ALLOCATOR};
 use wasm_tally_plan::sha256;
 use wasm_tally_profile::Source;
 
@@ -60,7 +62,13 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
     let source = Source::new(sha256, options.source_path.clone());
     let count = binary.modules.len() as u32;
     let mut warnings = Vec::new();
-    let mut rewritten = Vec::new();
+    let mut allocators = Vec::new();
+    if options.kinds.contains(Kind::Allocations) {
+        let modules = binary.modules.iter().zip(outlines.iter().map(|outline| &outline.types));
+        allocators = Allocators::find(modules, &options.symbols, &options.allocators)?;
+    }
+    allocators.resize_with(binary.modules.len(), Allocators::default);
+    let (mut rewritten, mut sees_allocations) = (Vec::new(), false);
     for ((number, module), outline) in (0..).zip(&binary.modules).zip(outlines) {
         let job = module::Job {
             module,
@@ -68,10 +76,17 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
             guide: guide.as_ref(),
             source: &source,
             position: (ModuleIndex(number), count),
+            allocators: &allocators[number as usize],
+            is_concurrent: binary.is_concurrent,
         };
-        rewritten.push(job.rewrite(outline, &mut warnings)?);
+        let (wasm, parts) = job.rewrite(outline, &mut warnings)?;
+        sees_allocations |= parts.get::<Allocations>().is_some_and(|part| !part.is_blind());
+        rewritten.push(wasm);
     }
     let wasm = edit::replace_modules(&file, &mut rewritten.into_iter())?;
+    if options.kinds.contains(Kind::Allocations) && !sees_allocations {
+        warnings.push(NO_ALLOCATOR.to_owned());
+    }
     check_limits(&wasm)?;
     Ok(Instrumented { wasm, warnings })
 }

@@ -3,6 +3,7 @@
 use super::body::{self, Context};
 use super::exports;
 use super::survey::{Survey, survey};
+use crate::allocator::Allocators;
 use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_custom_section};
 use crate::emit::{Additions, Cells, Incrementer, Locals, MAX_MEMORIES};
 use crate::matching::names_of;
@@ -23,14 +24,30 @@ pub(super) struct Job<'a> {
     pub source: &'a Source,
     /// Which of how many it is.
     pub position: (ModuleIndex, u32),
+    pub allocators: &'a Allocators,
+    pub is_concurrent: bool,
 }
 
 impl Job<'_> {
-    pub fn rewrite(&self, outline: Outline, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
-        let Self { module, options, guide, position: (index, _), .. } = *self;
+    pub fn rewrite(
+        &self,
+        outline: Outline,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Vec<u8>, Parts), Error> {
+        let Self {
+            module, options, guide, position: (index, _), allocators, is_concurrent, ..
+        } = *self;
         let storage = self.storage(warnings);
-        let subject =
-            probes::Module { core: module, index, types: &outline.types, options, guide, storage };
+        let subject = probes::Module {
+            core: module,
+            index,
+            types: &outline.types,
+            options,
+            guide,
+            storage,
+            allocators,
+            is_concurrent,
+        };
         let mut probes = probes::enabled(&subject);
         let mut surveys: Vec<Survey> = (outline.functions.into_par_iter().enumerate())
             .map_init(Default::default, |allocations, (position, function)| {
@@ -39,7 +56,9 @@ impl Job<'_> {
             .collect::<Result<_, _>>()?;
 
         let mut layout = Layout::default();
-        probes.iter_mut().try_for_each(|probe| probe.lay_out(&mut layout))?;
+        let (sparse, dense): (Vec<_>, Vec<_>) =
+            probes.iter_mut().partition(|probe| probe.is_sparse());
+        dense.into_iter().chain(sparse).try_for_each(|probe| probe.lay_out(&mut layout))?;
         let mut additions = Additions::new(module);
         let cells = Cells::append(&mut additions, &layout, storage)?;
         probes.iter_mut().for_each(|probe| probe.append(&mut additions, cells));
@@ -80,7 +99,7 @@ impl Job<'_> {
         warnings.extend(
             plan.indexed_functions().filter_map(|(index, function)| function.warning(index)),
         );
-        Ok(writer.finish_with(PLAN_SECTION, |bytes| plan.encode_onto(bytes)))
+        Ok((writer.finish_with(PLAN_SECTION, |bytes| plan.encode_onto(bytes)), plan.parts))
     }
 
     fn storage(&self, warnings: &mut Vec<String>) -> Storage {

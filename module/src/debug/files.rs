@@ -83,7 +83,9 @@ impl DebugFiles {
     }
 
     fn follow_sections(&mut self, folder: &Path) {
-        let Ok(Binary { modules, is_component: false }) = Binary::parse(&self.wasm) else { return };
+        let Ok(Binary { modules, is_component: false, .. }) = Binary::parse(&self.wasm) else {
+            return;
+        };
         let sections =
             ["sourceMappingURL", "external_debug_info"].map(|name| modules[0].custom_section(name));
         for link in sections

@@ -1,5 +1,6 @@
 //! Counters of the bytes that bulk operations move, and that memories grow by.
 
+use super::paths::Field;
 use crate::layout::Numbering;
 use crate::part::Part;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,16 @@ impl ByteOperation {
             Self::Copied => "copied",
             Self::Filled => "filled",
             Self::Grown => "grown",
+        }
+    }
+
+    /// Returns where a call path counts such bytes.
+    #[doc(hidden)]
+    pub fn field(self) -> Field {
+        match self {
+            Self::Copied => Field::Copied,
+            Self::Filled => Field::Filled,
+            Self::Grown => Field::Grown,
         }
     }
 }

@@ -64,6 +64,11 @@ impl Edges {
         Self { placement, has_direct_hotness, counters, functions }
     }
 
+    /// Returns the arcs that have a counter in the `position`-th defined function.
+    pub fn counted(&self, position: usize) -> &CountedArcs {
+        &self.functions[position]
+    }
+
     /// Returns the counters of the `position`-th defined function, whose flow graph is `graph`.
     ///
     /// # Errors

@@ -1,7 +1,9 @@
 //! The part of each kind of probe.
 
+pub mod allocations;
 pub mod bytes;
 pub mod edges;
+pub mod paths;
 pub mod thresholds;
 pub mod values;
 
@@ -15,4 +17,6 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<thresholds::Thresholds>,
     Parts::load::<values::Values>,
     Parts::load::<bytes::Bytes>,
+    Parts::load::<paths::Paths>,
+    Parts::load::<allocations::Allocations>,
 ];

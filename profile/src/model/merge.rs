@@ -1,7 +1,7 @@
 //! Adds profiles up. Every step is commutative and associative, so their order does not matter.
 
 use super::{CallSite, MethodProfile, Profile};
-use crate::{Error, Kind, Kinds};
+use crate::{Error, Kind, Kinds, PathMetric};
 use std::num::NonZeroU64;
 
 impl Profile {
@@ -37,6 +37,8 @@ impl Profile {
 
         self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
         self.keep_only(other.kinds());
+        self.0.paths.iter_mut().zip(other.paths()).for_each(|(sum, paths)| sum.merge(paths));
+        self.0.heap.iter_mut().zip(other.heap()).for_each(|(sum, heap)| sum.merge(heap));
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
         other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));
         other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
@@ -51,6 +53,7 @@ impl Profile {
             counts.scale(weight.get());
         }
         self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
+        self.0.paths.iter_mut().for_each(|paths| paths.scale(weight.get()));
         self.0.runs.values_mut().for_each(|runs| *runs = runs.saturating_mul(weight.get()));
         self.mark_saturation();
     }
@@ -58,6 +61,8 @@ impl Profile {
     fn keep_only(&mut self, kinds: Kinds) {
         self.0.kinds = self.kinds().intersection(kinds);
         let kinds = self.kinds();
+        self.0.paths.take_if(|_| !kinds.contains(Kind::Paths));
+        self.0.heap.take_if(|_| !kinds.contains(Kind::Allocations));
         for method in self.methods_mut() {
             method.kinds = method.kinds.intersection(kinds);
             method.counts.iter_mut().for_each(|counts| counts.keep_only(kinds));
@@ -79,6 +84,10 @@ impl Profile {
         }
         if self.bytes().is_some_and(|bytes| bytes.total() == u64::MAX) {
             self.mark_inexact(Kind::Bytes.into(), REASON);
+        }
+        let total = |metric| self.paths()?.total(metric);
+        if [PathMetric::Allocations, PathMetric::Allocated].map(total).contains(&Some(u64::MAX)) {
+            self.mark_inexact(Kind::Allocations.into(), REASON);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The profile of a whole file.
 
 use super::{ByteCounts, Endings, MethodProfile, Run, total};
-use crate::{FunctionIndex, Kind, Kinds, ModuleIndex, Samples, Source};
+use crate::{CallPaths, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Samples, Source};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,9 +14,11 @@ pub struct Profile(pub(crate) StoredProfile);
 
 impl PartialEq for Profile {
     fn eq(&self, Self(other): &Self) -> bool {
-        let StoredProfile { source, kinds, caveats, modules, samples, runs: _ } = &self.0;
+        let StoredProfile { source, kinds, caveats, modules, samples, paths, heap, runs: _ } =
+            &self.0;
         (source, kinds, caveats, modules, samples)
             == (&other.source, &other.kinds, &other.caveats, &other.modules, &other.samples)
+            && (paths, heap) == (&other.paths, &other.heap)
     }
 }
 
@@ -29,6 +31,10 @@ pub(crate) struct StoredProfile {
     pub modules: Vec<ModuleProfile>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Samples>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paths: Option<CallPaths>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heap: Option<Heap>,
     /// Each with its weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub runs: BTreeMap<Run, u64>,
@@ -75,6 +81,12 @@ impl fmt::Display for Caveat {
 impl Profile {
     /// Checks what a file holds, and tells each method what the file says only once.
     pub(crate) fn from_stored(mut stored: StoredProfile) -> Result<Self, &'static str> {
+        let has = |kind| stored.kinds.contains(kind);
+        if (has(Kind::Paths), has(Kind::Allocations))
+            != (stored.paths.is_some(), stored.heap.is_some())
+        {
+            return Err("its call paths are not of the kinds that were collected");
+        }
         for (number, module) in (0..).zip(&mut stored.modules) {
             for (index, method) in (module.imports.len() as u32..).zip(&mut module.functions) {
                 method.adopt(ModuleIndex(number), FunctionIndex(index), stored.kinds)?;
@@ -111,6 +123,8 @@ impl Profile {
 
     /// Marks those of `kinds` that were collected as not exact.
     pub fn mark_inexact(&mut self, kinds: Kinds, reason: impl Into<String>) {
+        // A path's instructions are counted along with the edges.
+        let kinds = if kinds.contains(Kind::Edge) { kinds.with(Kind::Paths) } else { kinds };
         let caveat = Caveat { kinds: kinds.intersection(self.kinds()), reason: reason.into() };
         if !caveat.kinds.is_empty()
             && let Err(position) = self.0.caveats.binary_search(&caveat)
@@ -142,6 +156,16 @@ impl Profile {
             *sum = sum.saturating_add(weight);
         }
         (!endings.is_empty()).then_some(Endings(endings))
+    }
+
+    /// Returns the call paths, if they were collected.
+    pub fn paths(&self) -> Option<&CallPaths> {
+        self.0.paths.as_ref()
+    }
+
+    /// Returns what is known of the allocators, if allocations were collected.
+    pub fn heap(&self) -> Option<&Heap> {
+        self.0.heap.as_ref()
     }
 
     /// Returns what a sampler saw, if one ran.

@@ -6,6 +6,7 @@ mod edges;
 mod entries;
 mod flow;
 mod function;
+pub(crate) mod paths;
 mod sums;
 mod values;
 
@@ -39,7 +40,7 @@ pub(crate) fn method(
     let method = MethodProfile {
         module: module.position.0,
         index,
-        kinds: Kinds::NONE,
+        kinds: if plan.left_alone.is_some() { Kinds::NONE } else { module.kinds },
         name: plan.name.clone(),
         body: plan.body,
         checksum: plan.checksum,

@@ -1,8 +1,10 @@
 //! The cells of all instances of one core module, added up.
 
+use super::paths::PathSums;
 use crate::model::Cut;
 use crate::{FunctionIndex, Offset};
 use std::collections::BTreeMap;
+use wasm_tally_plan::parts::paths::Paths;
 use wasm_tally_plan::parts::values::Values;
 use wasm_tally_plan::{Layout, ModulePlan};
 
@@ -29,6 +31,7 @@ pub(crate) struct ModuleSums {
     pub stops: BTreeMap<FunctionIndex, BTreeMap<Stop, u64>>,
     /// The cell at [`Layout::UNCONFIRMED`].
     pub unconfirmed: u64,
+    pub paths: PathSums,
 }
 
 impl ModuleSums {
@@ -50,6 +53,7 @@ impl ModuleSums {
         {
             add(self.rows.entry((site, key)).or_default(), count);
         }
+        plan.parts.get::<Paths>().inspect(|part| self.paths.add_cells(plan, part, cells, sign));
     }
 
     pub fn add_stop(&mut self, function: FunctionIndex, stop: Stop, count: u64) {

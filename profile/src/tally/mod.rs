@@ -2,11 +2,12 @@
 
 mod stops;
 mod trap;
+mod trap_path;
 
 pub use trap::{Frame, Trap, TrapCause};
 
 use crate::model::{ModuleProfile, StoredProfile};
-use crate::solve::{self, ADD, ModuleSums, SUBTRACT};
+use crate::solve::{self, ADD, ModuleSums, SUBTRACT, Stop};
 use crate::{
     Caveat, Error, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile, Run,
 };
@@ -45,7 +46,8 @@ impl Tally {
         &self.plan
     }
 
-    /// Adds the cells of one instance of `module`.
+    /// Adds the cells of one instance of `module`. With call paths, those past its
+    /// [extent](crate::exports::EXTENT) may be left out.
     ///
     /// # Errors
     ///
@@ -66,7 +68,8 @@ impl Tally {
     fn add_cells(&mut self, module: ModuleIndex, cells: &[u64], sign: u64) -> Result<(), Error> {
         let plan = (self.plan.module(module))
             .ok_or_else(|| Error::ForeignCounters(format!("there is no core module {module}")))?;
-        if cells.len() != plan.cells as usize {
+        let used = plan.used_cells(|cell| cells.get(cell as usize).copied().unwrap_or(0));
+        if !(used as usize..=plan.cells as usize).contains(&cells.len()) {
             let fault = format!("{} cells, where {} are expected", cells.len(), plan.cells);
             return Err(Error::ForeignCounters(fault));
         }
@@ -90,7 +93,11 @@ impl Tally {
         match stops::find(&self.plan, trap) {
             Ok(None) => {}
             Ok(Some((frame, stop))) => {
-                self.modules[frame.module.as_usize()].add_stop(frame.function, stop, count);
+                let sums = &mut self.modules[frame.module.as_usize()];
+                sums.add_stop(frame.function, stop, count);
+                if let Stop::Cut(cut) = stop {
+                    trap_path::correct(&self.plan, &mut sums.paths, trap, frame, cut, count);
+                }
             }
             Err(stops::Doubt::Position) => {
                 self.add_unknown_traps("the place of a trap is not known")
@@ -102,9 +109,9 @@ impl Tally {
 
     /// Corrects for a thread that was stopped in `frame`. Only at an atomic wait is it certain
     /// how much of the block has run: elsewhere an engine stops at checks of its own.
-    pub(crate) fn add_interruption(&mut self, frame: Frame) {
+    pub(crate) fn add_interruption(&mut self, frame: Frame, place: impl FnOnce(Trap) -> Trap) {
         if stops::is_at_wait(&self.plan, frame) {
-            self.add_trap(&Trap::new(TrapCause::Host, vec![frame]));
+            self.add_trap(&place(Trap::new(TrapCause::Host, vec![frame])));
         } else {
             self.mark_inexact(Kinds::AVAILABLE, Caveat::INTERRUPTED);
         }
@@ -164,17 +171,28 @@ impl Tally {
             modules.push(ModuleProfile { imports: plan.imports.clone(), functions });
         }
 
+        let path_sums: Vec<_> = self.modules.iter().map(|sums| &sums.paths).collect();
+        let solve::paths::Solved { paths, heap, has_guessed, doubts } =
+            solve::paths::solve(&self.plan, &path_sums, &modules);
         let stored = StoredProfile {
             source: self.plan.source().clone(),
             kinds: self.plan.kinds(),
             caveats: Vec::new(),
             modules,
             samples: None,
+            paths,
+            heap,
             runs: BTreeMap::new(),
         };
         let mut profile =
             Profile::from_stored(stored).map_err(|fault| Error::DamagedPlan(fault.to_owned()))?;
         self.explain(&mut profile, is_balanced);
+        if has_guessed && profile.caveats().iter().all(|caveat| !caveat.kinds.contains(Kind::Paths))
+        {
+            let reason = "the host did not say which path a trap was on, so a few instructions may be on another path of that function";
+            profile.mark_inexact(Kind::Paths.into(), reason);
+        }
+        doubts.into_iter().for_each(|doubt| profile.mark_inexact(Kind::Allocations.into(), doubt));
         self.runs.iter().for_each(|run| profile.add_run(run.clone()));
         Ok(profile)
     }

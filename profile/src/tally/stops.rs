@@ -10,6 +10,8 @@ use crate::{Kind, Offset, Plan};
 use wasm_tally_module::internal::{Access, is_counted};
 use wasm_tally_module::{Block, Terminator};
 use wasm_tally_plan::Place;
+use wasm_tally_plan::parts::allocations::Allocations;
+use wasm_tally_plan::parts::paths::Paths;
 use wasm_tally_plan::parts::values::Values;
 use wasmparser::Operator;
 
@@ -41,9 +43,21 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
         .count();
     let Some(&frame) = trap.frames.get(helpers) else { return Ok(None) };
 
-    let is_arriving = trap.frames[..helpers].last().is_some_and(|helper| {
-        Some(helper.function) == values_of(helper).and_then(|values| values.arrive)
-    });
+    let helper = trap.frames[..helpers].last().map(|helper| helper.function);
+    let parts = &module_of(&frame).parts;
+    let (paths, allocations) = (parts.get::<Paths>(), parts.get::<Allocations>());
+    let before_body =
+        [values_of(&frame).and_then(|values| values.arrive), paths.map(|paths| paths.enter())];
+    let is_arriving = helper.is_some() && before_body.contains(&helper);
+    // The other helpers of paths may be called between blocks, or after the last.
+    let between_blocks = [paths.map(|part| &part.helpers), allocations.map(|part| &part.helpers)];
+    if !is_arriving
+        && helper.is_some_and(|helper| {
+            between_blocks.into_iter().flatten().any(|all| all.contains(&helper.0))
+        })
+    {
+        return Err(Doubt::Position);
+    }
     // Some engines check the stack in loops too, and then the body has begun.
     let first_operator =
         plan.body(frame.module, frame.function).and_then(|body| body.get_operators_reader().ok());

@@ -2,6 +2,7 @@
 
 use crate::{FunctionIndex, InstrumentedOffset, ModuleIndex};
 use serde::{Deserialize, Serialize};
+use wasm_tally_plan::parts::paths::Step;
 
 /// A call into wasm that ended early, as its engine reported it.
 ///
@@ -15,6 +16,8 @@ pub struct Trap {
     /// The innermost frames, innermost first, up to the first that is not of an instrumented
     /// module. [`Trap::FRAMES`] are enough.
     pub frames: Vec<Frame>,
+    /// The call path of the frame that trapped, outermost first, if that is known.
+    pub(super) path: Option<Vec<Step>>,
 }
 
 impl Trap {
@@ -23,7 +26,7 @@ impl Trap {
 
     /// Describes a trap.
     pub fn new(cause: TrapCause, frames: Vec<Frame>) -> Self {
-        Self { cause, frames }
+        Self { cause, frames, path: None }
     }
 }
 

@@ -1,16 +1,20 @@
 //! Compares two profiles, function by function.
 
+mod change;
 mod matching;
+mod paths;
 mod text;
 
 use crate::json::{Ended, endings};
 use crate::timing::{Consumer, Timing};
 use crate::{Error, Terminal};
+use change::Change;
+use paths::PathChange;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use wasm_tally_profile::{ByteCounts, Kinds, Profile, Samples};
+use wasm_tally_profile::{ByteCounts, Kinds, PathMetric, Profile, Samples};
 
 /// What costs more or less between two runs or two builds. Functions are matched by name.
 pub struct Diff<'a> {
@@ -19,10 +23,21 @@ pub struct Diff<'a> {
     totals: Changes,
     /// Those that ran in either profile, the largest change first.
     functions: Vec<Function>,
+    /// For each of [`ON_PATHS`] that both have, its totals and the paths that changed.
+    paths: Vec<(PathMetric, Change, Vec<PathChange>)>,
     top: Option<usize>,
     filter: String,
     terminal: Terminal,
 }
+
+/// What call paths are compared by.
+const ON_PATHS: [PathMetric; 5] = [
+    PathMetric::Instructions,
+    PathMetric::Copied,
+    PathMetric::Allocations,
+    PathMetric::Allocated,
+    PathMetric::Live,
+];
 
 /// What functions are compared by: the first of these that both profiles have.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -32,12 +47,6 @@ enum Measure {
     Entries,
     Time,
     Bytes,
-}
-
-#[derive(Clone, Copy, Default, Serialize)]
-struct Change {
-    old: u64,
-    new: u64,
 }
 
 /// A measure that either profile lacks is `None`.
@@ -132,8 +141,14 @@ impl<'a> Diff<'a> {
         functions.sort_by_key(|function| {
             Reverse(function.changes.of(measure).map(|change| change.old.abs_diff(change.new)))
         });
+        let compare_paths = |metric| {
+            let total =
+                Change { old: old.paths()?.total(metric)?, new: new.paths()?.total(metric)? };
+            Some((metric, total, paths::compare([old, new], metric, is_one_build)?))
+        };
+        let paths = ON_PATHS.into_iter().filter_map(compare_paths).collect();
         let (top, filter, terminal) = Default::default();
-        Ok(Self { profiles: [old, new], measure, totals, functions, top, filter, terminal })
+        Ok(Self { profiles: [old, new], measure, totals, functions, paths, top, filter, terminal })
     }
 
     /// Shows at most `rows` rows in each list.
@@ -182,6 +197,12 @@ impl<'a> Diff<'a> {
             overlap: Option<f64>,
             totals: Changes,
             functions: Vec<&'a Function>,
+            paths: Option<BTreeMap<&'static str, Paths<'a>>>,
+        }
+        #[derive(Serialize)]
+        struct Paths<'a> {
+            total: Change,
+            changes: Vec<&'a PathChange>,
         }
         #[derive(Serialize)]
         struct Sides<T> {
@@ -189,6 +210,10 @@ impl<'a> Diff<'a> {
             new: T,
         }
         let [old, new] = self.profiles.map(endings);
+        let paths = self.paths.iter().map(|(metric, total, rows)| {
+            let changes = self.listed_paths(rows).take(self.top.unwrap_or(usize::MAX)).collect();
+            (metric.name(), Paths { total: *total, changes })
+        });
         let document = Document {
             endings: Sides { old, new },
             exact: self.profiles.iter().all(|profile| profile.is_exact()),
@@ -197,9 +222,15 @@ impl<'a> Diff<'a> {
             overlap: self.overlap(),
             totals: self.totals,
             functions: self.listed().take(self.top.unwrap_or(usize::MAX)).collect(),
+            paths: (!self.paths.is_empty()).then(|| paths.collect()),
         };
         serde_json::to_writer_pretty(&mut *out, &document)?;
         writeln!(out)
+    }
+
+    fn listed_paths<'p>(&self, rows: &'p [PathChange]) -> impl Iterator<Item = &'p PathChange> {
+        rows.iter()
+            .filter(|row| row.path.iter().any(|name| name.to_lowercase().contains(&self.filter)))
     }
 
     fn listed(&self) -> impl Iterator<Item = &Function> {

@@ -1,6 +1,7 @@
 //! A comparison as text.
 
-use super::{Change, Diff, Measure};
+use super::{Change, Diff, Measure, PathChange};
+use crate::inclusive::describe_cuts;
 use crate::numbers::{decimal, duration, grouped, percent};
 use crate::report::file_name;
 use crate::table::{Section, Table};
@@ -8,7 +9,7 @@ use crate::terminal::style;
 use std::cmp::{Ordering, Reverse};
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::Profile;
+use wasm_tally_profile::{PathMetric, Profile};
 
 impl Diff<'_> {
     /// Writes the totals, the overlap, and the functions that changed most in each direction.
@@ -27,6 +28,9 @@ impl Diff<'_> {
                     "  {side}: {}",
                     self.terminal.paint(style, &Printable(&endings.to_string()).to_string())
                 )?;
+            }
+            if let Some(cuts) = describe_cuts(profile) {
+                writeln!(out, "  {side}: {cuts}")?;
             }
             for caveat in profile.caveats() {
                 let warning = self.terminal.paint(style::BAD, "NOT EXACT");
@@ -51,6 +55,13 @@ impl Diff<'_> {
         {
             totals.add(cells(change, Measure::Bytes).into_iter().chain([name.to_owned()]));
         }
+        for &(metric, change, _) in
+            self.paths.iter().filter(|each| each.0 >= PathMetric::Allocations)
+        {
+            totals.add(
+                cells(change, Measure::Bytes).into_iter().chain([path_noun(metric).to_owned()]),
+            );
+        }
         totals.write(out, self.terminal)?;
         let [old, new] = self.profiles.map(Profile::kinds);
         if old != new {
@@ -67,6 +78,34 @@ impl Diff<'_> {
         }
         if self.measure != Measure::Bytes {
             self.write_movers(out, Measure::Bytes, ["More bytes", "Fewer bytes"])?;
+        }
+        self.paths.iter().try_for_each(|(metric, _, rows)| self.write_paths(out, *metric, rows))
+    }
+
+    fn write_paths(
+        &self,
+        out: &mut dyn Write,
+        metric: PathMetric,
+        rows: &[PathChange],
+    ) -> io::Result<()> {
+        let note =
+            format!("{}, with the callees that changed too little for a row", path_noun(metric));
+        for (title, direction) in
+            [("Paths that cost more", Ordering::Greater), ("Paths that cost less", Ordering::Less)]
+        {
+            let moved: Vec<_> = self
+                .listed_paths(rows)
+                .filter(|row| row.change.new.cmp(&row.change.old) == direction)
+                .collect();
+            let mut table = Table::new(["old", "new", "change", "", "path"]);
+            for row in moved.iter().take(self.top.unwrap_or(usize::MAX)) {
+                table.add_path(cells(row.change, Measure::Instructions), row.path.clone());
+            }
+            Section { title, note: &note, rows: moved.len(), top: self.top }.write(
+                out,
+                self.terminal,
+                &table,
+            )?;
         }
         Ok(())
     }
@@ -113,6 +152,15 @@ fn noun(measure: Measure) -> &'static str {
         Measure::Entries => "entries",
         Measure::Time => "sampled time",
         Measure::Bytes => "bytes",
+    }
+}
+
+fn path_noun(metric: PathMetric) -> &'static str {
+    match metric {
+        PathMetric::Copied => "bytes copied",
+        PathMetric::Allocated => "bytes allocated",
+        PathMetric::Live => "bytes live",
+        other => other.name(),
     }
 }
 

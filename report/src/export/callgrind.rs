@@ -1,14 +1,15 @@
 //! Callgrind's format, for KCachegrind and `callgrind_annotate`.
 
 use super::{Names, Numbering};
+use crate::inclusive::describe_cuts;
 use crate::metrics::Metric;
-use crate::stacks::apportion;
+use crate::stacks::{add_up, apportion};
 use crate::timing::Consumer;
 use crate::{Error, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{Offset, Samples};
+use wasm_tally_profile::{CallPaths, Offset, PathMetric, Samples};
 
 /// What the format calls a file that is not known.
 const UNKNOWN_FILE: &str = "???";
@@ -34,7 +35,7 @@ impl Report<'_> {
     pub fn write_callgrind(&self, out: &mut dyn Write) -> Result<(), Error> {
         let mut metrics = Metric::some_in(self.profile)?;
         // Viewers sort by the first event.
-        metrics.sort_by_key(|&metric| !metric.is_estimated());
+        metrics.sort_by_key(|&metric| metric.counted().is_none());
         let functions = self.spending(&metrics);
         let mut totals = Costs::new();
         for costs in functions.values().flat_map(|spending| spending.own.values()) {
@@ -61,8 +62,15 @@ impl Report<'_> {
         let events: Vec<String> = metrics.iter().map(|&metric| event_name(metric)).collect();
         for (event, &metric) in events.iter().zip(metrics) {
             let how = match metric {
-                Metric::Counted(_) => "self costs are exact, inclusive ones are estimated",
-                Metric::Sampled(_) => "sampled; its division among one caller's sites is estimated",
+                Metric::Estimated(_) => {
+                    "self costs are exact, inclusive ones are estimated; --paths makes them exact"
+                }
+                Metric::Exact(_) => {
+                    "exact; a caller's sites of one callee share its cost by their calls"
+                }
+                Metric::Sampled(_) => {
+                    "sampled; a caller's sites of one callee share its cost by their calls"
+                }
             };
             writeln!(out, "desc: {event}: {how}")?;
         }
@@ -74,6 +82,9 @@ impl Report<'_> {
         }
         if let Some(shortening) = self.profile.samples().and_then(Samples::shortening) {
             writeln!(out, "desc: Stacks: {shortening}")?;
+        }
+        if let Some(cuts) = describe_cuts(self.profile) {
+            writeln!(out, "desc: Paths: {cuts}")?;
         }
         writeln!(out, "positions: instr line\nevents: {}", events.join(" "))?;
         writeln!(out, "summary:{}", amounts(totals))
@@ -88,17 +99,43 @@ impl Report<'_> {
                 spending.sites.entry(callee).or_default().push((offset, count));
             }
             for (event, metric) in metrics.iter().enumerate() {
-                let Metric::Counted(counted) = metric else { continue };
+                let Some(counted) =
+                    metric.counted().and_then(|counted| counted.by_function.as_ref())
+                else {
+                    continue;
+                };
                 for (offset, count) in (counted.by_operator)(method, self.original) {
                     add(spending.own.entry(offset).or_default(), event, count);
                 }
             }
+        }
+        // A callback has no site in its caller, nor has a tail callee in the caller that it is left with.
+        let paths = self
+            .profile
+            .paths()
+            .into_iter()
+            .flat_map(CallPaths::iter)
+            .filter(|path| !path.is_folded());
+        let calls = paths.filter_map(|path| {
+            let ends = [path.parent()?.step(), path.step()].map(Consumer::from);
+            Some((ends, path.count(PathMetric::Calls).filter(|&calls| calls > 0)?))
+        });
+        for ([caller, callee], count) in add_up(calls) {
+            let sites = &mut functions.entry(caller).or_default().sites;
+            sites.entry(callee).or_insert_with(|| vec![(self.start_of(caller), count)]);
         }
         for (event, &metric) in metrics.iter().enumerate() {
             let tree = metric.tree(self.profile, self.call_graph());
             for ((caller, callee), total) in tree.call_totals() {
                 let below = &mut functions.entry(caller).or_default().below;
                 add(below.entry(callee).or_default(), event, total);
+            }
+            if metric.counted().is_some_and(|counted| counted.by_function.is_none()) {
+                for (consumer, own) in tree.own_totals().into_iter().filter(|&(_, own)| own > 0) {
+                    let costs =
+                        functions.entry(consumer).or_default().own.entry(self.start_of(consumer));
+                    add(costs.or_default(), event, own);
+                }
             }
             let Some(samples) = self.profile.samples() else { continue };
             for row in samples.rows().filter(|row| Metric::Sampled(row.metric) == metric) {
@@ -183,7 +220,9 @@ impl Writer<'_, '_> {
 
 fn event_name(metric: Metric<'_>) -> String {
     match metric {
-        Metric::Counted(counted) => counted.name[..1].to_uppercase() + &counted.name[1..],
+        Metric::Exact(_) | Metric::Estimated(_) => {
+            metric.name().split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+        }
         Metric::Sampled(Samples::TIME) => "TimeNs".to_owned(),
         Metric::Sampled(Samples::WAITING) => "WaitingNs".to_owned(),
         Metric::Sampled(event) => event.chars().filter(char::is_ascii_alphanumeric).collect(),

@@ -60,7 +60,11 @@ impl Report<'_> {
         let least_unit = total.div_ceil(MAX_SPLITS * MAX_WEIGHT);
         let unit = metric.period(self.profile).max(least_unit);
         let scale = if least_unit > 1 { format!(" in units of {unit}") } else { String::new() };
-        let source = if metric.is_estimated() { "stacks estimated" } else { "sampled" };
+        let source = if metric.is_estimated() {
+            "stacks estimated without --paths"
+        } else {
+            metric.source()
+        };
         let name = format!("{}{scale} ({source}, not in order of time)", Printable(metric.name()));
         file.set_thread_name(track, &name);
 

@@ -2,10 +2,11 @@
 
 use super::Names;
 use crate::metrics::Metric;
-use crate::stacks::{ESTIMATED, LEFT_OUT};
+use crate::stacks::{ESTIMATED, LEFT_OUT, add_up};
 use crate::{Error, Report};
-use std::collections::BTreeMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
+use wasm_tally_profile::Samples;
 
 impl Report<'_> {
     /// Writes a line for each stack, weighed by the `wanted` metric: one that was counted, such as `instructions`, or sampled.
@@ -15,33 +16,42 @@ impl Report<'_> {
     ///
     /// Fails if the profile has none of the metric, or if `out` fails.
     pub fn write_folded(&self, out: &mut dyn Write, wanted: Option<&str>) -> Result<(), Error> {
-        let metrics = Metric::some_in(self.profile)?;
-        let is_wanted = |metric: &&Metric<'_>| match wanted {
-            Some(name) => metric.name().eq_ignore_ascii_case(name.trim()),
-            None => metric.name() == "time" || metric.is_estimated(),
+        let is_default =
+            |metric: &Metric<'_>| metric.name() == Samples::TIME || metric.counted().is_some();
+        let metric = match wanted {
+            Some(name) => Metric::find(self.profile, name)?,
+            None => match Metric::some_in(self.profile)?.into_iter().find(is_default) {
+                Some(metric) => metric,
+                None => Metric::find(self.profile, Samples::TIME)?,
+            },
         };
-        let metric = *metrics.iter().find(is_wanted).ok_or_else(|| {
-            let others: Vec<_> = metrics.iter().map(|metric| metric.name()).collect();
-            let wanted = wanted.unwrap_or("time");
-            Error::Missing(format!("it has no {wanted}; pick one of: {}", others.join(", ")))
-        })?;
 
+        // Instances of a generic function share a name, and so a line. A tree of call paths can
+        // take gigabytes as text, so until they are written, lines are lists of numbers.
+        let tree = metric.tree(self.profile, self.call_graph());
         let mut names = Names::new(self.profile);
-        // Instances of a generic function share a name, and so a line.
-        let mut lines = BTreeMap::<String, u64>::new();
-        for (stack, amount) in metric.tree(self.profile, self.call_graph()).stacks(metric.reach()) {
-            let root = (metric.is_estimated()).then(|| ESTIMATED.to_owned());
-            let frames = stack
-                .iter()
-                .rev()
-                .map(|each| each.map_or(LEFT_OUT.to_owned(), |consumer| frame(names.of(consumer))));
-            let line = root.into_iter().chain(frames).collect::<Vec<_>>().join(";");
-            let sum = lines.entry(line).or_default();
-            *sum = sum.saturating_add(amount);
-        }
-        let period = metric.period(self.profile);
+        let frames: HashMap<_, _> = tree
+            .own_totals()
+            .into_keys()
+            .map(|each| (Some(each), frame(names.of(each))))
+            .chain([(None, LEFT_OUT.to_owned())])
+            .collect();
+        let texts = Vec::from_iter(BTreeSet::from_iter(frames.values().map(String::as_str)));
+        let numbers: HashMap<_, _> = frames
+            .iter()
+            .map(|(&each, text)| {
+                (each, texts.partition_point(|other| *other < text.as_str()) as u32)
+            })
+            .collect();
+        let lines = add_up(tree.stacks(metric.reach()).map(|(stack, amount)| {
+            (stack.iter().rev().map(|each| numbers[each]).collect::<Vec<_>>(), amount)
+        }));
+        let (root, period) =
+            (metric.is_estimated().then_some(ESTIMATED), metric.period(self.profile));
         for (line, amount) in lines {
-            writeln!(out, "{line} {}", amount.saturating_add(period / 2) / period)?;
+            let line: Vec<_> =
+                root.into_iter().chain(line.iter().map(|&number| texts[number as usize])).collect();
+            writeln!(out, "{} {}", line.join(";"), amount.saturating_add(period / 2) / period)?;
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! pprof's format: a protocol buffer, compressed with gzip.
 
 use super::{Names, Numbering};
-use crate::metrics::{Counted, Metric};
-use crate::stacks::{ESTIMATED, LEFT_OUT, apportion, stack_of};
+use crate::metrics::{ByFunction, Metric};
+use crate::stacks::{ESTIMATED, LEFT_OUT, add_up, spread, stack_of};
 use crate::timing::Consumer;
 use crate::{Error, Report};
 use flate2::Compression;
@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{Offset, Samples};
+use wasm_tally_profile::{Offset, PathMetric, Samples};
 
 /// The fields of `perftools.profiles.Profile` that are used. Texts are positions in `strings`.
 #[derive(Message)]
@@ -176,8 +176,7 @@ impl<'a, 'r> Builder<'a, 'r> {
 
     fn add_metric(&mut self, metric: Metric<'_>) {
         let profile = self.report.profile;
-        // Pyroscope and Parca know computing time as `cpu`.
-        let name = if metric.name() == Samples::TIME { "cpu" } else { metric.name() };
+        let name = usual_name(metric);
         let unit = metric.unit().name();
         let sample_type = ValueType { name: self.text(name), unit: self.text(unit) };
         if self.file.period_type.is_none() && metric.name() != Samples::WAITING {
@@ -187,8 +186,17 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
         self.file.sample_types.push(sample_type);
 
-        if let Metric::Counted(counted) = metric {
-            self.comment(&format!("{name}: flat counts are exact, cumulative ones are estimated"));
+        if let Some(counted) = metric.counted() {
+            let how = match (metric.is_estimated(), &counted.by_function) {
+                (true, _) => {
+                    "flat counts are exact, cumulative ones are estimated; --paths makes them exact"
+                }
+                (false, Some(_)) => {
+                    "stacks are exact, and so are lines; a stack's division among lines is by their shares"
+                }
+                (false, None) => "stacks are exact",
+            };
+            self.comment(&format!("{name}: {how}"));
             let mut stacks = BTreeMap::<_, Vec<_>>::new();
             for (stack, count) in
                 metric.tree(profile, self.report.call_graph()).stacks(metric.reach())
@@ -198,13 +206,13 @@ impl<'a, 'r> Builder<'a, 'r> {
                     .iter()
                     .map(|each| each.map_or(Frame::Label(LEFT_OUT), Frame::Consumer));
                 let callers = callers
-                    .chain([Frame::Label(ESTIMATED)])
+                    .chain(metric.is_estimated().then_some(Frame::Label(ESTIMATED)))
                     .map(|frame| self.location(frame, None));
-                stacks.entry(function).or_default().push((callers.collect(), count as f64));
+                stacks.entry(function).or_default().push((callers.collect(), count));
             }
-            stacks
-                .into_iter()
-                .for_each(|(function, stacks)| self.add_counted(counted, function, stacks));
+            stacks.into_iter().for_each(|(function, stacks)| {
+                self.add_counted(counted.by_function.as_ref(), function, stacks)
+            });
         } else if let Some(samples) = profile.samples() {
             for row in samples.rows().filter(|row| row.metric == metric.name()) {
                 // Only the innermost wasm frame has an address.
@@ -221,25 +229,26 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
     }
 
-    /// Divides each line's amount among the weighted `stacks` of callers of `function`.
-    fn add_counted(&mut self, counted: &Counted, function: Consumer, stacks: Vec<(Vec<u64>, f64)>) {
-        let mut lines = BTreeMap::<u64, u64>::new();
-        let method = function.method(self.report.profile);
-        for (offset, count) in method
-            .into_iter()
-            .flat_map(|method| (counted.by_operator)(method, self.report.original))
-        {
-            let sum =
-                lines.entry(self.location(Frame::Consumer(function), Some(offset))).or_default();
-            *sum = sum.saturating_add(count);
-        }
-        let (callers, weights): (Vec<Vec<u64>>, Vec<f64>) = stacks.into_iter().unzip();
-        for (line, count) in lines {
-            for (callers, part) in
-                callers.iter().zip(apportion(count, &weights)).filter(|(_, part)| *part > 0)
-            {
-                self.add_value([&[line], &callers[..]].concat(), part);
-            }
+    /// Adds the `stacks` of callers of `function`, and divides their amounts among its lines.
+    fn add_counted(
+        &mut self,
+        counted: Option<&ByFunction>,
+        function: Consumer,
+        stacks: Vec<(Vec<u64>, u64)>,
+    ) {
+        let report = self.report;
+        let operators = counted.zip(function.method(report.profile)).into_iter();
+        let operators =
+            operators.flat_map(|(counted, method)| (counted.by_operator)(method, report.original));
+        let lines = add_up(operators.map(|(offset, count)| {
+            (self.location(Frame::Consumer(function), Some(offset)), count)
+        }));
+        let (lines, line_amounts): (Vec<u64>, Vec<u64>) = lines.into_iter().unzip();
+        let amounts: Vec<u64> = stacks.iter().map(|&(_, amount)| amount).collect();
+        for (stack, line, amount) in spread(&amounts, line_amounts) {
+            let line = line
+                .map_or_else(|| self.location(Frame::Consumer(function), None), |line| lines[line]);
+            self.add_value([&[line], &stacks[stack].0[..]].concat(), amount);
         }
     }
 
@@ -303,6 +312,18 @@ impl<'a, 'r> Builder<'a, 'r> {
             self.file.samples.push(Sample { locations, values });
         }
         self.file
+    }
+}
+
+/// Returns what Go, Pyroscope and Parca call a metric.
+fn usual_name(metric: Metric<'_>) -> &str {
+    match metric.counted().map(|counted| counted.id) {
+        Some(PathMetric::Allocations) => "alloc_objects",
+        Some(PathMetric::Allocated) => "alloc_space",
+        Some(PathMetric::LiveBlocks) => "inuse_objects",
+        Some(PathMetric::Live) => "inuse_space",
+        _ if metric.name() == Samples::TIME => "cpu",
+        _ => metric.name(),
     }
 }
 

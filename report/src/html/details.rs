@@ -26,8 +26,8 @@ pub(super) struct Chunk {
 
 #[derive(Default, Serialize)]
 struct Details {
-    callers: Vec<(usize, u64)>,
-    callees: Vec<(usize, u64)>,
+    callers: Vec<Neighbour>,
+    callees: Vec<Neighbour>,
     sites: Vec<Site>,
     home: Option<String>,
     /// Why there is no listing.
@@ -40,6 +40,9 @@ struct Details {
     /// Each link's ends, count and reason.
     links: Vec<(Option<usize>, Option<usize>, u64, String)>,
 }
+
+/// The function, the calls and their inclusive instructions.
+type Neighbour = (usize, u64, Option<u64>);
 
 /// The offset, the runs, the length, the position and the callees.
 type PackedBlock = (u32, u64, u64, Option<String>, Vec<String>);
@@ -115,9 +118,15 @@ fn calls(report: &Report<'_>, rows: &Rows, consumer: Consumer) -> Details {
                 frame.line
             )))
         });
+    let (graph, inclusive) = (report.call_graph(), report.inclusive());
+    let neighbours = |list: &[(FunctionId, u64)], cost: &dyn Fn(FunctionId) -> Option<u64>| {
+        list.iter()
+            .filter_map(|&each| place(each).map(|(row, calls)| (row, calls, cost(each.0))))
+            .collect()
+    };
     Details {
-        callers: report.call_graph().callers(id).iter().copied().filter_map(place).collect(),
-        callees: report.call_graph().callees(id).iter().copied().filter_map(place).collect(),
+        callers: neighbours(graph.callers(id), &|caller| Some(inclusive?.of_call(caller, id))),
+        callees: neighbours(graph.callees(id), &|callee| Some(inclusive?.of_call(id, callee))),
         sites: sites.collect(),
         home,
         ..Details::default()

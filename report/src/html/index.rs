@@ -4,11 +4,12 @@ use super::details::Chunk;
 use super::pack::printable;
 use super::rows::Rows;
 use crate::Report;
+use crate::heap::{Allocated, Allocators, why_missing};
 use crate::metrics::Metric;
 use crate::timing::Consumer;
 use serde::Serialize;
 use std::cmp::Reverse;
-use wasm_tally_profile::{Endings, Samples};
+use wasm_tally_profile::{Endings, PathMetric, Samples};
 
 /// A flame graph leaves out stacks with less of the whole than one in this many.
 const FLAME_RESOLUTION: u64 = 20_000;
@@ -25,6 +26,7 @@ pub(super) struct Index {
     instructions: Option<u64>,
     entries: Option<u64>,
     time: Option<Time>,
+    heap: Option<Heap>,
     functions: Vec<Function>,
     flames: Vec<Flame>,
     loops: Vec<HotSpot>,
@@ -43,6 +45,14 @@ struct Time {
 }
 
 #[derive(Serialize)]
+struct Heap {
+    #[serde(flatten)]
+    total: Allocated,
+    peak: Option<u64>,
+    why_no_live: Option<String>,
+}
+
+#[derive(Serialize)]
 struct Function {
     /// Its part of a link.
     id: String,
@@ -52,6 +62,9 @@ struct Function {
     instructions: Option<u64>,
     entries: Option<u64>,
     backedges: Option<u64>,
+    inclusive: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allocated: Option<Allocated>,
     own: u64,
     total: u64,
 }
@@ -60,7 +73,7 @@ struct Function {
 struct Flame {
     metric: String,
     unit: &'static str,
-    estimated: bool,
+    source: &'static str,
     /// The parent's position among the nodes, the function, and the amount with all below it.
     nodes: Vec<(Option<usize>, usize, u64)>,
 }
@@ -93,6 +106,14 @@ impl Index {
             instructions: profile.instructions(),
             entries: profile.entries(),
             time: time(report),
+            heap: report.allocators().map(|Allocators { total, .. }| Heap {
+                total: *total,
+                peak: profile.heap().and_then(|heap| heap.peak()),
+                why_no_live: total
+                    .live
+                    .is_none()
+                    .then(|| printable(&why_missing(profile, PathMetric::Live))),
+            }),
             functions: rows.consumers.iter().map(|&consumer| function(report, consumer)).collect(),
             flames: flames.collect(),
             loops,
@@ -121,6 +142,8 @@ fn function(report: &Report<'_>, consumer: Consumer) -> Function {
         }
         Consumer::Runtime => ("engine".to_owned(), None),
         Consumer::Host => ("host".to_owned(), None),
+        Consumer::Cut => ("cut".to_owned(), None),
+        Consumer::Object(module, ty) => (format!("type{module}:{ty}"), None),
     };
     let is_import = method.is_none() && matches!(consumer, Consumer::Function(_));
     let about = report.describe_unnamed(consumer).or(is_import.then(|| "import".to_owned()));
@@ -132,6 +155,11 @@ fn function(report: &Report<'_>, consumer: Consumer) -> Function {
         instructions: method.and_then(|method| method.instructions()),
         entries: method.map_or(calls, |method| method.entries()),
         backedges: method.and_then(|method| method.backedges()),
+        inclusive: report
+            .inclusive()
+            .zip(method)
+            .map(|(inclusive, method)| inclusive.of(method.id())),
+        allocated: report.allocators().map(|all| all.of(consumer)),
         own: cost.own.value,
         total: cost.total.value,
     }
@@ -150,7 +178,7 @@ fn flame(report: &Report<'_>, rows: &Rows, metric: Metric<'_>) -> Flame {
     Flame {
         metric: printable(metric.name()),
         unit: metric.unit().name(),
-        estimated: metric.is_estimated(),
+        source: metric.source(),
         nodes,
     }
 }

@@ -3,8 +3,8 @@
 use crate::Report;
 use crate::timing::Consumer;
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use wasm_tally_profile::Samples;
+use std::collections::{HashMap, HashSet};
+use wasm_tally_profile::{CallPath, CallPaths, Samples};
 
 /// Every function that ran or was called, the hottest first. The page knows each by its position.
 pub(super) struct Rows {
@@ -19,6 +19,9 @@ impl Rows {
             let callees = report.call_graph().callees(id).iter().map(|&(callee, _)| callee);
             consumers.extend(callees.chain([id]).map(Consumer::Function));
         }
+        let steps =
+            report.profile.paths().into_iter().flat_map(CallPaths::iter).map(CallPath::step);
+        consumers.extend(steps.map(Consumer::from).collect::<HashSet<_>>());
         consumers.sort_unstable();
         consumers.dedup();
 

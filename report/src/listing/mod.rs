@@ -22,7 +22,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::io::Write;
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{FunctionId, MethodProfile, Profile, SampleRow, Samples};
+use wasm_tally_profile::{FunctionId, MethodProfile, PathMetric, Profile, SampleRow, Samples};
 
 /// The form in which a function is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,8 +107,12 @@ impl<'a> Annotator<'a> {
     /// metric, the largest share first.
     pub fn above(&self, percent: f64) -> Vec<&'a MethodProfile> {
         let total = |own| self.profile.methods().filter_map(own).fold(0, u64::saturating_add);
-        let counted: Vec<_> =
-            COUNTED.iter().map(|metric| (metric.own, total(metric.own))).collect();
+        // Calls say how often a function ran, not what it cost.
+        let costs = COUNTED.iter().filter(|metric| metric.id != PathMetric::Calls);
+        let counted: Vec<_> = costs
+            .filter_map(|metric| metric.by_function.as_ref())
+            .map(|metric| (metric.own, total(metric.own)))
+            .collect();
         let share = |method: &MethodProfile| {
             let sampled = self
                 .metrics

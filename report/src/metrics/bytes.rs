@@ -1,18 +1,19 @@
 //! Bytes copied, filled and grown.
 
-use super::counted::{Amounts, Counted, Unit};
+use super::counted::{Amounts, ByFunction, Counted, Unit};
 use crate::numbers::grouped;
-use wasm_tally_profile::{ByteCounts, ByteOperation, MethodProfile, Offset};
+use wasm_tally_profile::{ByteCounts, ByteOperation, Kind, MethodProfile, Offset, PathMetric};
 
-/// One that is zero is left out of exports, since most programs lack one or another.
 macro_rules! metric {
     ($field:ident, $operation:ident) => {
         Counted {
-            name: stringify!($field),
+            id: PathMetric::$operation,
             unit: Unit::Bytes,
-            is_in: |profile| profile.bytes().is_some_and(|bytes| bytes.$field > 0),
-            own: |method| Some(method.bytes()?.$field),
-            by_operator: |method, _| by_operator(method, ByteOperation::$operation),
+            by_function: Some(ByFunction {
+                kind: Kind::Bytes,
+                own: |method| Some(method.bytes()?.$field),
+                by_operator: |method, _| by_operator(method, ByteOperation::$operation),
+            }),
         }
     };
 }

@@ -1,7 +1,7 @@
 //! What a counted metric must provide to reach every export and the page.
 
 use crate::original::Original;
-use wasm_tally_profile::{MethodProfile, Offset, Profile};
+use wasm_tally_profile::{Kind, MethodProfile, Offset, PathMetric};
 
 /// What an amount is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,13 +21,19 @@ impl Unit {
     }
 }
 
-/// A metric that probes count exactly for each function. Its stacks are estimated.
+/// A metric that probes count exactly.
 #[derive(Debug)]
 pub(crate) struct Counted {
-    pub name: &'static str,
+    /// What call paths know it as, which is also its name.
+    pub id: PathMetric,
     pub unit: Unit,
-    /// Tells whether a profile has any of it to show.
-    pub is_in: fn(&Profile) -> bool,
+    /// How functions count it, unless only call paths do. Stacks can be estimated from that.
+    pub by_function: Option<ByFunction>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ByFunction {
+    pub kind: Kind,
     /// Returns a function's own amount, if it was collected.
     pub own: fn(&MethodProfile) -> Option<u64>,
     /// Returns the same amount by operator.
@@ -38,6 +44,6 @@ pub(crate) type Amounts = Vec<(Offset, u64)>;
 
 impl PartialEq for Counted {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        self.id == other.id
     }
 }

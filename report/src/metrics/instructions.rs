@@ -1,15 +1,17 @@
 //! Instructions executed, which follow from the edge counts.
 
-use super::counted::{Amounts, Counted, Unit};
+use super::counted::{Amounts, ByFunction, Counted, Unit};
 use crate::original::Original;
-use wasm_tally_profile::{Kind, MethodProfile};
+use wasm_tally_profile::{Kind, MethodProfile, PathMetric};
 
 pub(crate) const INSTRUCTIONS: Counted = Counted {
-    name: "instructions",
+    id: PathMetric::Instructions,
     unit: Unit::Count,
-    is_in: |profile| profile.kinds().contains(Kind::Edge),
-    own: MethodProfile::instructions,
-    by_operator,
+    by_function: Some(ByFunction {
+        kind: Kind::Edge,
+        own: MethodProfile::instructions,
+        by_operator,
+    }),
 };
 
 /// Without the original, operators cannot be told apart, and each block stands for its own.

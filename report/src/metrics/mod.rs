@@ -1,33 +1,87 @@
 //! What stacks can be weighed by. Every export and the page's flame graphs show each of these.
 
+mod allocations;
 pub(crate) mod bytes;
+mod calls;
 mod counted;
 mod instructions;
 
-pub(crate) use counted::{Counted, Unit};
+pub(crate) use counted::{ByFunction, Counted, Unit};
 
 use crate::call_graph::CallGraph;
 use crate::error::Error;
+use crate::heap;
 use crate::stacks::{CallTree, estimate};
-use wasm_tally_profile::{Profile, Samples};
+use wasm_tally_profile::{PathMetric, Profile, Samples};
 
-pub(crate) const COUNTED: &[Counted] =
-    &[instructions::INSTRUCTIONS, bytes::COPIED, bytes::FILLED, bytes::GROWN];
+pub(crate) const COUNTED: &[Counted] = &[
+    instructions::INSTRUCTIONS,
+    calls::CALLS,
+    bytes::COPIED,
+    bytes::FILLED,
+    bytes::GROWN,
+    allocations::ALLOCATIONS,
+    allocations::ALLOCATED,
+    allocations::LIVE_BLOCKS,
+    allocations::LIVE,
+    allocations::OBJECTS,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Metric<'a> {
     Sampled(&'a str),
-    Counted(&'static Counted),
+    /// Counted for each call path.
+    Exact(&'static Counted),
+    /// Counted for each function, with stacks that are estimated from call counts.
+    Estimated(&'static Counted),
 }
 
 impl<'a> Metric<'a> {
     /// Returns those that `profile` has: the sampled ones, and then the counted ones.
-    pub fn all_in(profile: &'a Profile) -> Vec<Self> {
+    fn collected_in(profile: &'a Profile) -> impl Iterator<Item = Self> {
         let sampled = profile.samples().into_iter().flat_map(|samples| {
             samples.metrics().iter().filter(|metric| samples.total(metric).value > 0)
         });
-        let counted = COUNTED.iter().filter(|metric| (metric.is_in)(profile));
-        sampled.map(|metric| Self::Sampled(metric)).chain(counted.map(Self::Counted)).collect()
+        let counted = COUNTED.iter().filter_map(|metric| match profile.paths() {
+            Some(paths) => paths.has(metric.id).then_some(Self::Exact(metric)),
+            None => profile
+                .kinds()
+                .contains(metric.by_function.as_ref()?.kind)
+                .then_some(Self::Estimated(metric)),
+        });
+        sampled.map(|metric| Self::Sampled(metric)).chain(counted)
+    }
+
+    /// Returns those that are worth showing unasked.
+    pub fn all_in(profile: &'a Profile) -> Vec<Self> {
+        let bytes = profile.bytes().unwrap_or_default();
+        let is_shown = |metric: &Self| match metric.counted().map(|counted| counted.id) {
+            // Most programs lack one or another.
+            Some(PathMetric::Copied) => bytes.copied > 0,
+            Some(PathMetric::Filled) => bytes.filled > 0,
+            Some(PathMetric::Grown) => bytes.grown > 0,
+            Some(PathMetric::Calls) => !metric.is_estimated(),
+            _ => true,
+        };
+        Self::collected_in(profile).filter(is_shown).collect()
+    }
+
+    /// Returns the one that a user asked for, or says why `profile` does not have it.
+    pub fn find(profile: &'a Profile, wanted: &str) -> Result<Self, Error> {
+        let is_wanted = |name: &str| name.eq_ignore_ascii_case(wanted.trim());
+        Self::collected_in(profile).find(|metric| is_wanted(metric.name())).ok_or_else(|| {
+            let of_heap = COUNTED
+                .iter()
+                .find(|metric| metric.by_function.is_none() && is_wanted(metric.id.name()));
+            let others: Vec<_> = Self::collected_in(profile).map(Self::name).collect();
+            Error::Missing(match of_heap {
+                Some(metric) => heap::why_missing(profile, metric.id),
+                None if others.is_empty() => {
+                    format!("it has no {wanted}; record it again with all counters")
+                }
+                None => format!("it has no {wanted}; pick one of: {}", others.join(", ")),
+            })
+        })
     }
 
     /// Like [`Self::all_in`], for a format that needs at least one.
@@ -43,7 +97,7 @@ impl<'a> Metric<'a> {
     pub fn name(self) -> &'a str {
         match self {
             Self::Sampled(metric) => metric,
-            Self::Counted(metric) => metric.name,
+            Self::Exact(metric) | Self::Estimated(metric) => metric.id.name(),
         }
     }
 
@@ -51,7 +105,7 @@ impl<'a> Metric<'a> {
         match self {
             Self::Sampled(Samples::TIME | Samples::WAITING) => Unit::Nanoseconds,
             Self::Sampled(_) => Unit::Count,
-            Self::Counted(metric) => metric.unit,
+            Self::Exact(metric) | Self::Estimated(metric) => metric.unit,
         }
     }
 
@@ -61,7 +115,23 @@ impl<'a> Metric<'a> {
 
     /// Tells whether its stacks are estimated from call counts.
     pub fn is_estimated(self) -> bool {
-        matches!(self, Self::Counted(_))
+        matches!(self, Self::Estimated(_))
+    }
+
+    pub fn counted(self) -> Option<&'static Counted> {
+        match self {
+            Self::Sampled(_) => None,
+            Self::Exact(metric) | Self::Estimated(metric) => Some(metric),
+        }
+    }
+
+    /// Says in a word where its stacks come from.
+    pub fn source(self) -> &'static str {
+        match self {
+            Self::Sampled(_) => "sampled",
+            Self::Exact(_) => "exact",
+            Self::Estimated(_) => "estimated",
+        }
     }
 
     /// Returns what one step of a viewer's count stands for: a sample's nanoseconds, or else 1.
@@ -74,13 +144,24 @@ impl<'a> Metric<'a> {
     /// Returns how many frames to keep at either end of a stack, in a format that spells each one
     /// out. A chain of calls would take the square of its length. The sampler has its own limit.
     pub fn reach(self) -> usize {
-        if self.is_estimated() { 64 } else { usize::MAX }
+        match self {
+            Self::Sampled(_) => usize::MAX,
+            Self::Exact(_) => 512,
+            Self::Estimated(_) => 64,
+        }
     }
 
     pub fn tree(self, profile: &Profile, graph: &CallGraph) -> CallTree {
         match self {
             Self::Sampled(metric) => CallTree::sampled(profile, metric),
-            Self::Counted(metric) => estimate(profile, graph, metric.own),
+            Self::Exact(metric) => {
+                profile.paths().map(|paths| CallTree::counted(paths, metric.id)).unwrap_or_default()
+            }
+            Self::Estimated(metric) => metric
+                .by_function
+                .as_ref()
+                .map(|by| estimate(profile, graph, by.own))
+                .unwrap_or_default(),
         }
     }
 }

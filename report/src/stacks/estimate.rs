@@ -4,6 +4,7 @@
 //! exact; only its division among its callers is an estimate.
 
 use super::acyclic::{Acyclic, Calls};
+use super::divide::apportion;
 use super::tree::CallTree;
 use crate::call_graph::CallGraph;
 use crate::timing::Consumer;
@@ -85,32 +86,5 @@ fn unfold(
                 (callee, Some(node), share * count as f64 / entered[callee], is_main)
             }));
         }
-    }
-}
-
-/// Divides `whole` in proportion to `weights`, into parts that add up to it exactly.
-pub(crate) fn apportion(whole: u64, weights: &[f64]) -> impl Iterator<Item = u64> {
-    let all: f64 = weights.iter().sum();
-    let (mut weight_so_far, mut given) = (0.0, 0);
-    weights.iter().enumerate().map(move |(position, weight)| {
-        weight_so_far += weight;
-        let due = match position + 1 == weights.len() {
-            true => whole,
-            false => ((whole as f64 * weight_so_far / all).round() as u64).clamp(given, whole),
-        };
-        due - std::mem::replace(&mut given, due)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn parts_add_up_to_the_whole() {
-        let parts = |whole, weights: &[f64]| apportion(whole, weights).collect::<Vec<_>>();
-        assert_eq!(parts(10, &[1.0, 1.0, 1.0]), [3, 4, 3]);
-        assert_eq!(parts(7, &[0.0, 0.0]), [0, 7]);
-        assert_eq!(parts(u64::MAX, &[1.0, 2.0]).iter().sum::<u64>(), u64::MAX);
     }
 }

@@ -1,14 +1,17 @@
-//! Weighted call stacks: sampled for time and events, and estimated for what is counted.
+//! Weighted call stacks: sampled for time and events. For what is counted they are the call paths, or
+//! else estimated.
 
 mod acyclic;
+mod divide;
 mod estimate;
 mod tree;
 
-pub(crate) use estimate::{apportion, estimate};
-pub(crate) use tree::{CallTree, stack_of};
+pub(crate) use divide::{apportion, spread};
+pub(crate) use estimate::estimate;
+pub(crate) use tree::{CallTree, add_up, stack_of};
 
 /// What the outermost frame of every estimated stack is called, so that any viewer shows it.
-pub(crate) const ESTIMATED: &str = "(stacks estimated from call counts)";
+pub(crate) const ESTIMATED: &str = "(stacks estimated from call counts, exact with --paths)";
 
 /// What stands for the middle of a stack that is too deep to write out.
 pub(crate) const LEFT_OUT: &str = "(frames left out)";

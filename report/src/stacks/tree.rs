@@ -2,7 +2,7 @@
 
 use crate::timing::Consumer;
 use std::collections::{BTreeMap, HashMap};
-use wasm_tally_profile::{Profile, SampleRow, Samples};
+use wasm_tally_profile::{CallPath, CallPaths, PathMetric, Profile, SampleRow, Samples};
 
 /// Returns a sample's stack, outermost first, with the import or other outside code that was running.
 pub(crate) fn stack_of(row: &SampleRow<'_>) -> impl DoubleEndedIterator<Item = Consumer> {
@@ -38,6 +38,22 @@ impl CallTree {
         tree
     }
 
+    /// Keeps the call paths that lead to any of `metric`.
+    pub fn counted(paths: &CallPaths, metric: PathMetric) -> Self {
+        let own = |path: CallPath<'_>| path.count(metric).unwrap_or(0);
+        let mut is_kept: Vec<bool> = paths.iter().map(|path| own(path) > 0).collect();
+        for path in paths.iter().rev() {
+            path.parent().inspect(|parent| is_kept[parent.position()] |= is_kept[path.position()]);
+        }
+        let (mut tree, mut positions) = (Self::default(), vec![0; is_kept.len()]);
+        for path in paths.iter().filter(|path| is_kept[path.position()]) {
+            let parent = path.parent().map(|parent| positions[parent.position()]);
+            positions[path.position()] = tree.nodes.len();
+            tree.nodes.push(StackNode { consumer: path.step().into(), parent, own: own(path) });
+        }
+        tree
+    }
+
     pub(super) fn add(&mut self, parent: Option<usize>, consumer: Consumer) -> usize {
         self.nodes.push(StackNode { consumer, parent, own: 0 });
         self.nodes.len() - 1
@@ -63,10 +79,7 @@ impl CallTree {
             let (depth, outer) = node.parent.map_or((0, position), |parent| places[parent]);
             places.push((depth + 1, if depth < reach { position } else { outer }));
         }
-        let path = |from: usize| {
-            std::iter::successors(Some(from), |&node| self.nodes[node].parent)
-                .map(|node| Some(self.nodes[node].consumer))
-        };
+        let path = |from: usize| self.frames(from).map(Some);
         let owners = places.into_iter().enumerate().filter(|&(node, _)| self.nodes[node].own > 0);
         owners.map(move |(node, (depth, outer))| {
             let frames = match depth / 2 > reach {
@@ -77,15 +90,39 @@ impl CallTree {
         })
     }
 
+    /// Returns the frames of the stack that ends at `node`, innermost first.
+    pub fn frames(&self, node: usize) -> impl Iterator<Item = Consumer> {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+            .map(|node| self.nodes[node].consumer)
+    }
+
+    /// Returns each function's own amount.
+    pub fn own_totals(&self) -> BTreeMap<Consumer, u64> {
+        add_up(self.nodes.iter().map(|node| (node.consumer, node.own)))
+    }
+
+    /// Returns each function's amount with that of its callees. Recursion counts once.
+    pub fn inclusive_totals(&self) -> BTreeMap<Consumer, u64> {
+        add_up(self.outermost_frames().into_iter().map(|(node, total)| (node.consumer, total)))
+    }
+
     /// Returns what was spent below each pair of caller and callee. Only the outermost call of a
     /// recursive function has it, so that a callee's callers add up to its total.
     pub fn call_totals(&self) -> BTreeMap<(Consumer, Consumer), u64> {
+        let frames = self.outermost_frames().into_iter();
+        add_up(frames.filter_map(|(node, total)| {
+            Some(((self.nodes[node.parent?].consumer, node.consumer), total))
+        }))
+    }
+
+    /// Returns the nodes whose function is not among their callers, each with all that is below it.
+    fn outermost_frames(&self) -> Vec<(&StackNode, u64)> {
         let (totals, mut children) = (self.totals(), vec![Vec::new(); self.nodes.len()]);
         let mut pending = Vec::new();
         for (position, node) in self.nodes.iter().enumerate() {
             node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(position);
         }
-        let (mut calls, mut path) = (BTreeMap::<_, u64>::new(), Vec::<usize>::new());
+        let (mut outermost, mut path) = (Vec::new(), Vec::<usize>::new());
         let mut on_path = HashMap::<Consumer, usize>::new();
         while let Some(position) = pending.pop() {
             let node = &self.nodes[position];
@@ -93,14 +130,21 @@ impl CallTree {
                 on_path.entry(self.nodes[left].consumer).and_modify(|frames| *frames -= 1);
             }
             let frames = on_path.entry(node.consumer).or_default();
-            if let Some(caller) = node.parent.filter(|_| *frames == 0) {
-                let sum = calls.entry((self.nodes[caller].consumer, node.consumer)).or_default();
-                *sum = sum.saturating_add(totals[position]);
-            }
+            outermost.extend((*frames == 0).then_some((node, totals[position])));
             *frames += 1;
             path.push(position);
             pending.append(&mut children[position]);
         }
-        calls
+        outermost
     }
+}
+
+/// Sums the amounts of each key.
+pub(crate) fn add_up<K: Ord>(amounts: impl Iterator<Item = (K, u64)>) -> BTreeMap<K, u64> {
+    let mut sums = BTreeMap::<K, u64>::new();
+    for (key, amount) in amounts {
+        let sum = sums.entry(key).or_default();
+        *sum = sum.saturating_add(amount);
+    }
+    sums
 }

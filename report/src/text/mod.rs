@@ -1,15 +1,18 @@
 //! The report as text: the overview here, and a file for the list of each kind.
 
+mod allocations;
 mod backedges;
 mod bytes;
 mod edges;
+mod neighbours;
+mod paths;
 mod places;
 mod time;
 mod values;
 
 use crate::Report;
 use crate::metrics;
-use crate::numbers::{ABSENT, counted, optional, percent};
+use crate::numbers::{ABSENT, counted, grouped, optional, percent};
 use crate::report::{Named, Sort};
 use crate::table::{Section, Table};
 use crate::terminal::style;
@@ -34,7 +37,7 @@ impl Report<'_> {
         self.write_byte_sites(out, &functions)
     }
 
-    /// Writes only the totals and the hottest functions.
+    /// Writes only the totals, and the hottest functions, call paths and allocators.
     ///
     /// # Errors
     ///
@@ -55,34 +58,33 @@ impl Report<'_> {
         }
         let total = self.profile.instructions().unwrap_or(0);
         let shows_bytes = self.sort == Sort::Bytes || self.profile.kinds() == Kind::Bytes.into();
-        let headings = ["instructions", "share", "entries", "backedges"].into_iter();
+        let inclusive = self.inclusive();
+        let headings = ["instructions", "share"]
+            .into_iter()
+            .chain(inclusive.map(|_| "inclusive"))
+            .chain(["entries", "backedges"]);
         let mut table =
             Table::new(headings.chain(shows_bytes.then_some("bytes")).chain(["function"]));
         for function @ Named { method, .. } in self.cut(functions) {
             let instructions = method.instructions();
             let share =
                 instructions.map_or_else(|| ABSENT.to_owned(), |count| percent(count, total));
-            let counts = [
-                optional(instructions),
-                share,
-                optional(method.entries()),
-                optional(method.backedges()),
-            ];
+            let counts = [optional(instructions), share]
+                .into_iter()
+                .chain(inclusive.map(|inclusive| grouped(inclusive.of(function.id()))))
+                .chain([optional(method.entries()), optional(method.backedges())]);
             let bytes = shows_bytes.then(|| optional(method.bytes().map(|bytes| bytes.total())));
             table.add(
-                counts
-                    .into_iter()
-                    .chain(bytes)
-                    .chain([self.introduce(Consumer::Function(function.id()))]),
+                counts.chain(bytes).chain([self.introduce(Consumer::Function(function.id()))]),
             );
         }
-        self.write_section(
-            out,
-            "Functions",
-            "entries are calls, backedges are loop repeats",
-            functions.len(),
-            &table,
-        )
+        let note = match inclusive {
+            Some(_) => "inclusive adds callees, entries are calls, backedges are loop repeats",
+            None => "entries are calls, backedges are loop repeats",
+        };
+        self.write_section(out, "Functions", note, functions.len(), &table)?;
+        self.write_paths(out)?;
+        self.write_allocations(out)
     }
 
     fn write_totals(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -102,6 +104,9 @@ impl Report<'_> {
         writeln!(out, "{file}: {} ({})", totals.join(", "), self.terminal.paint(style, exactness))?;
         metrics::bytes::describe(profile.bytes())
             .map(|bytes| writeln!(out, "  {bytes}"))
+            .transpose()?;
+        self.allocators()
+            .map(|all| writeln!(out, "  {}", all.describe(self.profile)))
             .transpose()?;
         self.remarks().iter().try_for_each(|remark| writeln!(out, "  {}", Printable(remark)))
     }

@@ -1,18 +1,12 @@
-//! The parts of the text report that say where the time went, and who called whom.
+//! The parts of the text report that say where the time went.
 
 use crate::Report;
 use crate::numbers::{counted, duration, grouped, percent};
-use crate::report::Named;
 use crate::table::Table;
-use crate::terminal::style;
 use crate::timing::Consumer;
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use wasm_tally_profile::{FunctionId, Samples};
-
-/// The functions whose callers and callees are shown, unless a filter picks them.
-const CALL_GRAPH_FUNCTIONS: usize = 3;
-const NEIGHBOURS_SHOWN: usize = 5;
+use wasm_tally_profile::Samples;
 
 impl Report<'_> {
     pub(crate) fn write_time_totals(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -80,49 +74,5 @@ impl Report<'_> {
             consumers.len(),
             &table,
         )
-    }
-
-    pub(crate) fn write_call_graph(
-        &self,
-        out: &mut dyn Write,
-        functions: &[Named<'_>],
-    ) -> io::Result<()> {
-        let graph = self.call_graph();
-        let has_calls = |function: &&Named<'_>| {
-            !(graph.callers(function.id()).is_empty() && graph.callees(function.id()).is_empty())
-        };
-        let limit = if self.filter.is_some() { usize::MAX } else { CALL_GRAPH_FUNCTIONS };
-        let shown: Vec<_> = self.cut(functions).iter().filter(has_calls).take(limit).collect();
-        if shown.is_empty() {
-            return Ok(());
-        }
-        let mut table = Table::new(["calls", "function"]);
-        for function in shown {
-            table.add([String::new(), self.label(function)]);
-            self.add_neighbours(&mut table, "from", graph.callers(function.id()));
-            self.add_neighbours(&mut table, "to", graph.callees(function.id()));
-        }
-        let title = self.terminal.paint(style::TITLE, "Callers and callees");
-        let note = self.terminal.paint(style::ASIDE, "(pick other functions with --filter)");
-        writeln!(out, "\n{title} {note}")?;
-        table.write(out, self.terminal)
-    }
-
-    fn add_neighbours(&self, table: &mut Table, direction: &str, neighbours: &[(FunctionId, u64)]) {
-        let limit =
-            if self.filter.is_some() { self.top.unwrap_or(usize::MAX) } else { NEIGHBOURS_SHOWN };
-        let (listed, others) = neighbours.split_at(limit.min(neighbours.len()));
-        for &((module, function), count) in listed {
-            table.add([
-                grouped(count),
-                format!("  {direction} {}", self.profile.name(module, function)),
-            ]);
-        }
-        if !others.is_empty() {
-            table.add([
-                grouped(others.iter().fold(0, |sum, (_, count)| count.saturating_add(sum))),
-                format!("  {direction} {} more", others.len()),
-            ]);
-        }
     }
 }

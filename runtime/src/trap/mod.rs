@@ -51,6 +51,7 @@ impl TrapReader {
         error: &wasmtime::Error,
         faults: &Arc<FaultLog>,
         tally: &mut Tally,
+        find_path: impl FnOnce(Trap) -> Trap,
     ) -> Option<Frame> {
         use wasmtime::Trap as Code;
         let code = error.downcast_ref::<Code>();
@@ -86,7 +87,7 @@ impl TrapReader {
             _ => TrapCause::Host,
         };
         let access = (cause == TrapCause::Memory).then_some(*innermost);
-        tally.add_trap(&Trap::new(cause, frames));
+        tally.add_trap(&find_path(Trap::new(cause, frames)));
         access
     }
 

@@ -82,3 +82,11 @@ pub fn targets(profile: &Profile, name: &str) -> String {
     };
     method.call_sites().unwrap().iter().map(describe).collect::<Vec<_>>().join("; ")
 }
+
+/// Returns the folded stacks of a metric, on one line: `main 3, main;f 2`.
+#[track_caller]
+pub fn folded(profile: &Profile, metric: &str) -> String {
+    let mut text = Vec::new();
+    wasm_tally_report::Report::new(profile).write_folded(&mut text, Some(metric)).unwrap();
+    String::from_utf8(text).unwrap().lines().collect::<Vec<_>>().join(", ")
+}

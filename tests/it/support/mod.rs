@@ -1,18 +1,22 @@
 //! What the tests share.
 
 mod binary;
+mod call_maze;
 mod compilers;
 mod guest;
 mod lcov_rules;
 mod misleading;
 mod operator_counter;
+mod shadow_stack;
 mod source_map;
 
 pub use binary::{Folder, Output, function, project_path};
-pub use guest::{Guest, engine, fuel_engine, method, targets};
+pub use call_maze::{MAZE_RUNS, call_maze};
+pub use guest::{Guest, engine, folded, fuel_engine, method, targets};
 pub use lcov_rules::assert_consistent;
 pub use misleading::{eager, misleading_profile};
 pub use operator_counter::{OPERATORS, count_every_operator};
+pub use shadow_stack::{PathCounts, ShadowStack, path_counts};
 pub use source_map::{mapped, mapped_to};
 
 use std::path::PathBuf;

@@ -71,9 +71,20 @@ fn main() -> Result<()> {
     let programs: Vec<_> = cli.programs.iter().map(find).collect::<Result<_>>()?;
     let or =
         |usual: &[Variant]| if cli.variants.is_empty() { usual } else { &cli.variants }.to_vec();
-    let counters = or(&[Untouched, EntryBackedge, All, Guided, Sampled, Epochs, Fuel, Whamm]);
+    let counters = or(&[
+        Untouched,
+        EntryBackedge,
+        All,
+        Paths,
+        Allocations,
+        Guided,
+        Sampled,
+        Epochs,
+        Fuel,
+        Whamm,
+    ]);
     // Globals are for engines like V8; wasmtime takes very long to compile esbuild with them.
-    let v8_counters = or(&[EntryBackedge, All, Guided, Globals]);
+    let v8_counters = or(&[EntryBackedge, All, Paths, Guided, Globals]);
     let optimizers = or(&[Hints, Promoted, Inlined, Optimized, WasmOpt]);
     for part in cli.parts {
         let tables = match part {

@@ -24,6 +24,10 @@ pub enum Variant {
     All,
     /// Those four and bytes, as the command line counts by default
     Default,
+    /// Those five and call paths
+    Paths,
+    /// Those five, call paths and allocations
+    Allocations,
     /// All four kinds, placed by a profile of the training input
     Guided,
     /// All four kinds, with every edge counted
@@ -85,7 +89,9 @@ impl<'a> Original<'a> {
             Variant::EntryBackedge => counters.kinds(Kinds::from(Kind::Entry).with(Kind::Backedge)),
             Variant::Edge => counters.kinds(Kind::Edge),
             Variant::All => counters,
-            Variant::Default => counters.kinds(Kinds::AVAILABLE),
+            Variant::Default => counters.kinds(Kinds::CHEAP),
+            Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
+            Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
             Variant::Guided => counters.guide(self.profile()?),
             Variant::Direct => counters.placement(Placement::Direct),
             Variant::Globals => counters.storage(Storage::Globals),
@@ -112,6 +118,8 @@ impl Variant {
                 | Self::Edge
                 | Self::All
                 | Self::Default
+                | Self::Paths
+                | Self::Allocations
                 | Self::Guided
                 | Self::Direct
                 | Self::Globals

@@ -149,6 +149,9 @@ impl FunctionProbe for Lengths<'_> {
                 .incrementer
                 .cells
                 .add_value(code, self.cell, |code| push_bytes(code, site, variables));
+            if let Some(frame) = writer.frame {
+                frame.add(code, site.operation.field(), |code| push_bytes(code, site, variables));
+            }
         });
         (self.sites, self.cell) = (&self.sites[1..], self.cell + 1);
     }

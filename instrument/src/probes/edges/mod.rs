@@ -19,6 +19,22 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
     })
 }
 
+/// Returns the arcs that get a counter.
+pub(super) fn counted_arcs(module: &Module<'_>, function: &Function<'_>) -> CountedArcs {
+    CountedArcs::new(&placement::choose(function.graph, module.options, || {
+        frequencies(module, function)
+    }))
+}
+
+/// Returns how often each arc is expected to run.
+pub(super) fn frequencies(module: &Module<'_>, function: &Function<'_>) -> Vec<f32> {
+    let earlier =
+        module.guide.and_then(|guide| guide.method(module.index, function.index).ok()?.edges());
+    earlier
+        .into_iter()
+        .fold(frequency::estimate(function.graph, module.core.file), frequency::observed)
+}
+
 struct EdgeProbe<'a> {
     module: &'a Module<'a>,
     counted: Findings<CountedArcs>,
@@ -27,14 +43,7 @@ struct EdgeProbe<'a> {
 
 impl Probe for EdgeProbe<'_> {
     fn survey(&self, function: &Function<'_>, _: &[Watched<'_>]) {
-        let Module { core, index, options, guide, .. } = *self.module;
-        let counted = placement::choose(function.graph, options, || {
-            let earlier = guide.and_then(|guide| guide.method(index, function.index).ok()?.edges());
-            earlier
-                .into_iter()
-                .fold(frequency::estimate(function.graph, core.file), frequency::observed)
-        });
-        self.counted.set(function, CountedArcs::new(&counted));
+        self.counted.set(function, counted_arcs(self.module, function));
     }
 
     fn is_on_edge(&self, function: &Function<'_>, edge: usize) -> bool {

@@ -1,8 +1,9 @@
 //! The probes of value counters, at indirect calls and in their callees.
 
 use super::arrive::{Arrival, Ticket};
-use super::targets::{Exposure, Targets};
+use super::targets::Targets;
 use crate::emit::{CELL_SIZE_LOG2, Cells, Variable, cell_in};
+use crate::exposure::Exposure;
 use crate::probes::contract::{FunctionProbe, Writer};
 use std::collections::BTreeMap;
 use wasm_encoder::{BlockType, MemArg};

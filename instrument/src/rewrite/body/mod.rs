@@ -47,7 +47,7 @@ pub(super) fn rewrite(
         adder: context.adder.filter(|_| survey.has_deep_loops),
     };
     let mut probes = Probes { function: &function, incrementer, active: Vec::new() };
-    let mut locals = Locals::new(survey.locals);
+    let mut locals = Locals::new(survey.locals, survey.has_deep_loops);
     for kind in context.probes {
         probes.active.extend(kind.begin(&function, &mut locals)?.map(|probe| (&**kind, probe)));
     }
@@ -58,6 +58,7 @@ pub(super) fn rewrite(
     if graph.edges.iter().enumerate().any(needs_word) {
         locals.use_words();
     }
+    let frame = locals.frame;
     let mut editor = BodyEditor::new(module.file, body.range());
     let Some(words) = locals.declare(context.spare_words, &body, &mut editor)? else {
         return Ok(Err("it has no room for another local"));
@@ -66,7 +67,7 @@ pub(super) fn rewrite(
         context,
         graph: &graph,
         probes,
-        writer: Writer { editor, incrementer, words },
+        writer: Writer { editor, incrementer, words, frame },
         labels: Labels::new(module, index),
         block: 0,
         edge: 1,
@@ -78,6 +79,7 @@ pub(super) fn rewrite(
         let (operator, at) = operators.read_with_offset()?;
         rewriter.visit(&operator, at..operators.original_position())?;
     }
+    rewriter.each_probe(|probe, writer| probe.at_end(writer, body.range().end - 1));
     let edited = rewriter.writer.editor.finish();
     Ok(if edited.code.len() <= MAX_BODY_SIZE {
         Ok(edited)

@@ -1,7 +1,10 @@
 //! The report as JSON. Its fields are a promise: add to them, never change them.
 
+mod paths;
+
 use crate::Report;
 use crate::call_graph::CallGraph;
+use crate::heap::Allocated;
 use crate::report::Named;
 use crate::timing::{Consumer, Cost};
 use serde::Serialize;
@@ -23,6 +26,8 @@ struct Document<'a> {
     totals: Counts<'a>,
     functions: Vec<Function<'a>>,
     host: Vec<HostWork<'a>>,
+    paths: Option<paths::Summary>,
+    heap: Option<paths::Heap<'a>>,
 }
 
 #[derive(Serialize)]
@@ -41,7 +46,9 @@ struct Counts<'a> {
     entries: Option<u64>,
     backedges: Option<u64>,
     instructions: Option<u64>,
+    inclusive_instructions: Option<u64>,
     bytes: Option<ByteCounts>,
+    allocations: Option<Allocated>,
     #[serde(flatten)]
     sampled: Sampled<'a>,
 }
@@ -76,6 +83,7 @@ struct Neighbour {
     index: FunctionIndex,
     name: String,
     count: u64,
+    inclusive_instructions: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -184,7 +192,9 @@ impl Report<'_> {
                 entries: profile.entries(),
                 backedges: profile.backedges(),
                 instructions: profile.instructions(),
+                inclusive_instructions: self.inclusive().and(profile.instructions()),
                 bytes: profile.bytes(),
+                allocations: self.allocators().map(|allocators| allocators.total),
                 sampled: sampled(profile, all),
             },
             functions: self
@@ -199,6 +209,8 @@ impl Report<'_> {
                 .filter(|consumer| !consumer.is_defined(profile))
                 .map(|consumer| self.host_work(consumer))
                 .collect(),
+            paths: profile.paths().map(paths::Summary::new),
+            heap: paths::Heap::new(self),
         };
         serde_json::to_writer(&mut *out, &document)?;
         writeln!(out)
@@ -217,10 +229,15 @@ impl Report<'_> {
 
     fn function<'a>(&'a self, function: &'a Named<'_>, graph: &CallGraph) -> Function<'a> {
         let (profile, method, edges) = (self.profile, function.method, function.method.edges());
-        let neighbour = |&((module, index), count): &(FunctionId, u64)| Neighbour {
-            index,
-            name: profile.name(module, index),
-            count,
+        let (id, inclusive) = (function.id(), self.inclusive());
+        let neighbours = |list: &[(FunctionId, u64)], cost: &dyn Fn(FunctionId) -> Option<u64>| {
+            let describe = |&(other @ (module, index), count): &(FunctionId, u64)| Neighbour {
+                index,
+                name: profile.name(module, index),
+                count,
+                inclusive_instructions: cost(other),
+            };
+            edges.map(|_| list.iter().map(describe).collect())
         };
         let sampled =
             sampled(profile, |metric| self.timing.cost(Consumer::Function(function.id()), metric));
@@ -235,11 +252,13 @@ impl Report<'_> {
                 entries: method.entries(),
                 backedges: method.backedges(),
                 instructions: method.instructions(),
+                inclusive_instructions: inclusive.zip(edges).map(|(inclusive, _)| inclusive.of(id)),
                 bytes: method.bytes(),
+                allocations: self.allocators().map(|all| all.of(Consumer::Function(id))),
                 sampled,
             },
-            callers: edges.map(|_| graph.callers(function.id()).iter().map(neighbour).collect()),
-            callees: edges.map(|_| graph.callees(function.id()).iter().map(neighbour).collect()),
+            callers: neighbours(graph.callers(id), &|caller| Some(inclusive?.of_call(caller, id))),
+            callees: neighbours(graph.callees(id), &|callee| Some(inclusive?.of_call(id, callee))),
             loops: method.loops().map(|loops| loops.iter().map(each_loop).collect()),
             branches: edges.map(branches),
             switches: edges.map(switches),

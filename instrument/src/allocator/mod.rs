@@ -1,0 +1,186 @@
+//! Finds the functions that allocate and free.
+
+mod known;
+mod role;
+
+pub(crate) use role::Role;
+
+use crate::error::Error;
+use crate::matching::{Symbols, names_of};
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use wasm_tally_module::{CoreModule, FunctionIndex, ModuleIndex, Printable, stable_name};
+use wasmparser::types::Types;
+use wasmparser::{ExternalKind, FuncType, ValType};
+
+/// A function to watch as an allocator, besides those that are known by name.
+///
+/// It parses from `ROLE=FUNCTION`. The roles are `malloc`, `calloc`, `realloc`, `memalign`,
+/// `posix_memalign`, `free` and `collected`. The function is a name, an export, `INDEX` or `MODULE:INDEX`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Allocator {
+    role: Role,
+    function: String,
+}
+
+impl FromStr for Allocator {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (role, function) = text.split_once('=').unwrap_or_default();
+        let named =
+            Role::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(role.trim()));
+        let allocator = named.map(|(_, role)| Self { role, function: function.trim().to_owned() });
+        allocator.filter(|allocator| !allocator.function.is_empty()).ok_or_else(|| {
+            let roles = Role::NAMED.map(|(name, _)| name).join(", ");
+            Error::UnfitAllocator(format!(
+                "write it as ROLE=FUNCTION, with one of the roles {roles}"
+            ))
+        })
+    }
+}
+
+/// The allocators of one core module.
+#[derive(Default)]
+pub(crate) struct Allocators {
+    roles: BTreeMap<FunctionIndex, Role>,
+    /// Whether they are only those that wasm-bindgen exports for JavaScript.
+    pub are_only_glue: bool,
+}
+
+/// A defined function, with all that it may be called.
+struct Candidate<'a> {
+    index: FunctionIndex,
+    signature: &'a FuncType,
+    /// Demangled names first.
+    names: Vec<String>,
+}
+
+impl Allocators {
+    /// Returns those of each module.
+    pub fn find<'a>(
+        modules: impl Iterator<Item = (&'a CoreModule<'a>, &'a Types)>,
+        symbols: &Symbols,
+        named: &[Allocator],
+    ) -> Result<Vec<Self>, Error> {
+        let (mut all, mut unmatched) = (Vec::new(), Vec::from_iter(named));
+        for (number, (module, types)) in (0..).map(ModuleIndex).zip(modules) {
+            let mut found = Self { are_only_glue: true, ..Self::default() };
+            for candidate in candidates(module, number, symbols) {
+                let chosen = named
+                    .iter()
+                    .rfind(|allocator| candidate.is_called(&allocator.function, number));
+                unmatched.retain(|allocator| !candidate.is_called(&allocator.function, number));
+                let role = match chosen {
+                    Some(allocator) => Some(candidate.take_on(allocator, types)?),
+                    None => candidate.known_role(types),
+                };
+                if let Some(role) = role {
+                    found.roles.insert(candidate.index, role);
+                    found.are_only_glue &=
+                        candidate.names.iter().any(|name| name.starts_with(known::BINDGEN_PREFIX));
+                }
+            }
+            // A function that frees says nothing by itself.
+            if found.roles.values().all(|&role| role == Role::Free) {
+                found = Self::default();
+            }
+            all.push(found);
+        }
+        match unmatched.first() {
+            None => Ok(all),
+            Some(Allocator { function, .. }) => Err(Error::UnfitAllocator(format!(
+                "the module defines no function `{}`; give a name, an export or an index",
+                Printable(function)
+            ))),
+        }
+    }
+
+    pub fn role_of(&self, function: FunctionIndex) -> Option<Role> {
+        self.roles.get(&function).copied()
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = FunctionIndex> {
+        self.roles.keys().copied()
+    }
+
+    pub fn with_role(&self, is_wanted: impl Fn(Role) -> bool) -> Vec<FunctionIndex> {
+        self.roles.iter().filter(|(_, role)| is_wanted(**role)).map(|(&index, _)| index).collect()
+    }
+}
+
+fn candidates<'a>(
+    module: &'a CoreModule<'a>,
+    number: ModuleIndex,
+    symbols: &Symbols,
+) -> Vec<Candidate<'a>> {
+    let first = module.imported_function_count();
+    let describe = |(index, symbol): (u32, Option<String>)| Candidate {
+        index: FunctionIndex(index),
+        signature: module
+            .signature(module.function_types[index as usize])
+            .expect("the module is valid"),
+        names: symbol.into_iter().flat_map(|symbol| [stable_name(&symbol), symbol]).collect(),
+    };
+    let mut candidates: Vec<_> =
+        (first..).zip(names_of(module, number, symbols).1).map(describe).collect();
+    for export in module.exports.iter().filter(|export| export.kind == ExternalKind::Func) {
+        if let Some(position) = export.index.checked_sub(first) {
+            candidates[position as usize].names.push(export.name.to_owned());
+        }
+    }
+    candidates
+}
+
+impl Candidate<'_> {
+    fn is_called(&self, wanted: &str, module: ModuleIndex) -> bool {
+        let index = self.index;
+        let numbers = [format!("{index}"), format!("{module}:{index}"), format!("func[{index}]")];
+        // A bare index means the first module, since it would fit them all.
+        let numbers = if module.0 == 0 { &numbers[..] } else { &numbers[1..2] };
+        self.names.iter().chain(numbers).any(|name| name == wanted.trim_start_matches('$'))
+    }
+
+    fn known_role(&self, types: &Types) -> Option<Role> {
+        let mut roles = self
+            .names
+            .iter()
+            .filter_map(|name| known::role_of(name, self.signature.params().len()));
+        roles.find(|&role| self.fits(role, types))
+    }
+
+    fn take_on(&self, allocator: &Allocator, types: &Types) -> Result<Role, Error> {
+        let role = match allocator.role {
+            Role::Realloc { .. } => {
+                Role::Realloc { size: self.signature.params().len().max(2) as u32 - 1 }
+            }
+            role => role,
+        };
+        self.fits(role, types).then_some(role).ok_or_else(|| {
+            let (name, shape) = (Printable(&allocator.function), role.shape());
+            Error::UnfitAllocator(format!(
+                "`{name}` is a {}, and in that role it must {shape}",
+                self.signature
+            ))
+        })
+    }
+
+    /// Two roles also read the guest's memory, one of them at its stack pointer.
+    fn fits(&self, role: Role, types: &Types) -> bool {
+        let types = types.as_ref();
+        let has_memory = types.memory_count() > 0;
+        role.fits(self.signature)
+            && match role {
+                Role::PosixMemalign => {
+                    has_memory && types.memory_at(0).index_type() == self.signature.params()[0]
+                }
+                Role::Go => {
+                    has_memory
+                        && !types.memory_at(0).memory64
+                        && types.global_count() > 0
+                        && types.global_at(0).content_type == ValType::I32
+                }
+                _ => true,
+            }
+    }
+}

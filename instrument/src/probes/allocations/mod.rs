@@ -1,0 +1,234 @@
+//! Counts, for each call path, what allocators hand out and which GC objects are made.
+
+mod blocks;
+mod returns;
+
+use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, Writer, place};
+use crate::allocator::Role;
+use crate::emit::{Additions, Cells, Incrementer, Locals, PathTree, Records};
+use crate::error::Error;
+use returns::Returns;
+use std::ops::Range;
+use wasm_encoder::InstructionSink;
+use wasm_tally_module::{Callee, FunctionIndex, Offset, Terminator, type_names};
+use wasm_tally_plan::parts::allocations::Allocations;
+use wasm_tally_plan::parts::paths::{Field, Step};
+use wasm_tally_plan::{Kind, Layout, Parts, Placed, Storage};
+use wasmparser::{Operator, ValType};
+
+/// The least room for live blocks in a memory, however few paths there are.
+const LEAST_BLOCKS: u32 = 100_000;
+
+pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
+    module.options.kinds.contains(Kind::Allocations).then(|| {
+        Box::new(AllocationProbe {
+            module,
+            findings: Findings::new(module),
+            part: Placed::default(),
+            note: 0,
+            count_object: 0,
+        }) as _
+    })
+}
+
+#[inline]
+pub(super) fn watches(operator: &Operator<'_>) -> bool {
+    made_type(operator).is_some()
+}
+
+#[inline]
+fn made_type(operator: &Operator<'_>) -> Option<u32> {
+    use Operator as Op;
+    match *operator {
+        Op::StructNew { struct_type_index: ty }
+        | Op::StructNewDefault { struct_type_index: ty }
+        | Op::StructNewDesc { struct_type_index: ty }
+        | Op::StructNewDefaultDesc { struct_type_index: ty }
+        | Op::ArrayNew { array_type_index: ty }
+        | Op::ArrayNewDefault { array_type_index: ty }
+        | Op::ArrayNewFixed { array_type_index: ty, .. }
+        | Op::ArrayNewData { array_type_index: ty, .. }
+        | Op::ArrayNewElem { array_type_index: ty, .. } => Some(ty),
+        _ => None,
+    }
+}
+
+struct AllocationProbe<'a> {
+    module: &'a Module<'a>,
+    findings: Findings<Finding>,
+    part: Placed<Allocations>,
+    /// The helper that an allocator calls as it returns.
+    note: u32,
+    /// The helper that counts an object.
+    count_object: u32,
+}
+
+struct Finding {
+    /// Where the function makes an object, and of which type.
+    objects: Vec<(Offset, u32)>,
+    /// Whether it is an allocator that can hand its work to a function which is not watched.
+    escapes: bool,
+}
+
+impl Probe for AllocationProbe<'_> {
+    fn survey(&self, function: &Function<'_>, watched: &[Watched<'_>]) {
+        let is_watched = |index: FunctionIndex| self.module.allocators.role_of(index).is_some();
+        let escapes = |end: Terminator| match end {
+            Terminator::TailCall(Callee::Direct(callee)) => !is_watched(callee),
+            end => matches!(end, Terminator::TailCall(_)),
+        };
+        let live =
+            watched.iter().filter(|(offset, _)| function.graph.find_block(*offset).is_some());
+        let finding = Finding {
+            objects: live
+                .filter_map(|(offset, operator)| Some((*offset, made_type(operator)?)))
+                .collect(),
+            escapes: is_watched(function.index)
+                && function.graph.blocks.iter().any(|block| escapes(block.terminator)),
+        };
+        self.findings.set(function, finding);
+    }
+
+    fn is_on_edge(&self, function: &Function<'_>, edge: usize) -> bool {
+        self.module.allocators.role_of(function.index).is_some()
+            && returns::is_return(self.module, function, edge)
+    }
+
+    fn is_sparse(&self) -> bool {
+        true
+    }
+
+    fn lay_out(&mut self, layout: &mut Layout) -> Result<(), Error> {
+        let Module { core, allocators, options, storage, .. } = *self.module;
+        let names = type_names(core);
+        let name = |ty: u32| names.get(&ty).cloned().unwrap_or_else(|| format!("type[{ty}]"));
+        let objects = self.findings.all().flat_map(|finding| &finding.objects);
+        let mut part = Allocations {
+            allocators: allocators.with_role(|role| role != Role::Free),
+            deallocators: allocators.with_role(|role| role == Role::Free),
+            types: objects.map(|&(_, ty)| (ty, name(ty))).collect(),
+            why_no_live: self.why_no_live().map(str::to_owned),
+            doubt: self.doubt().map(str::to_owned),
+            ..Allocations::default()
+        };
+        if !part.allocators.is_empty() && part.why_no_live.is_none() {
+            let least = if storage == Storage::Globals { 0 } else { LEAST_BLOCKS };
+            part.blocks = options.path_limit(storage).saturating_mul(4).max(least);
+        }
+        self.part = place(part, layout).map_err(|_| Error::TooManyPaths)?;
+        Ok(())
+    }
+
+    fn append(&mut self, additions: &mut Additions<'_>, cells: Cells) {
+        let first = additions.function_count();
+        let tree = additions.path_tree.expect("paths come first");
+        self.note = blocks::append(additions, Records(cells), tree, &self.part);
+        self.count_object = append_object_counter(additions, Records(cells), tree);
+        self.part.helpers = first..additions.function_count();
+    }
+
+    fn begin<'a>(
+        &'a self,
+        function: &'a Function<'a>,
+        locals: &mut Locals,
+    ) -> Result<Option<Box<dyn FunctionProbe + 'a>>, Error> {
+        let record = locals.frame.expect("paths come first").record;
+        let (role, objects) =
+            (self.module.allocators.role_of(function.index), &self.findings.of(function).objects);
+        Ok((role.is_some() || !objects.is_empty()).then(|| {
+            Box::new(Sites {
+                returns: role
+                    .map(|role| Returns::new(self.module, function, role, self.note, locals)),
+                record,
+                objects,
+                count_object: self.count_object,
+            }) as _
+        }))
+    }
+
+    fn finish(self: Box<Self>, parts: &mut Parts) {
+        parts.push(self.part);
+    }
+}
+
+impl AllocationProbe<'_> {
+    fn why_no_live(&self) -> Option<&'static str> {
+        let Module { allocators, types, .. } = *self.module;
+        let types = types.as_ref();
+        if allocators.functions().next().is_none() {
+            None
+        } else if !allocators
+            .with_role(|role| matches!(role, Role::Collected | Role::Go))
+            .is_empty()
+        {
+            Some("a collector frees the blocks")
+        } else if (0..types.memory_count()).any(|memory| types.memory_at(memory).shared) {
+            Some("the memory is shared, so another thread may free a block")
+        } else if allocators.are_only_glue {
+            Some("the module's own code frees blocks without the functions that it exports")
+        } else {
+            None
+        }
+    }
+
+    fn doubt(&self) -> Option<&'static str> {
+        if self.module.allocators.are_only_glue {
+            Some(
+                "only those that JavaScript makes are seen, since the allocator itself has no name; keep the names, or pass --allocator",
+            )
+        } else if self.findings.all().any(|finding| finding.escapes) {
+            Some(
+                "an allocator ends in a tail call of a function that is not watched; name that one with --allocator",
+            )
+        } else {
+            None
+        }
+    }
+}
+
+/// Adds `count_object(record, step)`.
+fn append_object_counter(additions: &mut Additions<'_>, records: Records, tree: PathTree) -> u32 {
+    let mut body = wasm_encoder::Function::new([]);
+    let code = &mut body.instructions();
+    code.local_get(0).local_get(1).i32_const(0).call(tree.enter).local_set(0);
+    records.add(code, 0, Field::Objects as u32, |code| _ = code.i64_const(1));
+    code.end();
+    additions.function(&[ValType::I32; 2], &[], &body)
+}
+
+/// The probes of one function.
+struct Sites<'a> {
+    returns: Option<Returns<'a>>,
+    /// The local that holds the path's record.
+    record: u32,
+    /// Those that are still to come.
+    objects: &'a [(Offset, u32)],
+    count_object: u32,
+}
+
+impl FunctionProbe for Sites<'_> {
+    fn at_entry(&mut self, writer: &mut Writer<'_>, at: usize) {
+        self.returns.iter().for_each(|returns| writer.editor.insert(at, |code| returns.open(code)));
+    }
+
+    fn on_edge(&self, code: &mut InstructionSink<'_>, _: Incrementer, _: usize, _: i64) {
+        self.returns.iter().for_each(|returns| returns.note(code));
+    }
+
+    fn after_operator(&mut self, writer: &mut Writer<'_>, span: Range<usize>) {
+        let [(offset, ty), rest @ ..] = self.objects else { return };
+        if offset.as_usize() == span.start {
+            writer.editor.insert(span.end, |code| {
+                let step = Step::Object(*ty).code().cast_signed();
+                code.local_get(self.record).i32_const(step).call(self.count_object);
+            });
+            self.objects = rest;
+        }
+    }
+
+    fn at_end(&mut self, writer: &mut Writer<'_>, at: usize) {
+        self.returns
+            .iter()
+            .for_each(|returns| writer.editor.insert(at, |code| returns.note(code.end())));
+    }
+}

@@ -1,0 +1,150 @@
+//! Counts calls and instructions for each call path. See `docs/design.md`.
+
+mod boundary;
+mod frame;
+mod tree;
+
+use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, place};
+use super::edges;
+use crate::emit::{Additions, Cells, Locals, PathFrame, PathTree, Records};
+use crate::error::Error;
+use boundary::Boundary;
+use frame::Frame;
+use std::collections::BTreeMap;
+use wasm_encoder::ValType;
+use wasm_tally_module::{EdgeKind, Terminator};
+use wasm_tally_plan::parts::edges::CountedArcs;
+use wasm_tally_plan::parts::paths::{Header, Paths, Weights};
+use wasm_tally_plan::{Kind, Layout, Parts, Placed};
+
+pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
+    module.options.kinds.contains(Kind::Paths).then(|| {
+        Box::new(PathProbe {
+            module,
+            shapes: Findings::new(module),
+            boundary: Boundary::default(),
+            part: Placed::default(),
+            tree: None,
+        }) as _
+    })
+}
+
+struct PathProbe<'a> {
+    module: &'a Module<'a>,
+    shapes: Findings<Shape>,
+    boundary: Boundary,
+    part: Placed<Paths>,
+    tree: Option<(Records, PathTree)>,
+}
+
+/// What the survey finds in a function.
+struct Shape {
+    counted: CountedArcs,
+    per_call: i32,
+    has_calls: bool,
+    has_tail_calls: bool,
+}
+
+impl Probe for PathProbe<'_> {
+    fn survey(&self, function: &Function<'_>, _: &[Watched<'_>]) {
+        let counted = edges::counted_arcs(self.module, function);
+        let mut ends = function.graph.blocks.iter().map(|block| block.terminator);
+        let shape = Shape {
+            per_call: best_per_call(function, &counted, &edges::frequencies(self.module, function)),
+            counted,
+            has_calls: ends.clone().any(|end| end.callee().is_some()),
+            has_tail_calls: ends.any(|end| matches!(end, Terminator::TailCall(_))),
+        };
+        self.shapes.set(function, shape);
+    }
+
+    fn is_on_edge(&self, function: &Function<'_>, number: usize) -> bool {
+        let edge = function.graph.edges[number];
+        match edge.kind {
+            EdgeKind::Entry | EdgeKind::Catch { .. } => true,
+            EdgeKind::Unwind => false,
+            _ => {
+                self.shapes.of(function).counted.contains(function.graph.edge_arc(number))
+                    || edge.to.is_none()
+            }
+        }
+    }
+
+    fn is_sparse(&self) -> bool {
+        true
+    }
+
+    fn lay_out(&mut self, layout: &mut Layout) -> Result<(), Error> {
+        let has_tail_calls = self.shapes.all().any(|shape| shape.has_tail_calls);
+        let leaves = self.shapes.all().map(|shape| !shape.has_calls);
+        self.boundary = Boundary::new(self.module, has_tail_calls, leaves)?;
+        let Module { options, storage, .. } = *self.module;
+        let part = Paths {
+            limit: options.path_limit(storage),
+            has_allocations: options.kinds.contains(Kind::Allocations),
+            per_call: self.shapes.all().map(|shape| shape.per_call).collect(),
+            helpers: 0..0,
+        };
+        self.part = place(part, layout).map_err(|_| Error::TooManyPaths)?;
+        Ok(())
+    }
+
+    fn append(&mut self, additions: &mut Additions<'_>, cells: Cells) {
+        let (records, first) = (Records(cells), additions.function_count());
+        let adder = tree::append(additions, records, &self.part);
+        self.part.helpers = first..additions.function_count();
+        let tree = PathTree {
+            current: additions.variable(ValType::I32),
+            header: self.part.header(Header::Paths),
+            enter: self.part.enter().0,
+            adder,
+        };
+        (additions.path_tree, self.tree) = (Some(tree), Some((records, tree)));
+    }
+
+    fn begin<'a>(
+        &'a self,
+        function: &'a Function<'a>,
+        locals: &mut Locals,
+    ) -> Result<Option<Box<dyn FunctionProbe + 'a>>, Error> {
+        let (records, PathTree { current, adder, .. }) = self.tree.expect("it has been appended");
+        let is_inline = matches!(records.0, Cells::Memory { .. }) && !locals.has_deep_loops;
+        let variables = PathFrame {
+            records,
+            record: locals.add(ValType::I32),
+            caller: locals.add(ValType::I32),
+            adder: (!is_inline).then_some(adder),
+        };
+        locals.frame = Some(variables);
+        let Shape { counted, per_call, .. } = self.shapes.of(function);
+        Ok(Some(Box::new(Frame {
+            module: self.module,
+            function,
+            boundary: &self.boundary,
+            part: &self.part,
+            weights: Weights::new(function.graph, counted, *per_call),
+            path: current,
+            variables,
+        })))
+    }
+
+    fn finish(self: Box<Self>, parts: &mut Parts) {
+        parts.push(self.part);
+    }
+}
+
+/// Calls are counted anyway, so each can stand for some instructions. This returns the number that
+/// takes the most frequent weights to zero, which then need no code.
+fn best_per_call(function: &Function<'_>, counted: &CountedArcs, frequencies: &[f32]) -> i32 {
+    let [without, with_one] =
+        [0, 1].map(|per_call| Weights::new(function.graph, counted, per_call));
+    let mut savings = BTreeMap::<i64, f32>::new();
+    for (arc, frequency) in frequencies.iter().enumerate() {
+        let slope = with_one.of(arc) - without.of(arc);
+        if slope != 0 {
+            *savings.entry(-without.of(arc) / slope).or_default() += frequency;
+        }
+    }
+    let best = savings.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    best.and_then(|(per_call, _)| per_call.try_into().ok()).unwrap_or(0)
+}

@@ -1,0 +1,253 @@
+//! The helpers that search and grow the tree of call paths.
+
+use crate::emit::{Additions, CELL_SIZE_LOG2, Records};
+use wasm_encoder::{BlockType::Empty, ExportKind, Function, InstructionSink, ValType};
+use wasm_tally_plan::parts::paths::state::{CUT, IN_ALLOCATOR, IS_FIRST, REPEAT};
+use wasm_tally_plan::parts::paths::{Field, Header, INVITED, Key, Paths, Step, UNFOLDED_REPEATS};
+use wasm_tally_plan::{Placed, exports};
+use wasmparser::ValType::{I32, I64};
+
+/// Bits that a function adds to its step, for the helper that finds its record.
+pub(super) const IS_OPEN: i32 = Step::MASK.cast_signed() + 1;
+pub(super) const IS_ALLOCATOR: i32 = IS_OPEN << 1;
+
+const NEXT: u32 = Field::Next as u32;
+const KEY: u32 = Field::Key as u32;
+const TARGET: u32 = Field::Target as u32;
+
+/// The first two parameters of each helper that takes a key.
+const CALLER: u32 = 0;
+const STEP: u32 = 1;
+
+/// Adds the helpers, `enter` last, and returns the one that adds to a cell of a record.
+pub(super) fn append(additions: &mut Additions<'_>, records: Records, part: &Placed<Paths>) -> u32 {
+    let tree = Tree { records, part };
+    let extent = additions.function(&[], &[I32], &tree.extent());
+    additions.export(exports::EXTENT, ExportKind::Func, extent);
+    let adder = additions.function(&[I32, I32, I64], &[], &tree.add());
+    let find = additions.function(&[I32; 2], &[I32], &tree.find());
+    let make = additions.function(&[I32; 3], &[I32], &tree.make());
+    let cut = additions.function(&[I32; 2], &[I32], &Tree::cut(find, make));
+    let extend = additions.function(&[I32; 3], &[I32], &tree.extend(make));
+    additions.function(&[I32; 3], &[I32], &tree.enter(find, cut, extend));
+    adder
+}
+
+struct Tree<'a> {
+    records: Records,
+    part: &'a Placed<Paths>,
+}
+
+impl Tree<'_> {
+    /// `extent() -> cell`
+    fn extent(&self) -> Function {
+        let mut body = Function::new([]);
+        body.instructions().i32_const(self.part.header(Header::Used).cast_signed()).end();
+        body
+    }
+
+    /// `add(record, offset, amount)`
+    fn add(&self) -> Function {
+        let mut body = Function::new([]);
+        let code = &mut body.instructions();
+        code.local_get(0).local_get(1).i32_add().local_set(0);
+        self.records.add(code, 0, 0, |code| _ = code.local_get(2));
+        code.end();
+        body
+    }
+
+    /// `find(caller, step) -> record or 0`. It moves the record to the front of its bucket, which
+    /// is the only place where a function looks by itself.
+    fn find(&self) -> Function {
+        let [bucket, previous, record] = [2, 3, 4];
+        let (records, mut body) = (self.records, Function::new([(3, ValType::I32)]));
+        let code = &mut body.instructions();
+        self.push_bucket(code).local_tee(bucket).local_set(record);
+        code.loop_(Empty).local_get(record).local_set(previous);
+        records.get_low(code, previous, NEXT).local_tee(record).i32_eqz();
+        code.if_(Empty).i32_const(0).return_().end();
+        push_key(records.get(code, record, KEY));
+        code.i64_ne().br_if(0).end();
+
+        records.set(code, previous, NEXT, |code| _ = records.get(code, record, NEXT));
+        self.put_first(code, bucket, record);
+        code.local_get(record).end();
+        body
+    }
+
+    /// `make(caller, step, state) -> record`
+    fn make(&self) -> Function {
+        let [state, bucket, record] = [2, 3, 4];
+        let (records, mut body) = (self.records, Function::new([(2, ValType::I32)]));
+        let code = &mut body.instructions();
+        let part = self.part;
+        records.take(
+            code,
+            record,
+            part.first_record(),
+            part.header(Header::Used),
+            part.record_size(),
+        );
+        records.set(code, record, TARGET, |code| {
+            code.local_get(state).i64_extend_i32_u().i64_const(32).i64_shl();
+            code.local_get(record).i64_extend_i32_u().i64_or();
+        });
+        records.set(code, record, KEY, push_key);
+        self.push_bucket(code).local_set(bucket);
+        self.put_first(code, bucket, record);
+        code.local_get(record).end();
+        body
+    }
+
+    /// `cut(parent, state) -> record`
+    fn cut(find: u32, make: u32) -> Function {
+        let [parent, state, record] = [0, 1, 2];
+        let (step, mut body) = (Step::Cut.code().cast_signed(), Function::new([(1, ValType::I32)]));
+        let code = &mut body.instructions();
+        code.local_get(parent)
+            .i32_const(step)
+            .call(find)
+            .local_tee(record)
+            .local_get(record)
+            .br_if(0)
+            .drop();
+        code.local_get(parent)
+            .i32_const(step)
+            .local_get(state)
+            .i32_const(CUT)
+            .i32_or()
+            .call(make)
+            .end();
+        body
+    }
+
+    /// `extend(caller, step, state) -> record to charge`, for a step that has no record yet.
+    ///
+    /// Deep recursion is folded into an earlier frame of the function, but never past the first
+    /// frame of another. So the same functions are on the path, and inclusive counts stay exact.
+    fn extend(&self, make: u32) -> Function {
+        let [state, frame, passed, record] = [2, 3, 4, 5];
+        let (records, mut body) = (self.records, Function::new([(3, ValType::I32)]));
+        let code = &mut body.instructions();
+        records.0.add(code, self.part.header(Header::Paths), 1);
+        code.local_get(CALLER).local_set(frame).loop_(Empty);
+        code.local_get(frame)
+            .i32_const(!INVITED.cast_signed())
+            .i32_and()
+            .local_tee(frame)
+            .i32_eqz()
+            .if_(Empty);
+        code.local_get(CALLER)
+            .local_get(STEP)
+            .local_get(state)
+            .i32_const(IS_FIRST)
+            .i32_or()
+            .call(make)
+            .return_()
+            .end();
+        records.get_high(code, frame, KEY).i32_const(Step::MASK.cast_signed()).i32_and();
+        code.local_get(STEP).i32_ne().if_(Empty);
+        records.get_high(code, frame, TARGET).local_get(passed).i32_or().local_set(passed);
+        records.get_low(code, frame, KEY).local_set(frame).br(1).end().end();
+
+        code.local_get(CALLER).local_get(STEP).local_get(state).i32_const(REPEAT).i32_add();
+        code.call(make).local_tee(record);
+        code.local_get(passed).i32_const(IS_FIRST).i32_and().br_if(0);
+        records
+            .get_high(code, frame, TARGET)
+            .i32_const(UNFOLDED_REPEATS.cast_signed() * REPEAT)
+            .i32_lt_u()
+            .br_if(0)
+            .drop();
+        records.link(code, record, TARGET, frame);
+        code.local_get(frame).end();
+        body
+    }
+
+    /// `enter(caller, step and its bits, per_call) -> record to charge`
+    fn enter(&self, find: u32, cut: u32, extend: u32) -> Function {
+        let [per_call, bits, record, state] = [2, 3, 4, 5];
+        let (records, mut body) = (self.records, Function::new([(3, ValType::I32)]));
+        let code = &mut body.instructions();
+        let lacks = |code: &mut InstructionSink<'_>, local, bit| {
+            _ = code.local_get(local).i32_const(bit).i32_and().i32_eqz()
+        };
+        code.local_get(STEP)
+            .local_tee(bits)
+            .i32_const(Step::MASK.cast_signed())
+            .i32_and()
+            .local_set(STEP);
+        // What a trap or an exception has left behind is not the path of a caller.
+        lacks(code, CALLER, INVITED.cast_signed());
+        code.i32_const(0).local_get(bits).i32_const(IS_OPEN).i32_and().i32_ne().i32_and();
+        code.if_(Empty).i32_const(0).local_set(CALLER).end();
+
+        code.local_get(CALLER).local_get(STEP).call(find).local_tee(record).if_(Empty);
+        records.get_low(code, record, TARGET).return_().end();
+
+        code.local_get(CALLER)
+            .i32_const(!INVITED.cast_signed())
+            .i32_and()
+            .local_tee(record)
+            .if_(Empty);
+        records
+            .get_high(code, record, TARGET)
+            .i32_const(!IS_FIRST)
+            .i32_and()
+            .local_set(state)
+            .end();
+        code.i32_const(IN_ALLOCATOR)
+            .i32_const(0)
+            .local_get(bits)
+            .i32_const(IS_ALLOCATOR)
+            .i32_and()
+            .select()
+            .local_set(bits);
+        records.0.get(code, self.part.header(Header::Paths));
+        code.i64_const(self.part.limit.into()).i64_lt_u().if_(Empty);
+        code.local_get(CALLER)
+            .local_get(STEP)
+            .local_get(state)
+            .local_get(bits)
+            .i32_or()
+            .call(extend)
+            .return_()
+            .end();
+
+        lacks(code, state, CUT);
+        code.if_(Empty).local_get(record).local_get(state).call(cut).local_set(record).end();
+        // An allocator gets a cut of its own, by which those that it calls know that they are nested.
+        code.local_get(state).i32_const(-1).i32_xor().local_get(bits).i32_and().if_(Empty);
+        code.local_get(record).i32_const(IN_ALLOCATOR).call(cut).local_set(record).end();
+        // The solver cannot add this, since a cut does not say which functions were called.
+        records.add(code, record, Field::Instructions as u32, |code| {
+            _ = code.local_get(per_call).i64_extend_i32_s()
+        });
+        code.local_get(record).end();
+        body
+    }
+
+    /// Pushes the address of a key's bucket, whose only cell is where a record has its next one.
+    fn push_bucket<'c, 's>(
+        &self,
+        code: &'c mut InstructionSink<'s>,
+    ) -> &'c mut InstructionSink<'s> {
+        code.local_get(STEP)
+            .i32_const(Key::SPREAD.cast_signed())
+            .i32_mul()
+            .local_get(CALLER)
+            .i32_add();
+        code.i32_const(self.part.bucket_mask().cast_signed()).i32_and();
+        code.i32_const(self.part.first_bucket().cast_signed() << CELL_SIZE_LOG2).i32_add()
+    }
+
+    fn put_first(&self, code: &mut InstructionSink<'_>, bucket: u32, record: u32) {
+        self.records.set(code, record, NEXT, |code| _ = self.records.get(code, bucket, NEXT));
+        self.records.link(code, bucket, NEXT, record);
+    }
+}
+
+fn push_key(code: &mut InstructionSink<'_>) {
+    code.local_get(STEP).i64_extend_i32_u().i64_const(32).i64_shl();
+    code.local_get(CALLER).i64_extend_i32_u().i64_or().i64_const(Key::MARK.cast_signed()).i64_or();
+}

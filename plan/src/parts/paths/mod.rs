@@ -1,0 +1,126 @@
+//! The tree of call paths, which an instance builds in its own cells.
+//!
+//! The region holds the buckets of a hash table, a header, and then records in the order in which
+//! they were made. A record is known by its address in bytes, and 0 stands for none, or the host.
+
+mod record;
+mod weights;
+
+pub use record::{Field, INVITED, Key, Step, state};
+pub use weights::Weights;
+
+use crate::part::{Part, Placed};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use wasm_tally_module::FunctionIndex;
+
+/// A path is folded only once functions have recurred on it this often.
+pub const UNFOLDED_REPEATS: u32 = 16;
+
+/// A cell of the header. Allocations keep their totals here, since hosts need not save their region.
+#[derive(Clone, Copy, Debug)]
+pub enum Header {
+    /// The records that count against the limit.
+    Paths,
+    /// The bytes that are allocated.
+    Live,
+    /// The most that were.
+    Peak,
+    /// Blocks for which the table of live blocks had no room.
+    Untracked,
+    /// Blocks that were allocated at the address of one that had not been seen to be freed.
+    MissedFrees,
+    /// The cells that entries of the table of live blocks take up.
+    BlocksUsed,
+    /// The first of those entries that is free again.
+    FreeBlock,
+    /// The cells that records take up. It is the last, as [`EXTENT`](crate::exports::EXTENT) promises.
+    Used,
+}
+
+/// The cells of a cache line, which is also the size of the header.
+const LINE: u32 = 8;
+
+/// The sizes of the tree, and what the solver must add to its counts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Paths {
+    /// How many paths get a record. There is further room for those that mark a path as cut.
+    pub limit: u32,
+    /// Whether records have the fields of allocations.
+    pub has_allocations: bool,
+    /// For each defined function, instructions that every call is charged without any code.
+    pub per_call: Vec<i32>,
+    /// The helpers. A function calls the last of them to find its record, before its body begins.
+    pub helpers: Range<u32>,
+}
+
+impl Paths {
+    /// Returns the number of cells in a record.
+    pub fn record_size(&self) -> u32 {
+        if self.has_allocations { Field::Objects as u32 + 1 } else { Field::Grown as u32 + 1 }
+    }
+
+    /// Returns the number of buckets, which is a power of two.
+    pub fn buckets(&self) -> u32 {
+        (self.limit / 4).max(LINE).next_power_of_two()
+    }
+
+    /// Returns the helper that a function calls to find its record.
+    pub fn enter(&self) -> FunctionIndex {
+        FunctionIndex(self.helpers.end.wrapping_sub(1))
+    }
+
+    /// The host and each path can have a cut below them, and below that one for the allocators.
+    fn most_records(&self) -> u64 {
+        (u64::from(self.limit) + 1) * (2 + u64::from(self.has_allocations))
+    }
+}
+
+impl Part for Paths {
+    const TAG: &str = "paths";
+    const IS_INDEXED: bool = true;
+
+    fn cell_count(&self) -> u64 {
+        u64::from(2 * LINE + self.buckets()) + self.most_records() * u64::from(self.record_size())
+    }
+
+    fn fits(&self, functions: usize) -> bool {
+        self.per_call.len() == functions
+    }
+}
+
+impl Placed<Paths> {
+    /// Returns a cell of the header.
+    pub fn header(&self, cell: Header) -> u32 {
+        self.first_bucket() + self.buckets() + cell as u32
+    }
+
+    /// Returns the cell of the first bucket. Each holds the first record of a chain.
+    pub fn first_bucket(&self) -> u32 {
+        self.first_cell.next_multiple_of(LINE)
+    }
+
+    /// Returns what leaves of a hash the offset of its bucket, in bytes.
+    pub fn bucket_mask(&self) -> u32 {
+        (self.buckets() - 1) * 8
+    }
+
+    /// Returns the first cell of the first record.
+    pub fn first_record(&self) -> u32 {
+        self.header(Header::Used) + 1
+    }
+
+    /// Returns the cell after the last record, given a way to read a cell.
+    pub fn used_cells(&self, read: impl FnOnce(u32) -> u64) -> u32 {
+        let room = self.most_records() * u64::from(self.record_size());
+        self.first_record() + read(self.header(Header::Used)).min(room) as u32
+    }
+
+    /// Returns which record is at `address`, counting from 0, if one can be there.
+    pub fn number_of(&self, address: u32) -> Option<usize> {
+        let (offset, size) =
+            (address.checked_sub(self.first_record() * 8)?, self.record_size() * 8);
+        let number = offset / size;
+        (offset % size == 0 && u64::from(number) < self.most_records()).then_some(number as usize)
+    }
+}

@@ -1,0 +1,107 @@
+//! Turns the records of all instances into one tree of call paths.
+
+mod settle;
+mod sums;
+
+pub(crate) use sums::PathSums;
+
+use crate::model::ModuleProfile;
+use crate::paths::Tree;
+use crate::{CallPaths, Heap, Kind, PathMetric, PathStep, Plan};
+use std::collections::BTreeSet;
+use wasm_tally_plan::parts::allocations::Allocations;
+
+/// What a profile has for [`Kind::Paths`] and [`Kind::Allocations`].
+#[derive(Default)]
+pub(crate) struct Solved {
+    pub paths: Option<CallPaths>,
+    pub heap: Option<Heap>,
+    /// Whether some instructions went to a function's heaviest path, for want of a better one.
+    pub has_guessed: bool,
+    /// Why allocations are not exact.
+    pub doubts: Vec<String>,
+}
+
+/// `sums` and `modules` have an item for each core module.
+pub(crate) fn solve(plan: &Plan, sums: &[&PathSums], modules: &[ModuleProfile]) -> Solved {
+    let mut solved = Solved::default();
+    if !plan.kinds().contains(Kind::Paths) {
+        return solved;
+    }
+    let mut whole = Tree::default();
+    for (sums, module) in sums.iter().zip(modules) {
+        let mut tree = sums.tree.clone();
+        solved.has_guessed |= !settle::settle(&mut tree, &module.functions, &sums.unplaced);
+        charge_callers(&mut tree);
+        whole.merge(&tree.nodes);
+    }
+    let mut metrics = BTreeSet::from([PathMetric::Calls, PathMetric::Instructions]);
+    if plan.kinds().contains(Kind::Bytes) {
+        metrics.extend([PathMetric::Copied, PathMetric::Filled, PathMetric::Grown]);
+    }
+    if plan.kinds().contains(Kind::Allocations) {
+        let heap = describe_heap(plan, sums, &mut solved.doubts);
+        let (has_blocks, has_objects) = (!heap.allocators.is_empty(), !heap.types.is_empty());
+        let has_live = has_blocks && heap.why_no_live.is_none();
+        let collected = [
+            (PathMetric::Allocations, has_blocks || has_objects),
+            (PathMetric::Allocated, has_blocks),
+            (PathMetric::Live, has_live),
+            (PathMetric::LiveBlocks, has_live),
+            (PathMetric::Objects, has_objects),
+        ];
+        metrics.extend(collected.into_iter().filter(|each| each.1).map(|each| each.0));
+        solved.heap = Some(Heap { peak: heap.peak.filter(|_| has_live), ..heap });
+    }
+    Solved { paths: Some(CallPaths::new(whole, metrics)), ..solved }
+}
+
+/// Probes count an allocation in the allocator's own record, and an object in that of its type.
+/// It is the caller that allocates, unless that is the host.
+fn charge_callers(tree: &mut Tree) {
+    use PathMetric::{Allocated, Allocations, Live, LiveBlocks, Objects};
+    for position in 0..tree.nodes.len() {
+        let node = &mut tree.nodes[position];
+        let caller = node
+            .parent
+            .filter(|_| node.step != PathStep::Cut)
+            .map_or(position, |parent| parent as usize);
+        let objects = node.amounts[Objects as usize];
+        let mut moved = [Allocations, Allocated, Live, LiveBlocks]
+            .map(|metric| (metric, std::mem::take(&mut node.amounts[metric as usize])));
+        moved[0].1 = moved[0].1.saturating_add(objects);
+        for (metric, amount) in moved {
+            let sum = &mut tree.nodes[caller].amounts[metric as usize];
+            *sum = sum.saturating_add(amount);
+        }
+    }
+}
+
+fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> Heap {
+    let mut heap = Heap { peak: Some(0), ..Heap::default() };
+    for (module, sums) in plan.modules().zip(sums) {
+        let Some(part) = module.parts.get::<Allocations>() else { continue };
+        let index = module.position.0;
+        heap.merge(&Heap {
+            allocators: part.allocators.iter().map(|&function| (index, function)).collect(),
+            deallocators: part.deallocators.iter().map(|&function| (index, function)).collect(),
+            types: part.types.iter().map(|(&ty, name)| ((index, ty), name.clone())).collect(),
+            peak: (!sums.is_peak_stale).then_some(sums.peak),
+            why_no_live: part.why_no_live.clone(),
+        });
+        doubts.extend(part.doubt.clone());
+        if sums.has_untracked_blocks {
+            doubts.push(format!(
+                "more than {} blocks were live at once, so live bytes are too few; there is room for 4 for each of --max-paths",
+                part.blocks
+            ));
+        }
+        if sums.has_missed_frees {
+            doubts.push("blocks were freed by a function that is not watched, so live bytes may be too many; name it with --allocator free=FUNCTION".to_owned());
+        }
+    }
+    if heap.allocators.is_empty() && !heap.types.is_empty() {
+        heap.why_no_live = Some("a collector frees the objects".to_owned());
+    }
+    heap
+}

@@ -1,0 +1,101 @@
+//! The trees of all instances of one core module, added up.
+
+use crate::paths::Tree;
+use crate::{FunctionIndex, PathMetric, PathStep};
+use std::collections::BTreeSet;
+use wasm_tally_plan::parts::paths::{Field, Header, Key, Paths, Step};
+use wasm_tally_plan::{ModulePlan, Placed};
+
+/// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PathSums {
+    pub tree: Tree,
+    /// The functions that a trap cut short on a path which is not known.
+    pub unplaced: BTreeSet<FunctionIndex>,
+    pub peak: u64,
+    /// Whether anything had been allocated when a baseline was read, so that the peak may be from before.
+    pub is_peak_stale: bool,
+    pub has_untracked_blocks: bool,
+    pub has_missed_frees: bool,
+}
+
+impl PathSums {
+    /// Adds an instance's records, multiplied by `sign`. Any that make no sense, as in cells that
+    /// were read while they changed, are passed over.
+    pub fn add_cells(&mut self, plan: &ModulePlan, part: &Placed<Paths>, cells: &[u64], sign: u64) {
+        let end = part.used_cells(|cell| cells[cell as usize]);
+        let records = cells[part.first_record() as usize..end as usize]
+            .chunks_exact(part.record_size() as usize);
+        let mut positions: Vec<Option<u32>> = Vec::new();
+        for record in records {
+            let position = self.find_node(plan, part, record, &positions);
+            positions.push(position);
+            let Some(node) = position.map(|position| &mut self.tree.nodes[position as usize])
+            else {
+                continue;
+            };
+            let counts = &record[Field::Calls as usize..];
+            let mut add = |metric: usize, count: u64| {
+                node.amounts[metric] = node.amounts[metric].wrapping_add(count.wrapping_mul(sign));
+            };
+            counts.iter().enumerate().for_each(|(metric, &count)| add(metric, count));
+            if let PathStep::Function((_, function)) = node.step {
+                let per_call =
+                    plan.position_of(function).map_or(0, |position| part.per_call[position]);
+                let implied = counts[0].wrapping_mul(i64::from(per_call).cast_unsigned());
+                add(PathMetric::Instructions as usize, implied);
+            }
+        }
+
+        let header = |cell| cells[part.header(cell) as usize];
+        self.peak = self.peak.max(header(Header::Peak));
+        self.is_peak_stale |= sign != 1 && header(Header::Peak) > 0;
+        self.has_untracked_blocks |= header(Header::Untracked) > 0;
+        self.has_missed_frees |= header(Header::MissedFrees) > 0;
+    }
+
+    /// Adds instructions to the path with these `steps`, outermost first.
+    pub fn add_instructions(&mut self, plan: &ModulePlan, steps: &[Step], amount: u64) {
+        let path =
+            steps.iter().fold(None, |parent, &step| Some(self.continue_path(plan, parent, step)));
+        if let Some(position) = path {
+            let sum =
+                &mut self.tree.nodes[position as usize].amounts[PathMetric::Instructions as usize];
+            *sum = sum.wrapping_add(amount);
+        }
+    }
+
+    /// Returns the node that `record` counts for, given those of the records before it.
+    fn find_node(
+        &mut self,
+        plan: &ModulePlan,
+        part: &Placed<Paths>,
+        record: &[u64],
+        earlier: &[Option<u32>],
+    ) -> Option<u32> {
+        let node_at = |address| *earlier.get(part.number_of(address)?)?;
+        if let Some(folded_into) = node_at(record[Field::Target as usize] as u32) {
+            self.tree.nodes[folded_into as usize].is_folded = true;
+            return None;
+        }
+        let key = Key::decode(record[Field::Key as usize])?;
+        if let Step::Function(function) = key.step {
+            plan.function(function)?;
+        }
+        let parent = if key.parent() == 0 { None } else { Some(node_at(key.parent())?) };
+        Some(self.continue_path(plan, parent, key.step))
+    }
+
+    fn continue_path(&mut self, plan: &ModulePlan, parent: Option<u32>, step: Step) -> u32 {
+        let module = plan.position.0;
+        match (parent, step) {
+            // The allocators have a second cut below the first.
+            (Some(parent), _) if self.tree.nodes[parent as usize].step == PathStep::Cut => parent,
+            (_, Step::Function(function)) => {
+                self.tree.child(parent, PathStep::Function((module, function)))
+            }
+            (_, Step::Object(ty)) => self.tree.child(parent, PathStep::Object(module, ty)),
+            (_, Step::Cut) => self.tree.child(parent, PathStep::Cut),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Finds the call path that a trap cut short, and gives it the instructions that it had yet to add.
+
+use super::{Frame, Trap};
+use crate::Plan;
+use crate::model::Cut;
+use crate::solve::paths::PathSums;
+use wasm_tally_plan::Placed;
+use wasm_tally_plan::parts::edges::Edges;
+use wasm_tally_plan::parts::paths::{Field, INVITED, Key, Paths, Step, Weights};
+
+impl Trap {
+    /// Says which call path trapped. `path` is what the instance's [`exports::PATH`](crate::exports::PATH)
+    /// held after the trap, and `cell` reads one of its cells.
+    ///
+    /// Without this, paths are only exact if the function that trapped has but one.
+    #[must_use]
+    pub fn on_path(self, plan: &Plan, path: u32, mut cell: impl FnMut(u32) -> u64) -> Self {
+        let original = self.frames.iter().find_map(|frame| {
+            let module = plan.module(frame.module)?;
+            module.function(frame.function)?;
+            Some((module.parts.get::<Paths>()?, Step::Function(frame.function)))
+        });
+        let steps =
+            original.and_then(|(part, step)| Records { part, cell: &mut cell }.steps(path, step));
+        Self { path: steps, ..self }
+    }
+
+    /// Tells whether [`Self::on_path`] found the path.
+    #[doc(hidden)]
+    pub fn has_path(&self) -> bool {
+        self.path.is_some()
+    }
+}
+
+struct Records<'a> {
+    part: &'a Placed<Paths>,
+    cell: &'a mut dyn FnMut(u32) -> u64,
+}
+
+impl Records<'_> {
+    /// Returns the path of a frame that takes `step`, given the value of the path global.
+    fn steps(&mut self, current: u32, step: Step) -> Option<Vec<Step>> {
+        let mut record = current & !INVITED;
+        // A function that calls nothing leaves its caller's path in the global.
+        if ![step, Step::Cut].contains(&self.key(record)?.step) {
+            let own = self.find(Key { caller: record, step });
+            record = own.or_else(|| self.find(Key { caller: record, step: Step::Cut }))?;
+        }
+        let mut steps = Vec::new();
+        while record != 0 {
+            let key = self.key(record).filter(|key| key.parent() < record)?;
+            steps.push(key.step);
+            record = key.parent();
+        }
+        steps.reverse();
+        Some(steps)
+    }
+
+    fn find(&mut self, key: Key) -> Option<u32> {
+        let bucket = self.part.first_bucket() + (key.hash() & self.part.bucket_mask()) / 8;
+        let mut record = (self.cell)(bucket) as u32;
+        // In cells that are damaged, a chain may have no end.
+        for _ in 0..=self.part.limit {
+            if self.field(record, Field::Key)? == key.encode() {
+                return Some(record);
+            }
+            record = self.field(record, Field::Next)? as u32;
+        }
+        None
+    }
+
+    fn key(&mut self, record: u32) -> Option<Key> {
+        Key::decode(self.field(record, Field::Key)?)
+    }
+
+    fn field(&mut self, record: u32, field: Field) -> Option<u64> {
+        self.part.number_of(record).map(|_| (self.cell)(record / 8 + field as u32))
+    }
+}
+
+/// Corrects for `count` times that `trap` left the block of `cut` early, in `frame`.
+pub(super) fn correct(
+    plan: &Plan,
+    sums: &mut PathSums,
+    trap: &Trap,
+    frame: Frame,
+    cut: Cut,
+    count: u64,
+) {
+    let Some(module) = plan.module(frame.module) else { return };
+    let Some(paths) = module.parts.get::<Paths>() else { return };
+    let owed = || {
+        let position = module.position_of(frame.function)?;
+        let (graph, edges) =
+            (module.functions[position].graph().ok()?, module.parts.get::<Edges>()?);
+        let weights = Weights::new(&graph, edges.counted(position), paths.per_call[position]);
+        Some(weights.owed_after(cut.block as usize) - i64::from(cut.skipped))
+    };
+    match (&trap.path, owed()) {
+        (_, Some(0)) => {}
+        (Some(steps), Some(owed)) => {
+            sums.add_instructions(module, steps, owed.cast_unsigned().wrapping_mul(count))
+        }
+        _ => _ = sums.unplaced.insert(frame.function),
+    }
+}

@@ -1,0 +1,182 @@
+//! Which functions allocate, once the allocator's own frames are passed over.
+
+use crate::numbers::{counted, grouped};
+use crate::stacks::add_up;
+use crate::timing::Consumer;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use wasm_tally_plan::parts::allocations::NO_ALLOCATOR;
+use wasm_tally_profile::{CallPath, FunctionId, PathMetric, PathStep, Profile};
+
+/// Functions of the standard libraries that only pass a request on, or grow a container.
+const GO_BETWEEN_PREFIXES: &[&str] = &[
+    // Rust
+    "alloc::",
+    "<alloc::",
+    "hashbrown::",
+    "<hashbrown::",
+    "<T as alloc::",
+    "<str as alloc::",
+    "<u8 as alloc::",
+    // C++
+    "operator new",
+    "std::",
+    "void std::",
+    "void* std::",
+    // Go, TinyGo and AssemblyScript
+    "runtime.",
+    "internal/runtime/",
+    "~lib/",
+];
+const GO_BETWEENS: &[&str] = &["strdup", "__strdup", "strndup", "reallocarray"];
+/// Where a Go program's own work begins, which is not on the way to an allocator.
+const ENTRY_POINTS: &[&str] = &["runtime.main"];
+
+/// A function's, or the whole profile's. What was not collected is `None`.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Allocated {
+    pub count: Option<u64>,
+    pub bytes: Option<u64>,
+    pub live: Option<u64>,
+    pub live_blocks: Option<u64>,
+}
+
+impl Allocated {
+    fn new(amount: impl Fn(PathMetric) -> Option<u64>) -> Self {
+        use PathMetric::{Allocated, Allocations, Live, LiveBlocks};
+        let [count, bytes, live, live_blocks] =
+            [Allocations, Allocated, Live, LiveBlocks].map(amount);
+        Self { count, bytes, live, live_blocks }
+    }
+}
+
+/// The allocations of a profile that has any to count.
+#[derive(Clone)]
+pub(crate) struct Allocators {
+    pub total: Allocated,
+    functions: BTreeMap<Consumer, Allocated>,
+    /// The objects of each type.
+    pub objects: Vec<(Consumer, u64)>,
+}
+
+impl Allocators {
+    pub fn new(profile: &Profile) -> Option<Self> {
+        let paths = profile.paths().filter(|paths| paths.has(PathMetric::Allocations))?;
+        let mut is_go_between = HashMap::<FunctionId, bool>::new();
+        let mut functions = BTreeMap::<Consumer, Vec<CallPath<'_>>>::new();
+        let allocates = |path: &CallPath<'_>| {
+            path.count(PathMetric::Allocations).max(path.count(PathMetric::Live)) > Some(0)
+        };
+        for path in paths.iter().filter(allocates) {
+            let owner = path.steps().find(|step| match *step {
+                PathStep::Function(id) => !*is_go_between
+                    .entry(id)
+                    .or_insert_with(|| passes_on(&profile.name(id.0, id.1))),
+                _ => true,
+            });
+            functions.entry(owner.unwrap_or(path.step()).into()).or_default().push(path);
+        }
+        let sum = |paths: &[CallPath<'_>], metric| {
+            paths
+                .iter()
+                .map(|path| path.count(metric))
+                .reduce(|a, b| Some(a?.saturating_add(b?)))?
+        };
+        let objects = paths.iter().filter_map(|path| {
+            Some((Consumer::from(path.step()), path.count(PathMetric::Objects)?))
+        });
+        let mut objects: Vec<_> =
+            add_up(objects.filter(|&(_, count)| count > 0)).into_iter().collect();
+        objects.sort_by_key(|&(_, count)| Reverse(count));
+        Some(Self {
+            total: Allocated::new(|metric| paths.total(metric)),
+            functions: functions
+                .into_iter()
+                .map(|(owner, paths)| (owner, Allocated::new(|metric| sum(&paths, metric))))
+                .collect(),
+            objects,
+        })
+    }
+
+    pub fn of(&self, function: Consumer) -> Allocated {
+        let Allocated { count, bytes, live, live_blocks } = self.total;
+        let [count, bytes, live, live_blocks] =
+            [count, bytes, live, live_blocks].map(|total| total.and(Some(0)));
+        self.functions.get(&function).copied().unwrap_or(Allocated {
+            count,
+            bytes,
+            live,
+            live_blocks,
+        })
+    }
+
+    /// Returns those that have any of `amount`, the most first.
+    pub fn ranked(&self, amount: fn(&Allocated) -> Option<u64>) -> Vec<(Consumer, Allocated)> {
+        let mut ranked: Vec<_> =
+            self.functions.iter().map(|(&owner, &each)| (owner, each)).collect();
+        ranked.retain(|(_, each)| amount(each) > Some(0));
+        ranked.sort_by_key(|(_, each)| Reverse((amount(each), each.count)));
+        ranked
+    }
+
+    /// Writes `12 allocations of 300 bytes; 40 bytes live at the end, 200 at the peak`.
+    pub fn describe(&self, profile: &Profile) -> String {
+        let Allocated { count, bytes, live, .. } = self.total;
+        let bytes = bytes.map(|bytes| format!(" of {}", counted(bytes, "byte", "bytes")));
+        let peak = profile
+            .heap()
+            .and_then(|heap| heap.peak())
+            .map(|peak| format!(", {} at the peak", grouped(peak)));
+        let live = match live {
+            Some(live) => format!(
+                "{} live at the end{}",
+                counted(live, "byte", "bytes"),
+                peak.unwrap_or_default()
+            ),
+            None => why_missing(profile, PathMetric::Live),
+        };
+        format!(
+            "{}{}; {live}",
+            counted(count.unwrap_or(0), "allocation", "allocations"),
+            bytes.unwrap_or_default()
+        )
+    }
+}
+
+fn passes_on(name: &str) -> bool {
+    let is_library = GO_BETWEENS.contains(&name)
+        || GO_BETWEEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    is_library && !ENTRY_POINTS.contains(&name)
+}
+
+/// Says why a profile lacks a `metric` of allocations.
+pub(crate) fn why_missing(profile: &Profile, metric: PathMetric) -> String {
+    let Some(heap) = profile.heap() else {
+        return "it has no allocations; record it again with --allocations".to_owned();
+    };
+    match (metric, heap.why_no_live()) {
+        _ if profile.paths().is_none_or(|paths| !paths.has(PathMetric::Allocations)) => {
+            NO_ALLOCATOR.to_owned()
+        }
+        (PathMetric::Objects, _) => "the module makes no structs or arrays".to_owned(),
+        (PathMetric::Allocated, _) => {
+            "the sizes of structs and arrays depend on the engine; pick allocations or objects"
+                .to_owned()
+        }
+        (_, why) => {
+            format!("live bytes are not known, because {}", why.unwrap_or("they were not followed"))
+        }
+    }
+}
+
+/// Returns what a reader of the allocations must know.
+pub(crate) fn warning(profile: &Profile) -> Option<String> {
+    let (heap, paths) = (profile.heap()?, profile.paths()?);
+    if !paths.has(PathMetric::Allocations) {
+        return Some(NO_ALLOCATOR.to_owned());
+    }
+    (paths.has(PathMetric::Live) && heap.deallocators().next().is_none()).then(|| {
+        "no function that frees was found, so every block counts as live; if there is one, name it with --allocator free=FUNCTION".to_owned()
+    })
+}

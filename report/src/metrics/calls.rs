@@ -1,0 +1,16 @@
+//! Calls, which are the entries of a function.
+
+use super::counted::{ByFunction, Counted, Unit};
+use wasm_tally_profile::{Kind, MethodProfile, PathMetric};
+
+pub(super) const CALLS: Counted = Counted {
+    id: PathMetric::Calls,
+    unit: Unit::Count,
+    by_function: Some(ByFunction {
+        kind: Kind::Entry,
+        own: MethodProfile::entries,
+        by_operator: |method, _| {
+            Vec::from_iter(method.entries().map(|count| (method.body().start, count)))
+        },
+    }),
+};

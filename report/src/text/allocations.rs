@@ -1,0 +1,64 @@
+//! The functions that allocate the most, what is still live, and the GC objects of each type.
+
+use crate::Report;
+use crate::heap::{Allocated, Allocators};
+use crate::numbers::{grouped, percent};
+use crate::table::Table;
+use std::io::{self, Write};
+use wasm_tally_profile::PathMetric;
+
+impl Report<'_> {
+    pub(super) fn write_allocations(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some((allocators, paths)) = self.allocators().zip(self.profile.paths()) else {
+            return Ok(());
+        };
+        let by_bytes = allocators.total.bytes > Some(0);
+        let weight: fn(&Allocated) -> Option<u64> =
+            if by_bytes { |each| each.bytes.max(each.count) } else { |each| each.count };
+        let mut functions = allocators.ranked(weight);
+        functions.retain(|(function, _)| self.passes(&function.name(self.profile), None));
+
+        let columns = |each: Allocated| {
+            [("allocations", each.count), ("bytes", each.bytes), ("live", each.live)]
+        };
+        let collected = |each| {
+            columns(each).into_iter().filter_map(|(heading, amount)| Some((heading, amount?)))
+        };
+        let mut table =
+            Table::new(collected(allocators.total).map(|column| column.0).chain(["function"]));
+        for &(function, allocated) in self.cut(&functions) {
+            table.add(
+                collected(allocated)
+                    .map(|column| grouped(column.1))
+                    .chain([self.introduce(function)]),
+            );
+        }
+        let note = "by the nearest caller outside the allocator and the standard library";
+        self.write_section(out, "Allocations", note, functions.len(), &table)?;
+        self.write_objects(out, allocators)?;
+
+        let section = ("Live", "allocated, and not freed when the profile was taken");
+        self.write_heaviest(
+            out,
+            paths,
+            [PathMetric::Live, PathMetric::LiveBlocks],
+            ["bytes", "share", "blocks", "path"],
+            section,
+        )
+    }
+
+    fn write_objects(&self, out: &mut dyn Write, allocators: &Allocators) -> io::Result<()> {
+        let total = allocators.objects.iter().map(|each| each.1).fold(0, u64::saturating_add);
+        let mut table = Table::new(["objects", "share", "type"]);
+        for &(ty, count) in self.cut(&allocators.objects) {
+            table.add([grouped(count), percent(count, total), ty.name(self.profile)]);
+        }
+        self.write_section(
+            out,
+            "Objects",
+            "structs and arrays that were made",
+            allocators.objects.len(),
+            &table,
+        )
+    }
+}
