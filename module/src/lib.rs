@@ -17,6 +17,7 @@ mod flow_builder;
 mod ids;
 mod input;
 mod names;
+mod short_name;
 mod symbol;
 
 pub use binary::Binary;
@@ -27,6 +28,8 @@ pub use flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
 pub use input::to_binary;
 pub use names::{function_names, type_names};
+#[doc(hidden)]
+pub use short_name::{is_library_name, short_name};
 pub use symbol::{Printable, demangle, display_name, stable_name};
 
 /// What goes by wasmparser's list of operators and proposals, and so changes with each of its versions.

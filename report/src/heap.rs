@@ -6,32 +6,12 @@ use crate::timing::Consumer;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use wasm_tally_module::is_library_name;
 use wasm_tally_plan::parts::allocations::NO_ALLOCATOR;
 use wasm_tally_profile::{CallPath, FunctionId, PathMetric, PathStep, Profile};
 
-/// Functions of the standard libraries that only pass a request on, or grow a container.
-const GO_BETWEEN_PREFIXES: &[&str] = &[
-    // Rust
-    "alloc::",
-    "<alloc::",
-    "hashbrown::",
-    "<hashbrown::",
-    "<T as alloc::",
-    "<str as alloc::",
-    "<u8 as alloc::",
-    // C++
-    "operator new",
-    "std::",
-    "void std::",
-    "void* std::",
-    // Go, TinyGo and AssemblyScript
-    "runtime.",
-    "internal/runtime/",
-    "~lib/",
-];
+/// Functions of the C library that allocate for their caller.
 const GO_BETWEENS: &[&str] = &["strdup", "__strdup", "strndup", "reallocarray"];
-/// Where a Go program's own work begins, which is not on the way to an allocator.
-const ENTRY_POINTS: &[&str] = &["runtime.main"];
 
 /// A function's, or the whole profile's. What was not collected is `None`.
 #[derive(Clone, Copy, Default, Serialize)]
@@ -145,9 +125,7 @@ impl Allocators {
 }
 
 fn passes_on(name: &str) -> bool {
-    let is_library = GO_BETWEENS.contains(&name)
-        || GO_BETWEEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    is_library && !ENTRY_POINTS.contains(&name)
+    GO_BETWEENS.contains(&name) || is_library_name(name)
 }
 
 /// Says why a profile lacks a `metric` of allocations.
@@ -176,7 +154,16 @@ pub(crate) fn warning(profile: &Profile) -> Option<String> {
     if !paths.has(PathMetric::Allocations) {
         return Some(NO_ALLOCATOR.to_owned());
     }
-    (paths.has(PathMetric::Live) && heap.deallocators().next().is_none()).then(|| {
-        "no function that frees was found, so every block counts as live; if there is one, name it with --allocator free=FUNCTION".to_owned()
-    })
+    let names: Vec<_> =
+        heap.allocators().map(|(module, function)| profile.name(module, function)).collect();
+    let warning = if paths.has(PathMetric::Live) && heap.deallocators().next().is_none() {
+        "no function that frees was found, so every block counts as live; if there is one, name it with --allocator free=FUNCTION"
+    } else if !names.is_empty()
+        && names.iter().all(|name| name.contains("__rust_") || name.contains("__rg_"))
+    {
+        "this Rust program has an allocator of its own, and calls of it that were inlined go unseen; mark its methods #[inline(never)], and name them with --allocator"
+    } else {
+        return None;
+    };
+    Some(warning.to_owned())
 }

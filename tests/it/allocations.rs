@@ -233,7 +233,7 @@ fn a_c_program_agrees_with_its_own_count_and_with_pprof() {
 #[test]
 #[ignore = "needs Rust for wasm"]
 fn a_rust_program_agrees_with_its_own_count() {
-    for level in ["-Copt-level=0", "-Copt-level=3"] {
+    for level in ["-Copt-level=0", "-Copt-level=3", "-Copt-level=z"] {
         let folder = Folder::new();
         folder.build_rust("leaky", &["--crate-type=cdylib", "--edition=2024", level]);
         let own = ["0", "1", "2", "3"].map(|which| {

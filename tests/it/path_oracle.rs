@@ -177,7 +177,7 @@ const LUA_SCRIPT: &str = r#"
     local function deep(n) if n == 0 then error("bottom") end return select(2, pcall(deep, n - 1)) end
     local list = {} for i = 1, 200 do list[i] = (i * 7919) % 211 end
     table.sort(list, function(a, b) return a > b end)
-    print(deep(12), table.concat(list, ","):gsub("%d+", tonumber), ((((((((((((1 + #list)))))))))))))
+    return deep(12), table.concat(list, ","):gsub("%d+", tonumber), ((((((((((((1 + #list))))))))))))
 "#;
 
 #[test]

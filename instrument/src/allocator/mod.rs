@@ -46,6 +46,7 @@ pub(crate) struct Allocators {
     roles: BTreeMap<FunctionIndex, Role>,
     /// Whether they are only those that wasm-bindgen exports for JavaScript.
     pub are_only_glue: bool,
+    has_rust_dlmalloc: bool,
 }
 
 /// A defined function, with all that it may be called.
@@ -77,12 +78,14 @@ impl Allocators {
                 };
                 if let Some(role) = role {
                     found.roles.insert(candidate.index, role);
+                    found.has_rust_dlmalloc |=
+                        candidate.names.iter().any(|name| known::is_rust_dlmalloc(name));
                     found.are_only_glue &=
                         candidate.names.iter().any(|name| name.starts_with(known::BINDGEN_PREFIX));
                 }
             }
             // A function that frees says nothing by itself.
-            if found.roles.values().all(|&role| role == Role::Free) {
+            if found.roles.values().all(|role| role.only_frees()) {
                 found = Self::default();
             }
             all.push(found);
@@ -98,6 +101,12 @@ impl Allocators {
 
     pub fn role_of(&self, function: FunctionIndex) -> Option<Role> {
         self.roles.get(&function).copied()
+    }
+
+    /// Tells whether Rust's allocator is there without its `realloc`, which nearly every program uses.
+    pub fn lack_realloc(&self) -> bool {
+        self.has_rust_dlmalloc
+            && !self.roles.values().any(|role| matches!(role, Role::Realloc { .. }))
     }
 
     pub fn functions(&self) -> impl Iterator<Item = FunctionIndex> {
@@ -151,9 +160,7 @@ impl Candidate<'_> {
 
     fn take_on(&self, allocator: &Allocator, types: &Types) -> Result<Role, Error> {
         let role = match allocator.role {
-            Role::Realloc { .. } => {
-                Role::Realloc { size: self.signature.params().len().max(2) as u32 - 1 }
-            }
+            Role::Realloc { .. } => Role::realloc(self.signature.params().len().max(2) as u32 - 1),
             role => role,
         };
         self.fits(role, types).then_some(role).ok_or_else(|| {

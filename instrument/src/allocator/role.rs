@@ -2,20 +2,24 @@
 
 use wasmparser::{FuncType, ValType};
 
+/// The fields are positions of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// `(size, …) -> address`
-    Malloc,
+    /// Returns the address of a new block.
+    Malloc {
+        size: u32,
+    },
     /// `(count, size) -> address`
     Calloc,
-    /// `(alignment, size) -> address`
-    Memalign,
     /// `(where to put the address, alignment, size) -> 0 or an error`
     PosixMemalign,
-    /// `(address, …) -> address`, with the new size in this argument.
-    Realloc { size: u32 },
-    /// `(address, …)`
-    Free,
+    Realloc {
+        address: u32,
+        size: u32,
+    },
+    Free {
+        address: u32,
+    },
     /// `(size, …) -> address`, of a block that a collector frees.
     Collected,
     /// Go's `mallocgc`, whose arguments are on the goroutine's stack.
@@ -23,24 +27,37 @@ pub(crate) enum Role {
 }
 
 impl Role {
+    pub const MALLOC: Self = Self::Malloc { size: 0 };
+    pub const MEMALIGN: Self = Self::Malloc { size: 1 };
+    pub const FREE: Self = Self::Free { address: 0 };
+
     /// The roles that a user can name. A `realloc` is taken to have its size last.
     pub const NAMED: [(&str, Self); 7] = [
-        ("malloc", Self::Malloc),
+        ("malloc", Self::MALLOC),
         ("calloc", Self::Calloc),
-        ("realloc", Self::Realloc { size: 1 }),
-        ("memalign", Self::Memalign),
+        ("realloc", Self::realloc(1)),
+        ("memalign", Self::MEMALIGN),
         ("posix_memalign", Self::PosixMemalign),
-        ("free", Self::Free),
+        ("free", Self::FREE),
         ("collected", Self::Collected),
     ];
+
+    pub const fn realloc(size: u32) -> Self {
+        Self::Realloc { address: 0, size }
+    }
+
+    pub fn only_frees(self) -> bool {
+        matches!(self, Self::Free { .. })
+    }
 
     /// Returns the positions of the arguments that it reads.
     pub fn arguments(self) -> Vec<u32> {
         match self {
-            Self::Malloc | Self::Free | Self::Collected => vec![0],
-            Self::Calloc | Self::Memalign => vec![0, 1],
+            Self::Malloc { size: only } | Self::Free { address: only } => vec![only],
+            Self::Collected => vec![0],
+            Self::Calloc => vec![0, 1],
             Self::PosixMemalign => vec![0, 2],
-            Self::Realloc { size } => vec![0, size],
+            Self::Realloc { address, size } => vec![address, size],
             Self::Go => Vec::new(),
         }
     }
@@ -50,7 +67,7 @@ impl Role {
         let has_argument =
             |&position: &u32| signature.params().get(position as usize).is_some_and(is_integer);
         let has_result = match signature.results() {
-            [] => self == Self::Free,
+            [] => self.only_frees(),
             [result] => is_integer(result),
             _ => false,
         };
@@ -60,14 +77,16 @@ impl Role {
     /// Says what [`Self::fits`] asks for.
     pub fn shape(self) -> &'static str {
         match self {
-            Self::Malloc | Self::Collected | Self::Go => "take a size first and return an address",
+            Self::MEMALIGN => "take an alignment and a size and return an address",
+            Self::Malloc { .. } | Self::Collected | Self::Go => {
+                "take a size first and return an address"
+            }
             Self::Calloc => "take a count and a size and return an address",
-            Self::Memalign => "take an alignment and a size and return an address",
             Self::PosixMemalign => {
                 "take a pointer, an alignment and a size and return an error code"
             }
             Self::Realloc { .. } => "take an address first and a size last and return an address",
-            Self::Free => "take an address first",
+            Self::Free { .. } => "take an address first",
         }
     }
 }

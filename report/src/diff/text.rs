@@ -8,7 +8,7 @@ use crate::table::{Section, Table};
 use crate::terminal::style;
 use std::cmp::{Ordering, Reverse};
 use std::io::{self, Write};
-use wasm_tally_module::Printable;
+use wasm_tally_module::{Printable, short_name};
 use wasm_tally_profile::{PathMetric, Profile};
 
 impl Diff<'_> {
@@ -99,7 +99,10 @@ impl Diff<'_> {
                 .collect();
             let mut table = Table::new(["old", "new", "change", "", "path"]);
             for row in moved.iter().take(self.top.unwrap_or(usize::MAX)) {
-                table.add_path(cells(row.change, Measure::Instructions), row.path.clone());
+                table.add_path(
+                    cells(row.change, Measure::Instructions),
+                    row.path.iter().map(|name| short_name(name)).collect(),
+                );
             }
             Section { title, note: &note, rows: moved.len(), top: self.top }.write(
                 out,

@@ -4,7 +4,9 @@ use crate::Report;
 use crate::heap::{Allocated, Allocators};
 use crate::numbers::{grouped, percent};
 use crate::table::Table;
+use crate::terminal::style;
 use std::io::{self, Write};
+use wasm_tally_module::{Printable, short_name};
 use wasm_tally_profile::PathMetric;
 
 impl Report<'_> {
@@ -35,6 +37,9 @@ impl Report<'_> {
         }
         let note = "by the nearest caller outside the allocator and the standard library";
         self.write_section(out, "Allocations", note, functions.len(), &table)?;
+        if !functions.is_empty() && self.top != Some(0) {
+            self.write_watched(out)?;
+        }
         self.write_objects(out, allocators)?;
 
         let section = ("Live", "allocated, and not freed when the profile was taken");
@@ -45,6 +50,23 @@ impl Report<'_> {
             ["bytes", "share", "blocks", "path"],
             section,
         )
+    }
+
+    /// A reader who knows the program can tell from this if an allocator was missed.
+    fn write_watched(&self, out: &mut dyn Write) -> io::Result<()> {
+        let watched = self
+            .profile
+            .heap()
+            .into_iter()
+            .flat_map(|heap| heap.allocators().chain(heap.deallocators()));
+        let names: Vec<_> = watched
+            .map(|(module, function)| short_name(&self.profile.name(module, function)))
+            .collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        let line = format!("  Watched: {}", Printable(&names.join(", ")));
+        writeln!(out, "{}", self.terminal.paint(style::ASIDE, &line))
     }
 
     fn write_objects(&self, out: &mut dyn Write, allocators: &Allocators) -> io::Result<()> {

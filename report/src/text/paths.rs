@@ -7,6 +7,7 @@ use crate::timing::Consumer;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
+use wasm_tally_module::short_name;
 use wasm_tally_profile::{CallPath, CallPaths, PathMetric};
 
 impl Report<'_> {
@@ -65,7 +66,7 @@ impl Report<'_> {
         let frames = std::iter::successors(Some(path), |path| path.parent());
         let mut names: Vec<_> = frames
             .map(|frame| {
-                Consumer::from(frame.step()).label(self.profile)
+                short_name(&Consumer::from(frame.step()).name(self.profile))
                     + if frame.is_folded() { " (and deeper)" } else { "" }
             })
             .collect();

@@ -64,7 +64,7 @@ impl ShadowStack {
             next: imports,
             ty: core.types.len() as u32,
             parameters: parameters.collect(),
-            has_imports: !core.imports.is_empty(),
+            has_imports: core.sections.iter().any(|section| section.id == SectionId::Import as u8),
         };
         let mut module = Module::new();
         logger.parse_core_module(&mut module, Parser::new(0), wasm).unwrap();

@@ -104,8 +104,8 @@ impl Probe for AllocationProbe<'_> {
         let name = |ty: u32| names.get(&ty).cloned().unwrap_or_else(|| format!("type[{ty}]"));
         let objects = self.findings.all().flat_map(|finding| &finding.objects);
         let mut part = Allocations {
-            allocators: allocators.with_role(|role| role != Role::Free),
-            deallocators: allocators.with_role(|role| role == Role::Free),
+            allocators: allocators.with_role(|role| !role.only_frees()),
+            deallocators: allocators.with_role(Role::only_frees),
             types: objects.map(|&(_, ty)| (ty, name(ty))).collect(),
             why_no_live: self.why_no_live().map(str::to_owned),
             doubt: self.doubt().map(str::to_owned),
@@ -175,6 +175,10 @@ impl AllocationProbe<'_> {
         if self.module.allocators.are_only_glue {
             Some(
                 "only those that JavaScript makes are seen, since the allocator itself has no name; keep the names, or pass --allocator",
+            )
+        } else if self.module.allocators.lack_realloc() {
+            Some(
+                "`realloc` is not among the functions, so if it was inlined, blocks that grow in place go unseen; build without `lto = \"fat\"`",
             )
         } else if self.findings.all().any(|finding| finding.escapes) {
             Some(

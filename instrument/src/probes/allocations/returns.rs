@@ -69,7 +69,7 @@ impl<'a> Returns<'a> {
         };
         code.local_get(self.frame.caller).local_get(self.frame.record);
         match self.role {
-            Role::Malloc | Role::Collected => {
+            Role::Malloc { .. } | Role::Collected => {
                 result(code.i64_const(0));
                 code.local_get(first)
             }
@@ -77,15 +77,11 @@ impl<'a> Returns<'a> {
                 result(code.i64_const(0));
                 code.local_get(first).local_get(second).i64_mul()
             }
-            Role::Memalign => {
-                result(code.i64_const(0));
-                code.local_get(second)
-            }
             Role::Realloc { .. } => {
                 result(code.local_get(first));
                 code.local_get(second)
             }
-            Role::Free => code.local_get(first).i64_const(0).i64_const(0),
+            Role::Free { .. } => code.local_get(first).i64_const(0).i64_const(0),
             Role::PosixMemalign => {
                 result(code.i64_const(0));
                 self.load_if(code.i64_eqz(), first, integer(self.signature.params()[0]));
