@@ -73,7 +73,10 @@ export function enroll(instance, exports) {
   const count = exports[`${PREFIX}cells`]?.value ?? exports[`${PREFIX}length`]();
   const key = BigInt.asUintN(64, id).toString(16).padStart(16, "0");
   const memory = exports[`${PREFIX}memory`];
-  const read = cellReader({ count, extent: exports[`${PREFIX}extent`]?.() }, memory ?? exports[`${PREFIX}read`]);
+  const read = cellReader(
+    { count, extent: exports[`${PREFIX}extent`]?.() },
+    memory ?? exports[`${PREFIX}read`],
+  );
   const counters = { read, baseline: "[]", traps: new Map() };
   if (memory) retirement.register(instance, counters);
 

@@ -80,7 +80,8 @@ fn profile_reader() {
         _ = guest.call("_start", &[]);
         guest.exact_profile().to_bytes()
     };
-    let files: Vec<_> = cases().into_iter().map(profile_of).collect();
+    let with_paths = include_bytes!("../fixtures/paths.tally").to_vec();
+    let files: Vec<_> = cases().into_iter().map(profile_of).chain([with_paths]).collect();
     fuzz(|random| {
         let file = random.choice(&files).unwrap();
         Profile::from_bytes(&sealed(random, &file[..12], &file[16..]))
@@ -91,9 +92,10 @@ fn profile_reader() {
 
 #[test]
 fn plan_reader() {
+    let options = Options::new().kinds(Kinds::AVAILABLE).max_paths(20.try_into().unwrap());
     let files: Vec<_> = cases()
         .iter()
-        .map(|wasm| instrument(wasm, &Options::new().kinds(Kinds::AVAILABLE)).unwrap().into_wasm())
+        .map(|wasm| instrument(wasm, &options).unwrap().into_wasm())
         .chain([include_bytes!("../fixtures/v1.wasm").to_vec()])
         .collect();
     fuzz(|random| {
@@ -125,7 +127,8 @@ fn solve_random_counters(random: &mut Rng, plan: &Plan, code_end: u32) -> bool {
                 Some(InstrumentedOffset(random.u32(..code_end))),
             )
         };
-        tally.add_trap(&Trap::new(cause, vec![frame(), frame()]));
+        let trap = Trap::new(cause, vec![frame(), frame()]);
+        tally.add_trap(&trap.on_path(plan, random.u32(..4000), |cell| cells[cell as usize]));
     }
     tally.solve().inspect(use_every_part).is_ok()
 }

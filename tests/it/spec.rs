@@ -19,7 +19,10 @@ use wast::{QuoteWat, Wast, WastArg, WastDirective, WastExecute, Wat};
 fn spec_scripts_pass_with_every_module_instrumented() {
     let variants = [
         Options::new(),
-        Options::new().placement(Placement::Direct).kinds(Kinds::AVAILABLE),
+        Options::new()
+            .placement(Placement::Direct)
+            .kinds(Kinds::AVAILABLE)
+            .max_paths(1000.try_into().unwrap()),
         Options::new().storage(Storage::Globals),
     ];
     check_scripts(&variants, |wasm, _, options| instrument(wasm, options).unwrap().into_wasm());

@@ -65,6 +65,30 @@ fn a_plan_of_version_2_and_a_profile_with_bytes_open() {
     }
 }
 
+/// The module allocates 30 bytes twice and frees one block, then traps in `divide` below `late`.
+#[test]
+fn a_plan_a_dump_and_a_profile_with_paths_open() {
+    let [module, dump, profile] = ["paths.wasm", "paths.dump.json", "paths.tally"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    assert_eq!(folder.run(&["run", "-o", "run.tally", &module]).code, Some(134));
+    folder.ok(&["collect", &module, &dump, "-o", "collected.tally"]);
+    for path in ["run.tally", "collected.tally", &profile] {
+        let report = folder.json(path);
+        assert_eq!((&report["exact"], &report["heap"]["peak"]), (&true.into(), &60.into()));
+        assert_eq!(
+            function(&report, "keep")["allocations"],
+            json!({"count": 2, "bytes": 60, "live": 30, "live_blocks": 1})
+        );
+        let stacks =
+            folder.ok(&["report", path, "--format", "folded", "--metric", "instructions"]).stdout;
+        assert!(
+            stacks.contains("main;divide 5\n") && stacks.contains("main;late;divide 3\n"),
+            "{stacks}"
+        );
+    }
+}
+
 #[test]
 fn a_part_from_a_later_release_is_passed_over() {
     let mut wasm = std::fs::read(project_path("tests/fixtures/plan-v2.wasm")).unwrap();

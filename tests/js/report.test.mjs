@@ -12,8 +12,8 @@ test("the HTML report in Chromium", async (t) => {
   const browser = await launchChromium(t);
 
   /** Profiles a module, and opens its page. Any error or request for another file fails the test. */
-  async function open(t, module, { flags = [], hash = "", ...options } = {}) {
-    succeeded(folder.tally("run", "-q", "-o", "p.tally", module));
+  async function open(t, module, { counters = [], flags = [], hash = "", ...options } = {}) {
+    succeeded(folder.tally("run", "-q", "-o", "p.tally", ...counters, module));
     succeeded(folder.tally("report", "p.tally", "--format", "html", "-o", "p.html", ...flags));
     const page = await browser.newPage({ offline: true, ...options });
     page.setDefaultTimeout(20_000);
@@ -72,6 +72,23 @@ test("the HTML report in Chromium", async (t) => {
     assert.match(await page.textContent(".status"), /15.0% · 131,426,610op_load/);
     await page.keyboard.press("Enter");
     assert.deepEqual(await page.locator(".frames button", { hasText: "op_" }).allTextContents(), ["op_load"]);
+  });
+
+  await t.test("with allocations, it names who leaks, and which caller caused the work", async (t) => {
+    folder.write("m.wat", `(module (global (mut i32) (i32.const 8))
+      (func $malloc (param i32) (result i32) (global.get 0) (global.set 0 (i32.add (global.get 0) (local.get 0))))
+      (func $free (param i32))
+      (func $leak (drop (call $malloc (i32.const 70))))
+      (func $tidy (call $free (call $malloc (i32.const 900))))
+      (func (export "_start") (call $leak) (call $tidy) (call $tidy)))`);
+    const page = await open(t, "m.wat", { counters: ["--allocations"] });
+    const card = (title) => page.locator(".card", { has: page.locator("h2", { hasText: title }) }).textContent();
+    assert.match(await page.textContent(".tiles"), /bytes live at the peak970/);
+    assert.match(await card("Who allocates"), /1,800tidy.*70leak/);
+    assert.match(await card("What is still live"), /100.0%70leak$/);
+    assert.doesNotMatch(await page.textContent("main"), /estimated/);
+    await page.evaluate(() => (location.hash = "#function/0"));
+    assert.match(await card("Callers"), /66.7%102tidy/);
   });
 
   await t.test("it follows the system's theme, and has a switch", async (t) => {

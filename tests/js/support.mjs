@@ -95,8 +95,8 @@ export class Folder {
     return this.run(required("WASM_TALLY"), args);
   }
 
-  instrument(input, output = "m.wasm") {
-    succeeded(this.tally("instrument", input, "-o", output, "--storage", this.engine.storage));
+  instrument(input, output = "m.wasm", flags = []) {
+    succeeded(this.tally("instrument", input, "-o", output, "--storage", this.engine.storage, ...flags));
   }
 
   /** Makes NAME.wat and an instrumented NAME.wasm. */

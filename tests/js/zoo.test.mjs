@@ -92,6 +92,16 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
 
     replace("optimized.wasm");
     assertOutput();
+
+    for (const name of names) folder.instrument(`${name}.wasm`, `${name}.paths.wasm`, ["--allocations"]);
+    replace("paths.wasm");
+    assertOutput({ NODE_OPTIONS: `--import ${RUNTIME}`, WASM_TALLY_DIR: "paths" });
+    for (const name of ran) {
+      const { caveats, paths, totals } = folder.report(`${name}.paths.wasm`, ["paths"], ["--top", "1"]);
+      t.diagnostic(`${paths.count} paths; allocations: ${JSON.stringify(totals.allocations)}`);
+      assert.deepEqual([caveats.filter(({ kinds }) => kinds.join() !== "allocations"), paths.cut.paths], [[], 0]);
+      for (const format of ["text", "html", "pprof"]) succeeded(folder.tally("report", "js.tally", "--format", format, "-o", "report.out"));
+    }
   });
 }
 
