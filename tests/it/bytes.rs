@@ -141,7 +141,7 @@ fn every_report_has_the_bytes() {
     let sorted = shown(&["report", "p.tally", "--sort", "bytes"]);
     assert!(sorted.contains("131,172  main"), "{sorted}");
     let folded = shown(&["report", "p.tally", "--format", "folded", "--metric", "copied"]);
-    assert_eq!(folded, "(stacks estimated from call counts);main;copy 6000\n");
+    assert_eq!(folded, "(stacks estimated from call counts, exact with --paths);main;copy 6000\n");
     let callgrind = shown(&["report", "p.tally", "--format", "callgrind"]);
     assert!(callgrind.contains("events: Instructions Copied Filled Grown"), "{callgrind}");
     assert!(

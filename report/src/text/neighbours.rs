@@ -47,7 +47,7 @@ impl Report<'_> {
                 "(a recursive call is part of the outermost; pick other functions with --filter)"
             }
             None => {
-                "(pick other functions with --filter; record with --paths for what each call cost)"
+                "(pick other functions with --filter)"
             }
         };
         writeln!(out, "\n{title} {}", self.terminal.paint(style::ASIDE, note))?;
