@@ -16,6 +16,8 @@ const BLOCKED_TIMEOUT_MS = 30_000;
 const ANSWER_POLL_MS = 20;
 /** How long a thread that has saved waits to be ended. */
 const STANDSTILL_MS = 35_000;
+/** How long one that has yet to run wasm waits for the process to exit. */
+const EXIT_STANDSTILL_MS = 5000;
 /** Saves before blocking calls may take this long, and then this share of the run. */
 const CHECKPOINTS = { freeMs: 200, share: 0.05 };
 
@@ -81,9 +83,22 @@ export class NodeHost {
   }
 
   enter() {
-    if (this.#roster.statuses[this.#slot] === this.#roster.Status.SAVED) this.saveProvisional();
+    if (this.#roster.statuses[this.#slot] === this.#roster.Status.SAVED) {
+      this.#holdIfExiting();
+      this.saveProvisional();
+    }
     this.#roster.statuses[this.#slot] = this.#roster.Status.UNSAVED;
     if (this.#hasAnswered) this.#awaitEnd();
+  }
+
+  /** An exiting process waits only for the threads that it has found unsaved, so no other may begin. */
+  #holdIfExiting() {
+    this.#announce("UNSAVED");
+    if (this.#threads.isMainThread || Atomics.load(this.#roster.exiting, 0) === 0) return;
+    this.#announce("SAVED");
+    Atomics.wait(this.#roster.exiting, 0, 1, EXIT_STANDSTILL_MS);
+    // The process lives on, so something has put its exit off.
+    Atomics.store(this.#roster.exiting, 0, 0);
   }
 
   leave() {
@@ -213,6 +228,7 @@ export class NodeHost {
     const exitCode = Number(code ?? 0);
     if (this.#exitCode === exitCode && !this.#roster.isUnsaved(this.#slot)) return;
     this.#exitCode = exitCode;
+    if (this.#threads.isMainThread) Atomics.store(this.#roster.exiting, 0, 1);
     this.#askDescendants(BLOCKED_TIMEOUT_MS);
     this.#save();
   }

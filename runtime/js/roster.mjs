@@ -14,7 +14,7 @@ export class Roster {
     this.Request = { NONE: 0, ASKED: 1, ANSWERED: 2 };
     this.MAX_THREADS = 1 << 16;
     const MAX_SIGNALS = 64;
-    const size = 3 * this.MAX_THREADS + 2 * MAX_SIGNALS + 2;
+    const size = 3 * this.MAX_THREADS + 2 * MAX_SIGNALS + 3;
     this.buffer = buffer ?? new SharedArrayBuffer(size * Int32Array.BYTES_PER_ELEMENT);
     let words = new Int32Array(this.buffer);
     const take = (/** @type {number} */ count) => {
@@ -36,6 +36,8 @@ export class Roster {
     this.signal = take(1);
     /** 1 once the signal thread listens, and -1 if it cannot. It adds 1 for each signal that it lets be. */
     this.signalThread = take(1);
+    /** 1 once the main thread has begun to save for the last time. */
+    this.exiting = take(1);
   }
 
   /** @param {number} slot */
