@@ -1,4 +1,5 @@
 use crate::files::{self, About};
+use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -17,7 +18,7 @@ pub struct Annotate {
     #[arg(value_name = "PROFILE")]
     profile: PathBuf,
 
-    /// A name, a part of one, an index, or MODULE:INDEX
+    /// The name of a function, inlined or not, a part of one, an index, or MODULE:INDEX
     function: Option<String>,
 
     /// The form of the listing [default: source if it can be read, else wasm]
@@ -31,6 +32,9 @@ pub struct Annotate {
     /// Write to a file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+
+    #[command(flatten)]
+    framing: FramingArgs,
 
     #[command(flatten)]
     original: OriginalArgs,
@@ -58,12 +62,15 @@ impl Annotate {
             profile,
             if view == Some(View::Native) { Need::Slight } else { Need::Absolute },
             |profile, original| {
-                let annotator =
-                    Annotator::new(profile, original).terminal(files::terminal_of(output.as_ref()));
-                let methods = match &self.function {
-                    Some(function) => annotator.find(function).about(&self.profile)?,
-                    None => annotator.above(self.threshold),
-                };
+                let annotator = Annotator::new(profile, original)
+                    .framing(self.framing.framing())
+                    .terminal(files::terminal_of(output.as_ref()));
+                if let Some(function) = &self.function {
+                    return files::deliver(output.as_ref(), |out| {
+                        annotator.write_named(out, function, view).about(&self.profile)
+                    });
+                }
+                let methods = annotator.above(self.threshold);
                 ensure!(
                     !methods.is_empty(),
                     "{}: no function reaches {}%; name one, or lower --threshold",

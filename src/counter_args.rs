@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use wasm_tally_instrument::{Allocator, Error, Kind, Kinds, Options, Placement, instrument};
 use wasm_tally_module::{DebugFiles, DebugInfo};
 
@@ -29,7 +30,7 @@ pub struct CounterArgs {
     #[arg(long, value_name = "N", value_parser = parse_limit)]
     max_paths: Option<NonZeroU32>,
 
-    /// Watch a further allocator, by name or index; implies --allocations. Roles: malloc, calloc, realloc, memalign, posix_memalign, free, collected
+    /// Watch a further allocator, by name or index; implies --allocations. Roles: malloc, calloc, realloc, memalign, posix_memalign, free, collected; malloc:N, realloc:N and free:N pass over N arguments
     #[arg(long, value_name = "ROLE=FUNCTION")]
     allocator: Vec<Allocator>,
 
@@ -97,9 +98,16 @@ impl CounterArgs {
 
     /// Instruments the file at `path`, with its functions named by all that `files` knows, and
     /// passes on any warnings.
-    pub fn instrument(&self, path: &Path, files: &DebugFiles, options: Options) -> Result<Vec<u8>> {
+    pub fn instrument(
+        &self,
+        path: &Path,
+        files: &Arc<DebugFiles>,
+        options: Options,
+    ) -> Result<Vec<u8>> {
         let debug = DebugInfo::new(files).about(path)?;
-        let rewrite = || instrument(files.wasm(), &options.symbols(debug.symbols()));
+        let rewrite = || {
+            instrument(files.wasm(), &options.symbols(debug.symbols()).debug_files(files.clone()))
+        };
         let result = with_progress("instrumenting", path, files.wasm().len(), rewrite);
         let guide = self.guide.as_deref().filter(|_| matches!(result, Err(Error::UnfitProfile(_))));
         let instrumented = result.about(guide.unwrap_or(path))?;

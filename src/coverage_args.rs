@@ -1,4 +1,4 @@
-//! The flags that choose the files of a coverage report.
+//! The flags of a coverage report.
 
 use anyhow::Result;
 use clap::Args;
@@ -18,11 +18,18 @@ pub struct CoverageArgs {
     /// Show standard libraries and dependencies too
     #[arg(long)]
     all_files: bool,
+
+    /// Fail if fewer of the lines ran
+    #[arg(long, value_name = "PERCENT", value_parser = parse_share)]
+    pub fail_under: Option<f64>,
 }
 
 impl CoverageArgs {
     pub fn any_given(&self) -> bool {
-        self.all_files || !self.include.is_empty() || !self.exclude.is_empty()
+        self.all_files
+            || self.fail_under.is_some()
+            || !self.include.is_empty()
+            || !self.exclude.is_empty()
     }
 
     pub fn filter(&self) -> Result<PathFilter> {
@@ -34,4 +41,9 @@ impl CoverageArgs {
         self.exclude.iter().try_for_each(|pattern| filter.exclude(pattern))?;
         Ok(filter)
     }
+}
+
+fn parse_share(text: &str) -> Result<f64, String> {
+    let percent = crate::numbers::parse_percent(text).map_err(|error| error.to_string())?;
+    if percent <= 100.0 { Ok(percent) } else { Err("give at most 100".to_owned()) }
 }

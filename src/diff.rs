@@ -1,18 +1,22 @@
 use crate::console;
 use crate::files::{self, About, Output};
+use crate::framing_args::FramingArgs;
+use crate::original_args::{Need, OriginalArgs, warn_of_damage};
 use crate::report::TEXT_ROWS;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use wasm_tally_report::{Gate, Gated};
+use wasm_tally_profile::Profile;
+use wasm_tally_report::{Error, Gate, Gated, Original, Report};
 
 /// Show what costs more or less between two runs or two builds
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   wasm-tally diff before.tally after.tally
-  wasm-tally diff main.tally branch.tally --fail-above 2")]
+  wasm-tally diff main.tally branch.tally --fail-above 2
+  wasm-tally diff main.tally branch.tally --fail-above 5 --function parse -o comment.md")]
 pub struct Diff {
     /// The profile to compare with
     old: PathBuf,
@@ -23,15 +27,18 @@ pub struct Diff {
     /// Fail if what --gate names grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = crate::numbers::parse_percent)]
     fail_above: Option<f64>,
-    /// What --fail-above judges, each by itself: some of instructions,bytes
+    /// What --fail-above judges, each by itself: some of instructions,bytes, and with --function, inclusive
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     #[arg(default_value = "instructions", requires = "fail_above", value_parser = parse_gated)]
     gate: Vec<Gated>,
+    /// Judge this function and not the whole program; may be repeated
+    #[arg(long, value_name = "NAME", requires = "fail_above")]
+    function: Vec<String>,
     /// Compare even if a run trapped, timed out or was ended by a signal, or the exit code changed
     #[arg(long, requires = "fail_above")]
     allow_any_ending: bool,
 
-    /// What to write [default: text, or json if that is -o's extension]
+    /// What to write [default: text, or what -o's extension names: .json, .md]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
 
@@ -39,58 +46,144 @@ pub struct Diff {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Show at most N rows in each list [default: 10 in text, all in JSON]
+    /// Show at most N rows in each list [default: 10, and all in JSON]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 
     /// List only functions whose name contains TEXT, in any letter case
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
+
+    /// The old original, if it is neither where it was profiled nor beside its profile
+    #[arg(long, value_name = "FILE")]
+    old_module: Option<PathBuf>,
+    /// The new original, likewise
+    #[arg(long, value_name = "FILE")]
+    new_module: Option<PathBuf>,
+
+    #[command(flatten)]
+    framing: FramingArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     Text,
     Json,
+    /// A comment for a pull request
+    #[value(alias = "md")]
+    Markdown,
 }
 
 fn parse_gated(name: &str) -> Result<Gated, &'static str> {
     match name.trim().to_lowercase().as_str() {
         "instructions" => Ok(Gated::Instructions),
         "bytes" => Ok(Gated::Bytes),
-        _ => Err("list some of instructions and bytes"),
+        "inclusive" => Ok(Gated::Inclusive),
+        _ => Err("list some of instructions, bytes and inclusive"),
     }
 }
 
 impl Diff {
     pub fn execute(self) -> Result<ExitCode> {
-        let output = Output::check_optional(self.output.as_deref(), &[&self.old, &self.new])?;
-        let (old, new) = (files::read_profile(&self.old)?, files::read_profile(&self.new)?);
-        let by_extension =
-            || Format::from_str(&files::extension(self.output.as_deref()?)?, false).ok();
-        let format = self.format.or_else(by_extension).unwrap_or(Format::Text);
-        let rows = self.top.unwrap_or(if format == Format::Text { TEXT_ROWS } else { usize::MAX });
-        let diff = wasm_tally_report::Diff::new(&old, &new)?
-            .top(rows)
-            .filter(self.filter.as_deref().unwrap_or_default())
-            .terminal(files::terminal_of(output.as_ref()));
-        let written = files::deliver(output.as_ref(), |out| match format {
-            Format::Text => Ok(diff.write_text(out)?),
-            Format::Json => Ok(diff.write_json(out)?),
-        });
-        // The gate decides even if nobody read the report to its end.
-        if let Some(percent) = self.fail_above {
-            for &gated in &self.gate {
-                let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
-                gate.check_profile(&old).about(&self.old)?;
-                gate.check_profile(&new).about(&self.new)?;
-                gate.check_growth(&old, &new, percent)?;
-            }
+        ensure!(
+            !(self.gate.contains(&Gated::Inclusive) && self.function.is_empty()),
+            "--gate inclusive needs --function"
+        );
+        Output::check_optional(self.output.as_deref(), &[&self.old, &self.new])?;
+        let (mut old, mut new) = (files::read_profile(&self.old)?, files::read_profile(&self.new)?);
+        let [of_old, of_new] =
+            [&self.old_module, &self.new_module].map(|module| OriginalArgs::new(module.clone()));
+        of_old.check_output(self.output.as_deref(), [(&*self.old, &old)])?;
+        let output = of_new.check_output(self.output.as_deref(), [(&*self.new, &new)])?;
+        let found = [
+            of_old.look_for(&self.old, &old, Need::Slight)?,
+            of_new.look_for(&self.new, &new, Need::Slight)?,
+        ];
+        let originals = [of_old.open(&found[0], &mut old)?, of_new.open(&found[1], &mut new)?];
+        let originals = originals.each_ref().map(Option::as_ref);
+        let [old_report, new_report] =
+            [(&old, originals[0]), (&new, originals[1])].map(|(profile, original)| {
+                original
+                    .into_iter()
+                    .fold(Report::new(profile), Report::original)
+                    .framing(self.framing.framing())
+            });
+        let verdict = self.compare([(&old, &old_report), (&new, &new_report)], output.as_ref());
+        for ((module, _), original) in found.iter().flatten().zip(originals.into_iter().flatten()) {
+            warn_of_damage(module, original.debug());
         }
-        written?;
-        if format == Format::Text {
+        verdict?;
+        if self.format() != Format::Json {
             console::hint_at_names(&new);
+            hint_at_originals(originals);
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn format(&self) -> Format {
+        let by_extension =
+            || Format::from_str(&files::extension(self.output.as_deref()?)?, false).ok();
+        self.format.or_else(by_extension).unwrap_or(Format::Text)
+    }
+
+    fn compare(&self, sides: [Side<'_, '_>; 2], output: Option<&Output>) -> Result<()> {
+        let rows =
+            self.top.unwrap_or(if self.format() == Format::Json { usize::MAX } else { TEXT_ROWS });
+        let diff = wasm_tally_report::Diff::of_reports(sides[0].1, sides[1].1)?
+            .top(rows)
+            .filter(self.filter.as_deref().unwrap_or_default())
+            .terminal(files::terminal_of(output));
+        let (subjects, gates): (Vec<_>, Vec<_>) = self.check_gates(sides).into_iter().unzip();
+        let written = files::deliver(output, |out| match self.format() {
+            Format::Text => Ok(diff.write_text(out)?),
+            Format::Json => Ok(diff.write_json(out)?),
+            Format::Markdown => Ok(diff.write_markdown(out, &gates)?),
+        });
+        // The gates decide even if nobody read the report to its end.
+        subjects.into_iter().zip(gates).try_for_each(|(subject, gate)| match subject {
+            Some(path) => gate.about(path),
+            None => Ok(gate?),
+        })?;
+        written
+    }
+
+    /// Returns the result of each check, with the profile that it is about, if it is about one.
+    fn check_gates(
+        &self,
+        [(old, old_report), (new, new_report)]: [Side<'_, '_>; 2],
+    ) -> Vec<(Option<&Path>, Result<(), Error>)> {
+        let Some(percent) = self.fail_above else { return Vec::new() };
+        let mut results = Vec::new();
+        for &gated in &self.gate {
+            let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
+            let profiles = [(&self.old, old), (&self.new, new)]
+                .map(|(path, profile)| (Some(path.as_path()), gate.check_profile(profile)));
+            if profiles.iter().any(|(_, result)| result.is_err()) {
+                results.extend(profiles);
+            } else if self.function.is_empty() {
+                results.push((None, gate.check_growth(old, new, percent)));
+            } else {
+                results.extend(self.function.iter().map(|name| {
+                    (None, gate.check_function_growth(old_report, new_report, name, percent))
+                }));
+            }
+        }
+        results
+    }
+}
+
+type Side<'r, 'a> = (&'a Profile, &'r Report<'a>);
+
+/// A rebuild usually replaces the old module, and then the user may wonder where the lines went.
+fn hint_at_originals(originals: [Option<&Original<'_>>; 2]) {
+    let (side, other) = match originals {
+        [None, Some(other)] => ("old", other),
+        [Some(other), None] => ("new", other),
+        _ => return,
+    };
+    if other.debug().has_lines() {
+        console::hint(&format!(
+            "to compare inlined functions and lines, keep the {side} module beside its profile, or pass --{side}-module"
+        ));
     }
 }

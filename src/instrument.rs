@@ -74,7 +74,7 @@ impl Instrument {
             .storage(storage)
             .exports(exports)
             .source_path(files::recorded_path(&self.input));
-        let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?;
+        let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?.into();
         let instrumented = self.counters.instrument(&self.input, &files, options)?;
         output.write(&instrumented)?;
         hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?, exports);

@@ -8,6 +8,7 @@ mod counter_args;
 mod coverage_args;
 mod diff;
 mod files;
+mod framing_args;
 mod hot_args;
 mod instrument;
 mod js;

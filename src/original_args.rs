@@ -8,7 +8,7 @@ use wasm_tally_module::{DebugFiles, DebugInfo};
 use wasm_tally_profile::Profile;
 use wasm_tally_report::{Original, SourceFiles};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SymbolArgs {
     /// Take names and lines from an unstripped twin, a DWARF file (.dwo and .dwp too), a source map or an Emscripten symbol map
     #[arg(long, value_name = "FILE")]
@@ -33,7 +33,7 @@ pub fn warn_of_damage(path: &Path, debug: &DebugInfo<'_>) {
         .for_each(|warning| crate::say("warning", &format!("{}: {warning}", path.display())));
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "The original and its sources")]
 pub struct OriginalArgs {
     /// The original module, if it is no longer where it was profiled
@@ -62,7 +62,14 @@ pub enum Need {
     Absolute,
 }
 
+/// The original's path and files, or why there are none.
+pub type Found = Result<(PathBuf, DebugFiles)>;
+
 impl OriginalArgs {
+    pub fn new(module: Option<PathBuf>) -> Self {
+        Self { module, ..Self::default() }
+    }
+
     /// Checks an `output`, which must replace none of the `profiles` and nothing that they lead to.
     pub fn check_output<'a>(
         &self,
@@ -85,32 +92,50 @@ impl OriginalArgs {
         need: Need,
         work: impl for<'a> FnOnce(&'a Profile, Option<&'a Original<'a>>) -> Result<R>,
     ) -> Result<R> {
+        let found = self.look_for(path, &profile, need)?;
+        let original = self.open(&found, &mut profile)?;
+        let result = work(&profile, original.as_ref());
+        match &found {
+            Ok((module, _)) => {
+                original.iter().for_each(|original| warn_of_damage(module, original.debug()))
+            }
+            Err(error) if need == Need::Strong && result.is_ok() => {
+                crate::say("warning", &format!("lines and listings are left out: {error:#}"));
+            }
+            Err(_) => {}
+        }
+        result
+    }
+
+    /// Reads the files of the original. It fails only if that is needed.
+    pub fn look_for(&self, path: &Path, profile: &Profile, need: Need) -> Result<Found> {
+        let is_needed =
+            need == Need::Absolute || self.module.is_some() || !self.symbols.symbols.is_empty();
+        match self.find(path, profile) {
+            Ok((module, wasm)) => {
+                self.symbols.debug_files(&module, wasm).map(|files| Ok((module, files)))
+            }
+            Err(error) if is_needed => Err(error),
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    /// Parses what was `found`, and names the functions of `profile` by it.
+    pub fn open<'a>(
+        &self,
+        found: &'a Found,
+        profile: &mut Profile,
+    ) -> Result<Option<Original<'a>>> {
         let sources = self.sources()?;
-        let (module, wasm) = match self.find(path, &profile) {
-            Ok(found) => found,
-            Err(error)
-                if need == Need::Absolute
-                    || self.module.is_some()
-                    || !self.symbols.symbols.is_empty() =>
-            {
-                return Err(error);
-            }
-            Err(error) => {
-                let result = work(&profile, None)?;
-                if need == Need::Strong {
-                    crate::say("warning", &format!("lines and listings are left out: {error:#}"));
-                }
-                return Ok(result);
-            }
-        };
-        let files = self.symbols.debug_files(&module, wasm)?;
-        let original = Original::new(&profile, &files, sources).about(&module)?;
-        if !self.symbols.symbols.is_empty() {
+        let Ok((module, files)) = found else { return Ok(None) };
+        let original = Original::new(profile, files, sources).about(module)?;
+        // An earlier release could not name the functions of a stripped Go module.
+        if !self.symbols.symbols.is_empty()
+            || profile.methods().any(|method| method.symbol().is_none())
+        {
             profile.set_symbols(|module, function| original.debug().find_symbol(module, function));
         }
-        let result = work(&profile, Some(&original));
-        warn_of_damage(&module, original.debug());
-        result
+        Ok(Some(original))
     }
 
     /// Returns what `--module` says, or else the files where the module was and beside the profile.

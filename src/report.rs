@@ -1,6 +1,7 @@
 use crate::console;
 use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
+use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs};
 use crate::sum::Sum;
 use anyhow::{Result, bail, ensure};
@@ -8,7 +9,7 @@ use clap::{Args, ValueEnum};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use wasm_tally_profile::Profile;
+use wasm_tally_profile::{Kind, Profile};
 use wasm_tally_report::{Coverage, Gate, Gated, Original, Sort};
 
 /// The rows of each table, unless `--top` says otherwise.
@@ -48,11 +49,11 @@ pub struct Report {
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
 
-    /// What folded stacks weigh: time, instructions, calls, copied, filled, grown, allocations, allocated, live, objects, waiting or an event [default: time, if sampled]
+    /// What folded stacks weigh: time, instructions, calls, copied, filled, grown, allocations, allocated, live, live_blocks, objects, waiting or an event [default: time, if sampled]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
 
-    /// The function that dot draws: a name, a part of one, or an index [default: the hottest]
+    /// The function that --budget is for, by name; or that dot draws, also by a part or an index [default: the hottest]
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
 
@@ -62,6 +63,9 @@ pub struct Report {
     /// Check the budget even if a run trapped, timed out or was ended by a signal
     #[arg(long, requires = "budget")]
     allow_any_ending: bool,
+
+    #[command(flatten)]
+    framing: FramingArgs,
 
     #[command(flatten)]
     coverage: CoverageArgs,
@@ -142,12 +146,19 @@ impl Report {
 
         let (path, profile) = sums.remove(0);
         let gate = Gate::new(Gated::Instructions).allow_any_ending(self.allow_any_ending);
-        let verdict = self.budget.map(|budget| gate.check_budget(&profile, budget).about(path));
+        let of_function = self.function.as_deref().filter(|_| self.format() != Format::Dot);
+        let mut verdict = self
+            .budget
+            .filter(|_| of_function.is_none())
+            .map(|budget| gate.check_budget(&profile, budget).about(path));
         let has_no_lines = matches!(self.format(), Format::Text | Format::Json | Format::Folded);
-        let need = if has_no_lines { Need::Slight } else { Need::Strong };
+        let need = if has_no_lines && of_function.is_none() { Need::Slight } else { Need::Strong };
         let written = self.original.with(path, profile, need, |profile, original| {
             let report =
                 self.select(path, profile, original)?.terminal(files::terminal_of(output.as_ref()));
+            if let Some((function, budget)) = of_function.zip(self.budget) {
+                verdict = Some(gate.check_function_budget(&report, function, budget).about(path));
+            }
             files::deliver(output.as_ref(), |out| self.write(&report, out).about(path))?;
             if matches!(self.format(), Format::Text | Format::Html) {
                 console::hint_at_names(profile);
@@ -184,12 +195,17 @@ impl Report {
                 "--metric needs --format folded",
             ),
             (
-                self.function.is_some() && self.format() != Format::Dot,
-                "--function needs --format dot; for text, use --filter",
+                self.function.is_some() && self.format() != Format::Dot && self.budget.is_none(),
+                "--function needs --format dot or --budget; for text, use --filter",
+            ),
+            (
+                self.framing.any_given()
+                    && (is_coverage || matches!(self.format(), Format::Dot | Format::Callgrind)),
+                "--no-inlined, --library-frames and --full-names do not change this format",
             ),
             (
                 self.coverage.any_given() && !is_coverage,
-                "--include, --exclude and --all-files need --format coverage or lcov",
+                "--include, --exclude, --all-files and --fail-under need --format coverage or lcov",
             ),
             (
                 self.budget.is_some() && is_coverage,
@@ -233,6 +249,13 @@ impl Report {
                 original.map_or(Ok(()), |original| coverage.add(profile, original)).about(path)
             })?;
         }
+        let written = self.write_coverage(&coverage, output);
+        // The gate decides even if nobody read the report to its end.
+        self.coverage.fail_under.map(|percent| coverage.check_lines(percent)).transpose()?;
+        written
+    }
+
+    fn write_coverage(&self, coverage: &Coverage, output: Option<&Output>) -> Result<()> {
         if self.format() == Format::Coverage {
             let terminal = files::terminal_of(output);
             return files::deliver(output, |out| Ok(coverage.write_summary(out, terminal)?));
@@ -253,11 +276,12 @@ impl Report {
         profile: &'a Profile,
         original: Option<&'a Original<'a>>,
     ) -> Result<wasm_tally_report::Report<'a>> {
-        let mut report = wasm_tally_report::Report::new(profile);
+        let mut report = wasm_tally_report::Report::new(profile).framing(self.framing.framing());
         if let Some(sort) = self.sort.map(Sort::from) {
             if let Some(kind) = sort.needs().filter(|&kind| !profile.kinds().contains(kind)) {
+                let cure = if kind == Kind::Paths { "--paths" } else { "them" };
                 bail!(
-                    "{}: it has no {} counts to sort by; record it again with them",
+                    "{}: it has no {} counts to sort by; record it again with {cure}",
                     path.display(),
                     kind.name()
                 );

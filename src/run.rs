@@ -12,11 +12,12 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use wasm_tally_host::{Ending, Guest, Outcome};
 use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
 use wasm_tally_profile::{Plan, Profile, Source};
-use wasm_tally_report::{Original, Report};
+use wasm_tally_report::{Original, Report, SourceFiles};
 
 const SUMMARY_ROWS: usize = 5;
 /// As after `abort()`, and as wasmtime exits.
@@ -89,7 +90,7 @@ impl Run {
             console::with_progress("compiling", module, size, || Guest::prepare(plan, &launch))
                 .about(module)?;
         let debug = original
-            .as_ref()
+            .as_deref()
             .filter(|_| self.native.describes() || !is_original)
             .map(DebugInfo::new)
             .transpose()
@@ -115,9 +116,15 @@ impl Run {
         }
         drop(scan);
 
-        if let Ending::Crashed(crash) = &mut ending {
-            let files = original.or_else(|| self.find_original(profile.source()).ok().flatten());
-            files.iter().flat_map(DebugInfo::new).for_each(|debug| crash.add_lines(&debug));
+        let is_read = matches!(ending, Ending::Crashed(_)) || self.summarises();
+        let files = is_read
+            .then(|| original.or_else(|| self.find_original(profile.source()).ok().flatten()))
+            .flatten();
+        let original = files
+            .as_ref()
+            .and_then(|files| Original::new(&profile, files, SourceFiles::new()).ok());
+        if let (Ending::Crashed(crash), Some(original)) = (&mut ending, &original) {
+            crash.add_lines(original.debug());
         }
         announce(module, &ending);
         if lost_samples > 0 {
@@ -128,19 +135,19 @@ impl Run {
         }
         written?;
         // The exit code is the guest's, even if nobody reads the summary.
-        _ = self.summarise(&profile, &output.path);
+        _ = self.summarise(&profile, original.as_ref(), &output.path);
         Ok(ExitCode::from(code))
     }
 
-    fn instrument(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<DebugFiles>)> {
-        let files = self.symbols.debug_files(module, wasm)?;
+    fn instrument(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<Arc<DebugFiles>>)> {
+        let files = self.symbols.debug_files(module, wasm)?.into();
         let instrumented =
             self.counters.instrument(module, &files, self.hot.prepare(self.counters.options()?))?;
         Ok((Plan::from_instrumented(instrumented).about(module)?, Some(files)))
     }
 
     /// Takes an instrumented file, and its original if that is of use and is where it was.
-    fn load(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<DebugFiles>)> {
+    fn load(&self, module: &Path, wasm: Vec<u8>) -> Result<(Plan, Option<Arc<DebugFiles>>)> {
         let plan = Plan::from_instrumented(wasm).about(module)?;
         if self.counters.any_given() {
             say(
@@ -169,12 +176,12 @@ impl Run {
         Ok((plan, files))
     }
 
-    fn find_original(&self, source: &Source) -> Result<Option<DebugFiles>> {
+    fn find_original(&self, source: &Source) -> Result<Option<Arc<DebugFiles>>> {
         let path = Path::new(source.path.as_deref().unwrap_or_default());
         let original = files::read_wasm(path)
             .ok()
             .filter(|original| Original::check(source, original).is_ok());
-        original.map(|original| self.symbols.debug_files(path, original)).transpose()
+        original.map(|original| self.symbols.debug_files(path, original).map(Arc::new)).transpose()
     }
 
     fn profile_path(&self, module: &Path) -> Result<PathBuf> {
@@ -198,13 +205,23 @@ impl Run {
         Ok(folder.join(name))
     }
 
-    fn summarise(&self, profile: &Profile, path: &Path) -> io::Result<()> {
+    fn summarises(&self) -> bool {
+        self.report || !console::is_quiet()
+    }
+
+    fn summarise<'a>(
+        &self,
+        profile: &'a Profile,
+        original: Option<&'a Original<'a>>,
+        path: &Path,
+    ) -> io::Result<()> {
         let out = &mut io::BufWriter::new(io::stderr());
-        if console::is_quiet() && !self.report {
+        if !self.summarises() {
             return Ok(());
         }
         writeln!(out)?;
         let report = Report::new(profile).terminal(console::terminal_of(&io::stderr()));
+        let report = original.into_iter().fold(report, Report::original);
         if self.report {
             report.top(TEXT_ROWS).write_text(out)?;
         } else {

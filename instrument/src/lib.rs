@@ -18,6 +18,7 @@ mod edit;
 mod emit;
 mod error;
 mod exposure;
+mod inlined_calls;
 mod matching;
 mod optimize;
 mod options;

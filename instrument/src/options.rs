@@ -2,6 +2,7 @@ use crate::allocator::Allocator;
 use crate::matching::Symbols;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
+use wasm_tally_module::DebugFiles;
 use wasm_tally_plan::parts::thresholds::Limits;
 use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, Storage};
 
@@ -29,6 +30,7 @@ pub struct Options {
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
     pub(crate) symbols: Arc<Symbols>,
+    pub(crate) debug_files: Option<Arc<DebugFiles>>,
     max_paths: Option<NonZeroU32>,
     pub(crate) allocators: Vec<Allocator>,
 }
@@ -45,6 +47,7 @@ impl Default for Options {
             direct_hotness: false,
             source_path: None,
             symbols: Arc::default(),
+            debug_files: None,
             max_paths: None,
             allocators: Vec::new(),
         }
@@ -128,6 +131,13 @@ impl Options {
         symbols: impl IntoIterator<Item = ((ModuleIndex, FunctionIndex), String)>,
     ) -> Self {
         Self { symbols: Arc::new(symbols.into_iter().collect()), ..self }
+    }
+
+    /// Lets call paths tell inlined callers apart by DWARF that is not in the module itself. `files`
+    /// must be of the binary that is instrumented.
+    #[must_use]
+    pub fn debug_files(self, files: impl Into<Arc<DebugFiles>>) -> Self {
+        Self { debug_files: Some(files.into()), ..self }
     }
 
     /// Records in the module where the original is, so that listings can find it again.

@@ -14,6 +14,8 @@ mod debug;
 mod error;
 mod flow;
 mod flow_builder;
+#[doc(hidden)]
+pub mod go;
 mod ids;
 mod input;
 mod names;
@@ -23,6 +25,8 @@ mod symbol;
 pub use binary::Binary;
 pub use core_module::{CoreModule, Section};
 pub use debug::{DebugFiles, DebugInfo, DroppedFunction, SourceFrame, SourceSpan};
+#[doc(hidden)]
+pub use debug::{InlinedInstance, Place};
 pub use error::{Error, MAX_FILE_SIZE};
 pub use flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};

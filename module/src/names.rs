@@ -1,13 +1,15 @@
 //! What a module calls its functions.
 
+use crate::FunctionIndex;
 use crate::binary::Binary;
 use crate::core_module::CoreModule;
+use crate::go::GoProgram;
 use std::collections::HashMap;
 use wasmparser::{ExternalKind, KnownCustom, Name};
 
-/// Returns each function's name, by index: from the name section, or else its import or export.
+/// Returns each function's name, by index: from Go's tables or the name section, or else its import or export.
 pub fn function_names(module: &CoreModule<'_>) -> Vec<Option<String>> {
-    let mut names = listed_names(module, module.function_types.len());
+    let mut names = own_names(module, GoProgram::of(module).as_ref());
     for (index, import) in (0..).zip(module.function_imports()) {
         offer(&mut names, index, &format!("{}.{}", import.module, import.name));
     }
@@ -15,6 +17,14 @@ pub fn function_names(module: &CoreModule<'_>) -> Vec<Option<String>> {
         offer(&mut names, export.index, export.name);
     }
     names
+}
+
+/// Go's tables come first, because its name section has an underscore for each bracket and slash.
+pub(crate) fn own_names(module: &CoreModule<'_>, go: Option<&GoProgram>) -> Vec<Option<String>> {
+    let listed = (0..).map(FunctionIndex).zip(listed_names(module, module.function_types.len()));
+    listed
+        .map(|(index, name)| go.and_then(|go| go.name(index)).map(str::to_owned).or(name))
+        .collect()
 }
 
 /// Returns the names that the name section gives to the first `count` functions. A damaged one

@@ -14,11 +14,15 @@ const LIBRARY_PREFIXES: &[&str] = &[
     "operator new",
     "operator delete",
     "__gnu_cxx::",
-    // Go, TinyGo and AssemblyScript
-    "runtime.",
-    "internal/",
+    // AssemblyScript
     "~lib/",
 ];
+
+/// The folders of Go's standard library, which TinyGo shares.
+const GO_LIBRARY: &str = "archive bufio bytes cmp compress container context crypto database debug \
+    embed encoding errors expvar flag fmt go hash html image index internal io iter log maps math \
+    mime net os path plugin reflect regexp runtime slices sort strconv strings structs sync syscall \
+    testing text time unicode unique unsafe vendor weak";
 
 /// Returns a demangled `name` without its generic arguments, parameters and return type. A Rust
 /// method is named by its type, so `<a::B<T> as c::D>::f` becomes `a::B::f`.
@@ -37,7 +41,16 @@ pub fn short_name(name: &str) -> String {
 /// Tells by its demangled `name` whether a function is of its language's standard library.
 pub fn is_library_name(name: &str) -> bool {
     let name = short_name(name);
+    // A linker tells C functions of one name apart by a number after a dot.
+    let go_package =
+        name.split_once(['.', '/']).filter(|(_, rest)| !rest.starts_with(char::is_numeric));
     LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || go_package.is_some_and(|(top, _)| is_go_library(top))
+}
+
+/// Tells whether the packages in a top-level `folder` are of Go's standard library.
+pub(crate) fn is_go_library(folder: &str) -> bool {
+    GO_LIBRARY.split(' ').any(|each| each == folder)
 }
 
 /// Splits `<A as B>::f` into `A as B` and `::f`.

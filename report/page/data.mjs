@@ -4,7 +4,9 @@
  * @typedef {object} Row
  * @property {string} id
  * @property {string} name
+ * @property {string} [full_name] with its generic arguments and parameters
  * @property {string | null} about
+ * @property {boolean} [inlined]
  * @property {boolean} defined
  * @property {number | null} instructions
  * @property {number | null} entries
@@ -15,7 +17,7 @@
  * @property {number} total nanoseconds with its callees
  */
 /** @typedef {{ count: number | null, bytes: number | null, live: number | null }} Allocated */
-/** @typedef {{ metric: string, unit: string, source: "sampled" | "exact" | "estimated", nodes: [parent: number | null, row: number, total: number][] }} Flame */
+/** @typedef {{ metric: string, unit: string, source: "sampled" | "exact" | "estimated", divided: boolean, nodes: [parent: number | null, row: number, total: number][] }} Flame */
 /** @typedef {{ function: number, at: number, position: string | null, count: number, detail: number }} HotSpot */
 /**
  * @typedef {object} Profile
@@ -43,6 +45,7 @@
  * @typedef {object} Details
  * @property {Calls[]} callers
  * @property {Calls[]} callees
+ * @property {[row: number, instructions: number][]} inlining what it was inlined into, or what was inlined into it
  * @property {Site[]} sites
  * @property {string | null} home
  * @property {string | null} unlisted

@@ -122,7 +122,7 @@ const FLAME_NOTES = {
 };
 
 /** @param {import("./data.mjs").Flame} flame */
-export const flameNote = (flame) => FLAME_NOTES[flame.source];
+export const flameNote = (flame) => FLAME_NOTES[flame.source] + (flame.divided ? "; a function's stacks share its inlined code in proportion" : "");
 
 /** @param {string | undefined} metric */
 export function flameView(metric) {

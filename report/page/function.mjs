@@ -42,11 +42,21 @@ function callTable(calls, unrecorded = 0) {
  * @param {import("./data.mjs").Calls[]} calls
  */
 function neighbourCard(title, calls) {
-  if (typeof calls[0]?.[2] !== "number") return card(title, "counted", callTable(calls));
-  const weighed = calls.map(([row, count, inclusive]) => ({ row, count, cost: inclusive ?? 0 })).sort((a, b) => b.cost - a.cost);
+  if (!calls.some((each) => typeof each[2] === "number")) return card(title, "counted", callTable(calls));
+  const weighed = calls.map(([row, count, inclusive]) => ({ row, count, cost: inclusive ?? 0, isKnown: inclusive !== null })).sort((a, b) => b.cost - a.cost);
   const all = sum(weighed.map(({ cost }) => cost));
-  const rows = weighed.map(({ row, count, cost }) => [shareCell(cost, all), figureCell(compact(cost)), figureCell(compact(count)), nameCell(functionLink(row))]);
+  const rows = weighed.map(({ row, count, cost, isKnown }) => [shareCell(cost, all), figureCell(isKnown ? compact(cost) : "-"), figureCell(compact(count)), nameCell(functionLink(row))]);
   return card(title, "counted; instructions include callees", html("div", { class: "calls" }, grid(["share", "instructions", "calls", "function"], rows)));
+}
+
+/**
+ * @param {string} title
+ * @param {[row: number, instructions: number][]} parts
+ */
+function inliningCard(title, parts) {
+  const all = sum(parts.map(([, count]) => count));
+  const rows = [...parts].sort((a, b) => b[1] - a[1]).map(([row, count]) => [shareCell(count, all), figureCell(compact(count)), nameCell(functionLink(row))]);
+  return card(title, "counted", html("div", { class: "calls" }, grid(["share", "instructions", "function"], rows)));
 }
 
 /**
@@ -73,7 +83,7 @@ function codeCard(row, details, wanted, line) {
     { id: "wasm", title: "Wasm", size: details.wasm.length, draw: () => listing(details.wasm, line) },
     { id: "flow", title: "Flow graph", size: details.blocks.length, draw: () => flowGraph(row, details) },
   ].filter(({ size }) => size > 0);
-  const view = views.find(({ id }) => id === wanted) ?? views.find(({ id }) => id !== "source" || details.readable);
+  const view = views.find(({ id }) => id === wanted) ?? views.find(({ id }) => id !== "source" || details.readable) ?? views[0];
   const choice = tabs("Code", views.map(({ id, title }) => [addressOf(row, id), title, id === view?.id]));
   return html("section", { class: "card" }, view && choice, details.unlisted && remark(details.unlisted), view?.draw());
 }
@@ -86,13 +96,14 @@ function codeCard(row, details, wanted, line) {
 export async function functionView(id, view, line) {
   const row = profile.functions.findIndex((each) => each.id === id);
   if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
-  const [{ name, about, defined }, details] = [profile.functions[row], await detailsOf(row)];
+  const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
   const neighbours = html("aside", {},
-    neighbourCard("Callers", details.callers),
-    defined && neighbourCard("Callees", details.callees),
+    !inlined && neighbourCard("Callers", details.callers),
+    details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining),
+    defined && !inlined && neighbourCard("Callees", details.callees),
     details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites)));
   return [
-    html("h2", { class: "code title" }, name, html("small", {}, [defined && `function ${id}`, details.home, about].filter(Boolean).join(" · "))),
+    html("h2", { class: "code title" }, full_name ?? name, html("small", {}, [defined && !inlined && `function ${id}`, details.home, about].filter(Boolean).join(" · "))),
     figuresOf(profile.functions[row]),
     html("div", { class: "split" }, defined && codeCard(row, details, view, line), neighbours),
   ];

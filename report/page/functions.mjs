@@ -40,7 +40,7 @@ function matchingRows({ key }) {
   const words = tableState.query.toLowerCase().split(/\s+/);
   const { functions } = profile;
   const rows = [...functions.keys()].filter((row) => {
-    const name = functions[row].name.toLowerCase();
+    const name = `${functions[row].name} ${functions[row].full_name ?? ""}`.toLowerCase();
     return words.every((word) => name.includes(word));
   });
   const { compare } = new Intl.Collator("en", { numeric: true });

@@ -17,8 +17,8 @@ export const addressOf = (row, ...more) => ["#function", profile.functions[row].
  * @param {...string} more the view, and a line in it
  */
 export function functionLink(row, ...more) {
-  const { name, about } = profile.functions[row];
-  return html("a", { href: addressOf(row, ...more), title: name, class: "code" }, name, about && html("small", {}, about));
+  const { name, full_name, about } = profile.functions[row];
+  return html("a", { href: addressOf(row, ...more), title: full_name ?? name, class: "code" }, name, about && html("small", {}, about));
 }
 
 /**

@@ -1,8 +1,14 @@
 //! The checks that fail a build when a program has become too costly.
 
+use crate::call_graph::CallGraph;
 use crate::error::Error;
+use crate::frames::Frames;
+use crate::inclusive::describe_cuts;
+use crate::metrics::Metric;
+use crate::stacks::Detail;
+use crate::{Report, lookup};
 use std::collections::BTreeSet;
-use wasm_tally_profile::{Caveat, Kind, Profile};
+use wasm_tally_profile::{Caveat, Kind, PathMetric, Profile};
 
 const ALLOW: &str = "pass --allow-any-ending if that is expected";
 
@@ -14,30 +20,31 @@ pub enum Gated {
     Instructions,
     /// The bytes copied, those filled and those grown, each by itself.
     Bytes,
+    /// A function's instructions with those of its callees, which takes call paths.
+    Inclusive,
 }
 
 /// Totals with their names.
-type Totals = Vec<(&'static str, u64)>;
+type Totals = Vec<(String, u64)>;
 
 impl Gated {
-    /// Returns its name, the kind that counts it, and its totals in `profile`.
-    fn read(self, profile: &Profile) -> (&'static str, Kind, Option<Totals>) {
+    /// Returns its name, the kind that counts it, and the metrics that it is made of.
+    fn describe(self) -> (&'static str, Kind, &'static [(&'static str, PathMetric)]) {
+        const BYTES: &[(&str, PathMetric)] = &[
+            ("bytes copied", PathMetric::Copied),
+            ("bytes filled", PathMetric::Filled),
+            ("bytes grown", PathMetric::Grown),
+        ];
         match self {
-            Self::Instructions => (
-                "instructions",
-                Kind::Edge,
-                profile.instructions().map(|all| vec![("instructions", all)]),
-            ),
-            Self::Bytes => {
-                let totals = profile.bytes().map(|bytes| {
-                    vec![
-                        ("bytes copied", bytes.copied),
-                        ("bytes filled", bytes.filled),
-                        ("bytes grown", bytes.grown),
-                    ]
-                });
-                ("bytes", Kind::Bytes, totals)
+            Self::Instructions => {
+                ("instructions", Kind::Edge, &[("instructions", PathMetric::Instructions)])
             }
+            Self::Inclusive => (
+                "inclusive instructions",
+                Kind::Paths,
+                &[("inclusive instructions", PathMetric::Instructions)],
+            ),
+            Self::Bytes => ("bytes", Kind::Bytes, BYTES),
         }
     }
 }
@@ -67,11 +74,11 @@ impl Gate {
     ///
     /// Fails if its totals were not counted, or cannot be trusted.
     pub fn check_profile(&self, profile: &Profile) -> Result<(), Error> {
-        self.totals(profile).map(drop)
+        self.check_counts(profile)
     }
 
-    fn totals(&self, profile: &Profile) -> Result<Totals, Error> {
-        let (name, kind, total) = self.gated.read(profile);
+    fn check_counts(&self, profile: &Profile) -> Result<(), Error> {
+        let (name, kind, _) = self.gated.describe();
         let refuse =
             |why: String| Err(Error::Gate(format!("its {name} cannot be checked, since {why}")));
         if let Some(endings) = profile.endings().filter(|_| !self.allows_any_ending)
@@ -82,17 +89,56 @@ impl Gate {
         let matters = |caveat: &&Caveat| {
             caveat.kinds.contains(kind) && !(self.allows_any_ending && caveat.is_of_a_stopped_run())
         };
-        match (profile.caveats().iter().find(matters), total) {
+        let cuts = describe_cuts(profile).filter(|_| self.gated == Gated::Inclusive);
+        match (profile.caveats().iter().find(matters), cuts) {
             (Some(caveat), _) => refuse(format!("{caveat}; record it again")),
-            (_, None) => refuse(format!(
-                "they were not counted; record it again with {} counters",
-                kind.name()
-            )),
+            (_, Some(cuts)) => refuse(cuts),
+            _ if !profile.kinds().contains(kind) => {
+                let how = if kind == Kind::Paths {
+                    "--paths".to_owned()
+                } else {
+                    format!("{} counters", kind.name())
+                };
+                refuse(format!("they were not counted; record it again with {how}"))
+            }
             _ if profile.instructions() == Some(0) => {
                 refuse("none ran; record it again".to_owned())
             }
-            (_, Some(total)) => Ok(total),
+            _ => Ok(()),
         }
+    }
+
+    /// Returns the totals of the functions that are called `function`, or else of the whole.
+    fn totals(&self, frames: &Frames<'_>, function: Option<&str>) -> Result<Totals, Error> {
+        let profile = frames.profile;
+        self.check_counts(profile)?;
+        let subjects = match function {
+            Some(name) => {
+                lookup::find_by_name(frames, frames.hosts_of_inlined().into_keys(), name)?
+            }
+            None => Vec::new(),
+        };
+        let total = |&(name, id): &(&str, PathMetric)| {
+            let metric = Metric::of(profile, id)?;
+            let counted = metric.counted()?;
+            let own = counted.by_function.as_ref()?.own;
+            Some(match function {
+                None => (
+                    name.to_owned(),
+                    profile.methods().filter_map(own).fold(0, u64::saturating_add),
+                ),
+                Some(function) => {
+                    let total = match self.gated {
+                        Gated::Inclusive => metric
+                            .tree(frames, &CallGraph::default(), Detail::Functions)
+                            .total_within(&subjects),
+                        _ => counted.within(frames, profile.methods(), &subjects),
+                    };
+                    (format!("{name} of {function}"), total)
+                }
+            })
+        };
+        Ok(self.gated.describe().2.iter().filter_map(total).collect())
     }
 
     /// Checks that each total is at most `budget`.
@@ -101,7 +147,26 @@ impl Gate {
     ///
     /// Fails if one is not, or as [`Self::check_profile`] does.
     pub fn check_budget(&self, profile: &Profile, budget: u64) -> Result<(), Error> {
-        match self.totals(profile)?.into_iter().find(|&(_, total)| total > budget) {
+        Self::compare_with_budget(self.totals(&Frames::plain(profile), None)?, budget)
+    }
+
+    /// Does what [`Self::check_budget`] does, for the function of this name. That has the code which
+    /// was inlined into it and, if `report` has the original, its own inlined copies.
+    ///
+    /// # Errors
+    ///
+    /// Also fails if no function has the name, or if several different ones end in it.
+    pub fn check_function_budget(
+        &self,
+        report: &Report<'_>,
+        function: &str,
+        budget: u64,
+    ) -> Result<(), Error> {
+        Self::compare_with_budget(self.totals(&report.frames, Some(function))?, budget)
+    }
+
+    fn compare_with_budget(totals: Totals, budget: u64) -> Result<(), Error> {
+        match totals.into_iter().find(|&(_, total)| total > budget) {
             None => Ok(()),
             Some((name, total)) => Err(Error::Gate(format!(
                 "{total} {name} ran, which is {} over the budget of {budget}",
@@ -116,9 +181,34 @@ impl Gate {
     ///
     /// Fails if one grew by more, if the exit code changed, or as [`Self::check_profile`] does.
     pub fn check_growth(&self, old: &Profile, new: &Profile, percent: f64) -> Result<(), Error> {
-        let totals = self.totals(old)?.into_iter().zip(self.totals(new)?);
+        self.compare([old, new].map(Frames::plain), None, percent)
+    }
+
+    /// Does what [`Self::check_growth`] does, for a function as [`Self::check_function_budget`] takes it.
+    /// Inlined copies count only if both reports have their originals.
+    ///
+    /// # Errors
+    ///
+    /// As for those two.
+    pub fn check_function_growth<'a>(
+        &self,
+        old: &Report<'a>,
+        new: &Report<'a>,
+        function: &str,
+        percent: f64,
+    ) -> Result<(), Error> {
+        self.compare(Frames::comparable([&old.frames, &new.frames]), Some(function), percent)
+    }
+
+    fn compare(
+        &self,
+        [old, new]: [Frames<'_>; 2],
+        function: Option<&str>,
+        percent: f64,
+    ) -> Result<(), Error> {
+        let totals = self.totals(&old, function)?.into_iter().zip(self.totals(&new, function)?);
         if !self.allows_any_ending {
-            check_same_exit_codes([old, new])?;
+            check_same_exit_codes([old.profile, new.profile])?;
         }
         for ((name, before), (_, now)) in totals {
             let excess = 100.0 * now.saturating_sub(before) as f64;

@@ -1,17 +1,18 @@
 //! Which functions allocate, once the allocator's own frames are passed over.
 
+use crate::consumer::Consumer;
+use crate::frames::Frames;
 use crate::numbers::{counted, grouped};
-use crate::stacks::add_up;
-use crate::timing::Consumer;
+use crate::stacks::{Detail, TreeBuilder, add_up, steps_of};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use wasm_tally_module::is_library_name;
 use wasm_tally_plan::parts::allocations::NO_ALLOCATOR;
-use wasm_tally_profile::{CallPath, FunctionId, PathMetric, PathStep, Profile};
+use wasm_tally_profile::{PathMetric, Profile};
 
 /// Functions of the C library that allocate for their caller.
-const GO_BETWEENS: &[&str] = &["strdup", "__strdup", "strndup", "reallocarray"];
+const GO_BETWEENS: &str = "strdup strndup wcsdup reallocarray asprintf vasprintf getline getdelim fopen fdopen \
+    fmemopen open_memstream opendir fdopendir scandir realpath getcwd setenv regcomp tsearch";
 
 /// A function's, or the whole profile's. What was not collected is `None`.
 #[derive(Clone, Copy, Default, Serialize)]
@@ -23,10 +24,11 @@ pub(crate) struct Allocated {
 }
 
 impl Allocated {
+    const METRICS: [PathMetric; 4] =
+        [PathMetric::Allocations, PathMetric::Allocated, PathMetric::Live, PathMetric::LiveBlocks];
+
     fn new(amount: impl Fn(PathMetric) -> Option<u64>) -> Self {
-        use PathMetric::{Allocated, Allocations, Live, LiveBlocks};
-        let [count, bytes, live, live_blocks] =
-            [Allocations, Allocated, Live, LiveBlocks].map(amount);
+        let [count, bytes, live, live_blocks] = Self::METRICS.map(amount);
         Self { count, bytes, live, live_blocks }
     }
 }
@@ -41,27 +43,38 @@ pub(crate) struct Allocators {
 }
 
 impl Allocators {
-    pub fn new(profile: &Profile) -> Option<Self> {
-        let paths = profile.paths().filter(|paths| paths.has(PathMetric::Allocations))?;
-        let mut is_go_between = HashMap::<FunctionId, bool>::new();
-        let mut functions = BTreeMap::<Consumer, Vec<CallPath<'_>>>::new();
-        let allocates = |path: &CallPath<'_>| {
-            path.count(PathMetric::Allocations).max(path.count(PathMetric::Live)) > Some(0)
+    pub fn new(frames: &Frames<'_>) -> Option<Self> {
+        let paths = frames.profile.paths().filter(|paths| paths.has(PathMetric::Allocations))?;
+        let by_owner = |metric: PathMetric| {
+            let mut builder = TreeBuilder::new(frames, Detail::Functions);
+            builder.add_whole(&steps_of(paths, metric).0, metric);
+            let (mut owners, mut passes_on) = (Vec::<Option<Consumer>>::new(), HashMap::new());
+            for node in &builder.tree.nodes {
+                let consumer = node.frame.consumer;
+                let passes_on = *passes_on.entry(consumer).or_insert_with(|| {
+                    frames.is_library(consumer) || is_go_between(&frames.name(consumer))
+                });
+                owners.push(if passes_on {
+                    node.parent.and_then(|parent| owners[parent])
+                } else {
+                    Some(consumer)
+                });
+            }
+            let amounts = builder.tree.nodes.iter().zip(owners).filter(|(node, _)| node.own > 0);
+            (
+                metric,
+                add_up(
+                    amounts.map(|(node, owner)| (owner.unwrap_or(node.frame.consumer), node.own)),
+                ),
+            )
         };
-        for path in paths.iter().filter(allocates) {
-            let owner = path.steps().find(|step| match *step {
-                PathStep::Function(id) => !*is_go_between
-                    .entry(id)
-                    .or_insert_with(|| passes_on(&profile.name(id.0, id.1))),
-                _ => true,
-            });
-            functions.entry(owner.unwrap_or(path.step()).into()).or_default().push(path);
-        }
-        let sum = |paths: &[CallPath<'_>], metric| {
-            paths
-                .iter()
-                .map(|path| path.count(metric))
-                .reduce(|a, b| Some(a?.saturating_add(b?)))?
+        let sums: BTreeMap<_, _> = Allocated::METRICS
+            .into_iter()
+            .filter(|&metric| paths.has(metric))
+            .map(by_owner)
+            .collect();
+        let of = |owner| {
+            Allocated::new(|metric| Some(sums.get(&metric)?.get(&owner).copied().unwrap_or(0)))
         };
         let objects = paths.iter().filter_map(|path| {
             Some((Consumer::from(path.step()), path.count(PathMetric::Objects)?))
@@ -71,9 +84,10 @@ impl Allocators {
         objects.sort_by_key(|&(_, count)| Reverse(count));
         Some(Self {
             total: Allocated::new(|metric| paths.total(metric)),
-            functions: functions
-                .into_iter()
-                .map(|(owner, paths)| (owner, Allocated::new(|metric| sum(&paths, metric))))
+            functions: sums
+                .values()
+                .flat_map(BTreeMap::keys)
+                .map(|&owner| (owner, of(owner)))
                 .collect(),
             objects,
         })
@@ -109,6 +123,11 @@ impl Allocators {
             .and_then(|heap| heap.peak())
             .map(|peak| format!(", {} at the peak", grouped(peak)));
         let live = match live {
+            // Only a reset leaves the peak unknown.
+            Some(live) if peak.is_none() => format!(
+                "since the reset, the paths that grew have {} more live",
+                counted(live, "byte", "bytes")
+            ),
             Some(live) => format!(
                 "{} live at the end{}",
                 counted(live, "byte", "bytes"),
@@ -124,8 +143,10 @@ impl Allocators {
     }
 }
 
-fn passes_on(name: &str) -> bool {
-    GO_BETWEENS.contains(&name) || is_library_name(name)
+/// Zig's C library has them as `c.string.strdup` and so on.
+fn is_go_between(name: &str) -> bool {
+    let name = name.strip_prefix("c.").and_then(|path| path.rsplit('.').next()).unwrap_or(name);
+    GO_BETWEENS.split(' ').any(|each| each == name)
 }
 
 /// Says why a profile lacks a `metric` of allocations.

@@ -4,17 +4,23 @@
 //! An [`Annotator`] lists their code, for which it needs the [`Original`] module.
 //! [`Coverage`] unites profiles by source line, and a [`Diff`] compares two by function.
 
+mod breakdown;
 mod call_graph;
+mod consumer;
 mod coverage;
 mod diff;
 mod error;
 mod export;
+mod figures;
 mod flow_view;
+mod frames;
 mod gate;
+mod go;
 mod heap;
 mod html;
 mod inclusive;
 mod json;
+mod libraries;
 mod line_counts;
 mod listing;
 mod lookup;
@@ -32,9 +38,11 @@ mod timing;
 pub use coverage::{Coverage, PathFilter};
 pub use diff::Diff;
 pub use error::Error;
+pub use figures::Sort;
+pub use frames::{Framing, LibraryFrames};
 pub use gate::{Gate, Gated};
 pub use listing::{Annotator, View};
 pub use original::Original;
-pub use report::{Report, Sort};
+pub use report::Report;
 pub use source_files::SourceFiles;
 pub use terminal::Terminal;

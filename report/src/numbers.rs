@@ -44,6 +44,17 @@ pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
 }
 
+/// Writes `3 entries`, or `1 call, 2 resumptions` if any were those.
+pub(crate) fn entered(entries: Option<u64>, resumptions: Option<u64>) -> Option<String> {
+    Some(match (entries?, resumptions?) {
+        (entries, 0) => counted(entries, "entry", "entries"),
+        (entries, resumed) => {
+            let calls = counted(entries.saturating_sub(resumed), "call", "calls");
+            format!("{calls}, {}", counted(resumed, "resumption", "resumptions"))
+        }
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

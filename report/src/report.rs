@@ -1,53 +1,26 @@
 //! Chooses what a report shows.
 
+use crate::breakdown::Breakdown;
 use crate::call_graph::CallGraph;
+use crate::consumer::Consumer;
+use crate::figures::{Figures, Sort};
+use crate::frames::{Frames, Framing, ShortNames};
+use crate::go::GoCode;
 use crate::heap::{self, Allocators};
 use crate::inclusive::{Inclusive, describe_cuts};
-use crate::timing::{Consumer, Timing};
+use crate::metrics::Metric;
+use crate::original::SourceLine;
+use crate::stacks::{CallTree, Detail};
+use crate::timing::Timing;
 use crate::{Original, Terminal};
 use std::cell::OnceCell;
-use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use wasm_tally_profile::{Endings, FunctionId, Kind, MethodProfile, Offset, Profile, Samples};
+use wasm_tally_profile::{Endings, FunctionId, Kind, MethodProfile, PathMetric, Profile, Samples};
 
 /// How many calls away an import may be, and still say something about a function.
 const IMPORT_DISTANCE: usize = 3;
 const IMPORTS_SHOWN: usize = 3;
-
-/// What functions are ordered by. Counts go from the largest down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Sort {
-    /// Instructions executed.
-    Instructions,
-    /// Times entered.
-    Entries,
-    /// Loop repetitions.
-    Backedges,
-    /// Sampled self time.
-    Time,
-    /// The name, alphabetically.
-    Name,
-    /// Bytes copied, filled and grown.
-    Bytes,
-    /// Instructions with those of the callees, which takes call paths.
-    Inclusive,
-}
-
-impl Sort {
-    /// Returns the kind of counter that this order needs, if any.
-    #[doc(hidden)]
-    pub fn needs(self) -> Option<Kind> {
-        match self {
-            Self::Instructions => Some(Kind::Edge),
-            Self::Entries => Some(Kind::Entry),
-            Self::Backedges => Some(Kind::Backedge),
-            Self::Bytes => Some(Kind::Bytes),
-            Self::Inclusive => Some(Kind::Paths),
-            Self::Time | Self::Name => None,
-        }
-    }
-}
 
 /// A view of a profile: the functions that ran, filtered, ordered and cut off.
 #[derive(Clone)]
@@ -56,12 +29,23 @@ pub struct Report<'a> {
     pub(crate) top: Option<usize>,
     pub(crate) filter: Option<String>,
     pub(crate) original: Option<&'a Original<'a>>,
-    pub(crate) timing: Timing<'a>,
+    pub(crate) frames: Frames<'a>,
+    pub(crate) go: GoCode<'a>,
     pub(crate) terminal: Terminal,
     pub(crate) sort: Sort,
+    derived: Derived<'a>,
+}
+
+/// What is worked out once, when it is first needed.
+#[derive(Clone, Default)]
+struct Derived<'a> {
+    timing: OnceCell<Timing<'a>>,
     call_graph: OnceCell<CallGraph>,
     inclusive: OnceCell<Option<Inclusive>>,
+    inclusive_of_frames: OnceCell<BTreeMap<Consumer, u64>>,
     allocators: OnceCell<Option<Allocators>>,
+    breakdown: OnceCell<Breakdown>,
+    short_names: OnceCell<ShortNames>,
 }
 
 /// A function with its name for people, which is slow to work out.
@@ -84,19 +68,29 @@ impl<'a> Report<'a> {
             top: None,
             filter: None,
             original: None,
-            timing: Timing::new(profile),
+            frames: Frames::plain(profile),
+            go: GoCode::new(profile, None),
             terminal: Terminal::default(),
             sort: Sort::Instructions,
-            call_graph: OnceCell::new(),
-            inclusive: OnceCell::new(),
-            allocators: OnceCell::new(),
+            derived: Derived::default(),
         }
     }
 
-    /// Adds source positions from the `original`.
+    /// Adds source positions and inlined functions from the `original`.
     #[must_use]
     pub fn original(self, original: &'a Original<'a>) -> Self {
-        Self { original: Some(original), ..self }
+        let (framing, go) = (self.frames.framing, GoCode::new(self.profile, Some(original)));
+        Self { original: Some(original), go, ..self }.framing(framing)
+    }
+
+    /// Sets what counts as a function.
+    #[must_use]
+    pub fn framing(self, framing: Framing) -> Self {
+        Self {
+            frames: Frames::new(self.profile, self.original, framing),
+            derived: Derived::default(),
+            ..self
+        }
     }
 
     /// Shows at most `rows` rows in each list.
@@ -123,16 +117,95 @@ impl<'a> Report<'a> {
         Self { terminal, ..self }
     }
 
+    /// Returns the same report with a frame for each wasm function, and no others.
+    pub(crate) fn by_wasm_function(&self) -> Self {
+        self.clone().framing(
+            Framing::default().inlined(false).full_names(self.frames.framing.has_full_names),
+        )
+    }
+
+    pub(crate) fn timing(&self) -> &Timing<'a> {
+        self.derived.timing.get_or_init(|| Timing::new(&self.frames))
+    }
+
     pub(crate) fn call_graph(&self) -> &CallGraph {
-        self.call_graph.get_or_init(|| CallGraph::new(self.profile))
+        self.derived.call_graph.get_or_init(|| CallGraph::new(self.profile))
     }
 
     pub(crate) fn inclusive(&self) -> Option<&Inclusive> {
-        self.inclusive.get_or_init(|| Inclusive::new(self.profile)).as_ref()
+        self.derived.inclusive.get_or_init(|| Inclusive::new(self.profile)).as_ref()
     }
 
     pub(crate) fn allocators(&self) -> Option<&Allocators> {
-        self.allocators.get_or_init(|| Allocators::new(self.profile)).as_ref()
+        self.derived.allocators.get_or_init(|| Allocators::new(&self.frames)).as_ref()
+    }
+
+    pub(crate) fn breakdown(&self) -> &Breakdown {
+        self.derived.breakdown.get_or_init(|| Breakdown::new(&self.frames, self.call_graph()))
+    }
+
+    pub(crate) fn tree(&self, metric: Metric<'_>, detail: Detail) -> CallTree {
+        metric.tree(&self.frames, self.call_graph(), detail)
+    }
+
+    /// Returns all functions, inlined or not, that ran or are on a sample's stack.
+    pub(crate) fn consumers(&self) -> BTreeSet<Consumer> {
+        let ran = self
+            .profile
+            .methods()
+            .filter(|method| method.ran())
+            .map(|method| Consumer::Function(method.id()));
+        let callers =
+            self.frames.shows_inlined().then(|| self.inclusive_of_frames().keys().copied());
+        let inlined = self
+            .breakdown()
+            .consumers()
+            .chain(callers.into_iter().flatten())
+            .filter(|each| each.is_inlined());
+        ran.chain(inlined).chain(self.timing().consumers()).collect()
+    }
+
+    fn inclusive_of_frames(&self) -> &BTreeMap<Consumer, u64> {
+        self.derived.inclusive_of_frames.get_or_init(|| {
+            let metric = Metric::of(self.profile, PathMetric::Instructions)
+                .filter(|metric| !metric.is_estimated());
+            metric
+                .map(|metric| self.tree(metric, Detail::Functions).inclusive_totals())
+                .unwrap_or_default()
+        })
+    }
+
+    /// Returns the figures of a function, without the code that was inlined into it.
+    pub(crate) fn figures(&self, consumer: Consumer) -> Figures {
+        let (part, method) = (self.breakdown().of(consumer), consumer.method(self.profile));
+        let has = |kind: Kind| {
+            method.map_or(consumer.is_inlined() && self.profile.kinds().contains(kind), |method| {
+                method.has(kind)
+            })
+        };
+        let inclusive = |inclusive: &Inclusive| match method {
+            Some(method) => Some(inclusive.of(method.id())),
+            None => {
+                self.inclusive_of_frames().get(&consumer).filter(|_| consumer.is_inlined()).copied()
+            }
+        };
+        Figures {
+            instructions: has(Kind::Edge).then_some(part.instructions),
+            inclusive: self.inclusive().and_then(inclusive),
+            calls: method.and_then(MethodProfile::calls),
+            backedges: method.and_then(|method| self.go.backedges(method)),
+            bytes: has(Kind::Bytes).then(|| part.bytes.total()),
+            time: self.timing().cost(consumer, Samples::TIME).own.value,
+        }
+    }
+
+    /// Returns a function's name in a table.
+    pub(crate) fn short_name(&self, consumer: Consumer) -> String {
+        let names = self
+            .derived
+            .short_names
+            .get_or_init(|| ShortNames::new(&self.frames, self.consumers().into_iter().collect()));
+        names.of(&self.frames, consumer)
     }
 
     /// Returns the last part of the module's path.
@@ -145,6 +218,7 @@ impl<'a> Report<'a> {
         let ending = abnormal_endings(self.profile).map(|endings| format!(" ({endings})"));
         self.file_name()
             + if self.profile.is_exact() { "" } else { " (NOT EXACT)" }
+            + if describe_cuts(self.profile).is_some() { " (some call paths are cut)" } else { "" }
             + &ending.unwrap_or_default()
     }
 
@@ -153,7 +227,7 @@ impl<'a> Report<'a> {
     /// that were not found.
     pub fn warnings(&self) -> Vec<String> {
         let caveats = self.profile.caveats().iter().map(ToString::to_string);
-        let shortening = self.profile.samples().and_then(Samples::shortening);
+        let shortening = self.frames.shortening();
         caveats
             .chain(abnormal_endings(self.profile))
             .chain(shortening.map(|each| each.to_string()))
@@ -170,20 +244,31 @@ impl<'a> Report<'a> {
 
     /// Returns the source file and line where a function begins.
     pub(crate) fn home_of(&self, consumer: Consumer) -> Option<(String, u32)> {
-        let original = self.original?;
-        let frame = original.home_of(consumer.method(self.profile)?)?;
-        Some((original.exported_path(&frame.file), frame.line))
+        self.exported(self.frames.home_of(consumer)?)
     }
 
-    /// Returns the source file and line of an operator. Inlined code goes to where it was inlined.
-    pub(crate) fn position_in_function(&self, operator: Offset) -> Option<(String, u32)> {
+    /// Returns a line with the path by which another tool finds its file.
+    pub(crate) fn exported(&self, line: SourceLine) -> Option<(String, u32)> {
         let original = self.original?;
-        let frame = original.debug.find_frames(operator).pop().filter(|frame| frame.line > 0)?;
-        Some((original.exported_path(&frame.file), frame.line))
+        Some((original.exported_path(&original.path(line.file)), line.number))
+    }
+
+    /// Says what a reader needs besides a function's name: where it was inlined, or what it calls.
+    pub(crate) fn describe(&self, consumer: Consumer) -> Option<String> {
+        if !consumer.is_inlined() {
+            return self.describe_unnamed(consumer);
+        }
+        Some(match self.breakdown().hosts(consumer).collect::<Vec<_>>()[..] {
+            [] => "inlined".to_owned(),
+            [(host, _)] => {
+                format!("inlined into {}", self.frames.name_in_path(Consumer::Function(host)))
+            }
+            ref hosts => format!("inlined into {} functions", hosts.len()),
+        })
     }
 
     /// Says which imports a function without a name calls, which is often all that tells what it does.
-    pub(crate) fn describe_unnamed(&self, consumer: Consumer) -> Option<String> {
+    fn describe_unnamed(&self, consumer: Consumer) -> Option<String> {
         let method = consumer.method(self.profile).filter(|method| method.symbol().is_none())?;
         let (distance, imports) =
             self.call_graph().nearest_imports(self.profile, method.id(), IMPORT_DISTANCE)?;
@@ -196,44 +281,41 @@ impl<'a> Report<'a> {
         Some(format!("{verb} {}", names.chain(more).collect::<Vec<_>>().join(", ")))
     }
 
-    /// Returns the functions that ran and pass the filter, in order. Ties, and kinds that were not
-    /// collected, fall to the next count.
+    /// Returns the wasm functions that ran and pass the filter, in order. Each has its inlined code.
     pub(crate) fn functions(&self) -> Vec<Named<'a>> {
+        self.functions_where(|function| self.passes(&function.name, function.method.symbol()))
+    }
+
+    pub(crate) fn functions_where(&self, is_wanted: impl Fn(&Named<'_>) -> bool) -> Vec<Named<'a>> {
         let consumer = |method: &MethodProfile| Consumer::Function(method.id());
-        let ran = self
-            .profile
-            .methods()
-            .filter(|method| method.ran() || self.timing.has(consumer(method)));
-        let named = ran.map(|method| Named { name: method.name(), method });
-        let mut functions: Vec<_> = named
-            .filter(|function| self.passes(&function.name, function.method.symbol()))
-            .collect();
+        let timing = Timing::new(&Frames::plain(self.profile));
+        let ran =
+            self.profile.methods().filter(|method| method.ran() || timing.has(consumer(method)));
+        let mut functions: Vec<_> =
+            ran.map(|method| Named { name: method.name(), method }).filter(is_wanted).collect();
         functions.sort_by_cached_key(|Named { method, .. }| {
-            let time = self.timing.cost(consumer(method), Samples::TIME).own.value;
-            let bytes = method.bytes().map(|bytes| bytes.total());
-            let first = match self.sort {
-                Sort::Backedges => method.backedges(),
-                Sort::Entries => method.entries(),
-                Sort::Bytes => bytes,
-                Sort::Inclusive => self.inclusive().map(|inclusive| inclusive.of(method.id())),
-                Sort::Time => Some(time),
-                Sort::Instructions | Sort::Name => None,
+            let inclusive = (self.sort == Sort::Inclusive).then(|| self.inclusive()).flatten();
+            let figures = Figures {
+                instructions: method.instructions(),
+                inclusive: inclusive.map(|inclusive| inclusive.of(method.id())),
+                calls: method.entries(),
+                backedges: method.backedges(),
+                bytes: method.bytes().map(|bytes| bytes.total()),
+                time: timing.cost(consumer(method), Samples::TIME).own.value,
             };
-            // Time differs from run to run, so it breaks ties only where nothing was counted.
-            let last = self.profile.kinds().is_empty().then_some(time);
-            Reverse((
-                first,
-                method.instructions(),
-                method.entries(),
-                method.backedges(),
-                bytes,
-                last,
-            ))
+            figures.rank(self.sort, !self.profile.kinds().is_empty())
         });
         if self.sort == Sort::Name {
             functions.sort_by(|a, b| a.name.cmp(&b.name));
         }
         functions
+    }
+
+    /// Tells whether a function, inlined or not, passes the filter.
+    pub(crate) fn shows(&self, consumer: Consumer) -> bool {
+        self.filter.is_none()
+            || self.passes(&self.frames.name(consumer), self.frames.symbol(consumer).as_deref())
+            || self.passes(&self.frames.short_name(consumer), None)
     }
 
     /// Tells whether a function's name or symbol passes the filter.

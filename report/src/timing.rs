@@ -1,77 +1,9 @@
 //! Self and total amounts, from the samples' stacks.
 
+use crate::consumer::Consumer;
+use crate::frames::Frames;
 use std::collections::BTreeMap;
-use wasm_tally_profile::{
-    Activity, Amount, FunctionId, MethodProfile, ModuleIndex, PathStep, Profile, SampleRow, Samples,
-};
-
-/// Something that time is spent in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Consumer {
-    /// A defined function or an import.
-    Function(FunctionId),
-    Runtime,
-    Host,
-    /// The call paths that an instance had no room for.
-    Cut,
-    /// A type of struct or array, by its module and index.
-    Object(ModuleIndex, u32),
-}
-
-impl From<PathStep> for Consumer {
-    fn from(step: PathStep) -> Self {
-        match step {
-            PathStep::Function(function) => Self::Function(function),
-            PathStep::Object(module, ty) => Self::Object(module, ty),
-            _ => Self::Cut,
-        }
-    }
-}
-
-impl Consumer {
-    /// Returns what was running in a sample.
-    pub fn of(row: &SampleRow<'_>) -> Self {
-        match (row.spot.activity, row.stack.last()) {
-            (Activity::Code | Activity::Probe, Some(&function)) => Self::Function(function),
-            (Activity::Import(import), Some(&(module, _))) => Self::Function((module, import)),
-            (Activity::Runtime, _) => Self::Runtime,
-            _ => Self::Host,
-        }
-    }
-
-    /// Returns its profile, if it is wasm code of the profiled file.
-    pub fn method(self, profile: &Profile) -> Option<&MethodProfile> {
-        let Self::Function((module, function)) = self else { return None };
-        profile.method(module, function)
-    }
-
-    pub fn is_defined(self, profile: &Profile) -> bool {
-        self.method(profile).is_some()
-    }
-
-    /// Returns its name, with its core module if that is not the first.
-    pub fn label(self, profile: &Profile) -> String {
-        match self {
-            Self::Function((module, _)) if module.0 > 0 => {
-                format!("{} [module {module}]", self.name(profile))
-            }
-            _ => self.name(profile),
-        }
-    }
-
-    pub fn name(self, profile: &Profile) -> String {
-        match self {
-            Self::Function((module, function)) => profile.name(module, function),
-            Self::Runtime => "(engine: bulk memory, growth, GC)".to_owned(),
-            Self::Host => "(host)".to_owned(),
-            Self::Cut => "(cut: too many paths)".to_owned(),
-            Self::Object(module, ty) => {
-                let name = profile.heap().and_then(|heap| heap.type_name(module, ty));
-                format!("(new {})", name.unwrap_or("object"))
-            }
-        }
-    }
-}
+use wasm_tally_profile::{Activity, Amount, Profile, Samples};
 
 /// One consumer's part of one metric.
 #[derive(Clone, Copy, Debug, Default)]
@@ -89,17 +21,17 @@ pub(crate) struct Timing<'a> {
 }
 
 impl<'a> Timing<'a> {
-    pub fn new(profile: &'a Profile) -> Self {
+    pub fn new(frames: &Frames<'a>) -> Self {
         let mut costs = BTreeMap::<_, Cost>::new();
-        for row in profile.samples().into_iter().flat_map(Samples::rows) {
-            let running = Consumer::of(&row);
+        for row in frames.sample_rows() {
+            let mut on_stack: Vec<_> =
+                frames.stack_of(&row).iter().map(|frame| frame.consumer).collect();
+            let Some(&running) = on_stack.last() else { continue };
             let cost = costs.entry((running, row.metric)).or_default();
             cost.own += row.amount;
             if row.spot.activity == Activity::Probe {
                 cost.probes += row.amount;
             }
-            let mut on_stack: Vec<_> =
-                row.stack.iter().copied().map(Consumer::Function).chain([running]).collect();
             on_stack.sort_unstable();
             on_stack.dedup();
             on_stack.into_iter().for_each(|consumer| {

@@ -4,9 +4,11 @@ use crate::Error;
 use crate::error::one_line;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_plan::ModulePlan;
+use wasm_tally_plan::parts::go_stack::GoStack;
 use wasm_tally_profile::{ModuleIndex, Plan, exports};
 use wasmtime::{
-    AsContextMut, Caller, Extern, Func, Instance, Memory, Ref, SharedMemory, TypedFunc, Val,
+    AsContext, AsContextMut, Caller, Extern, Func, Instance, Memory, Ref, SharedMemory, TypedFunc,
+    Val,
 };
 
 /// The exports through which an instance's cells are reached.
@@ -45,7 +47,11 @@ impl Counters {
             id => plan.find_module(id.into_global()?.get(&mut store).i64()?.cast_unsigned())?,
         };
         let storage = match instance.get_export(&mut store, exports::MEMORY) {
-            _ if plan.kinds().is_empty() => Storage::Nothing,
+            _ if plan.kinds().is_empty()
+                && plan.module(module)?.parts.get::<GoStack>().is_none() =>
+            {
+                Storage::Nothing
+            }
             Some(Extern::SharedMemory(memory)) => Storage::Shared(memory),
             Some(Extern::Memory(memory)) => Storage::Private(memory),
             _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
@@ -144,7 +150,19 @@ impl Counters {
         Some(copy)
     }
 
-    fn module_plan(&self) -> &ModulePlan {
+    /// Returns the memory that holds the cells, if there is one to be had.
+    pub fn memory(&self, store: &impl AsContext) -> Option<*const [u8]> {
+        let (start, size) = match &self.storage {
+            Storage::Shared(memory) => (memory.data().as_ptr().cast(), memory.data_size()),
+            Storage::Private(memory) => {
+                (memory.data_ptr(store).cast_const(), memory.data_size(store))
+            }
+            Storage::Hidden(_) | Storage::Nothing => return None,
+        };
+        Some(std::ptr::slice_from_raw_parts(start, size))
+    }
+
+    pub fn module_plan(&self) -> &ModulePlan {
         self.plan.module(self.module).expect("it was found in the plan")
     }
 

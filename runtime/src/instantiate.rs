@@ -6,6 +6,7 @@ use crate::internals::Marker;
 use crate::ledger::{StoreEntry, StoreKey};
 use crate::method_map::Subscribers;
 use crate::profiler::Shared;
+use crate::sampler::go_stack;
 use crate::thresholds::hot_hook;
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Weak};
@@ -171,6 +172,8 @@ impl Profiler {
         };
         counters.install(store, exports::HOT_HOOK, hot_hook)?;
         self.0.traps.learn(instance.module(&*store), counters.module);
+
+        go_stack::offer(&counters, store);
 
         let mut ledger = self.0.ledger();
         let entry = ledger

@@ -258,3 +258,26 @@ fn a_go_program_agrees_with_its_own_statistics() {
         (own.trim().to_owned(), &Value::Null)
     );
 }
+
+#[test]
+fn an_allocator_may_take_an_arena_first() {
+    let wat = r#"(module (global $top (mut i32) (i32.const 8))
+      (func $take (param i32 i32) (result i32) (global.get $top) (global.set $top (i32.add (global.get $top) (local.get 1))))
+      (func $give (param i32 i32)) (func $free (param i32))
+      (func (export "_start") (drop (call $take (i32.const 999) (i32.const 16))) (call $give (i32.const 999) (call $take (i32.const 999) (i32.const 4)))))"#;
+    let folder = Folder::with("m.wat", wat);
+    folder.ok(&["run", "--allocator=malloc:1=take", "--allocator=free:1=give", "m.wat"]);
+    let report = folder.json("m.tally");
+    assert_eq!(
+        report["totals"]["allocations"],
+        json!({"count": 2, "bytes": 20, "live": 16, "live_blocks": 1})
+    );
+    assert_eq!(report["exact"], true);
+    assert!(
+        folder
+            .ok(&["run", "--allocator=malloc:1=take", "m.wat"])
+            .stderr
+            .contains("without its own function that frees")
+    );
+    assert_eq!(folder.run(&["run", "--allocator=calloc:1=take", "m.wat"]).code, Some(2));
+}

@@ -101,7 +101,7 @@ fn the_paths_of_programs_add_up_to_their_functions_and_none_is_cut() {
             sum[1] += path.count(PathMetric::Instructions).unwrap();
         }
         for method in profile.methods().filter(|method| method.ran()) {
-            let own = [method.entries(), method.instructions()].map(Option::unwrap);
+            let own = [method.calls(), method.instructions()].map(Option::unwrap);
             assert_eq!(sums.remove(&PathStep::Function(method.id())), Some(own), "{name}");
         }
         assert_eq!(sums, HashMap::new(), "{name}");

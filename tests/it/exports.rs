@@ -53,7 +53,7 @@ fn leading_numbers<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<u64> {
 #[test]
 fn inferno_draws_folded_stacks_with_our_totals() {
     for (folder, report) in profiles() {
-        let folded = export(&folder, "folded", &["--metric", "instructions"]);
+        let folded = export(&folder, "folded", &["--metric", "instructions", "--no-inlined"]);
         let mut options = inferno::flamegraph::Options::default();
         options.min_width = 0.0;
         let mut svg = Vec::new();
@@ -130,7 +130,8 @@ fn pprof_reads_our_totals() {
             "{table}"
         );
         assert!(table.contains("estimated"));
-        assert_eq!(leading_numbers(table.lines()), own_instructions(&report));
+        let whole = top(&["-sample_index=instructions", "-noinlines"]);
+        assert_eq!(leading_numbers(whole.lines()), own_instructions(&report));
         if count(&report["totals"]["samples"]) > 0 {
             let lines = top(&["-sample_index=instructions", "-lines"]);
             assert!(

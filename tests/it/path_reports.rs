@@ -1,6 +1,6 @@
 //! What the command line says of call paths.
 
-use crate::support::{Folder, function, project_path};
+use crate::support::{Folder, function, project_path, table};
 use serde_json::{Value, json};
 
 /// Writes NAME.tally, of `tests/programs/two_callers.wat`.
@@ -160,4 +160,64 @@ fn a_run_that_is_stopped_still_has_paths_that_add_up() {
         .map(|line| line.rsplit_once(' ').unwrap().1.parse::<u64>().unwrap())
         .sum();
     assert_eq!(folder.json("p.tally")["totals"]["instructions"], sum);
+}
+
+#[test]
+fn a_tail_callee_is_charged_to_the_caller_that_is_left() {
+    let wat = r#"(module (func $work (drop (i32.const 0))) (func $hop (return_call $work)) (func $main (export "_start") (call $hop)))"#;
+    let folder = Folder::with("m.wat", wat);
+    folder.ok(&["run", "--paths", "m.wat"]);
+    let text = folder.ok(&["report", "m.tally", "--filter", "work"]).stdout;
+    let rows =
+        ["1 work", "1 1 from main (by way of a tail call, a table or the host)", "- 1 from hop"];
+    assert_eq!(table(&text, "Callers and callees"), rows);
+}
+
+#[test]
+fn a_path_that_only_one_profile_has_cut_has_not_changed() {
+    let folder = Folder::new();
+    run(&folder, "whole", &["--paths"], "10");
+    run(&folder, "cut", &["--max-paths=3"], "10");
+    let text = folder.ok(&["diff", "whole.tally", "cut.tally"]).stdout;
+    assert!(text.contains("no room for all call paths") && !text.contains("Paths that"), "{text}");
+    assert!(
+        folder
+            .ok(&["report", "cut.tally", "--format", "firefox"])
+            .stdout
+            .contains("some call paths are cut")
+    );
+}
+
+/// Four functions call each other in an order that never repeats. Then `_start` calls `last`, if `rounds` ever end.
+fn tangle(rounds: u32) -> String {
+    let body = "(param i32) (if (local.get 0) (then (call_indirect (param i32) (i32.sub (local.get 0) (i32.const 1)) (call $draw))))";
+    format!(
+        r#"(module (table funcref (elem $a $b $c $d)) (global $seed (mut i64) (i64.const 1))
+        (func $draw (result i32) (global.set $seed (i64.add (i64.mul (global.get $seed) (i64.const 6364136223846793005)) (i64.const 1)))
+          (i32.wrap_i64 (i64.shr_u (global.get $seed) (i64.const 62))))
+        (func $a {body}) (func $b {body}) (func $c {body}) (func $d {body}) (func $last)
+        (func $_start (export "_start") (local i32)
+          (loop (call $a (i32.const 40)) (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {rounds}))))
+          (call $last)))"#
+    )
+}
+
+#[test]
+fn recursion_among_several_functions_leaves_room_for_other_paths() {
+    let folder = Folder::with("m.wat", tangle(100_000));
+    folder.ok(&["run", "--max-paths=100,000", "m.wat"]);
+    let report = folder.json("m.tally");
+    let [cut, all] = [&report["paths"]["cut"], &report["totals"]]
+        .map(|each| each["instructions"].as_u64().unwrap());
+    assert!(report["exact"] == true && cut < all / 4, "{cut} of {all}");
+    assert_eq!(folder.stacks("m.tally", "calls", &[])["_start;last"], 1);
+}
+
+#[test]
+fn paths_that_are_read_while_they_move_keep_their_proportions() {
+    let folder = Folder::with("m.wat", tangle(0));
+    folder.run(&["run", "--paths", "--timeout=1s", "m.wat"]);
+    let calls = folder.stacks("m.tally", "calls", &[]);
+    let (outer, inner) = (calls["_start;a"], calls["_start;a;draw"]);
+    assert!(outer > 100 && outer.abs_diff(inner) < outer / 2, "{outer} and {inner}");
 }

@@ -33,7 +33,7 @@ fn the_text_report() {
 Functions (all 5; entries are calls, backedges are loop repeats)
   instructions  share  entries  backedges  function
         11,001  97.0%        1        999  main
-           334   2.9%      334          0  Shape::area(int)
+           334   2.9%      334          0  Shape::area
              3  <0.1%        1          0  evil\u{1b}[2J\nname
              0   0.0%      333          0  exported
              0   0.0%      333          0  func[2]
@@ -41,11 +41,11 @@ Functions (all 5; entries are calls, backedges are loop repeats)
 Callers and callees (pick other functions with --filter)
   calls  function
          main
-    334    to Shape::area(int)
+    334    to Shape::area
     333    to exported
     333    to func[2]
       1    to evil\u{1b}[2J\nname
-         Shape::area(int)
+         Shape::area
     334    from main
          evil\u{1b}[2J\nname
       1    from main
@@ -61,7 +61,7 @@ Branches (all 1; taken means that the condition held)
 Indirect calls (all 1; through a table or a reference)
   calls  share  call site, and its targets
   1,000         main @ 0x6a: polymorphic, 3 targets
-    334  33.4%    -> Shape::area(int)
+    334  33.4%    -> Shape::area
     333  33.3%    -> exported
     333  33.3%    -> func[2]
 ";

@@ -17,6 +17,7 @@ use wasmparser::{ExternalKind, FuncType, ValType};
 ///
 /// It parses from `ROLE=FUNCTION`. The roles are `malloc`, `calloc`, `realloc`, `memalign`,
 /// `posix_memalign`, `free` and `collected`. The function is a name, an export, `INDEX` or `MODULE:INDEX`.
+/// `malloc:N`, `realloc:N` and `free:N` pass over the first `N` arguments, such as an arena.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allocator {
     role: Role,
@@ -28,13 +29,16 @@ impl FromStr for Allocator {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let (role, function) = text.split_once('=').unwrap_or_default();
+        let (role, skipped) = role.split_once(':').unwrap_or((role, "0"));
         let named =
             Role::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(role.trim()));
-        let allocator = named.map(|(_, role)| Self { role, function: function.trim().to_owned() });
+        let role =
+            named.and_then(|(_, role)| role.after(skipped.trim().parse::<u16>().ok()?.into()));
+        let allocator = role.map(|role| Self { role, function: function.trim().to_owned() });
         allocator.filter(|allocator| !allocator.function.is_empty()).ok_or_else(|| {
             let roles = Role::NAMED.map(|(name, _)| name).join(", ");
             Error::UnfitAllocator(format!(
-                "write it as ROLE=FUNCTION, with one of the roles {roles}"
+                "write it as ROLE=FUNCTION, with one of the roles {roles}; malloc:N, realloc:N and free:N pass over N arguments"
             ))
         })
     }
@@ -46,6 +50,8 @@ pub(crate) struct Allocators {
     roles: BTreeMap<FunctionIndex, Role>,
     /// Whether they are only those that wasm-bindgen exports for JavaScript.
     pub are_only_glue: bool,
+    /// Whether the user named one that allocates, and none that frees.
+    pub lack_named_free: bool,
     has_rust_dlmalloc: bool,
 }
 
@@ -78,12 +84,18 @@ impl Allocators {
                 };
                 if let Some(role) = role {
                     found.roles.insert(candidate.index, role);
+                    found.lack_named_free |=
+                        chosen.is_some() && candidate.known_role(types).is_none();
                     found.has_rust_dlmalloc |=
                         candidate.names.iter().any(|name| known::is_rust_dlmalloc(name));
                     found.are_only_glue &=
                         candidate.names.iter().any(|name| name.starts_with(known::BINDGEN_PREFIX));
                 }
             }
+            let frees = |each: &Allocator| {
+                matches!(each.role, Role::Free { .. } | Role::Realloc { .. } | Role::Collected)
+            };
+            found.lack_named_free &= !named.iter().any(frees);
             // A function that frees says nothing by itself.
             if found.roles.values().all(|role| role.only_frees()) {
                 found = Self::default();
@@ -160,7 +172,10 @@ impl Candidate<'_> {
 
     fn take_on(&self, allocator: &Allocator, types: &Types) -> Result<Role, Error> {
         let role = match allocator.role {
-            Role::Realloc { .. } => Role::realloc(self.signature.params().len().max(2) as u32 - 1),
+            Role::Realloc { address, size } => Role::Realloc {
+                address,
+                size: size.max((self.signature.params().len() as u32).saturating_sub(1)),
+            },
             role => role,
         };
         self.fits(role, types).then_some(role).ok_or_else(|| {

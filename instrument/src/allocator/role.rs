@@ -46,6 +46,19 @@ impl Role {
         Self::Realloc { address: 0, size }
     }
 
+    /// Returns the same role for a function that takes so many other arguments first.
+    pub fn after(self, skipped: u32) -> Option<Self> {
+        match self {
+            _ if skipped == 0 => Some(self),
+            Self::MALLOC => Some(Self::Malloc { size: skipped }),
+            Self::Realloc { size, .. } => {
+                Some(Self::Realloc { address: skipped, size: size + skipped })
+            }
+            Self::Free { .. } => Some(Self::Free { address: skipped }),
+            _ => None,
+        }
+    }
+
     pub fn only_frees(self) -> bool {
         matches!(self, Self::Free { .. })
     }
@@ -77,7 +90,9 @@ impl Role {
     /// Says what [`Self::fits`] asks for.
     pub fn shape(self) -> &'static str {
         match self {
-            Self::MEMALIGN => "take an alignment and a size and return an address",
+            Self::Malloc { size: 1.. } => {
+                "take a size after its other arguments and return an address"
+            }
             Self::Malloc { .. } | Self::Collected | Self::Go => {
                 "take a size first and return an address"
             }

@@ -13,6 +13,10 @@ pub(crate) struct PathTree {
     pub enter: u32,
     /// The helper that adds to a cell of a record.
     pub adder: u32,
+    /// The helper that takes back the call that an entry counts as, given the record and `per_call`.
+    pub take_back: u32,
+    /// The bits that a caller may add to the address of its record.
+    pub flags: u32,
 }
 
 impl PathTree {

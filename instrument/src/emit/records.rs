@@ -115,6 +115,8 @@ pub(crate) struct PathFrame {
     pub record: u32,
     /// What the function found in the path global when it was entered.
     pub caller: u32,
+    /// The instructions that each of its calls stands for.
+    pub per_call: i32,
     /// The helper that adds to a cell of a record, if that is not done inline.
     pub adder: Option<u32>,
 }

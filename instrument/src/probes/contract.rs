@@ -4,10 +4,12 @@ use crate::allocator::Allocators;
 use crate::edit::BodyEditor;
 use crate::emit::{Additions, Cells, Incrementer, Locals, PathFrame, Variable};
 use crate::error::Error;
+use crate::inlined_calls::InlinedCalls;
 use crate::options::Options;
 use std::ops::Range;
 use std::sync::OnceLock;
 use wasm_encoder::InstructionSink;
+use wasm_tally_module::go::GoProgram;
 use wasm_tally_module::{Callee, CoreModule, FlowGraph, FunctionIndex, ModuleIndex, Offset};
 use wasm_tally_plan::{Layout, Part, Parts, Placed, Storage};
 use wasm_tally_profile::SavedProfile;
@@ -104,6 +106,9 @@ pub(crate) struct Module<'a> {
     pub allocators: &'a Allocators,
     /// Whether it is in a component whose tasks can be suspended inside an import.
     pub is_concurrent: bool,
+    /// The calls that lie in inlined code, if paths are counted.
+    pub inlined_calls: &'a InlinedCalls,
+    pub go: Option<&'a GoProgram>,
 }
 
 /// One of its functions.

@@ -4,7 +4,9 @@ mod allocations;
 mod bytes;
 mod contract;
 mod edges;
+mod go_stack;
 mod paths;
+mod resumptions;
 mod thresholds;
 mod values;
 
@@ -21,6 +23,8 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
         thresholds::probe(module),
         values::probe(module),
         bytes::probe(module),
+        resumptions::probe(module),
+        go_stack::probe(module),
     ];
     probes.into_iter().flatten().collect()
 }

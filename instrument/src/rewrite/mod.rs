@@ -11,7 +11,7 @@ mod module;
 mod survey;
 
 use crate::allocator::Allocators;
-use crate::{Error, Kind, Options, edit, matching, validate};
+use crate::{Error, Kind, Options, edit, inlined_calls, matching, validate};
 use wasm_tally_module::{Binary, ModuleIndex, to_binary};
 use wasm_tally_plan::parts::allocations::{Allocations, NO_ALLOCATOR};
 use wasm_tally_plan::sha256;
@@ -68,6 +68,10 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
         allocators = Allocators::find(modules, &options.symbols, &options.allocators)?;
     }
     allocators.resize_with(binary.modules.len(), Allocators::default);
+    let inlined_calls = match options.kinds.contains(Kind::Paths) {
+        true => inlined_calls::find(&file, &binary, options.debug_files.as_deref())?,
+        false => Default::default(),
+    };
     let (mut rewritten, mut sees_allocations) = (Vec::new(), false);
     for ((number, module), outline) in (0..).zip(&binary.modules).zip(outlines) {
         let job = module::Job {
@@ -78,6 +82,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
             position: (ModuleIndex(number), count),
             allocators: &allocators[number as usize],
             is_concurrent: binary.is_concurrent,
+            inlined_calls: &inlined_calls,
         };
         let (wasm, parts) = job.rewrite(outline, &mut warnings)?;
         sees_allocations |= parts.get::<Allocations>().is_some_and(|part| !part.is_blind());

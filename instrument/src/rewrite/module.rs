@@ -6,12 +6,14 @@ use super::survey::{Survey, survey};
 use crate::allocator::Allocators;
 use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_custom_section};
 use crate::emit::{Additions, Cells, Incrementer, Locals, MAX_MEMORIES};
+use crate::inlined_calls::InlinedCalls;
 use crate::matching::names_of;
 use crate::probes::{self, Probe};
 use crate::validate::Outline;
 use crate::{Error, Exports, Options};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
+use wasm_tally_module::go::GoProgram;
 use wasm_tally_module::{CoreModule, ModuleIndex};
 use wasm_tally_plan::{Layout, ModulePlan, PLAN_SECTION, Parts, Source, Storage, code_checksum};
 use wasm_tally_profile::SavedProfile;
@@ -26,6 +28,7 @@ pub(super) struct Job<'a> {
     pub position: (ModuleIndex, u32),
     pub allocators: &'a Allocators,
     pub is_concurrent: bool,
+    pub inlined_calls: &'a InlinedCalls,
 }
 
 impl Job<'_> {
@@ -37,7 +40,8 @@ impl Job<'_> {
         let Self {
             module, options, guide, position: (index, _), allocators, is_concurrent, ..
         } = *self;
-        let storage = self.storage(warnings);
+        let go = GoProgram::of(module);
+        let storage = self.storage(go.is_some(), warnings);
         let subject = probes::Module {
             core: module,
             index,
@@ -47,6 +51,8 @@ impl Job<'_> {
             storage,
             allocators,
             is_concurrent,
+            inlined_calls: self.inlined_calls,
+            go: go.as_ref(),
         };
         let mut probes = probes::enabled(&subject);
         let mut surveys: Vec<Survey> = (outline.functions.into_par_iter().enumerate())
@@ -102,9 +108,10 @@ impl Job<'_> {
         Ok((writer.finish_with(PLAN_SECTION, |bytes| plan.encode_onto(bytes)), plan.parts))
     }
 
-    fn storage(&self, warnings: &mut Vec<String>) -> Storage {
+    /// A Go module has cells even if nothing is counted, since a sampler reads its stack from them.
+    fn storage(&self, is_go: bool, warnings: &mut Vec<String>) -> Storage {
         let asked = self.options.storage;
-        if self.options.kinds.is_empty() && self.options.thresholds.is_none() {
+        if self.options.kinds.is_empty() && self.options.thresholds.is_none() && !is_go {
             Storage::Globals
         } else if asked == Storage::Memory && self.module.memory_count >= MAX_MEMORIES {
             warnings.push(format!("the counters are kept in globals, because the module already has {MAX_MEMORIES} memories"));

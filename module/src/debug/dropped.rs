@@ -1,16 +1,14 @@
 //! Finds the functions that the linker dropped. DWARF still lists them, at a tombstone address.
 
+use super::declaration::{LINKS, MAX_LINKS, file_path};
 use super::sections::Reader;
 use super::split::SplitDwarf;
 use gimli::{AttributeValue, DwAt, LineInstruction, LineRow, Result, UnitOffset, UnitRef};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::PathBuf;
 
 /// Linkers use this or -1. Binaryen uses 0, but also for a function that it has inlined.
 pub(super) const TOMBSTONE: u64 = 0xffff_fffe;
-/// How many declarations may lie between a function and its name.
-const MAX_LINKS: usize = 4;
 
 /// A function that was compiled, but is not in the module.
 #[derive(Clone, Debug)]
@@ -138,23 +136,10 @@ fn inherited<'a>(
     name: DwAt,
 ) -> Option<AttributeValue<Reader<'a>>> {
     let chain = std::iter::successors(unit.entry(offset).ok(), |entry| {
-        let links = [gimli::DW_AT_specification, gimli::DW_AT_abstract_origin];
-        match links.into_iter().find_map(|link| entry.attr_value(link))? {
+        match LINKS.into_iter().find_map(|link| entry.attr_value(link))? {
             AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
             _ => None,
         }
     });
     chain.take(MAX_LINKS).find_map(|entry| entry.attr_value(name))
-}
-
-fn file_path(unit: UnitRef<'_, Reader<'_>>, number: u64) -> Option<String> {
-    let header = unit.line_program.as_ref()?.header();
-    let file = header.file(number)?;
-    // Folder 0 is the unit's own.
-    let folder = file.directory(header).filter(|_| file.directory_index() != 0);
-    let parts = folder.into_iter().chain([file.path_name()]);
-    let parts =
-        unit.comp_dir.into_iter().chain(parts.filter_map(|part| unit.attr_string(part).ok()));
-    let path: PathBuf = parts.map(|part| part.to_string_lossy().into_owned()).collect();
-    Some(path.display().to_string())
 }

@@ -1,10 +1,11 @@
 //! DWARF 4 and 5, whose addresses count from the start of the code section's contents.
 
+use super::declaration::Declarations;
 use super::dropped::{self, DroppedFunction};
 use super::fit::{self, Fit};
 use super::sections::{self, Reader};
 use super::split::SplitDwarf;
-use super::{SourceFrame, SourceSpan};
+use super::{InlinedInstance, Place, SourceFrame, SourceSpan};
 use crate::Offset;
 use crate::core_module::CoreModule;
 use addr2line::{FrameIter, LookupContinuation, LookupResult};
@@ -20,6 +21,7 @@ pub(super) struct Dwarf<'a> {
     sections: Arc<gimli::Dwarf<Reader<'a>>>,
     context: addr2line::Context<Reader<'a>>,
     split: SplitDwarf<'a>,
+    declarations: Declarations<'a>,
     code_start: u64,
 }
 
@@ -37,6 +39,7 @@ impl<'a> Dwarf<'a> {
                 context: addr2line::Context::from_arc_dwarf(sections.clone())?,
                 split: SplitDwarf::link(&sections, split_files)?,
                 sections: sections.clone(),
+                declarations: Declarations::default(),
                 code_start: code_start as u64,
             })
         };
@@ -97,11 +100,50 @@ impl<'a> Dwarf<'a> {
         Ok(outermost.map(|function| function.name.to_string_lossy().into_owned()))
     }
 
+    pub fn find_place(&self, offset: Offset) -> Result<Option<Place<'_>>> {
+        Ok(self.look_up(offset)?.next()?.map(|frame| {
+            let (file, line) = position_of(&frame).unwrap_or_default();
+            Place { scope: scope_of(&frame), file, line }
+        }))
+    }
+
+    /// Returns the calls that were inlined at `offset`, outermost first.
+    pub fn find_inlined(&self, offset: Offset) -> Result<Vec<InlinedInstance<'_>>> {
+        let (mut instances, mut found) = (Vec::new(), self.look_up(offset)?);
+        let mut inner = found.next()?;
+        while let Some(outer) = found.next()? {
+            let called_from = position_of(&outer);
+            instances.extend(inner.replace(outer).map(|inner| {
+                InlinedInstance {
+                    scope: scope_of(&inner),
+                    symbol: inner
+                        .function
+                        .map_or("(unnamed)".into(), |function| function.name.to_string_lossy()),
+                    called_from,
+                }
+            }));
+        }
+        instances.reverse();
+        Ok(instances)
+    }
+
+    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<(String, u32)> {
+        let unit = self.load(self.context.find_dwarf_and_unit(self.address(offset).0))?;
+        self.declarations.find(&self.sections, unit, gimli::UnitOffset(scope as usize))
+    }
+
     fn look_up(&self, offset: Offset) -> Result<FrameIter<'_, Reader<'a>>> {
-        let mut lookup = self.context.find_frames(self.address(offset).0);
+        self.load(self.context.find_frames(self.address(offset).0))
+    }
+
+    /// Gives a lookup the split DWARF that it asks for.
+    fn load<L: LookupContinuation<Buf = Reader<'a>>>(
+        &self,
+        mut lookup: LookupResult<L>,
+    ) -> L::Output {
         loop {
             match lookup {
-                LookupResult::Output(frames) => return frames,
+                LookupResult::Output(output) => return output,
                 LookupResult::Load { load, continuation } => {
                     lookup = continuation.resume(self.split.find(load.dwo_id));
                 }
@@ -135,4 +177,13 @@ impl<'a> Dwarf<'a> {
     fn offset(&self, address: DwarfAddress) -> Offset {
         Offset(address.0.saturating_add(self.code_start).try_into().unwrap_or(u32::MAX))
     }
+}
+
+fn scope_of(frame: &addr2line::Frame<'_, Reader<'_>>) -> u64 {
+    frame.dw_die_offset.map_or(0, |entry| entry.0 as u64)
+}
+
+fn position_of<'c>(frame: &addr2line::Frame<'c, Reader<'_>>) -> Option<(&'c str, u32)> {
+    let location = frame.location.as_ref()?;
+    Some((location.file?, location.line.unwrap_or(0)))
 }

@@ -23,6 +23,12 @@ pub(super) struct Companion {
     pub was_asked_for: bool,
 }
 
+impl std::fmt::Debug for DebugFiles {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.companions.iter().map(|companion| &companion.name)).finish()
+    }
+}
+
 impl DebugFiles {
     /// Takes a binary, with only the debug information that it holds itself.
     pub fn new(wasm: Vec<u8>) -> Self {

@@ -1,9 +1,12 @@
-//! From offsets to source: DWARF, source maps and symbol files.
+//! From offsets to source: DWARF, Go's tables, source maps and symbol files.
 
+mod declaration;
 mod dropped;
 mod dwarf;
 mod files;
 mod fit;
+mod go;
+mod inlining;
 mod position;
 mod sections;
 mod source_map;
@@ -11,15 +14,16 @@ mod split;
 
 pub use dropped::DroppedFunction;
 pub use files::DebugFiles;
-pub use position::{SourceFrame, SourceSpan};
+pub use position::{InlinedInstance, Place, SourceFrame, SourceSpan};
 
 use crate::binary::Binary;
 use crate::core_module::CoreModule;
-use crate::names::{listed_names, symbol_map_names};
+use crate::names::{listed_names, own_names, symbol_map_names};
 use crate::{Error, FunctionIndex, ModuleIndex, Offset};
 use dwarf::Dwarf;
 use files::Companion;
 use fit::Fit;
+use go::GoLines;
 use source_map::SourceMap;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -40,6 +44,7 @@ struct ModuleInfo<'a> {
     first_defined: u32,
     bodies: Vec<Range<usize>>,
     dwarf: Option<Dwarf<'a>>,
+    go: Option<GoLines<'a>>,
     /// The bodies that its DWARF does not fit, in order.
     misfits: Vec<Range<Offset>>,
     /// By index, the names from the name section of the module or of its companion.
@@ -93,7 +98,8 @@ impl<'a> DebugInfo<'a> {
                 .find_map(|holder| Dwarf::of(holder, &split_files, code_start));
             let (dwarf, misfits) =
                 dwarf.and_then(|dwarf| info.vet(info.or_warn(dwarf)?, module)).unzip();
-            let mut names = listed_names(module, module.function_types.len());
+            let go = GoLines::of(module);
+            let mut names = own_names(module, go.as_ref().map(|go| &go.program));
             let offered =
                 symbol_map.take().or_else(|| twin.map(|twin| listed_names(twin, names.len())));
             for (name, offered) in names.iter_mut().zip(offered.unwrap_or_default()) {
@@ -103,6 +109,7 @@ impl<'a> DebugInfo<'a> {
                 first_defined: module.imported_function_count(),
                 bodies: module.bodies.clone(),
                 dwarf,
+                go,
                 misfits: misfits.unwrap_or_default(),
                 names,
             });
@@ -146,12 +153,16 @@ impl<'a> DebugInfo<'a> {
 
     /// Tells whether there is any way from offsets to lines.
     pub fn has_lines(&self) -> bool {
-        self.source_map.is_some() || self.modules.iter().any(|module| module.dwarf.is_some())
+        self.source_map.is_some()
+            || self.modules.iter().any(|module| module.dwarf.is_some() || module.go.is_some())
     }
 
     /// Returns where the operator at `offset` comes from: the innermost inlined function first, and
     /// last the function that holds it. It is empty if that is not known.
     pub fn find_frames(&self, offset: Offset) -> Vec<SourceFrame> {
+        if let Some(go) = self.go_at(offset) {
+            return go.find_frames(offset);
+        }
         match self.dwarf_at(offset) {
             Some(dwarf) => self.or_warn(dwarf.find_frames(offset)).unwrap_or_default(),
             None => self
@@ -164,13 +175,16 @@ impl<'a> DebugInfo<'a> {
 
     /// Returns the lines of a function's `body`, by rising offset.
     pub fn find_spans(&self, body: Range<Offset>) -> Vec<SourceSpan<'_>> {
+        if let Some(go) = self.go_at(body.start) {
+            return go.find_spans(body);
+        }
         match self.dwarf_at(body.start) {
             Some(dwarf) => self.or_warn(dwarf.find_spans(body)).unwrap_or_default(),
             None => self.source_map.iter().flat_map(|map| map.find_spans(body.clone())).collect(),
         }
     }
 
-    /// Returns a function's symbol: from a symbol file, the name section, or else DWARF.
+    /// Returns a function's symbol: from a symbol file, Go's tables, the name section, or else DWARF.
     pub fn find_symbol(&self, module: ModuleIndex, function: FunctionIndex) -> Option<String> {
         let module = self.modules.get(module.as_usize())?;
         module.names.get(function.as_usize())?.clone().or_else(|| {
@@ -211,6 +225,10 @@ impl<'a> DebugInfo<'a> {
         let bodies = &self.module_at(offset)?.bodies;
         let body = &bodies[bodies.partition_point(|body| body.end <= offset.as_usize())];
         Some(Offset::at(body.start)..Offset::at(body.end))
+    }
+
+    fn go_at(&self, offset: Offset) -> Option<&GoLines<'a>> {
+        self.module_at(offset)?.go.as_ref()
     }
 
     fn dwarf_at(&self, offset: Offset) -> Option<&Dwarf<'a>> {

@@ -1,6 +1,7 @@
 //! Places in source files.
 
 use crate::Offset;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// A place in the source, and the function that it is in.
@@ -27,4 +28,26 @@ pub struct SourceSpan<'a> {
     pub file: &'a str,
     /// Its line, from 1.
     pub line: u32,
+}
+
+/// The innermost place that an operator comes from.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    /// Operators of one function that share it lie in the same inlined calls.
+    pub scope: u64,
+    /// The file, which is empty if it is not known.
+    pub file: &'a str,
+    /// The line, from 1; 0 if it is not known.
+    pub line: u32,
+}
+
+/// One place at which a function was inlined.
+#[derive(Clone, Debug)]
+pub struct InlinedInstance<'a> {
+    /// The [`Place::scope`] of its own operators.
+    pub scope: u64,
+    /// The function's symbol.
+    pub symbol: Cow<'a, str>,
+    /// The file and line of the call.
+    pub called_from: Option<(&'a str, u32)>,
 }

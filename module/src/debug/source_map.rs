@@ -1,6 +1,6 @@
 //! Source maps, which for wasm have one line, whose columns are offsets in the file.
 
-use super::{SourceFrame, SourceSpan, fit};
+use super::{Place, SourceFrame, SourceSpan, fit};
 use crate::Offset;
 use crate::core_module::CoreModule;
 use std::ops::Range;
@@ -57,15 +57,25 @@ impl SourceMap {
         self.files.get(token.get_src_id() as usize).map(String::as_str)
     }
 
-    /// Returns the position of `offset`, unless the nearest mapping is from before its function.
+    /// Returns the mapping of `offset`, unless the nearest is from before its function.
+    fn token_at(&self, offset: Offset, body_start: Offset) -> Option<sourcemap::Token<'_>> {
+        self.map.lookup_token(0, offset.0).filter(|token| token.get_dst_col() >= body_start.0)
+    }
+
     pub fn find_frame(&self, offset: Offset, body_start: Offset) -> Option<SourceFrame> {
-        let token = self
-            .map
-            .lookup_token(0, offset.0)
-            .filter(|token| token.get_dst_col() >= body_start.0)?;
+        let token = self.token_at(offset, body_start)?;
         let (line, column) =
             (token.get_src_line().saturating_add(1), token.get_src_col().saturating_add(1));
         Some(SourceFrame { function: None, file: self.file_of(&token)?.to_owned(), line, column })
+    }
+
+    pub fn find_place(&self, offset: Offset, body_start: Offset) -> Option<Place<'_>> {
+        let token = self.token_at(offset, body_start)?;
+        Some(Place {
+            scope: 0,
+            file: self.file_of(&token)?,
+            line: token.get_src_line().saturating_add(1),
+        })
     }
 
     pub fn find_spans(&self, body: Range<Offset>) -> Vec<SourceSpan<'_>> {

@@ -3,7 +3,9 @@
 pub mod allocations;
 pub mod bytes;
 pub mod edges;
+pub mod go_stack;
 pub mod paths;
+pub mod resumptions;
 pub mod thresholds;
 pub mod values;
 
@@ -19,4 +21,6 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<bytes::Bytes>,
     Parts::load::<paths::Paths>,
     Parts::load::<allocations::Allocations>,
+    Parts::load::<resumptions::Resumptions>,
+    Parts::load::<go_stack::GoStack>,
 ];

@@ -12,9 +12,12 @@ macro_rules! method_counts {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub(crate) struct MethodCounts {
             $($(#[$attribute])* pub $field: Option<$ty>,)*
+            /// The entries that were no calls.
+            #[serde(default, skip_serializing_if = "is_zero")]
+            pub resumptions: u64,
         }
 
-        pub(super) static NEVER_RAN: MethodCounts = MethodCounts { $($field: Some($nothing),)* };
+        pub(super) static NEVER_RAN: MethodCounts = MethodCounts { $($field: Some($nothing),)* resumptions: 0 };
 
         impl MethodCounts {
             pub(super) fn kinds(&self) -> Kinds {
@@ -28,6 +31,7 @@ macro_rules! method_counts {
 
             pub(super) fn merge(&mut self, other: &Self) {
                 $(self.$field.iter_mut().zip(&other.$field).for_each(|(sum, each)| sum.merge(each));)*
+                self.resumptions.merge(&other.resumptions);
             }
 
             pub(super) fn keep_only(&mut self, kinds: Kinds) {
@@ -36,6 +40,7 @@ macro_rules! method_counts {
 
             pub(super) fn scale(&mut self, weight: u64) {
                 $(self.$field.iter_mut().for_each(|counts| counts.scale(weight));)*
+                self.resumptions.scale(weight);
             }
         }
     };
@@ -48,4 +53,8 @@ method_counts! {
     Kind::Value => sites: Vec<CallSite> = Vec::new(),
     #[serde(default, skip_serializing_if = "Option::is_none")]
     Kind::Bytes => bytes: Vec<ByteSite> = Vec::new(),
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

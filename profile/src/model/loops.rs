@@ -17,6 +17,11 @@ pub struct Loop {
 }
 
 impl Loop {
+    #[doc(hidden)]
+    pub fn new(offset: Offset, entries: u64, backedges: u64) -> Self {
+        Self { offset, entries, backedges }
+    }
+
     /// Returns the times that the loop's body began.
     pub fn iterations(&self) -> u64 {
         self.entries.saturating_add(self.backedges)

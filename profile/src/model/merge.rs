@@ -38,6 +38,12 @@ impl Profile {
         self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
         self.keep_only(other.kinds());
         self.0.paths.iter_mut().zip(other.paths()).for_each(|(sum, paths)| sum.merge(paths));
+        if self.heap().zip(other.heap()).is_some_and(|(a, b)| !a.allocators().eq(b.allocators())) {
+            self.mark_inexact(
+                Kind::Allocations.into(),
+                "the runs that were merged watched different allocators",
+            );
+        }
         self.0.heap.iter_mut().zip(other.heap()).for_each(|(sum, heap)| sum.merge(heap));
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
         other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));

@@ -101,6 +101,16 @@ impl MethodProfile {
         self.counts_of(Kind::Entry)?.entries
     }
 
+    /// Returns the entries by which Go or Asyncify only resumed it, after the stack had been unwound.
+    pub fn resumptions(&self) -> Option<u64> {
+        Some(self.counts_of(Kind::Entry)?.resumptions)
+    }
+
+    /// Returns the times that it was called: its entries, less its resumptions.
+    pub fn calls(&self) -> Option<u64> {
+        Some(self.entries()?.saturating_sub(self.resumptions()?))
+    }
+
     /// Returns the backedges of all its loops.
     pub fn backedges(&self) -> Option<u64> {
         Some(total(self.loops()?.iter().map(|each| each.backedges)))

@@ -219,6 +219,11 @@ impl Profile {
         self.sum(Kind::Entry, MethodProfile::entries)
     }
 
+    /// Returns the resumptions of all functions, if entries were collected.
+    pub fn resumptions(&self) -> Option<u64> {
+        self.sum(Kind::Entry, MethodProfile::resumptions)
+    }
+
     /// Returns the backedges of all functions, if they were collected.
     pub fn backedges(&self) -> Option<u64> {
         self.sum(Kind::Backedge, MethodProfile::backedges)

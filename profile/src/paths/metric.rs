@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum PathMetric {
-    /// Entries of its innermost function.
+    /// Calls of its innermost function, without [resumptions](crate::MethodProfile::resumptions).
     Calls,
     /// Instructions executed.
     Instructions,
@@ -42,6 +42,12 @@ impl PathMetric {
         Self::LiveBlocks,
         Self::Objects,
     ];
+
+    /// Tells whether it is counted in the callee, and belongs to the caller.
+    #[doc(hidden)]
+    pub fn is_of_caller(self) -> bool {
+        matches!(self, Self::Allocations | Self::Allocated | Self::Live | Self::LiveBlocks)
+    }
 
     /// Returns the name used on the command line and in files.
     pub const fn name(self) -> &'static str {

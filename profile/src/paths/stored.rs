@@ -1,7 +1,7 @@
 //! Call paths as a profile file holds them. See `docs/profile-format.md`.
 
 use super::{CallPaths, Node, PathMetric, PathStep};
-use crate::{FunctionIndex, ModuleIndex};
+use crate::{FunctionIndex, ModuleIndex, Offset};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
@@ -16,6 +16,8 @@ struct StoredPaths {
     steps: Vec<(Option<u32>, u8, ModuleIndex, u32)>,
     counts: BTreeMap<String, Vec<u64>>,
     folded: Vec<u32>,
+    /// By the position of a path.
+    sites: BTreeMap<u32, Offset>,
 }
 
 impl Serialize for CallPaths {
@@ -34,6 +36,10 @@ impl Serialize for CallPaths {
             steps: self.nodes.iter().map(step).collect(),
             counts: self.metrics.iter().map(column).collect(),
             folded: folded.map(|(position, _)| position).collect(),
+            sites: (0..)
+                .zip(&self.nodes)
+                .filter_map(|(position, node)| Some((position, node.site?)))
+                .collect(),
         };
         stored.serialize(serializer)
     }
@@ -58,6 +64,7 @@ fn read(stored: StoredPaths) -> Option<CallPaths> {
             (parent < Some(position)).then_some(Node {
                 parent,
                 step,
+                site: stored.sites.get(&position).copied(),
                 is_folded: false,
                 amounts: Default::default(),
             })
@@ -76,5 +83,9 @@ fn read(stored: StoredPaths) -> Option<CallPaths> {
             .zip(column)
             .for_each(|(node, &amount)| node.amounts[metric as usize] = amount);
     }
-    Some(CallPaths { metrics: columns.map(|(metric, _)| metric).collect(), nodes })
+    Some(CallPaths {
+        metrics: columns.map(|(metric, _)| metric).collect(),
+        nodes,
+        by_function: Default::default(),
+    })
 }

@@ -1,7 +1,7 @@
 //! A tree of call paths that is still being added to.
 
-use super::metric::Amounts;
-use crate::{FunctionId, ModuleIndex};
+use super::metric::{Amounts, PathMetric};
+use crate::{FunctionId, ModuleIndex, Offset};
 use std::collections::HashMap;
 
 /// What a call path adds to the one that it continues.
@@ -16,11 +16,13 @@ pub enum PathStep {
     Cut,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     /// The position of its parent, which comes before it.
     pub parent: Option<u32>,
     pub step: PathStep,
+    /// A call in its parent that it may have come by, if the others lie in other inlined functions.
+    pub site: Option<Offset>,
     pub is_folded: bool,
     pub amounts: Amounts,
 }
@@ -28,24 +30,30 @@ pub(crate) struct Node {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tree {
     pub nodes: Vec<Node>,
-    positions: HashMap<(Option<u32>, PathStep), u32>,
+    positions: HashMap<(Option<u32>, PathStep, Option<Offset>), u32>,
 }
 
 impl Tree {
     /// Returns the position of a path, which is added if it is new.
-    pub fn child(&mut self, parent: Option<u32>, step: PathStep) -> u32 {
-        *self.positions.entry((parent, step)).or_insert_with(|| {
-            self.nodes.push(Node { parent, step, is_folded: false, amounts: Amounts::default() });
+    pub fn child(&mut self, parent: Option<u32>, step: PathStep, site: Option<Offset>) -> u32 {
+        *self.positions.entry((parent, step, site)).or_insert_with(|| {
+            self.nodes.push(Node {
+                parent,
+                step,
+                site,
+                is_folded: false,
+                amounts: Amounts::default(),
+            });
             self.nodes.len() as u32 - 1
         })
     }
 
     /// Adds the counts of other paths, each of which comes after its parent.
-    pub fn merge(&mut self, nodes: &[Node]) {
-        let mut positions = Vec::with_capacity(nodes.len());
+    pub fn merge(&mut self, nodes: impl IntoIterator<Item = Node>) {
+        let mut positions = Vec::new();
         for node in nodes {
-            let position =
-                self.child(node.parent.map(|parent| positions[parent as usize]), node.step);
+            let parent = node.parent.map(|parent| positions[parent as usize]);
+            let position = self.child(parent, node.step, node.site);
             positions.push(position);
             let sum = &mut self.nodes[position as usize];
             sum.is_folded |= node.is_folded;
@@ -53,6 +61,20 @@ impl Tree {
                 .iter_mut()
                 .zip(node.amounts)
                 .for_each(|(sum, each)| *sum = sum.saturating_add(each));
+        }
+    }
+
+    /// Probes count an allocation in the allocator's own record, and an object in that of its type.
+    /// It is the caller that allocates, unless that is the host.
+    pub fn charge_callers(&mut self) {
+        for position in 0..self.nodes.len() {
+            let Node { parent, step, .. } = self.nodes[position];
+            let Some(caller) = parent.filter(|_| step != PathStep::Cut) else { continue };
+            for metric in PathMetric::ALL.into_iter().filter(|metric| metric.is_of_caller()) {
+                let amount = std::mem::take(&mut self.nodes[position].amounts[metric as usize]);
+                let sum = &mut self.nodes[caller as usize].amounts[metric as usize];
+                *sum = sum.saturating_add(amount);
+            }
         }
     }
 
@@ -68,7 +90,7 @@ impl Tree {
         let mut by_parent: Vec<_> = (0..)
             .zip(&nodes)
             .filter(|&(position, _)| is_kept[position as usize])
-            .map(|(position, node): (u32, _)| (node.parent, node.step, position))
+            .map(|(position, node): (u32, _)| (node.parent, (node.step, node.site), position))
             .collect();
         by_parent.sort_unstable();
         let children = |parent: Option<u32>| {

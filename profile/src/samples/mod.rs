@@ -2,6 +2,7 @@
 
 mod code;
 mod cursor;
+mod sited;
 
 pub use code::{CodeSpan, CompiledFunction, FunctionId, NativeOffset};
 pub use cursor::MetricCursor;
@@ -19,9 +20,12 @@ pub struct Samples {
     /// By [`ImageId`]. There are several if runs with different machine code were merged.
     images: BTreeMap<ImageId, Image>,
     /// By call stack, outermost function first.
-    stacks: BTreeMap<Vec<FunctionId>, BTreeMap<Spot, Amounts>>,
+    stacks: BTreeMap<Vec<FunctionId>, Spots>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     shortening: Option<Shortening>,
+    /// The same samples again, by call site. Those of an earlier release lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sited: Option<sited::Sited>,
 }
 
 /// How a sampler shortened its stacks, when it met too many distinct ones to keep.
@@ -53,6 +57,7 @@ pub struct ImageId(#[doc(hidden)] pub u64);
 
 /// By the metric's name.
 type Amounts = BTreeMap<String, Amount>;
+type Spots = BTreeMap<Spot, Amounts>;
 
 /// The sampled functions of one compilation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,6 +149,9 @@ impl std::iter::Sum for Amount {
 pub struct SampleRow<'a> {
     /// The call stack, outermost function first. It is empty if no wasm was running.
     pub stack: &'a [FunctionId],
+    /// The call in each caller, where that is known.
+    #[doc(hidden)]
+    pub sites: &'a [Option<Offset>],
     /// Where they fell.
     pub spot: Spot,
     /// The metric's name.
@@ -167,8 +175,7 @@ impl Samples {
 
     #[doc(hidden)]
     pub fn add(&mut self, stack: &[FunctionId], spot: Spot, metric: &str, amount: Amount) {
-        let spots = self.stacks.entry(stack.to_vec()).or_default();
-        *spots.entry(spot).or_default().entry(metric.to_owned()).or_default() += amount;
+        add_to(self.stacks.entry(stack.to_vec()).or_default(), spot, metric, amount);
     }
 
     #[doc(hidden)]
@@ -197,12 +204,13 @@ impl Samples {
 
     /// Returns all samples.
     pub fn rows(&self) -> impl Iterator<Item = SampleRow<'_>> {
-        Self::rows_of(self.stacks.iter())
+        self.stacks.iter().flat_map(|(stack, spots)| rows_of(stack, &[], spots))
     }
 
     /// Returns the samples in which `function` is the innermost.
     pub fn rows_in(&self, function: FunctionId) -> impl Iterator<Item = SampleRow<'_>> {
-        Self::rows_of(self.stacks.iter().filter(move |(stack, _)| stack.last() == Some(&function)))
+        let stacks = self.stacks.iter().filter(move |(stack, _)| stack.last() == Some(&function));
+        stacks.flat_map(|(stack, spots)| rows_of(stack, &[], spots))
     }
 
     /// Returns the operator of the original file that a spot is charged to.
@@ -211,27 +219,13 @@ impl Samples {
         self.images.get(&image)?.functions.range(..=address).next_back()?.1.find_operator(address)
     }
 
-    fn rows_of<'a>(
-        stacks: impl Iterator<Item = (&'a Vec<FunctionId>, &'a BTreeMap<Spot, Amounts>)>,
-    ) -> impl Iterator<Item = SampleRow<'a>> {
-        stacks.flat_map(|(stack, spots)| {
-            spots.iter().flat_map(move |(&spot, amounts)| {
-                amounts.iter().map(move |(metric, &amount)| SampleRow {
-                    stack,
-                    spot,
-                    metric,
-                    amount,
-                })
-            })
-        })
-    }
-
     /// Returns the whole of a metric.
     pub fn total(&self, metric: &str) -> Amount {
         self.rows().filter(|row| row.metric == metric).map(|row| row.amount).sum()
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
+        self.merge_sited(other);
         self.add_metrics(other.metrics.iter().cloned());
         self.record_shortening(other.shortening);
         other.rows().for_each(|row| self.add(row.stack, row.spot, row.metric, row.amount));
@@ -244,9 +238,9 @@ impl Samples {
     }
 
     pub(crate) fn scale(&mut self, weight: u64) {
-        for amount in
-            self.stacks.values_mut().flat_map(BTreeMap::values_mut).flat_map(BTreeMap::values_mut)
-        {
+        let sited = self.sited.iter_mut().flat_map(|sited| sited.stacks.values_mut());
+        let spots = self.stacks.values_mut().chain(sited);
+        for amount in spots.flat_map(BTreeMap::values_mut).flat_map(BTreeMap::values_mut) {
             *amount = Amount {
                 samples: amount.samples.saturating_mul(weight),
                 value: amount.value.saturating_mul(weight),
@@ -260,4 +254,24 @@ impl Samples {
             .sort_by_key(|metric| (metric != Self::TIME, metric != Self::WAITING, metric.clone()));
         self.metrics.dedup();
     }
+}
+
+fn rows_of<'a>(
+    stack: &'a [FunctionId],
+    sites: &'a [Option<Offset>],
+    spots: &'a Spots,
+) -> impl Iterator<Item = SampleRow<'a>> {
+    spots.iter().flat_map(move |(&spot, amounts)| {
+        amounts.iter().map(move |(metric, &amount)| SampleRow {
+            stack,
+            sites,
+            spot,
+            metric,
+            amount,
+        })
+    })
+}
+
+fn add_to(spots: &mut Spots, spot: Spot, metric: &str, amount: Amount) {
+    *spots.entry(spot).or_default().entry(metric.to_owned()).or_default() += amount;
 }

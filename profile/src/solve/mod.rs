@@ -7,6 +7,7 @@ mod entries;
 mod flow;
 mod function;
 pub(crate) mod paths;
+mod resumptions;
 mod sums;
 mod values;
 
@@ -32,6 +33,7 @@ pub(crate) fn method(
             loops: function.solve(Kind::Backedge, backedges::solve)?,
             sites: function.solve(Kind::Value, values::solve)?,
             bytes: function.solve(Kind::Bytes, bytes::solve)?,
+            resumptions: resumptions::solve(&mut function),
             // Last, because it takes the graph.
             flow: function.solve(Kind::Edge, edges::solve)?,
         }));

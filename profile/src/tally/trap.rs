@@ -2,7 +2,7 @@
 
 use crate::{FunctionIndex, InstrumentedOffset, ModuleIndex};
 use serde::{Deserialize, Serialize};
-use wasm_tally_plan::parts::paths::Step;
+use wasm_tally_plan::parts::paths::Key;
 
 /// A call into wasm that ended early, as its engine reported it.
 ///
@@ -17,7 +17,7 @@ pub struct Trap {
     /// module. [`Trap::FRAMES`] are enough.
     pub frames: Vec<Frame>,
     /// The call path of the frame that trapped, outermost first, if that is known.
-    pub(super) path: Option<Vec<Step>>,
+    pub(super) path: Option<Vec<Key>>,
 }
 
 impl Trap {

@@ -20,9 +20,9 @@ impl Trap {
             module.function(frame.function)?;
             Some((module.parts.get::<Paths>()?, Step::Function(frame.function)))
         });
-        let steps =
-            original.and_then(|(part, step)| Records { part, cell: &mut cell }.steps(path, step));
-        Self { path: steps, ..self }
+        let keys =
+            original.and_then(|(part, step)| Records { part, cell: &mut cell }.keys(path, step));
+        Self { path: keys, ..self }
     }
 
     /// Tells whether [`Self::on_path`] found the path.
@@ -39,21 +39,21 @@ struct Records<'a> {
 
 impl Records<'_> {
     /// Returns the path of a frame that takes `step`, given the value of the path global.
-    fn steps(&mut self, current: u32, step: Step) -> Option<Vec<Step>> {
-        let mut record = current & !INVITED;
+    fn keys(&mut self, current: u32, step: Step) -> Option<Vec<Key>> {
+        let mut record = current & !self.part.flags();
         // A function that calls nothing leaves its caller's path in the global.
         if ![step, Step::Cut].contains(&self.key(record)?.step) {
-            let own = self.find(Key { caller: record, step });
+            let own = self.find(Key { caller: current & !INVITED, step });
             record = own.or_else(|| self.find(Key { caller: record, step: Step::Cut }))?;
         }
-        let mut steps = Vec::new();
+        let mut keys = Vec::new();
         while record != 0 {
-            let key = self.key(record).filter(|key| key.parent() < record)?;
-            steps.push(key.step);
-            record = key.parent();
+            let key = self.key(record).filter(|&key| self.part.parent_of(key) < record)?;
+            keys.push(key);
+            record = self.part.parent_of(key);
         }
-        steps.reverse();
-        Some(steps)
+        keys.reverse();
+        Some(keys)
     }
 
     fn find(&mut self, key: Key) -> Option<u32> {
@@ -98,8 +98,8 @@ pub(super) fn correct(
     };
     match (&trap.path, owed()) {
         (_, Some(0)) => {}
-        (Some(steps), Some(owed)) => {
-            sums.add_instructions(module, steps, owed.cast_unsigned().wrapping_mul(count))
+        (Some(keys), Some(owed)) => {
+            sums.add_instructions(module, paths, keys, owed.cast_unsigned().wrapping_mul(count))
         }
         _ => _ = sums.unplaced.insert(frame.function),
     }

@@ -1,35 +1,9 @@
 //! Chooses the source files that coverage is about.
 
 use crate::Error;
+use crate::libraries::{DEPENDENCIES, STANDARD};
 use globset::{GlobBuilder, GlobMatcher};
 use std::path::Path;
-
-/// Where toolchains and package managers keep their sources.
-const LIBRARIES: &[&str] = &[
-    // Rust
-    "/rustc",
-    "/rust/deps",
-    "lib/rustlib",
-    "registry/src",
-    "git/checkouts",
-    // C and C++
-    "/usr/{include,lib,local/include,local/lib}",
-    "{wasi-libc,wasi-sdk,wasi-sysroot,wasisdk:}*",
-    "sysroot/include",
-    "libc-{top,bottom}-half",
-    "dlmalloc/src",
-    "{compiler-rt,libcxx,libcxxabi,libunwind}",
-    "lib/clang",
-    "emsdk",
-    "emscripten/{system,cache}",
-    // Others
-    "node_modules",
-    "~lib",
-    "org-dartlang-sdk:",
-    ".pub-cache",
-    "pkg/mod",
-    "lib/zig",
-];
 
 /// Says which files to keep. A pattern is a file or a folder, in which `*` stands for any part of a
 /// name and `**` for any folders. Unless it begins with `/` or `./`, it may match at any depth.
@@ -44,8 +18,11 @@ pub struct PathFilter {
 impl Default for PathFilter {
     /// Keeps all but standard libraries and dependencies.
     fn default() -> Self {
-        let libraries =
-            LIBRARIES.iter().map(|text| Pattern::new(text).expect("it is valid")).collect();
+        let libraries = STANDARD
+            .iter()
+            .chain(DEPENDENCIES)
+            .map(|text| Pattern::new(text).expect("it is valid"))
+            .collect();
         Self { libraries, included: Vec::new(), excluded: Vec::new() }
     }
 }
@@ -78,7 +55,7 @@ impl PathFilter {
 
     pub(super) fn keeps(&self, file: &Spelling<'_>) -> bool {
         let matches = |patterns: &[Pattern]| patterns.iter().any(|each| each.matches(file));
-        !matches(&self.libraries)
+        (self.libraries.is_empty() || !(file.is_of_go || matches(&self.libraries)))
             && (self.included.is_empty() || matches(&self.included))
             && !matches(&self.excluded)
     }
@@ -90,6 +67,8 @@ pub(super) struct Spelling<'a> {
     /// From the folder that holds it, so that the folders above a project play no part.
     pub short: &'a Path,
     pub is_found: bool,
+    /// Whether it is of Go's standard library.
+    pub is_of_go: bool,
 }
 
 #[derive(Clone, Debug)]

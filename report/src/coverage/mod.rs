@@ -1,5 +1,6 @@
 //! Which source lines, functions and branches ran, over any number of modules.
 
+mod adder;
 mod filter;
 mod lcov;
 mod records;
@@ -7,14 +8,16 @@ mod summary;
 
 pub use filter::PathFilter;
 
-use crate::line_counts::lines_of;
+use crate::go::GoCode;
+
 use crate::report::{abnormal_endings, file_name};
-use crate::{Error, Original, SourceFiles};
+use crate::{Error, Original};
+use adder::Adder;
 use filter::Spelling;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use wasm_tally_module::{DroppedFunction, EdgeKind, FlowGraph};
-use wasm_tally_profile::{Kind, MethodProfile, Profile};
+use wasm_tally_module::DroppedFunction;
+use wasm_tally_profile::{Kind, Profile};
 
 /// Counts by source line, code that never ran included. Profiles of different modules add up where
 /// they share a source file.
@@ -34,6 +37,10 @@ struct FileCoverage {
     lines: BTreeMap<u32, u64>,
     /// Entries, by line and name.
     functions: BTreeMap<(u32, String), u64>,
+    /// The same for the inlined copies of functions.
+    inlined: BTreeMap<(u32, String), u64>,
+    /// For each name that debug information gives one of `functions`, which that is.
+    aliases: HashMap<String, (u32, String)>,
     /// The count of each way on, by line and by position among that line's branches.
     branches: BTreeMap<(u32, u32), Vec<u64>>,
     /// What linkers dropped. Another module may still have it.
@@ -74,7 +81,12 @@ impl Coverage {
         self.endings.extend(
             abnormal_endings(profile).map(|endings| format!("{}: {endings}", file_name(profile))),
         );
-        let mut adder = Adder { coverage: self, original, paths: HashMap::new() };
+        let mut adder = Adder {
+            coverage: self,
+            original,
+            paths: HashMap::new(),
+            go: GoCode::new(profile, None),
+        };
         for function in original.debug.dropped_functions() {
             adder
                 .file(&function.file)
@@ -102,9 +114,31 @@ impl Coverage {
         };
         if has("rs") {
             "functions that the linker dropped count as not run, but rustc compiles no private function that nothing calls; to count those, build with RUSTFLAGS='-C link-dead-code'"
+        } else if has("go") {
+            "Go's linker drops the functions that nothing calls, and its tables have one line for each basic block, so other lines are not listed"
         } else {
             "functions that the linker dropped count as not run if DWARF lists them, but a compiler leaves out unused ones that are not exported; to count those, compile C and C++ with -femit-all-decls"
         }
+    }
+
+    /// Checks that at least `percent` of the lines ran.
+    ///
+    /// # Errors
+    ///
+    /// Fails if fewer did, or if no file is left to report on.
+    pub fn check_lines(&self, percent: f64) -> Result<(), Error> {
+        self.check_has_files()?;
+        let lines = self.records().map(|file| file.hits()[0]);
+        let (hit, found) =
+            lines.fold((0, 0), |(hit, found), each| (hit + each.hit, found + each.found));
+        if found > 0 && 100.0 * hit as f64 >= percent * found as f64 {
+            return Ok(());
+        }
+        // Rounded down, so that it never reads as enough.
+        let share = (10_000 * hit).checked_div(found).unwrap_or(0) as f64 / 100.0;
+        Err(Error::Gate(format!(
+            "{hit} of {found} lines ran, or {share}%, which is under {percent}%"
+        )))
     }
 
     /// An empty report would pass for full coverage.
@@ -121,11 +155,12 @@ impl Coverage {
     }
 
     /// Returns the key of a module's `file`, unless it is filtered out.
-    fn admit(&mut self, file: &str, sources: &SourceFiles) -> Option<PathBuf> {
+    fn admit(&mut self, file: &str, original: &Original<'_>) -> Option<PathBuf> {
+        let (sources, is_of_go) = (&original.sources, original.debug.is_go_library_file(file));
         let path = sources.locate(file);
         let short_path = sources.shown(file);
         let is_found = sources.find(file).is_some();
-        if !self.filter.keeps(&Spelling { full: &path, short: &short_path, is_found }) {
+        if !self.filter.keeps(&Spelling { full: &path, short: &short_path, is_found, is_of_go }) {
             self.hidden.insert(path);
             return None;
         }
@@ -133,74 +168,4 @@ impl Coverage {
         (admitted.short_path, admitted.exported_path) = (short_path, sources.exported(file));
         Some(path)
     }
-}
-
-struct Adder<'a, 'o> {
-    coverage: &'a mut Coverage,
-    original: &'a Original<'o>,
-    /// What [`Coverage::admit`] said, which asks the file system.
-    paths: HashMap<String, Option<PathBuf>>,
-}
-
-impl Adder<'_, '_> {
-    fn add(&mut self, method: &MethodProfile) -> Result<(), Error> {
-        let original = self.original;
-        let mut files = lines_of(original, method);
-        files.retain(|file, _| self.file(file).is_some());
-        let Some(body) = original.body(method).filter(|_| !files.is_empty()) else { return Ok(()) };
-        // The profile has no graph for a function that never ran.
-        let graph = FlowGraph::of(&body)?;
-        let mut counts: Vec<u64> =
-            method.edges().iter().flat_map(|edges| edges.edges()).map(|edge| edge.1).collect();
-        counts.resize(graph.edges.len(), 0);
-
-        for (file, lines) in files {
-            let Some(file) = self.file(file) else { continue };
-            for (line, code) in lines {
-                let can_run = code.operators.iter().any(|&at| graph.find_block(at).is_some());
-                if let Some(count) = code.count.filter(|_| can_run) {
-                    add(file.lines.entry(line).or_default(), count);
-                }
-            }
-        }
-        if let Some(home) = original.home_of(method)
-            && let Some(file) = self.file(&home.file)
-        {
-            add(file.functions.entry((home.line, method.name())).or_default(), counts[0]);
-        }
-        self.add_branches(&graph, &counts);
-        Ok(())
-    }
-
-    /// Numbers a line's branches afresh in each inlined copy of it, so that the copies add up.
-    fn add_branches(&mut self, graph: &FlowGraph, mut counts: &[u64]) {
-        let mut seen = HashMap::<_, u32>::new();
-        for edges in graph.edges.chunk_by(|a, b| a.from == b.from) {
-            let taken = counts.split_off(..edges.len()).unwrap_or_default();
-            let is_choice = matches!(edges[0].kind, EdgeKind::Taken | EdgeKind::Case { .. });
-            let Some(block) = edges[0].from.filter(|_| is_choice && edges.len() > 1) else {
-                continue;
-            };
-            let frames = self.original.debug.find_frames(graph.blocks[block as usize].last);
-            let Some((frame, inlined_at)) = frames.split_first() else { continue };
-            let Some(file) = self.file(&frame.file).filter(|_| frame.line > 0) else { continue };
-            let next =
-                seen.entry((frame.file.clone(), frame.line, inlined_at.to_vec())).or_default();
-            let arms = file.branches.entry((frame.line, *next)).or_default();
-            *next += 1;
-            arms.resize(arms.len().max(taken.len()), 0);
-            arms.iter_mut().zip(taken).for_each(|(sum, &count)| add(sum, count));
-        }
-    }
-
-    fn file(&mut self, file: &str) -> Option<&mut FileCoverage> {
-        if !self.paths.contains_key(file) {
-            self.paths.insert(file.to_owned(), self.coverage.admit(file, &self.original.sources));
-        }
-        self.coverage.files.get_mut(self.paths[file].as_ref()?)
-    }
-}
-
-fn add(sum: &mut u64, count: u64) {
-    *sum = sum.saturating_add(count);
 }

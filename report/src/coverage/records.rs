@@ -35,6 +35,11 @@ impl FileCoverage {
 
     fn completed(&self) -> Self {
         let mut file = Self { dropped: Vec::new(), ..self.clone() };
+        for (key, entries) in std::mem::take(&mut file.inlined) {
+            let sum =
+                file.functions.entry(self.aliases.get(&key.1).cloned().unwrap_or(key)).or_default();
+            *sum = sum.saturating_add(entries);
+        }
         // One whose lines have code was inlined, or is in another module, or has another instance.
         let is_gone = |extent| self.lines.range(extent).next().is_none();
         for function in self.dropped.iter().filter(|function| is_gone(function.extent.clone())) {

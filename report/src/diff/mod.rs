@@ -1,28 +1,38 @@
 //! Compares two profiles, function by function.
 
 mod change;
+mod functions;
+mod lines;
+mod markdown;
 mod matching;
 mod paths;
 mod text;
 
+use crate::frames::Frames;
 use crate::json::{Ended, endings};
-use crate::timing::{Consumer, Timing};
-use crate::{Error, Terminal};
-use change::Change;
+use crate::{Error, Report, Terminal};
+use change::{Change, Changes, Measure};
+use functions::Function;
+use matching::Matching;
 use paths::PathChange;
 use serde::Serialize;
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
-use wasm_tally_profile::{ByteCounts, Kinds, PathMetric, Profile, Samples};
+use wasm_tally_module::short_name;
+use wasm_tally_profile::{Kinds, PathMetric, Profile};
 
-/// What costs more or less between two runs or two builds. Functions are matched by name.
+/// What costs more or less between two runs or two builds. Functions are matched by name, or
+/// where they have none, by their code and their calls.
 pub struct Diff<'a> {
     profiles: [&'a Profile; 2],
     measure: Measure,
     totals: Changes,
-    /// Those that ran in either profile, the largest change first.
+    /// The wasm functions that ran in either profile, the largest change first.
     functions: Vec<Function>,
+    /// The same for the functions of the source, if those are any different.
+    source_functions: Option<Vec<Function>>,
+    has_full_names: bool,
     /// For each of [`ON_PATHS`] that both have, its totals and the paths that changed.
     paths: Vec<(PathMetric, Change, Vec<PathChange>)>,
     top: Option<usize>,
@@ -39,75 +49,6 @@ const ON_PATHS: [PathMetric; 5] = [
     PathMetric::Live,
 ];
 
-/// What functions are compared by: the first of these that both profiles have.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Measure {
-    Instructions,
-    Entries,
-    Time,
-    Bytes,
-}
-
-/// A measure that either profile lacks is `None`.
-#[derive(Clone, Copy, Default, Serialize)]
-struct Changes {
-    instructions: Option<Change>,
-    entries: Option<Change>,
-    time: Option<Change>,
-    bytes: Option<ByteChanges>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct ByteChanges {
-    #[serde(flatten)]
-    total: Change,
-    copied: Change,
-    filled: Change,
-    grown: Change,
-}
-
-#[derive(Serialize)]
-struct Function {
-    name: String,
-    #[serde(flatten)]
-    changes: Changes,
-}
-
-/// Instructions, entries, time, and the bytes in all, copied, filled and grown, where collected.
-type Costs = [Option<u64>; 7];
-
-fn costs(
-    instructions: Option<u64>,
-    entries: Option<u64>,
-    time: Option<u64>,
-    bytes: Option<ByteCounts>,
-) -> Costs {
-    let bytes =
-        bytes.map(|bytes| [bytes.total(), bytes.copied, bytes.filled, bytes.grown].map(Some));
-    let [all, copied, filled, grown] = bytes.unwrap_or_default();
-    [instructions, entries, time, all, copied, filled, grown]
-}
-
-impl Changes {
-    fn between(old: Costs, new: Costs) -> Self {
-        let [instructions, entries, time, total, copied, filled, grown] =
-            std::array::from_fn(|each| Some(Change { old: old[each]?, new: new[each]? }));
-        let bytes =
-            || Some(ByteChanges { total: total?, copied: copied?, filled: filled?, grown: grown? });
-        Self { instructions, entries, time, bytes: bytes() }
-    }
-
-    fn of(&self, measure: Measure) -> Option<Change> {
-        match measure {
-            Measure::Instructions => self.instructions,
-            Measure::Entries => self.entries,
-            Measure::Time => self.time,
-            Measure::Bytes => Some(self.bytes?.total),
-        }
-    }
-}
-
 impl<'a> Diff<'a> {
     /// Compares instructions, or else entries, or else bytes if there are any, or else sampled time.
     ///
@@ -115,10 +56,22 @@ impl<'a> Diff<'a> {
     ///
     /// Fails if the profiles have none of them in common.
     pub fn new(old: &'a Profile, new: &'a Profile) -> Result<Self, Error> {
-        let is_one_build = old.source().sha256 == new.source().sha256;
-        let [(old_total, old_costs), (new_total, new_costs)] =
-            [old, new].map(|profile| costs_by_name(profile, is_one_build));
-        let totals = Changes::between(old_total, new_total);
+        Self::of([old, new].map(Frames::plain))
+    }
+
+    /// Does what [`Self::new`] does. If both reports have their originals, it also compares inlined
+    /// functions and lines. Their filters and orders play no part.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::new`].
+    pub fn of_reports(old: &Report<'a>, new: &Report<'a>) -> Result<Self, Error> {
+        Self::of(Frames::comparable([&old.frames, &new.frames]))
+    }
+
+    fn of(frames: [Frames<'a>; 2]) -> Result<Self, Error> {
+        let profiles @ [old, new] = frames.each_ref().map(|frames| frames.profile);
+        let totals = Changes::between(functions::totals(old), functions::totals(new));
         let has_bytes = totals.of(Measure::Bytes).is_some_and(|bytes| bytes.old.max(bytes.new) > 0);
         let last = if has_bytes {
             [Measure::Bytes, Measure::Time]
@@ -131,24 +84,30 @@ impl<'a> Diff<'a> {
             Error::Missing(why.to_owned())
         })?;
 
-        let only_new = new_costs.keys().filter(|name| !old_costs.contains_key(*name));
-        let compare = |name: &String| {
-            let [old, new] = [(&old_costs, old_total), (&new_costs, new_total)]
-                .map(|(costs, total)| costs.get(name).copied().unwrap_or(zeroed(total)));
-            Function { name: name.clone(), changes: Changes::between(old, new) }
-        };
-        let mut functions: Vec<_> = old_costs.keys().chain(only_new).map(compare).collect();
-        functions.sort_by_key(|function| {
-            Reverse(function.changes.of(measure).map(|change| change.old.abs_diff(change.new)))
-        });
+        let matching = Matching::new(profiles);
+        let functions = functions::compare(&profiles.map(Frames::plain), &matching, measure);
+        let is_framed = frames[0].source.is_some() || frames[0].folds_calls();
+        let source_functions = is_framed.then(|| functions::compare(&frames, &matching, measure));
         let compare_paths = |metric| {
             let total =
                 Change { old: old.paths()?.total(metric)?, new: new.paths()?.total(metric)? };
-            Some((metric, total, paths::compare([old, new], metric, is_one_build)?))
+            Some((metric, total, paths::compare(&frames, metric, &matching)?))
         };
         let paths = ON_PATHS.into_iter().filter_map(compare_paths).collect();
         let (top, filter, terminal) = Default::default();
-        Ok(Self { profiles: [old, new], measure, totals, functions, paths, top, filter, terminal })
+        let has_full_names = frames[1].framing.has_full_names;
+        Ok(Self {
+            profiles,
+            measure,
+            totals,
+            functions,
+            source_functions,
+            has_full_names,
+            paths,
+            top,
+            filter,
+            terminal,
+        })
     }
 
     /// Shows at most `rows` rows in each list.
@@ -197,11 +156,13 @@ impl<'a> Diff<'a> {
             overlap: Option<f64>,
             totals: Changes,
             functions: Vec<&'a Function>,
+            source_functions: Option<Vec<&'a Function>>,
             paths: Option<BTreeMap<&'static str, Paths<'a>>>,
         }
         #[derive(Serialize)]
         struct Paths<'a> {
             total: Change,
+            cut: Change,
             changes: Vec<&'a PathChange>,
         }
         #[derive(Serialize)]
@@ -212,7 +173,10 @@ impl<'a> Diff<'a> {
         let [old, new] = self.profiles.map(endings);
         let paths = self.paths.iter().map(|(metric, total, rows)| {
             let changes = self.listed_paths(rows).take(self.top.unwrap_or(usize::MAX)).collect();
-            (metric.name(), Paths { total: *total, changes })
+            let [old, new] = self
+                .profiles
+                .map(|profile| profile.paths().and_then(|paths| paths.cut(*metric)).unwrap_or(0));
+            (metric.name(), Paths { total: *total, cut: Change { old, new }, changes })
         });
         let document = Document {
             endings: Sides { old, new },
@@ -221,7 +185,8 @@ impl<'a> Diff<'a> {
             measure: self.measure,
             overlap: self.overlap(),
             totals: self.totals,
-            functions: self.listed().take(self.top.unwrap_or(usize::MAX)).collect(),
+            functions: self.first_of(&self.functions),
+            source_functions: self.source_functions.as_deref().map(|all| self.first_of(all)),
             paths: (!self.paths.is_empty()).then(|| paths.collect()),
         };
         serde_json::to_writer_pretty(&mut *out, &document)?;
@@ -233,40 +198,47 @@ impl<'a> Diff<'a> {
             .filter(|row| row.path.iter().any(|name| name.to_lowercase().contains(&self.filter)))
     }
 
-    fn listed(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|each| each.name.to_lowercase().contains(&self.filter))
+    fn passing<'f>(&self, functions: &'f [Function]) -> impl Iterator<Item = &'f Function> {
+        functions.iter().filter(|each| each.name.to_lowercase().contains(&self.filter))
     }
-}
 
-/// Returns a profile's totals, and their parts. Functions that share a name are added up.
-fn costs_by_name(profile: &Profile, is_one_build: bool) -> (Costs, BTreeMap<String, Costs>) {
-    let timing = Timing::new(profile);
-    let time = profile.samples().map(|samples| samples.total(Samples::TIME).value);
-    let totals = costs(profile.instructions(), profile.entries(), time, profile.bytes());
-    let ran = profile.methods().filter(|method| method.ran());
-    let mut consumers: Vec<_> = ran.map(|method| Consumer::Function(method.id())).collect();
-    consumers.extend(timing.consumers());
-    consumers.sort_unstable();
-    consumers.dedup();
-
-    let mut by_name = BTreeMap::new();
-    for consumer in consumers {
-        let method = consumer.method(profile);
-        let own = costs(
-            method.and_then(|method| method.instructions()),
-            method.and_then(|method| method.entries()),
-            Some(timing.cost(consumer, Samples::TIME).own.value),
-            method.and_then(|method| method.bytes()),
-        );
-        let name = matching::name_of(consumer, profile, is_one_build);
-        let sums: &mut Costs = by_name.entry(name).or_insert(zeroed(totals));
-        for (sum, part) in sums.iter_mut().zip(own) {
-            *sum = sum.map(|sum| sum.saturating_add(part.unwrap_or(0)));
-        }
+    fn first_of<'f>(&self, functions: &'f [Function]) -> Vec<&'f Function> {
+        self.passing(functions).take(self.top.unwrap_or(usize::MAX)).collect()
     }
-    (totals, by_name)
-}
 
-fn zeroed(costs: Costs) -> Costs {
-    costs.map(|cost| cost.and(Some(0)))
+    /// Returns the functions whose `measure` moved in one `direction`, the most first, with their names in a table.
+    fn movers(&self, measure: Measure, direction: Ordering) -> Vec<(String, Change, &Function)> {
+        let all = self.source_functions.as_deref().unwrap_or(&self.functions);
+        let mut namesakes = HashMap::<String, usize>::new();
+        all.iter()
+            .for_each(|each| *namesakes.entry(self.name_in_path(&each.name)).or_default() += 1);
+        let moved = self.passing(all).filter_map(|each| {
+            let change = each
+                .changes
+                .of(measure)
+                .filter(|change| change.new.cmp(&change.old) == direction)?;
+            let name = Some(self.name_in_path(&each.name)).filter(|short| namesakes[short] == 1);
+            Some((name.unwrap_or_else(|| each.name.clone()), change, each))
+        });
+        let mut moved: Vec<_> = moved.collect();
+        moved.sort_by_key(|(_, change, _)| Reverse(change.step()));
+        moved
+    }
+
+    /// Says so if allocations cannot be compared.
+    fn describe_allocators(&self) -> Option<&'static str> {
+        let [old, new] = self.profiles.map(Profile::heap);
+        let is_one_build = self.profiles[0].source().sha256 == self.profiles[1].source().sha256;
+        // Another build may well link in more of the same allocator.
+        (is_one_build && !old?.allocators().eq(new?.allocators()))
+            .then_some("the runs watched different allocators")
+    }
+
+    fn name_in_path(&self, name: &str) -> String {
+        if self.has_full_names { name.to_owned() } else { short_name(name) }
+    }
+
+    fn cut<'r, T>(&self, rows: &'r [T]) -> &'r [T] {
+        &rows[..self.top.map_or(rows.len(), |top| top.min(rows.len()))]
+    }
 }

@@ -8,7 +8,7 @@ use crate::table::{Section, Table};
 use crate::terminal::style;
 use std::cmp::{Ordering, Reverse};
 use std::io::{self, Write};
-use wasm_tally_module::{Printable, short_name};
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{PathMetric, Profile};
 
 impl Diff<'_> {
@@ -37,30 +37,10 @@ impl Diff<'_> {
                 writeln!(out, "{warning} ({side}): {}", Printable(&caveat.to_string()))?;
             }
         }
+        self.describe_allocators().map(|warning| writeln!(out, "  {warning}")).transpose()?;
         let mut totals = Table::new(["old", "new", "change", "", "total"]);
-        for measure in [Measure::Instructions, Measure::Entries, Measure::Time] {
-            if let Some(change) = self.totals.of(measure) {
-                totals.add(cells(change, measure).into_iter().chain([noun(measure).to_owned()]));
-            }
-        }
-        let bytes = self.totals.bytes.into_iter().flat_map(|bytes| {
-            [
-                (bytes.copied, "bytes copied"),
-                (bytes.filled, "bytes filled"),
-                (bytes.grown, "bytes grown"),
-            ]
-        });
-        for (change, name) in bytes
-            .filter(|(change, _)| change.old.max(change.new) > 0 || self.measure == Measure::Bytes)
-        {
-            totals.add(cells(change, Measure::Bytes).into_iter().chain([name.to_owned()]));
-        }
-        for &(metric, change, _) in
-            self.paths.iter().filter(|each| each.0 >= PathMetric::Allocations)
-        {
-            totals.add(
-                cells(change, Measure::Bytes).into_iter().chain([path_noun(metric).to_owned()]),
-            );
+        for (name, cells) in self.total_rows() {
+            totals.add(cells.into_iter().chain([name.to_owned()]));
         }
         totals.write(out, self.terminal)?;
         let [old, new] = self.profiles.map(Profile::kinds);
@@ -76,10 +56,50 @@ impl Diff<'_> {
             let which = if self.filter.is_empty() { "" } else { " that matches" };
             writeln!(out, "\nNo function{which} differs in {}.", noun(self.measure))?;
         }
+        self.write_lines(out)?;
         if self.measure != Measure::Bytes {
             self.write_movers(out, Measure::Bytes, ["More bytes", "Fewer bytes"])?;
         }
         self.paths.iter().try_for_each(|(metric, _, rows)| self.write_paths(out, *metric, rows))
+    }
+
+    /// Returns the name and the figures of each total that is worth a row.
+    pub(super) fn total_rows(&self) -> Vec<(&'static str, [String; 4])> {
+        let counts = [Measure::Instructions, Measure::Entries, Measure::Time].into_iter();
+        let counts = counts
+            .filter_map(|measure| Some((noun(measure), cells(self.totals.of(measure)?, measure))));
+        let bytes = self.totals.bytes.into_iter().flat_map(|bytes| {
+            [
+                ("bytes copied", bytes.copied),
+                ("bytes filled", bytes.filled),
+                ("bytes grown", bytes.grown),
+            ]
+        });
+        let bytes = bytes
+            .filter(|(_, change)| change.old.max(change.new) > 0 || self.measure == Measure::Bytes);
+        let heap = self.paths.iter().filter(|each| each.0 >= PathMetric::Allocations);
+        let amounts = bytes.chain(heap.map(|&(metric, change, _)| (path_noun(metric), change)));
+        counts.chain(amounts.map(|(name, change)| (name, cells(change, Measure::Bytes)))).collect()
+    }
+
+    fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {
+        let functions = self.passing(self.source_functions.as_deref().unwrap_or_default());
+        let mut lines: Vec<_> = functions
+            .flat_map(|function| function.lines.iter().map(move |line| (function, line)))
+            .collect();
+        lines.sort_by_key(|(_, line)| Reverse(line.change.step()));
+        let mut table = Table::new(["old", "new", "change", "", "line"]);
+        for (function, line) in self.cut(&lines) {
+            let place =
+                format!("{}:{} in {}", line.file, line.line, self.name_in_path(&function.name));
+            table.add(cells(line.change, Measure::Instructions).into_iter().chain([place]));
+        }
+        let note = "instructions; a line has its number in the new build, unless it is gone";
+        Section { title: "Lines that changed", note, rows: lines.len(), top: self.top }.write(
+            out,
+            self.terminal,
+            &table,
+        )
     }
 
     fn write_paths(
@@ -98,10 +118,10 @@ impl Diff<'_> {
                 .filter(|row| row.change.new.cmp(&row.change.old) == direction)
                 .collect();
             let mut table = Table::new(["old", "new", "change", "", "path"]);
-            for row in moved.iter().take(self.top.unwrap_or(usize::MAX)) {
+            for row in self.cut(&moved) {
                 table.add_path(
                     cells(row.change, Measure::Instructions),
-                    row.path.iter().map(|name| short_name(name)).collect(),
+                    row.path.iter().map(|name| self.name_in_path(name)).collect(),
                 );
             }
             Section { title, note: &note, rows: moved.len(), top: self.top }.write(
@@ -131,17 +151,12 @@ impl Diff<'_> {
         title: &str,
         direction: Ordering,
     ) -> io::Result<usize> {
-        let changes = self.listed().filter_map(|each| Some((each, each.changes.of(measure)?)));
-        let mut moved: Vec<_> =
-            changes.filter(|(_, change)| change.new.cmp(&change.old) == direction).collect();
-        moved.sort_by_key(|(_, change)| Reverse(change.old.abs_diff(change.new)));
+        let moved = self.movers(measure, direction);
         let mut table = Table::new(["old", "new", "change", "", "function"]);
         let colour = if direction == Ordering::Greater { style::BAD } else { style::GOOD };
-        for &(function, change) in moved.iter().take(self.top.unwrap_or(usize::MAX)) {
-            table.add_styled(
-                colour,
-                cells(change, measure).into_iter().chain([function.name.clone()]),
-            );
+        for (name, change, function) in self.cut(&moved) {
+            let name = name.clone() + if function.inlined { " (inlined)" } else { "" };
+            table.add_styled(colour, cells(*change, measure).into_iter().chain([name]));
         }
         let section = Section { title, note: noun(measure), rows: moved.len(), top: self.top };
         section.write(out, self.terminal, &table)?;
@@ -149,7 +164,7 @@ impl Diff<'_> {
     }
 }
 
-fn noun(measure: Measure) -> &'static str {
+pub(super) fn noun(measure: Measure) -> &'static str {
     match measure {
         Measure::Instructions => "instructions",
         Measure::Entries => "entries",
@@ -158,7 +173,7 @@ fn noun(measure: Measure) -> &'static str {
     }
 }
 
-fn path_noun(metric: PathMetric) -> &'static str {
+pub(super) fn path_noun(metric: PathMetric) -> &'static str {
     match metric {
         PathMetric::Copied => "bytes copied",
         PathMetric::Allocated => "bytes allocated",
@@ -167,7 +182,7 @@ fn path_noun(metric: PathMetric) -> &'static str {
     }
 }
 
-fn cells(Change { old, new }: Change, measure: Measure) -> [String; 4] {
+pub(super) fn cells(Change { old, new }: Change, measure: Measure) -> [String; 4] {
     let amount = if measure == Measure::Time { duration } else { grouped };
     let (sign, step) = (if new < old { '-' } else { '+' }, old.abs_diff(new));
     let [change, relative] = match (old, new) {

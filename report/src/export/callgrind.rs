@@ -1,10 +1,10 @@
 //! Callgrind's format, for KCachegrind and `callgrind_annotate`.
 
 use super::{Names, Numbering};
+use crate::consumer::Consumer;
 use crate::inclusive::describe_cuts;
 use crate::metrics::Metric;
-use crate::stacks::{add_up, apportion};
-use crate::timing::Consumer;
+use crate::stacks::{Detail, add_up, apportion};
 use crate::{Error, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -33,6 +33,10 @@ impl Report<'_> {
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_callgrind(&self, out: &mut dyn Write) -> Result<(), Error> {
+        self.by_wasm_function().write_wasm_functions(out)
+    }
+
+    fn write_wasm_functions(&self, out: &mut dyn Write) -> Result<(), Error> {
         let mut metrics = Metric::some_in(self.profile)?;
         // Viewers sort by the first event.
         metrics.sort_by_key(|&metric| metric.counted().is_none());
@@ -44,7 +48,7 @@ impl Report<'_> {
         self.write_header(out, &metrics, &totals)?;
         let (names, files) = (Numbering::new(), Numbering::new());
         let mut writer =
-            Writer { report: self, out, labels: Names::new(self.profile), names, files };
+            Writer { report: self, out, labels: Names::new(&self.frames), names, files };
         for (&consumer, spending) in &functions {
             writer.write_function(consumer, spending)?;
         }
@@ -125,7 +129,7 @@ impl Report<'_> {
             sites.entry(callee).or_insert_with(|| vec![(self.start_of(caller), count)]);
         }
         for (event, &metric) in metrics.iter().enumerate() {
-            let tree = metric.tree(self.profile, self.call_graph());
+            let tree = self.tree(metric, Detail::Functions);
             for ((caller, callee), total) in tree.call_totals() {
                 let below = &mut functions.entry(caller).or_default().below;
                 add(below.entry(callee).or_default(), event, total);
@@ -158,7 +162,7 @@ impl Report<'_> {
 struct Writer<'a, 'r> {
     report: &'r Report<'a>,
     out: &'r mut dyn Write,
-    labels: Names<'a>,
+    labels: Names<'r, 'a>,
     names: Numbering<String>,
     files: Numbering<String>,
 }
@@ -172,8 +176,11 @@ impl Writer<'_, '_> {
         let report = self.report;
         let position = |offset: Offset| {
             let line = home.as_ref().map(|(home, first_line)| {
-                report
-                    .position_in_function(offset)
+                consumer
+                    .method(report.profile)
+                    .and_then(|method| {
+                        report.exported(report.frames.innermost(method.id(), offset).0.line?)
+                    })
                     .filter(|(file, _)| file == home)
                     .map_or(*first_line, |(_, line)| line)
             });

@@ -21,7 +21,7 @@ impl Report<'_> {
     pub fn write_dot(&self, out: &mut dyn Write, function: Option<&str>) -> Result<(), Error> {
         let method = match function {
             Some(wanted) => {
-                let found = lookup::find(self.profile, wanted)?;
+                let found = lookup::find_methods(self.profile, wanted)?;
                 found.into_iter().max_by_key(|method| method.instructions())
             }
             None => self.functions().first().map(|function| function.method),

@@ -2,7 +2,7 @@
 
 use super::Names;
 use crate::metrics::Metric;
-use crate::stacks::ESTIMATED;
+use crate::stacks::{Detail, ESTIMATED};
 use crate::{Error, Report};
 use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, Profile,
@@ -37,8 +37,12 @@ impl Report<'_> {
         file.set_symbolicated(true);
         let start = Timestamp::from_nanos_since_reference(0);
         let process = file.add_process(&title, 1, start);
-        let categories = [("Wasm", CategoryColor::Blue), ("Host", CategoryColor::Orange)]
-            .map(|(name, colour)| file.add_category(name, colour));
+        let categories = [
+            ("Wasm", CategoryColor::Blue),
+            ("Inlined", CategoryColor::LightBlue),
+            ("Host", CategoryColor::Orange),
+        ]
+        .map(|(name, colour)| file.add_category(name, colour));
         for (number, metric) in (1..).zip(metrics) {
             let track = file.add_thread(process, number, start, false);
             file.add_initial_visible_thread(track);
@@ -53,35 +57,41 @@ impl Report<'_> {
         track: ThreadHandle,
         metric: Metric<'_>,
         interval: u64,
-        [wasm, host]: [CategoryHandle; 2],
+        [wasm, inlined, host]: [CategoryHandle; 3],
     ) {
-        let tree = metric.tree(self.profile, self.call_graph());
+        let tree = self.tree(metric, Detail::Functions);
         let total = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
         let least_unit = total.div_ceil(MAX_SPLITS * MAX_WEIGHT);
         let unit = metric.period(self.profile).max(least_unit);
         let scale = if least_unit > 1 { format!(" in units of {unit}") } else { String::new() };
         let source = if metric.is_estimated() {
             "stacks estimated without --paths"
+        } else if metric.is_divided(&self.frames, Detail::Functions) {
+            "exact but for each stack's share of inlined code"
         } else {
             metric.source()
         };
         let name = format!("{}{scale} ({source}, not in order of time)", Printable(metric.name()));
         file.set_thread_name(track, &name);
 
-        let mut names = Names::new(self.profile);
-        let push = |file: &mut Profile, parent, name: &str, is_wasm: bool| {
-            let category_pair = if is_wasm { wasm } else { host }.into();
+        let mut names = Names::new(&self.frames);
+        let push = |file: &mut Profile, parent, name: &str, category: CategoryHandle| {
+            let category_pair = category.into();
             let frame = Frame::Label(file.intern_string(name));
             let info = FrameInfo { frame, category_pair, flags: FrameFlags::empty() };
             let frame = file.intern_frame(track, info);
             file.intern_stack(track, parent, frame)
         };
-        let root = (metric.is_estimated()).then(|| push(file, None, ESTIMATED, false));
+        let root = (metric.is_estimated()).then(|| push(file, None, ESTIMATED, host));
         let (mut stacks, mut clock) = (Vec::<StackHandle>::new(), 0u64);
         for node in &tree.nodes {
             let parent = node.parent.map(|parent| stacks[parent]).or(root);
-            let is_wasm = node.consumer.is_defined(self.profile);
-            stacks.push(push(file, parent, names.of(node.consumer), is_wasm));
+            let category = match node.frame.consumer {
+                consumer if consumer.is_inlined() => inlined,
+                consumer if consumer.is_defined(self.profile) => wasm,
+                _ => host,
+            };
+            stacks.push(push(file, parent, names.of(node.frame.consumer), category));
             let mut rest = node.own.saturating_add(unit / 2) / unit;
             while rest > 0 {
                 let weight = rest.min(MAX_WEIGHT);

@@ -2,7 +2,7 @@
 
 use super::Names;
 use crate::metrics::Metric;
-use crate::stacks::{ESTIMATED, LEFT_OUT, add_up};
+use crate::stacks::{Detail, ESTIMATED, LEFT_OUT, add_up};
 use crate::{Error, Report};
 use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
@@ -28,8 +28,8 @@ impl Report<'_> {
 
         // Instances of a generic function share a name, and so a line. A tree of call paths can
         // take gigabytes as text, so until they are written, lines are lists of numbers.
-        let tree = metric.tree(self.profile, self.call_graph());
-        let mut names = Names::new(self.profile);
+        let tree = self.tree(metric, Detail::Functions);
+        let mut names = Names::new(&self.frames);
         let frames: HashMap<_, _> = tree
             .own_totals()
             .into_keys()
@@ -44,7 +44,14 @@ impl Report<'_> {
             })
             .collect();
         let lines = add_up(tree.stacks(metric.reach()).map(|(stack, amount)| {
-            (stack.iter().rev().map(|each| numbers[each]).collect::<Vec<_>>(), amount)
+            (
+                stack
+                    .iter()
+                    .rev()
+                    .map(|each| numbers[&each.map(|frame| frame.consumer)])
+                    .collect::<Vec<_>>(),
+                amount,
+            )
         }));
         let (root, period) =
             (metric.is_estimated().then_some(ESTIMATED), metric.period(self.profile));

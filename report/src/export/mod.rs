@@ -6,24 +6,24 @@ mod firefox;
 mod folded;
 mod pprof;
 
-use crate::timing::Consumer;
+use crate::consumer::Consumer;
+use crate::frames::Frames;
 use std::collections::HashMap;
 use wasm_tally_module::Printable;
-use wasm_tally_profile::Profile;
 
 /// Names that are safe on one line, each worked out once.
-struct Names<'a> {
-    profile: &'a Profile,
+struct Names<'r, 'a> {
+    frames: &'r Frames<'a>,
     known: HashMap<Consumer, String>,
 }
 
-impl<'a> Names<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        Self { profile, known: HashMap::new() }
+impl<'r, 'a> Names<'r, 'a> {
+    fn new(frames: &'r Frames<'a>) -> Self {
+        Self { frames, known: HashMap::new() }
     }
 
     fn of(&mut self, consumer: Consumer) -> &str {
-        let name = || Printable(&consumer.label(self.profile)).to_string();
+        let name = || Printable(&self.frames.label(consumer)).to_string();
         self.known.entry(consumer).or_insert_with(name)
     }
 }

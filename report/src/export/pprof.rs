@@ -1,9 +1,10 @@
 //! pprof's format: a protocol buffer, compressed with gzip.
 
 use super::{Names, Numbering};
-use crate::metrics::{ByFunction, Metric};
-use crate::stacks::{ESTIMATED, LEFT_OUT, add_up, spread, stack_of};
-use crate::timing::Consumer;
+use crate::consumer::Consumer;
+use crate::metrics::Metric;
+use crate::original::SourceLine;
+use crate::stacks::{Detail, ESTIMATED, LEFT_OUT};
 use crate::{Error, Report};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -12,7 +13,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{Offset, PathMetric, Samples};
+use wasm_tally_profile::{PathMetric, Samples};
 
 /// The fields of `perftools.profiles.Profile` that are used. Texts are positions in `strings`.
 #[derive(Message)]
@@ -129,14 +130,16 @@ enum Frame {
 
 struct Builder<'a, 'r> {
     report: &'r Report<'a>,
-    names: Names<'a>,
+    names: Names<'r, 'a>,
     file: File,
     strings: Numbering<String>,
     /// A line has no file but its function's, so code from another file takes an entry of its own.
     functions: Numbering<(Frame, Option<String>)>,
     /// The file and line where each function begins.
     homes: HashMap<Frame, (String, u32)>,
-    locations: Numbering<(usize, i64)>,
+    /// Each has the functions and lines of one wasm frame, innermost first.
+    locations: Numbering<Vec<(usize, i64)>>,
+    lines: HashMap<(Frame, Option<SourceLine>), (usize, i64)>,
     /// The values of each stack of locations, by sample type.
     values: BTreeMap<Vec<u64>, Vec<i64>>,
 }
@@ -145,12 +148,13 @@ impl<'a, 'r> Builder<'a, 'r> {
     fn new(report: &'r Report<'a>) -> Self {
         let mut builder = Self {
             report,
-            names: Names::new(report.profile),
+            names: Names::new(&report.frames),
             file: File::default(),
             strings: Numbering::new(),
             functions: Numbering::new(),
             homes: HashMap::new(),
             locations: Numbering::new(),
+            lines: HashMap::new(),
             values: BTreeMap::new(),
         };
         // The format wants the empty text first.
@@ -192,63 +196,26 @@ impl<'a, 'r> Builder<'a, 'r> {
                     "flat counts are exact, cumulative ones are estimated; --paths makes them exact"
                 }
                 (false, Some(_)) => {
-                    "stacks are exact, and so are lines; a stack's division among lines is by their shares"
+                    "stacks are exact, and so are lines; a stack's division among lines and inlined functions is by their shares"
                 }
                 (false, None) => "stacks are exact",
             };
             self.comment(&format!("{name}: {how}"));
-            let mut stacks = BTreeMap::<_, Vec<_>>::new();
-            for (stack, count) in
-                metric.tree(profile, self.report.call_graph()).stacks(metric.reach())
-            {
-                let Some(function) = stack[0] else { continue };
-                let callers = stack[1..]
-                    .iter()
-                    .map(|each| each.map_or(Frame::Label(LEFT_OUT), Frame::Consumer));
-                let callers = callers
-                    .chain(metric.is_estimated().then_some(Frame::Label(ESTIMATED)))
-                    .map(|frame| self.location(frame, None));
-                stacks.entry(function).or_default().push((callers.collect(), count));
-            }
-            stacks.into_iter().for_each(|(function, stacks)| {
-                self.add_counted(counted.by_function.as_ref(), function, stacks)
-            });
-        } else if let Some(samples) = profile.samples() {
-            for row in samples.rows().filter(|row| row.metric == metric.name()) {
-                // Only the innermost wasm frame has an address.
-                let mut operator = samples.find_operator(row.spot);
-                let locate = |consumer: Consumer| {
-                    self.location(
-                        Frame::Consumer(consumer),
-                        operator.take_if(|_| consumer.is_defined(profile)),
-                    )
-                };
-                let locations = stack_of(&row).rev().map(locate).collect();
-                self.add_value(locations, row.amount.value);
-            }
         }
-    }
-
-    /// Adds the `stacks` of callers of `function`, and divides their amounts among its lines.
-    fn add_counted(
-        &mut self,
-        counted: Option<&ByFunction>,
-        function: Consumer,
-        stacks: Vec<(Vec<u64>, u64)>,
-    ) {
-        let report = self.report;
-        let operators = counted.zip(function.method(report.profile)).into_iter();
-        let operators =
-            operators.flat_map(|(counted, method)| (counted.by_operator)(method, report.original));
-        let lines = add_up(operators.map(|(offset, count)| {
-            (self.location(Frame::Consumer(function), Some(offset)), count)
-        }));
-        let (lines, line_amounts): (Vec<u64>, Vec<u64>) = lines.into_iter().unzip();
-        let amounts: Vec<u64> = stacks.iter().map(|&(_, amount)| amount).collect();
-        for (stack, line, amount) in spread(&amounts, line_amounts) {
-            let line = line
-                .map_or_else(|| self.location(Frame::Consumer(function), None), |line| lines[line]);
-            self.add_value([&[line], &stacks[stack].0[..]].concat(), amount);
+        for (stack, amount) in self.report.tree(metric, Detail::Lines).stacks(metric.reach()) {
+            let frames = stack.into_iter().map(|each| {
+                each.map_or((Frame::Label(LEFT_OUT), None), |frame| {
+                    (Frame::Consumer(frame.consumer), frame.line)
+                })
+            });
+            let frames: Vec<_> = frames
+                .chain(metric.is_estimated().then_some((Frame::Label(ESTIMATED), None)))
+                .collect();
+            let wasm_frames = frames.split_inclusive(|(frame, _)| {
+                !matches!(frame, Frame::Consumer(Consumer::Inlined(_)))
+            });
+            let locations = wasm_frames.map(|frames| self.location(frames)).collect();
+            self.add_value(locations, amount);
         }
     }
 
@@ -259,18 +226,27 @@ impl<'a, 'r> Builder<'a, 'r> {
         values.last_mut().into_iter().for_each(|sum| *sum = sum.saturating_add(signed(amount)));
     }
 
-    fn location(&mut self, frame: Frame, operator: Option<Offset>) -> u64 {
-        let position = operator.and_then(|operator| self.report.position_in_function(operator));
-        let (file, line) = position.unzip();
-        let function = self.function(frame, file);
-        let line = line.map_or(self.file.functions[function].start_line, i64::from);
-        let (number, is_new) = self.locations.of((function, line));
+    fn location(&mut self, frames: &[(Frame, Option<SourceLine>)]) -> u64 {
+        let lines: Vec<_> = frames.iter().map(|&frame| self.line(frame)).collect();
+        let (number, is_new) = self.locations.of(lines.clone());
         let id = number as u64 + 1;
         if is_new {
-            let lines = vec![Line { function: function as u64 + 1, line }];
+            let lines = lines
+                .into_iter()
+                .map(|(function, line)| Line { function: function as u64 + 1, line })
+                .collect();
             self.file.locations.push(Location { id, mapping: THE_MAPPING, lines });
         }
         id
+    }
+
+    fn line(&mut self, place @ (frame, line): (Frame, Option<SourceLine>)) -> (usize, i64) {
+        self.lines.get(&place).copied().unwrap_or_else(|| {
+            let (file, line) = line.and_then(|line| self.report.exported(line)).unzip();
+            let function = self.function(frame, file);
+            let line = line.map_or(self.file.functions[function].start_line, i64::from);
+            *self.lines.entry(place).or_insert((function, line))
+        })
     }
 
     /// Returns the entry for the code of `frame` that is in `file`, by default its own.

@@ -2,9 +2,9 @@
 
 use super::pack::{pack, printable};
 use super::rows::Rows;
+use crate::consumer::Consumer;
 use crate::flow_view::FlowView;
 use crate::listing::{Line, NOT_FOUND};
-use crate::timing::Consumer;
 use crate::{Annotator, Error, Report, View};
 use serde::Serialize;
 use wasm_tally_profile::{FunctionId, MethodProfile, Samples};
@@ -13,6 +13,9 @@ use wasm_tally_profile::{FunctionId, MethodProfile, Samples};
 /// packed chunks to that many. The rest keep their counts and calls.
 const CODE_BUDGET: usize = 2_500_000;
 const PACKED_BUDGET: usize = 14_000_000;
+/// Inlined functions are listed until so many bytes of their hosts have been searched for them.
+const SEARCH_BUDGET: usize = 10_000_000;
+const UNLISTED: &str = "Only the hottest functions are listed, to keep this page small. The annotate command lists any.";
 /// The bytes of code in one chunk, which is unpacked whole.
 const CHUNK_CODE: usize = 100_000;
 /// A line of minified source may be as long as its file.
@@ -28,6 +31,8 @@ pub(super) struct Chunk {
 struct Details {
     callers: Vec<Neighbour>,
     callees: Vec<Neighbour>,
+    /// The functions that it was inlined into, or that were inlined into it, with the instructions there.
+    inlining: Vec<(usize, u64)>,
     sites: Vec<Site>,
     home: Option<String>,
     /// Why there is no listing.
@@ -64,7 +69,8 @@ pub(super) fn chunks(report: &Report<'_>, rows: &Rows) -> Result<Vec<Chunk>, Err
         let body = consumer.method(report.profile).map(MethodProfile::body).unwrap_or_default();
         body.end.as_usize().saturating_sub(body.start.as_usize())
     };
-    let annotator = Annotator::new(report.profile, report.original);
+    let annotator = Annotator::new(report.profile, report.original).framing(report.frames.framing);
+    let (inlined_by_host, mut searched) = (report.breakdown().inlined_by_host(), 0);
     let (mut chunks, mut start) = (Vec::new(), 0);
     let (mut code, mut packed_size) = (0, 0);
     while start < rows.consumers.len() {
@@ -75,6 +81,28 @@ pub(super) fn chunks(report: &Report<'_>, rows: &Rows) -> Result<Vec<Chunk>, Err
         }
         let consumers = &rows.consumers[start..end];
         let mut all: Vec<_> = consumers.iter().map(|&each| calls(report, rows, each)).collect();
+        for (&consumer, details) in consumers.iter().zip(&mut all) {
+            let hosts: Vec<_> =
+                report.breakdown().hosts(consumer).filter(|_| consumer.is_inlined()).collect();
+            let guests = consumer
+                .method(report.profile)
+                .and_then(|method| inlined_by_host.get(&method.id()));
+            let parts = hosts
+                .iter()
+                .map(|&(host, part)| (Consumer::Function(host), part))
+                .chain(guests.into_iter().flatten().copied());
+            details.inlining = parts
+                .filter_map(|(other, part)| Some((rows.position(other)?, part.instructions)))
+                .collect();
+            if consumer.is_inlined() && searched < SEARCH_BUDGET && !hosts.is_empty() {
+                let hosts: Vec<_> = hosts.into_iter().map(|(host, _)| host).collect();
+                searched +=
+                    hosts.iter().map(|&host| size_of(&Consumer::Function(host))).sum::<usize>();
+                details.set_source(&annotator, annotator.list_inlined(consumer, &hosts));
+            } else if consumer.is_inlined() {
+                details.unlisted = Some(UNLISTED);
+            }
+        }
         let methods = consumers.iter().zip(&mut all);
         let mut methods: Vec<_> = methods
             .filter_map(|(each, details)| Some((each.method(report.profile)?, details)))
@@ -82,8 +110,7 @@ pub(super) fn chunks(report: &Report<'_>, rows: &Rows) -> Result<Vec<Chunk>, Err
         if has_room {
             add_code(report, &annotator, &mut methods)?;
         } else {
-            let why = "Only the hottest functions are listed, to keep this page small. The annotate command lists any.";
-            methods.iter_mut().for_each(|(_, details)| details.unlisted = Some(why));
+            methods.iter_mut().for_each(|(_, details)| details.unlisted = Some(UNLISTED));
         }
         let packed = pack(&all)?;
         (start, packed_size) = (end, packed_size + packed.len());
@@ -93,7 +120,14 @@ pub(super) fn chunks(report: &Report<'_>, rows: &Rows) -> Result<Vec<Chunk>, Err
 }
 
 fn calls(report: &Report<'_>, rows: &Rows, consumer: Consumer) -> Details {
-    let Consumer::Function(id) = consumer else { return Details::default() };
+    let home = report.original.zip(report.frames.home_of(consumer)).map(|(original, home)| {
+        printable(&format!(
+            "{}:{}",
+            original.sources.shown(&original.path(home.file)).display(),
+            home.number
+        ))
+    });
+    let Consumer::Function(id) = consumer else { return Details { home, ..Details::default() } };
     let place = |(function, count): (FunctionId, u64)| {
         Some((rows.position(Consumer::Function(function))?, count))
     };
@@ -109,15 +143,6 @@ fn calls(report: &Report<'_>, rows: &Rows, consumer: Consumer) -> Details {
             unrecorded: site.not_recorded(),
         }
     });
-    let home =
-        report.original.zip(consumer.method(report.profile)).and_then(|(original, method)| {
-            let frame = original.home_of(method)?;
-            Some(printable(&format!(
-                "{}:{}",
-                original.sources.shown(&frame.file).display(),
-                frame.line
-            )))
-        });
     let (graph, inclusive) = (report.call_graph(), report.inclusive());
     let neighbours = |list: &[(FunctionId, u64)], cost: &dyn Fn(FunctionId) -> Option<u64>| {
         list.iter()
@@ -125,8 +150,8 @@ fn calls(report: &Report<'_>, rows: &Rows, consumer: Consumer) -> Details {
             .collect()
     };
     Details {
-        callers: neighbours(graph.callers(id), &|caller| Some(inclusive?.of_call(caller, id))),
-        callees: neighbours(graph.callees(id), &|callee| Some(inclusive?.of_call(id, callee))),
+        callers: neighbours(graph.callers(id), &|caller| inclusive?.of_call(caller, id)),
+        callees: neighbours(graph.callees(id), &|callee| inclusive?.of_call(id, callee)),
         sites: sites.collect(),
         home,
         ..Details::default()
@@ -162,6 +187,24 @@ fn add_code(
         return Ok(());
     }
 
+    let methods: Vec<_> = functions.iter().map(|&(method, _)| method).collect();
+    let [sources, texts] =
+        [View::Source, View::Wasm].map(|view| annotator.list(&methods, Some(view)));
+    for (((_, details), source), wasm) in functions.iter_mut().zip(sources?).zip(texts?) {
+        details.set_source(annotator, source);
+        details.wasm = pack_lines(annotator, wasm);
+    }
+    Ok(())
+}
+
+impl Details {
+    fn set_source(&mut self, annotator: &Annotator<'_>, lines: Vec<Line>) {
+        self.readable = lines.first().is_some_and(|file| !file.text.ends_with(NOT_FOUND));
+        self.source = pack_lines(annotator, lines);
+    }
+}
+
+fn pack_lines(annotator: &Annotator<'_>, lines: Vec<Line>) -> Vec<PackedLine> {
     let time = annotator.metrics.iter().position(|&metric| metric == Samples::TIME);
     let pack_line = |line: Line| {
         let time = time.and_then(|metric| line.amounts.get(metric).copied()).unwrap_or(0);
@@ -169,13 +212,5 @@ fn add_code(
             .map(|text| printable(&text[..text.floor_char_boundary(MAX_LINE)]));
         (line.label, text, line.count, time, notes)
     };
-    let methods: Vec<_> = functions.iter().map(|&(method, _)| method).collect();
-    let [sources, texts] =
-        [View::Source, View::Wasm].map(|view| annotator.list(&methods, Some(view)));
-    for (((_, details), source), wasm) in functions.iter_mut().zip(sources?).zip(texts?) {
-        details.readable = source.first().is_some_and(|file| !file.text.ends_with(NOT_FOUND));
-        details.source = source.into_iter().map(pack_line).collect();
-        details.wasm = wasm.into_iter().map(pack_line).collect();
-    }
-    Ok(())
+    lines.into_iter().map(pack_line).collect()
 }

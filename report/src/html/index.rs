@@ -4,15 +4,17 @@ use super::details::Chunk;
 use super::pack::printable;
 use super::rows::Rows;
 use crate::Report;
+use crate::consumer::Consumer;
+use crate::go::is_resumer;
 use crate::heap::{Allocated, Allocators, why_missing};
 use crate::metrics::Metric;
-use crate::timing::Consumer;
+use crate::stacks::{CallTree, Detail};
 use serde::Serialize;
 use std::cmp::Reverse;
 use wasm_tally_profile::{Endings, PathMetric, Samples};
 
 /// A flame graph leaves out stacks with less of the whole than one in this many.
-const FLAME_RESOLUTION: u64 = 20_000;
+pub(super) const FLAME_RESOLUTION: u64 = 20_000;
 const HOT_SPOTS: usize = 8;
 
 #[derive(Serialize)]
@@ -57,8 +59,12 @@ struct Function {
     /// Its part of a link.
     id: String,
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    full_name: Option<String>,
     about: Option<String>,
     defined: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    inlined: bool,
     instructions: Option<u64>,
     entries: Option<u64>,
     backedges: Option<u64>,
@@ -74,6 +80,8 @@ struct Flame {
     metric: String,
     unit: &'static str,
     source: &'static str,
+    /// Whether each stack's share of inlined code is by proportion.
+    divided: bool,
     /// The parent's position among the nodes, the function, and the amount with all below it.
     nodes: Vec<(Option<usize>, usize, u64)>,
 }
@@ -90,9 +98,14 @@ struct HotSpot {
 }
 
 impl Index {
-    pub fn new(report: &Report<'_>, rows: &Rows, chunks: &[Chunk]) -> Self {
+    pub fn new<'m>(
+        report: &Report<'_>,
+        rows: &Rows,
+        chunks: &[Chunk],
+        trees: impl Iterator<Item = (Metric<'m>, CallTree)>,
+    ) -> Self {
         let profile = report.profile;
-        let flames = Metric::all_in(profile).into_iter().map(|metric| flame(report, rows, metric));
+        let flames = trees.map(|(metric, tree)| flame(report, rows, metric, &tree));
         let (loops, sites) = hot_spots(report, rows);
         Self {
             file: printable(&report.file_name()),
@@ -104,7 +117,10 @@ impl Index {
                 .map(|endings| endings.to_string()),
             defined: profile.methods().count(),
             instructions: profile.instructions(),
-            entries: profile.entries(),
+            entries: profile
+                .entries()
+                .zip(profile.resumptions())
+                .map(|(all, resumed)| all.saturating_sub(resumed)),
             time: time(report),
             heap: report.allocators().map(|Allocators { total, .. }| Heap {
                 total: *total,
@@ -126,60 +142,62 @@ impl Index {
 fn time(report: &Report<'_>) -> Option<Time> {
     let samples = report.profile.samples()?;
     let computing = Some(samples.total(Samples::TIME)).filter(|time| time.samples > 0)?;
-    let (probes, host) = report.timing.probes_and_host(report.profile);
+    let (probes, host) = report.timing().probes_and_host(report.profile);
     let waiting = samples.total(Samples::WAITING).value;
     Some(Time { computing: computing.value, samples: computing.samples, probes, host, waiting })
 }
 
 fn function(report: &Report<'_>, consumer: Consumer) -> Function {
     let (method, cost) =
-        (consumer.method(report.profile), report.timing.cost(consumer, Samples::TIME));
+        (consumer.method(report.profile), report.timing().cost(consumer, Samples::TIME));
     let (id, calls) = match consumer {
         Consumer::Function(id @ (module, index)) => {
             let callers = report.call_graph().callers(id).iter();
             let calls = callers.map(|&(_, count)| count).reduce(u64::saturating_add);
             (if module.0 == 0 { index.to_string() } else { format!("{module}:{index}") }, calls)
         }
+        Consumer::Inlined(id) => (format!("inlined{}", id.0), None),
         Consumer::Runtime => ("engine".to_owned(), None),
         Consumer::Host => ("host".to_owned(), None),
         Consumer::Cut => ("cut".to_owned(), None),
         Consumer::Object(module, ty) => (format!("type{module}:{ty}"), None),
     };
     let is_import = method.is_none() && matches!(consumer, Consumer::Function(_));
-    let about = report.describe_unnamed(consumer).or(is_import.then(|| "import".to_owned()));
+    let about = report.describe(consumer).or(is_import.then(|| "import".to_owned()));
+    let (name, figures) = (report.short_name(consumer), report.figures(consumer));
     Function {
         id,
-        name: printable(&consumer.label(report.profile)),
+        name: printable(&name),
+        full_name: Some(report.frames.label(consumer))
+            .filter(|full| *full != name)
+            .as_deref()
+            .map(printable),
         about: about.as_deref().map(printable),
-        defined: method.is_some(),
-        instructions: method.and_then(|method| method.instructions()),
-        entries: method.map_or(calls, |method| method.entries()),
-        backedges: method.and_then(|method| method.backedges()),
-        inclusive: report
-            .inclusive()
-            .zip(method)
-            .map(|(inclusive, method)| inclusive.of(method.id())),
+        defined: consumer.is_defined(report.profile),
+        inlined: consumer.is_inlined(),
+        instructions: figures.instructions,
+        entries: if method.is_some() { figures.calls } else { calls },
+        backedges: figures.backedges,
+        inclusive: figures.inclusive,
         allocated: report.allocators().map(|all| all.of(consumer)),
         own: cost.own.value,
         total: cost.total.value,
     }
 }
 
-fn flame(report: &Report<'_>, rows: &Rows, metric: Metric<'_>) -> Flame {
-    let tree = metric.tree(report.profile, report.call_graph());
-    let all = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
-    let (mut nodes, mut kept) = (Vec::new(), Vec::<Option<usize>>::new());
-    for (node, total) in tree.nodes.iter().zip(tree.totals()) {
-        // A parent has at least its child's total, so it was kept too.
-        let function = rows.position(node.consumer).filter(|_| total > all / FLAME_RESOLUTION);
-        kept.push(function.map(|_| nodes.len()));
-        nodes.extend(function.map(|row| (node.parent.and_then(|parent| kept[parent]), row, total)));
-    }
+fn flame(report: &Report<'_>, rows: &Rows, metric: Metric<'_>, tree: &CallTree) -> Flame {
+    let row = |consumer| rows.position(consumer).expect("the rows have all that is in a tree");
+    let nodes = tree
+        .nodes
+        .iter()
+        .zip(tree.totals())
+        .map(|(node, total)| (node.parent, row(node.frame.consumer), total));
     Flame {
         metric: printable(metric.name()),
         unit: metric.unit().name(),
         source: metric.source(),
-        nodes,
+        divided: metric.is_divided(&report.frames, Detail::Functions),
+        nodes: nodes.collect(),
     }
 }
 
@@ -187,11 +205,11 @@ fn hot_spots(report: &Report<'_>, rows: &Rows) -> (Vec<HotSpot>, Vec<HotSpot>) {
     let (mut loops, mut sites) = (Vec::new(), Vec::new());
     for (function, consumer) in rows.consumers.iter().enumerate() {
         let Some(method) = consumer.method(report.profile) else { continue };
-        for each in method.loops().unwrap_or_default() {
+        for each in &*report.go.loops(method).unwrap_or_default() {
             let trips = each.mean_trip_count().unwrap_or(0.0);
             loops.push((each.iterations(), function, method, each.offset, trips));
         }
-        for site in method.call_sites().unwrap_or_default() {
+        for site in method.call_sites().filter(|_| !is_resumer(method)).unwrap_or_default() {
             sites.push((
                 site.count(),
                 function,
@@ -206,7 +224,15 @@ fn hot_spots(report: &Report<'_>, rows: &Rows) -> (Vec<HotSpot>, Vec<HotSpot>) {
         spots.sort_by_key(|spot| Reverse(spot.0));
         let described = spots.into_iter().map(|(count, function, method, offset, detail)| {
             let position = report.original.and_then(|original| {
-                original.short_position(original.next_with_line(method, offset)?)
+                Some(
+                    original.short_line(
+                        report
+                            .frames
+                            .innermost(method.id(), original.next_with_line(method, offset)?)
+                            .0
+                            .line?,
+                    ),
+                )
             });
             let position = position.as_deref().map(printable);
             HotSpot { function, at: offset.0, position, count, detail }

@@ -5,6 +5,8 @@ mod index;
 mod pack;
 mod rows;
 
+use crate::metrics::Metric;
+use crate::stacks::Detail;
 use crate::{Error, Report};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pack::pack;
@@ -35,9 +37,14 @@ impl Report<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_html(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let rows = rows::Rows::new(self);
+        let metrics = Metric::all_in(self.profile);
+        let trees: Vec<_> = metrics
+            .iter()
+            .map(|&metric| self.tree(metric, Detail::Functions).pruned(index::FLAME_RESOLUTION))
+            .collect();
+        let rows = rows::Rows::new(self, &trees);
         let chunks = details::chunks(self, &rows)?;
-        let index = pack(&index::Index::new(self, &rows, &chunks))?;
+        let index = pack(&index::Index::new(self, &rows, &chunks, metrics.into_iter().zip(trees)))?;
 
         // Text from the module is only ever inside the packed data, and nothing else may run or load.
         let lines = MODULES.iter().flat_map(|module| module.lines());

@@ -1,10 +1,12 @@
 //! The functions that the page shows.
 
 use crate::Report;
-use crate::timing::Consumer;
+use crate::consumer::Consumer;
+use crate::figures::Figures;
+use crate::stacks::CallTree;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use wasm_tally_profile::{CallPath, CallPaths, Samples};
+use wasm_tally_profile::Samples;
 
 /// Every function that ran or was called, the hottest first. The page knows each by its position.
 pub(super) struct Rows {
@@ -13,15 +15,15 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn new(report: &Report<'_>) -> Self {
-        let mut consumers = report.timing.consumers();
+    /// `trees` are those of the flame graphs.
+    pub fn new(report: &Report<'_>, trees: &[CallTree]) -> Self {
+        let mut consumers = Vec::from_iter(report.consumers());
         for id in report.profile.methods().filter(|each| each.ran()).map(|method| method.id()) {
             let callees = report.call_graph().callees(id).iter().map(|&(callee, _)| callee);
             consumers.extend(callees.chain([id]).map(Consumer::Function));
         }
-        let steps =
-            report.profile.paths().into_iter().flat_map(CallPaths::iter).map(CallPath::step);
-        consumers.extend(steps.map(Consumer::from).collect::<HashSet<_>>());
+        let trees = trees.iter().flat_map(|tree| &tree.nodes);
+        consumers.extend(trees.map(|node| node.frame.consumer).collect::<HashSet<_>>());
         consumers.sort_unstable();
         consumers.dedup();
 
@@ -29,11 +31,9 @@ impl Rows {
         let totals =
             [report.profile.instructions(), time].map(|all| all.unwrap_or(0).max(1) as f64);
         consumers.sort_by_cached_key(|&consumer| {
-            let method = consumer.method(report.profile);
-            let instructions = method.and_then(|method| method.instructions()).unwrap_or(0);
-            let time = report.timing.cost(consumer, Samples::TIME).own.value;
-            let share = instructions as f64 / totals[0] + time as f64 / totals[1];
-            Reverse((share.to_bits(), method.and_then(|method| method.entries())))
+            let Figures { instructions, time, calls, .. } = report.figures(consumer);
+            let share = instructions.unwrap_or(0) as f64 / totals[0] + time as f64 / totals[1];
+            Reverse((share.to_bits(), calls))
         });
         Self { positions: consumers.iter().copied().zip(0..).collect(), consumers }
     }

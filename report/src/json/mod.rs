@@ -1,12 +1,14 @@
 //! The report as JSON. Its fields are a promise: add to them, never change them.
 
 mod paths;
+mod source;
 
 use crate::Report;
 use crate::call_graph::CallGraph;
+use crate::consumer::Consumer;
 use crate::heap::Allocated;
 use crate::report::Named;
-use crate::timing::{Consumer, Cost};
+use crate::timing::Cost;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -28,6 +30,8 @@ struct Document<'a> {
     host: Vec<HostWork<'a>>,
     paths: Option<paths::Summary>,
     heap: Option<paths::Heap<'a>>,
+    inlined: Option<Vec<source::Inlined<'a>>>,
+    lines: Option<Vec<source::Line>>,
 }
 
 #[derive(Serialize)]
@@ -44,6 +48,7 @@ pub(crate) fn endings(profile: &Profile) -> Option<Vec<Ended<'_>>> {
 #[derive(Serialize)]
 struct Counts<'a> {
     entries: Option<u64>,
+    resumptions: Option<u64>,
     backedges: Option<u64>,
     instructions: Option<u64>,
     inclusive_instructions: Option<u64>,
@@ -91,6 +96,7 @@ struct Function<'a> {
     module: ModuleIndex,
     index: FunctionIndex,
     name: &'a str,
+    short_name: String,
     symbol: Option<&'a str>,
     offset: Offset,
     /// In hex, since JavaScript's numbers cannot hold 64 bits.
@@ -106,6 +112,8 @@ struct Function<'a> {
     calls: Option<Vec<Call>>,
     indirect_calls: Option<Vec<IndirectCall>>,
     byte_sites: Option<&'a [ByteSite]>,
+    #[serde(flatten)]
+    parts: source::Parts,
 }
 
 #[derive(Serialize)]
@@ -175,11 +183,21 @@ impl Report<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.by_wasm_function().write_document(out, self)
+    }
+
+    /// The fields of wasm functions are the same whatever the framing. The others come from `framed`.
+    fn write_document(&self, out: &mut dyn Write, framed: &Report<'_>) -> io::Result<()> {
         let (profile, functions) = (self.profile, self.functions());
-        let graph = self.call_graph();
+        let (graph, mut parts) =
+            (&CallGraph::of_wasm(profile), source::PartsByFunction::new(framed));
         let all = |metric: &str| {
-            let own = self.timing.sum(metric, |_| true, |cost| cost.own);
-            Cost { own, probes: self.timing.sum(metric, |_| true, |cost| cost.probes), total: own }
+            let own = self.timing().sum(metric, |_| true, |cost| cost.own);
+            Cost {
+                own,
+                probes: self.timing().sum(metric, |_| true, |cost| cost.probes),
+                total: own,
+            }
         };
         let document = Document {
             exact: profile.is_exact(),
@@ -190,6 +208,7 @@ impl Report<'_> {
             source: profile.source(),
             totals: Counts {
                 entries: profile.entries(),
+                resumptions: profile.resumptions(),
                 backedges: profile.backedges(),
                 instructions: profile.instructions(),
                 inclusive_instructions: self.inclusive().and(profile.instructions()),
@@ -200,10 +219,10 @@ impl Report<'_> {
             functions: self
                 .cut(&functions)
                 .iter()
-                .map(|function| self.function(function, graph))
+                .map(|function| self.function(function, graph, parts.take(function.id())))
                 .collect(),
             host: self
-                .timing
+                .timing()
                 .consumers()
                 .into_iter()
                 .filter(|consumer| !consumer.is_defined(profile))
@@ -211,6 +230,8 @@ impl Report<'_> {
                 .collect(),
             paths: profile.paths().map(paths::Summary::new),
             heap: paths::Heap::new(self),
+            inlined: framed.frames.shows_inlined().then(|| source::Inlined::all(framed)),
+            lines: framed.frames.source.map(|_| source::Line::all(framed)),
         };
         serde_json::to_writer(&mut *out, &document)?;
         writeln!(out)
@@ -222,12 +243,17 @@ impl Report<'_> {
         HostWork {
             module,
             index,
-            name: consumer.name(self.profile),
-            sampled: sampled(self.profile, |metric| self.timing.cost(consumer, metric)),
+            name: self.frames.name(consumer),
+            sampled: sampled(self.profile, |metric| self.timing().cost(consumer, metric)),
         }
     }
 
-    fn function<'a>(&'a self, function: &'a Named<'_>, graph: &CallGraph) -> Function<'a> {
+    fn function<'a>(
+        &'a self,
+        function: &'a Named<'_>,
+        graph: &CallGraph,
+        parts: source::Parts,
+    ) -> Function<'a> {
         let (profile, method, edges) = (self.profile, function.method, function.method.edges());
         let (id, inclusive) = (function.id(), self.inclusive());
         let neighbours = |list: &[(FunctionId, u64)], cost: &dyn Fn(FunctionId) -> Option<u64>| {
@@ -239,17 +265,21 @@ impl Report<'_> {
             };
             edges.map(|_| list.iter().map(describe).collect())
         };
-        let sampled =
-            sampled(profile, |metric| self.timing.cost(Consumer::Function(function.id()), metric));
+        let sampled = sampled(profile, |metric| {
+            self.timing().cost(Consumer::Function(function.id()), metric)
+        });
         Function {
             module: method.module(),
             index: method.index(),
             name: &function.name,
+            short_name: self.short_name(Consumer::Function(id)),
+            parts,
             symbol: method.symbol(),
             offset: method.body().start,
             checksum: format!("{:016x}", method.checksum()),
             counts: Counts {
                 entries: method.entries(),
+                resumptions: method.resumptions(),
                 backedges: method.backedges(),
                 instructions: method.instructions(),
                 inclusive_instructions: inclusive.zip(edges).map(|(inclusive, _)| inclusive.of(id)),
@@ -257,8 +287,8 @@ impl Report<'_> {
                 allocations: self.allocators().map(|all| all.of(Consumer::Function(id))),
                 sampled,
             },
-            callers: neighbours(graph.callers(id), &|caller| Some(inclusive?.of_call(caller, id))),
-            callees: neighbours(graph.callees(id), &|callee| Some(inclusive?.of_call(id, callee))),
+            callers: neighbours(graph.callers(id), &|caller| inclusive?.of_call(caller, id)),
+            callees: neighbours(graph.callees(id), &|callee| inclusive?.of_call(id, callee)),
             loops: method.loops().map(|loops| loops.iter().map(each_loop).collect()),
             branches: edges.map(branches),
             switches: edges.map(switches),

@@ -1,8 +1,8 @@
 //! What the JSON report says of call paths and the heap as a whole.
 
 use crate::Report;
+use crate::consumer::Consumer;
 use crate::heap::why_missing;
-use crate::timing::Consumer;
 use serde::Serialize;
 use wasm_tally_profile::{CallPaths, FunctionId, FunctionIndex, ModuleIndex, PathMetric, PathStep};
 

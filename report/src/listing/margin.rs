@@ -1,9 +1,12 @@
 //! What is known about each operator of a function.
 
+use crate::go::GoCode;
 use crate::metrics::bytes;
 use crate::numbers::{decimal, grouped, percent};
-use std::collections::BTreeMap;
-use wasm_tally_profile::{Activity, CallSite, MethodProfile, Offset, Profile, SampleRow, Samples};
+use std::collections::{BTreeMap, HashSet};
+use wasm_tally_profile::{
+    Activity, CallSite, Loop, MethodProfile, Offset, Profile, SampleRow, Samples,
+};
 
 const TARGETS_SHOWN: usize = 3;
 
@@ -16,6 +19,8 @@ pub(super) struct Margin<'a> {
     notes: BTreeMap<Offset, Vec<String>>,
     /// Each branch's runs that were taken, and all.
     branches: BTreeMap<Offset, (u64, u64)>,
+    /// The branches that the source does not have.
+    conventions: HashSet<Offset>,
 }
 
 impl<'a> Margin<'a> {
@@ -24,6 +29,7 @@ impl<'a> Margin<'a> {
         method: &'a MethodProfile,
         metrics: &'a [&'a str],
         rows: &[SampleRow<'_>],
+        go: &GoCode<'_>,
     ) -> Self {
         let mut margin = Self {
             profile,
@@ -32,9 +38,10 @@ impl<'a> Margin<'a> {
             amounts: BTreeMap::new(),
             notes: BTreeMap::new(),
             branches: BTreeMap::new(),
+            conventions: go.conventions_of(method),
         };
         profile.samples().inspect(|samples| margin.add_samples(samples, rows));
-        margin.add_notes();
+        margin.add_notes(&go.loops(method).unwrap_or_default());
         margin
     }
 
@@ -53,17 +60,15 @@ impl<'a> Margin<'a> {
         self.amounts.get(&offset).map_or(&[], Vec::as_slice)
     }
 
-    /// Returns each operator that has samples, with its amounts.
-    pub fn sampled(&self) -> impl Iterator<Item = (&Offset, &Vec<u64>)> {
-        self.amounts.iter()
-    }
-
     pub fn notes(&self, offset: Offset) -> Vec<String> {
         self.notes_with(offset, |taken, all| format!("taken {}", percent(taken, all)))
     }
 
     /// Compilers often test the opposite of the source's condition, so no direction is named.
     pub fn source_notes(&self, offset: Offset) -> Vec<String> {
+        if self.conventions.contains(&offset) {
+            return Vec::new();
+        }
         self.notes_with(offset, |taken, all| {
             format!("{} one way", percent(taken.max(all - taken), all))
         })
@@ -87,9 +92,9 @@ impl<'a> Margin<'a> {
         }
     }
 
-    fn add_notes(&mut self) {
+    fn add_notes(&mut self, loops: &[Loop]) {
         let mut notes = Vec::from_iter(bytes::remarks(self.method));
-        for each in self.method.loops().unwrap_or_default() {
+        for each in loops {
             notes.extend(
                 each.mean_trip_count()
                     .map(|trips| (each.offset, format!("{} trips on average", decimal(trips)))),

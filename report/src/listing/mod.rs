@@ -1,18 +1,22 @@
 //! A function's code, with its counts and samples in the margin.
 
 mod heat;
+mod inlined;
 mod line;
 mod margin;
 mod native;
 mod source;
 mod wasm;
 
+use crate::consumer::Consumer;
+use crate::frames::{Frames, Framing};
+use crate::go::GoCode;
 use crate::metrics::{COUNTED, bytes};
-use crate::numbers::{counted, grouped, percent};
+use crate::numbers::{entered, grouped, percent};
 use crate::report::abnormal_endings;
 use crate::table::Table;
 use crate::terminal::style;
-use crate::timing::{Consumer, Timing};
+use crate::timing::Timing;
 use crate::{Error, Original, Terminal, lookup};
 use heat::Heat;
 pub(crate) use line::Line;
@@ -40,6 +44,9 @@ pub enum View {
 pub struct Annotator<'a> {
     profile: &'a Profile,
     original: Option<&'a Original<'a>>,
+    frames: Frames<'a>,
+    go: GoCode<'a>,
+    /// By wasm function.
     timing: Timing<'a>,
     /// The metrics that have samples in wasm code.
     pub(crate) metrics: Vec<&'a str>,
@@ -55,7 +62,7 @@ pub struct Annotator<'a> {
 impl<'a> Annotator<'a> {
     /// Only [`View::Native`] works without the `original`.
     pub fn new(profile: &'a Profile, original: Option<&'a Original<'a>>) -> Self {
-        let timing = Timing::new(profile);
+        let timing = Timing::new(&Frames::plain(profile));
         let metrics = profile
             .samples()
             .iter()
@@ -83,8 +90,16 @@ impl<'a> Annotator<'a> {
             profile,
             original,
             timing,
+            frames: Frames::new(profile, original, Framing::default()),
+            go: GoCode::new(profile, original),
             terminal: Terminal::default(),
         }
+    }
+
+    /// Sets what counts as a function. Calls of a standard library are never folded in a listing.
+    #[must_use]
+    pub fn framing(self, framing: Framing) -> Self {
+        Self { frames: Frames::new(self.profile, self.original, framing), ..self }
     }
 
     /// Fits listings to a `terminal`.
@@ -100,7 +115,7 @@ impl<'a> Annotator<'a> {
     ///
     /// Fails if there is none, or if several only contain it.
     pub fn find(&self, wanted: &str) -> Result<Vec<&'a MethodProfile>, Error> {
-        lookup::find(self.profile, wanted)
+        lookup::find_methods(self.profile, wanted)
     }
 
     /// Returns the functions with some, and at least `percent`, of any counted or sampled
@@ -148,16 +163,27 @@ impl<'a> Annotator<'a> {
             return Err(Error::Missing(why_empty(view).to_owned()));
         }
         for (position, (method, lines)) in methods.iter().zip(listings).enumerate() {
-            let title =
-                self.terminal.paint(style::TITLE, &Printable(&self.title(method)).to_string());
-            writeln!(out, "{}{title}", if position == 0 { "" } else { "\n" })?;
+            let own: Vec<u64> =
+                self.metrics.iter().map(|metric| self.own(method, metric)).collect();
+            self.write_title(out, &self.title(method), position == 0)?;
             if lines.is_empty() {
                 writeln!(out, "  {}", why_empty(view))?;
             } else {
-                self.table(method, lines).write(out, self.terminal)?;
+                self.table(&own, lines).write(out, self.terminal)?;
             }
         }
         Ok(())
+    }
+
+    fn write_title(&self, out: &mut dyn Write, title: &str, is_first: bool) -> std::io::Result<()> {
+        let exactness = if self.profile.is_exact() { "" } else { "; NOT EXACT" };
+        let title = Printable(&format!("{title}{exactness}{}", self.endings)).to_string();
+        writeln!(
+            out,
+            "{}{}",
+            if is_first { "" } else { "\n" },
+            self.terminal.paint(style::TITLE, &title)
+        )
     }
 
     /// Returns each function's lines, which are none if it cannot be shown in `view`.
@@ -179,6 +205,13 @@ impl<'a> Annotator<'a> {
             _ => vec![Vec::new(); methods.len()],
         };
         let list = |(margin, text): (&Margin<'_>, &Vec<_>)| {
+            let source = || {
+                source::list(
+                    &self.frames,
+                    Consumer::Function(margin.method.id()),
+                    std::slice::from_ref(margin),
+                )
+            };
             Ok(match view {
                 Some(View::Native) => {
                     let compilations =
@@ -186,8 +219,8 @@ impl<'a> Annotator<'a> {
                     native::list(margin, compilations, self.original, text)
                 }
                 Some(View::Wasm) => wasm::list(margin, original()?, text),
-                Some(View::Source) => source::list(margin, original()?).lines,
-                None => match source::list(margin, original()?) {
+                Some(View::Source) => original().map(|_| source().lines)?,
+                None => match source() {
                     listing if listing.has_text => listing.lines,
                     _ => wasm::list(margin, original()?, text),
                 },
@@ -198,13 +231,12 @@ impl<'a> Annotator<'a> {
 
     fn margin<'m>(&'m self, method: &'m MethodProfile) -> Margin<'m> {
         let samples = self.samples.get(&method.id()).map_or(&[][..], Vec::as_slice);
-        Margin::new(self.profile, method, &self.metrics, samples)
+        Margin::new(self.profile, method, &self.metrics, samples, &self.go)
     }
 
     fn title(&self, method: &MethodProfile) -> String {
         let instructions = method.instructions().zip(self.instructions);
-        let mut facts =
-            Vec::from_iter(method.entries().map(|count| counted(count, "entry", "entries")));
+        let mut facts = Vec::from_iter(entered(method.entries(), method.resumptions()));
         facts
             .extend(instructions.map(|(own, all)| {
                 format!("{} instructions ({})", grouped(own), percent(own, all))
@@ -220,18 +252,11 @@ impl<'a> Annotator<'a> {
             };
             facts.push(format!("{} of {metric}{probes}", percent(cost.own.value, total)));
         }
-        let exactness = if self.profile.is_exact() { "" } else { "; NOT EXACT" };
-        format!(
-            "{} (function {}): {}{exactness}{}",
-            method.name(),
-            method.index(),
-            facts.join(", "),
-            self.endings
-        )
+        format!("{} (function {}): {}", method.name(), method.index(), facts.join(", "))
     }
 
-    fn table(&self, method: &MethodProfile, lines: Vec<Line>) -> Table {
-        let own: Vec<u64> = self.metrics.iter().map(|metric| self.own(method, metric)).collect();
+    /// `own` has the whole of each metric, of which lines show their shares.
+    fn table(&self, own: &[u64], lines: Vec<Line>) -> Table {
         let mut table =
             Table::new(["runs"].into_iter().chain(self.metrics.iter().copied()).chain(["at", ""]));
         let heat = Heat::of(&lines);

@@ -2,83 +2,106 @@
 
 use super::line::Line;
 use super::margin::{Margin, add_amounts};
-use crate::Original;
-use crate::line_counts::{LineCode, lines_of};
-use std::collections::{BTreeMap, HashSet};
+use crate::consumer::Consumer;
+use crate::frames::Frames;
+use crate::line_counts::{Placed, lines_of};
+use crate::original::SourceLine;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+/// A line into which a library was inlined can have dozens of branches.
+const MAX_NOTES: usize = 6;
 /// A longer run of lines without code is left out.
 const MAX_GAP: u32 = 12;
 
 /// What follows the name of a file that cannot be read.
 pub(crate) const NOT_FOUND: &str = " (not found; see --source-dir and --remap)";
 
+#[derive(Default)]
 pub(super) struct SourceListing {
     pub lines: Vec<Line>,
     /// Whether the function's own file could be read.
     pub has_text: bool,
 }
 
-/// Lists the function's own file first, and then those that code was inlined from.
-pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>) -> SourceListing {
-    let mut files: Vec<_> = lines_of(original, margin.method).into_iter().collect();
-    let first_operator =
-        files.iter().flat_map(|(_, lines)| lines.values()).flat_map(|code| &code.operators).min();
-    let own_file = first_operator
-        .and_then(|&offset| original.debug.find_frames(offset).pop())
-        .map(|frame| frame.file);
-    files.sort_by_key(|(file, _)| Some(*file) != own_file.as_deref());
-
-    let placed: HashSet<_> = files
-        .iter()
-        .flat_map(|(_, lines)| lines.values())
-        .flat_map(|code| &code.operators)
-        .collect();
+/// Lists `subject`, given the margin of each wasm function that holds it. Its own file comes first,
+/// and then those that code was inlined from.
+pub(super) fn list(
+    frames: &Frames<'_>,
+    subject: Consumer,
+    margins: &[Margin<'_>],
+) -> SourceListing {
+    let mut listing = SourceListing::default();
+    let Some(original) = frames.source else { return listing };
+    let mut lines = BTreeMap::<SourceLine, (Line, Vec<(Option<u64>, String)>)>::new();
     let mut unplaced = Line::heading("(code that the compiler ascribes to no line)".to_owned());
-    margin
-        .sampled()
-        .filter(|(offset, _)| !placed.contains(offset))
-        .for_each(|(_, amounts)| add_amounts(&mut unplaced.amounts, amounts));
+    for margin in margins {
+        let operators = frames.operators_within(margin.method, subject);
+        let place = |&(offset, is_counted, line, copy): &(_, _, Option<_>, _)| {
+            Some(Placed { offset, is_counted, line: line?, copy })
+        };
+        for (number, code) in lines_of(original, margin.method, operators.iter().filter_map(place))
+        {
+            let (line, notes) = lines.entry(number).or_default();
+            line.count = line.count.into_iter().chain(code.count).reduce(u64::saturating_add);
+            for offset in code.operators {
+                add_amounts(&mut line.amounts, margin.amounts(offset));
+                notes.extend(
+                    margin
+                        .source_notes(offset)
+                        .into_iter()
+                        .map(|note| (margin.count(offset), note)),
+                );
+            }
+        }
+        let without_line = operators.iter().filter(|(_, _, line, _)| line.is_none());
+        without_line
+            .for_each(|&(offset, ..)| add_amounts(&mut unplaced.amounts, margin.amounts(offset)));
+    }
 
-    let mut listing = SourceListing { lines: Vec::new(), has_text: false };
-    for (position, (file, code)) in files.iter().enumerate() {
-        let text = original.read_source(file);
-        listing.has_text |= position == 0 && text.is_some();
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    let home = frames.home_of(subject).map(|home| home.file);
+    for (SourceLine { file, number }, (line, notes)) in lines {
+        let line = Line { notes: most_frequent(notes), ..line };
+        files.entry((Some(file) != home, original.path(file))).or_default().push((number, line));
+    }
+    for ((_, file), code) in files {
+        let text = original.read_source(&file);
+        listing.has_text |= listing.lines.is_empty() && text.is_some();
         let hint = if text.is_some() { "" } else { NOT_FOUND };
         listing
             .lines
-            .push(Line::heading(format!("{}{hint}", original.sources.shown(file).display())));
-        list_file(margin, code, text.as_deref().unwrap_or_default(), &mut listing.lines);
+            .push(Line::heading(format!("{}{hint}", original.sources.shown(&file).display())));
+        list_file(code, text.as_deref().unwrap_or_default(), &mut listing.lines);
     }
-    listing
-        .lines
-        .extend(Some(unplaced).filter(|line| !(line.amounts.is_empty() || files.is_empty())));
+    if !(unplaced.amounts.is_empty() || listing.lines.is_empty()) {
+        listing.lines.push(unplaced);
+    }
     listing
 }
 
-fn list_file(
-    margin: &Margin<'_>,
-    code: &BTreeMap<u32, LineCode>,
-    text: &[String],
-    lines: &mut Vec<Line>,
-) {
-    let plain = |number: u32| {
+/// Keeps the notes of the operators that ran most, in their order.
+fn most_frequent(notes: Vec<(Option<u64>, String)>) -> Vec<String> {
+    let mut notes: Vec<_> = notes.into_iter().enumerate().collect();
+    notes.sort_by_key(|(_, (runs, _))| Reverse(*runs));
+    notes.truncate(MAX_NOTES);
+    notes.sort_by_key(|(position, _)| *position);
+    notes.into_iter().map(|(_, (_, note))| note).collect()
+}
+
+fn list_file(code: Vec<(u32, Line)>, text: &[String], lines: &mut Vec<Line>) {
+    let with_text = |number: u32, line: Line| {
         let text = text.get(number as usize - 1).cloned().unwrap_or_default();
-        Line { label: number.to_string(), text, ..Line::default() }
+        Line { label: number.to_string(), text, ..line }
     };
     let mut previous = None;
-    for (&number, code) in code {
+    for (number, line) in code {
         match previous.replace(number).filter(|_| !text.is_empty()) {
-            Some(previous) if number - previous <= MAX_GAP => {
-                lines.extend((previous + 1..number).map(plain))
-            }
+            Some(previous) if number - previous <= MAX_GAP => lines
+                .extend((previous + 1..number).map(|number| with_text(number, Line::default()))),
             Some(_) => lines.push(Line::heading("…".to_owned())),
             None => {}
         }
-        let mut line = Line { count: code.count, ..plain(number) };
-        for &offset in &code.operators {
-            add_amounts(&mut line.amounts, margin.amounts(offset));
-            line.notes.extend(margin.source_notes(offset));
-        }
-        lines.push(line);
+        lines.push(with_text(number, line));
     }
 }

@@ -1,4 +1,4 @@
-//! Calls, which are the entries of a function.
+//! Calls, which are a function's entries, less its resumptions.
 
 use super::counted::{ByFunction, Counted, Unit};
 use wasm_tally_profile::{Kind, MethodProfile, PathMetric};
@@ -8,9 +8,9 @@ pub(super) const CALLS: Counted = Counted {
     unit: Unit::Count,
     by_function: Some(ByFunction {
         kind: Kind::Entry,
-        own: MethodProfile::entries,
+        own: MethodProfile::calls,
         by_operator: |method, _| {
-            Vec::from_iter(method.entries().map(|count| (method.body().start, count)))
+            Vec::from_iter(method.calls().map(|count| (method.body().start, count)))
         },
     }),
 };

@@ -6,12 +6,14 @@ mod calls;
 mod counted;
 mod instructions;
 
-pub(crate) use counted::{ByFunction, Counted, Unit};
+pub(crate) use counted::{Counted, Unit};
+pub(crate) use instructions::INSTRUCTIONS;
 
 use crate::call_graph::CallGraph;
 use crate::error::Error;
+use crate::frames::Frames;
 use crate::heap;
-use crate::stacks::{CallTree, estimate};
+use crate::stacks::{CallTree, Detail, TreeBuilder, estimate, steps_of};
 use wasm_tally_profile::{PathMetric, Profile, Samples};
 
 pub(crate) const COUNTED: &[Counted] = &[
@@ -151,17 +153,40 @@ impl<'a> Metric<'a> {
         }
     }
 
-    pub fn tree(self, profile: &Profile, graph: &CallGraph) -> CallTree {
-        match self {
-            Self::Sampled(metric) => CallTree::sampled(profile, metric),
+    pub fn tree(self, frames: &Frames<'_>, graph: &CallGraph, detail: Detail) -> CallTree {
+        let (profile, mut builder) = (frames.profile, TreeBuilder::new(frames, detail));
+        let (metric, steps) = match self {
+            Self::Sampled(metric) => return builder.sampled(metric),
             Self::Exact(metric) => {
-                profile.paths().map(|paths| CallTree::counted(paths, metric.id)).unwrap_or_default()
+                (metric, profile.paths().map(|paths| steps_of(paths, metric.id).0))
             }
-            Self::Estimated(metric) => metric
-                .by_function
-                .as_ref()
-                .map(|by| estimate(profile, graph, by.own))
-                .unwrap_or_default(),
+            Self::Estimated(metric) => {
+                (metric, metric.by_function.as_ref().map(|by| estimate(profile, graph, by.own)))
+            }
+        };
+        let steps = steps.unwrap_or_default();
+        match metric.by_function.as_ref().filter(|_| self.is_divided(frames, detail)) {
+            Some(by) => builder.divided(&steps, |method| (by.by_operator)(method, frames.source)),
+            None => {
+                builder.add_whole(&steps, metric.id);
+                builder.tree
+            }
         }
+    }
+
+    /// Tells whether a stack's amount is divided among its innermost function's parts by their shares.
+    pub fn is_divided(self, frames: &Frames<'_>, detail: Detail) -> bool {
+        let has_parts =
+            frames.shows_inlined() || (frames.source.is_some() && detail == Detail::Lines);
+        has_parts
+            && self.counted().is_some_and(|metric| {
+                metric.by_function.is_some() && metric.id != PathMetric::Calls
+            })
+    }
+
+    /// Returns a counted metric as `profile` has it, if it does.
+    pub fn of(profile: &'a Profile, id: PathMetric) -> Option<Self> {
+        Self::collected_in(profile)
+            .find(|metric| metric.counted().is_some_and(|counted| counted.id == id))
     }
 }

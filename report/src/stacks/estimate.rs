@@ -5,9 +5,9 @@
 
 use super::acyclic::{Acyclic, Calls};
 use super::divide::apportion;
-use super::tree::CallTree;
+use super::steps::Step;
 use crate::call_graph::CallGraph;
-use crate::timing::Consumer;
+use crate::consumer::Consumer;
 use std::collections::HashMap;
 use wasm_tally_profile::{FunctionId, MethodProfile, Profile};
 
@@ -19,12 +19,13 @@ pub(crate) fn estimate(
     profile: &Profile,
     graph: &CallGraph,
     own_amount: fn(&MethodProfile) -> Option<u64>,
-) -> CallTree {
+) -> Vec<Step> {
     let (mut ids, mut own, mut from_host) = (Vec::<FunctionId>::new(), Vec::new(), Vec::new());
     for method in profile.methods().filter(|method| method.ran()) {
         let Some(amount) = own_amount(method) else { continue };
         let entry = method.edges().and_then(|edges| edges.edges().next());
         let entries = entry.map(|(_, count)| count).or(method.entries()).unwrap_or(0);
+        let entries = entries.saturating_sub(method.resumptions().unwrap_or(0));
         let callers = graph.callers(method.id()).iter();
         from_host.push(callers.fold(entries, |rest, &(_, count)| rest.saturating_sub(count)));
         ids.push(method.id());
@@ -37,20 +38,26 @@ pub(crate) fn estimate(
     };
     let calls: Calls = ids.iter().map(callees_of).collect();
 
-    let mut tree = CallTree::default();
+    let mut steps = Vec::new();
     let mut places = vec![Vec::new(); ids.len()];
     unfold(&Acyclic::new(calls, &from_host), &from_host, &own, |function, parent, share| {
-        let node = tree.add(parent, Consumer::Function(ids[function]));
+        let node = steps.len();
+        steps.push(Step {
+            consumer: Consumer::Function(ids[function]),
+            parent,
+            site: None,
+            own: 0,
+        });
         places[function].push((node, share));
         node
     });
     for (places, amount) in places.iter().zip(own) {
         let shares: Vec<f64> = places.iter().map(|&(_, share)| share).collect();
         for (&(node, _), part) in places.iter().zip(apportion(amount, &shares)) {
-            tree.nodes[node].own = part;
+            steps[node].own = part;
         }
     }
-    tree
+    steps
 }
 
 /// Calls `add` for each stack, with its function, what `add` returned for its caller, and its

@@ -1,14 +1,8 @@
 //! Stacks as a tree, with an amount at each node.
 
-use crate::timing::Consumer;
+use crate::consumer::Consumer;
+use crate::frames::Frame;
 use std::collections::{BTreeMap, HashMap};
-use wasm_tally_profile::{CallPath, CallPaths, PathMetric, Profile, SampleRow, Samples};
-
-/// Returns a sample's stack, outermost first, with the import or other outside code that was running.
-pub(crate) fn stack_of(row: &SampleRow<'_>) -> impl DoubleEndedIterator<Item = Consumer> {
-    let outside = (!row.spot.activity.is_self() || row.stack.is_empty()).then(|| Consumer::of(row));
-    row.stack.iter().copied().map(Consumer::Function).chain(outside)
-}
 
 /// Every distinct stack. A node comes after its parent.
 #[derive(Default)]
@@ -17,48 +11,13 @@ pub(crate) struct CallTree {
 }
 
 pub(crate) struct StackNode {
-    pub consumer: Consumer,
+    pub frame: Frame,
     pub parent: Option<usize>,
     /// The amount with exactly this stack.
     pub own: u64,
 }
 
 impl CallTree {
-    pub fn sampled(profile: &Profile, metric: &str) -> Self {
-        let (mut tree, mut known) = (Self::default(), HashMap::new());
-        let rows = profile.samples().into_iter().flat_map(Samples::rows);
-        for row in rows.filter(|row| row.metric == metric) {
-            let innermost = stack_of(&row).fold(None, |parent, consumer| {
-                Some(*known.entry((parent, consumer)).or_insert_with(|| tree.add(parent, consumer)))
-            });
-            if let Some(node) = innermost.map(|node| &mut tree.nodes[node]) {
-                node.own = node.own.saturating_add(row.amount.value);
-            }
-        }
-        tree
-    }
-
-    /// Keeps the call paths that lead to any of `metric`.
-    pub fn counted(paths: &CallPaths, metric: PathMetric) -> Self {
-        let own = |path: CallPath<'_>| path.count(metric).unwrap_or(0);
-        let mut is_kept: Vec<bool> = paths.iter().map(|path| own(path) > 0).collect();
-        for path in paths.iter().rev() {
-            path.parent().inspect(|parent| is_kept[parent.position()] |= is_kept[path.position()]);
-        }
-        let (mut tree, mut positions) = (Self::default(), vec![0; is_kept.len()]);
-        for path in paths.iter().filter(|path| is_kept[path.position()]) {
-            let parent = path.parent().map(|parent| positions[parent.position()]);
-            positions[path.position()] = tree.nodes.len();
-            tree.nodes.push(StackNode { consumer: path.step().into(), parent, own: own(path) });
-        }
-        tree
-    }
-
-    pub(super) fn add(&mut self, parent: Option<usize>, consumer: Consumer) -> usize {
-        self.nodes.push(StackNode { consumer, parent, own: 0 });
-        self.nodes.len() - 1
-    }
-
     /// Returns each node's amount with all that is below it.
     pub fn totals(&self) -> Vec<u64> {
         let mut totals: Vec<u64> = self.nodes.iter().map(|node| node.own).collect();
@@ -70,9 +29,27 @@ impl CallTree {
         totals
     }
 
+    /// Folds into its caller each stack that has no more of the whole than one part in `resolution`.
+    pub fn pruned(self, resolution: u64) -> Self {
+        let least =
+            self.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum)) / resolution;
+        let (totals, mut nodes, mut kept) =
+            (self.totals(), Vec::new(), Vec::<Option<usize>>::new());
+        for (node, total) in self.nodes.into_iter().zip(totals) {
+            let parent = node.parent.and_then(|parent| kept[parent]);
+            kept.push((total > least).then_some(nodes.len()));
+            if total > least {
+                nodes.push(StackNode { parent, ..node });
+            } else if let Some(caller) = parent.map(|parent| &mut nodes[parent]) {
+                caller.own = caller.own.saturating_add(total);
+            }
+        }
+        Self { nodes }
+    }
+
     /// Returns each stack that has an amount of its own, innermost function first. Only `reach`
     /// frames are kept at either end, and `None` stands for those between.
-    pub fn stacks(&self, reach: usize) -> impl Iterator<Item = (Vec<Option<Consumer>>, u64)> {
+    pub fn stacks(&self, reach: usize) -> impl Iterator<Item = (Vec<Option<Frame>>, u64)> {
         // For each node, its depth, and its innermost ancestor among the outer frames.
         let mut places: Vec<(usize, usize)> = Vec::new();
         for (position, node) in self.nodes.iter().enumerate() {
@@ -91,19 +68,37 @@ impl CallTree {
     }
 
     /// Returns the frames of the stack that ends at `node`, innermost first.
-    pub fn frames(&self, node: usize) -> impl Iterator<Item = Consumer> {
+    pub fn frames(&self, node: usize) -> impl Iterator<Item = Frame> {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)
-            .map(|node| self.nodes[node].consumer)
+            .map(|node| self.nodes[node].frame)
     }
 
     /// Returns each function's own amount.
     pub fn own_totals(&self) -> BTreeMap<Consumer, u64> {
-        add_up(self.nodes.iter().map(|node| (node.consumer, node.own)))
+        add_up(self.nodes.iter().map(|node| (node.frame.consumer, node.own)))
     }
 
     /// Returns each function's amount with that of its callees. Recursion counts once.
     pub fn inclusive_totals(&self) -> BTreeMap<Consumer, u64> {
-        add_up(self.outermost_frames().into_iter().map(|(node, total)| (node.consumer, total)))
+        add_up(
+            self.outermost_frames().into_iter().map(|(node, total)| (node.frame.consumer, total)),
+        )
+    }
+
+    /// Returns the amount of the stacks that have any of `subjects`.
+    pub fn total_within(&self, subjects: &[Consumer]) -> u64 {
+        let mut is_within = Vec::<bool>::new();
+        for node in &self.nodes {
+            is_within.push(
+                subjects.contains(&node.frame.consumer)
+                    || node.parent.is_some_and(|parent| is_within[parent]),
+            );
+        }
+        self.nodes
+            .iter()
+            .zip(is_within)
+            .filter(|each| each.1)
+            .fold(0, |sum, (node, _)| node.own.saturating_add(sum))
     }
 
     /// Returns what was spent below each pair of caller and callee. Only the outermost call of a
@@ -111,7 +106,7 @@ impl CallTree {
     pub fn call_totals(&self) -> BTreeMap<(Consumer, Consumer), u64> {
         let frames = self.outermost_frames().into_iter();
         add_up(frames.filter_map(|(node, total)| {
-            Some(((self.nodes[node.parent?].consumer, node.consumer), total))
+            Some(((self.nodes[node.parent?].frame.consumer, node.frame.consumer), total))
         }))
     }
 
@@ -127,9 +122,9 @@ impl CallTree {
         while let Some(position) = pending.pop() {
             let node = &self.nodes[position];
             while let Some(left) = path.pop_if(|innermost| Some(*innermost) != node.parent) {
-                on_path.entry(self.nodes[left].consumer).and_modify(|frames| *frames -= 1);
+                on_path.entry(self.nodes[left].frame.consumer).and_modify(|frames| *frames -= 1);
             }
-            let frames = on_path.entry(node.consumer).or_default();
+            let frames = on_path.entry(node.frame.consumer).or_default();
             outermost.extend((*frames == 0).then_some((node, totals[position])));
             *frames += 1;
             path.push(position);

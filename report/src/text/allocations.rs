@@ -18,7 +18,7 @@ impl Report<'_> {
         let weight: fn(&Allocated) -> Option<u64> =
             if by_bytes { |each| each.bytes.max(each.count) } else { |each| each.count };
         let mut functions = allocators.ranked(weight);
-        functions.retain(|(function, _)| self.passes(&function.name(self.profile), None));
+        functions.retain(|(function, _)| self.shows(*function));
 
         let columns = |each: Allocated| {
             [("allocations", each.count), ("bytes", each.bytes), ("live", each.live)]
@@ -42,7 +42,10 @@ impl Report<'_> {
         }
         self.write_objects(out, allocators)?;
 
-        let section = ("Live", "allocated, and not freed when the profile was taken");
+        let section = match self.profile.heap().and_then(|heap| heap.peak()) {
+            Some(_) => ("Live", "allocated, and not freed when the profile was taken"),
+            None => ("Live", "how much more each path has live than at the reset"),
+        };
         self.write_heaviest(
             out,
             paths,
@@ -72,15 +75,10 @@ impl Report<'_> {
     fn write_objects(&self, out: &mut dyn Write, allocators: &Allocators) -> io::Result<()> {
         let total = allocators.objects.iter().map(|each| each.1).fold(0, u64::saturating_add);
         let mut table = Table::new(["objects", "share", "type"]);
-        for &(ty, count) in self.cut(&allocators.objects) {
-            table.add([grouped(count), percent(count, total), ty.name(self.profile)]);
+        let types: Vec<_> = allocators.objects.iter().filter(|each| self.shows(each.0)).collect();
+        for &&(ty, count) in self.cut(&types) {
+            table.add([grouped(count), percent(count, total), self.frames.name(ty)]);
         }
-        self.write_section(
-            out,
-            "Objects",
-            "structs and arrays that were made",
-            allocators.objects.len(),
-            &table,
-        )
+        self.write_section(out, "Objects", "structs and arrays that were made", types.len(), &table)
     }
 }

@@ -15,7 +15,7 @@ impl Report<'_> {
     ) -> io::Result<()> {
         let loops = ranked(
             functions,
-            |method| method.loops().unwrap_or_default(),
+            |method| self.go.loops(method).unwrap_or_default().into_owned(),
             |each| each.iterations(),
         );
         let mut table = Table::new(["iterations", "entered", "mean trips", "loop"]);

@@ -15,7 +15,14 @@ impl Report<'_> {
     ) -> io::Result<()> {
         let branches = ranked(
             functions,
-            |method| method.edges().into_iter().flat_map(|edges| edges.branches()),
+            |method| {
+                let left_out = self.go.conventions_of(method);
+                method
+                    .edges()
+                    .into_iter()
+                    .flat_map(|edges| edges.branches())
+                    .filter(move |branch| !left_out.contains(&branch.offset))
+            },
             |branch| branch.count(),
         );
         let mut table = Table::new(["runs", "taken", "branch"]);

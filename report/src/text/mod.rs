@@ -4,6 +4,8 @@ mod allocations;
 mod backedges;
 mod bytes;
 mod edges;
+mod functions;
+mod lines;
 mod neighbours;
 mod paths;
 mod places;
@@ -11,25 +13,34 @@ mod time;
 mod values;
 
 use crate::Report;
+use crate::consumer::Consumer;
 use crate::metrics;
-use crate::numbers::{ABSENT, counted, grouped, optional, percent};
-use crate::report::{Named, Sort};
+use crate::numbers::{counted, entered};
+use crate::report::Named;
 use crate::table::{Section, Table};
 use crate::terminal::style;
-use crate::timing::Consumer;
+use std::collections::HashSet;
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::Kind;
 
 impl Report<'_> {
-    /// Writes the totals, and the hottest functions, loops, branches, indirect calls and bulk operations.
+    /// Writes the totals, and the hottest functions, lines, loops, branches, indirect calls and bulk operations.
     ///
     /// # Errors
     ///
     /// Fails if `out` does.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let functions = self.functions();
-        self.write_overview(out, &functions)?;
+        self.write_summary(out)?;
+        self.write_lines(out)?;
+        let inlined = self
+            .breakdown()
+            .consumers()
+            .filter(|&each| each.is_inlined() && self.filter.is_some() && self.shows(each));
+        let hosts: HashSet<_> =
+            inlined.flat_map(|each| self.breakdown().hosts(each)).map(|(host, _)| host).collect();
+        let functions = self.functions_where(|each| {
+            self.shows(Consumer::Function(each.id())) || hosts.contains(&each.id())
+        });
         self.write_call_graph(out, &functions)?;
         self.write_loops(out, &functions)?;
         self.write_branches(out, &functions)?;
@@ -43,46 +54,17 @@ impl Report<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.write_overview(out, &self.functions())
-    }
-
-    fn write_overview(&self, out: &mut dyn Write, functions: &[Named<'_>]) -> io::Result<()> {
         self.write_totals(out)?;
         self.write_time_totals(out)?;
-        if let (Some(text), []) = (&self.filter, functions) {
+        let rows = self.rows();
+        if let (Some(text), []) = (&self.filter, &rows[..]) {
             return writeln!(out, "\nNo function that ran has {text:?} in its name.");
         }
         self.write_time(out)?;
         if self.profile.kinds().is_empty() {
             return Ok(());
         }
-        let total = self.profile.instructions().unwrap_or(0);
-        let shows_bytes = self.sort == Sort::Bytes || self.profile.kinds() == Kind::Bytes.into();
-        let inclusive = self.inclusive();
-        let headings = ["instructions", "share"]
-            .into_iter()
-            .chain(inclusive.map(|_| "inclusive"))
-            .chain(["entries", "backedges"]);
-        let mut table =
-            Table::new(headings.chain(shows_bytes.then_some("bytes")).chain(["function"]));
-        for function @ Named { method, .. } in self.cut(functions) {
-            let instructions = method.instructions();
-            let share =
-                instructions.map_or_else(|| ABSENT.to_owned(), |count| percent(count, total));
-            let counts = [optional(instructions), share]
-                .into_iter()
-                .chain(inclusive.map(|inclusive| grouped(inclusive.of(function.id()))))
-                .chain([optional(method.entries()), optional(method.backedges())]);
-            let bytes = shows_bytes.then(|| optional(method.bytes().map(|bytes| bytes.total())));
-            table.add(
-                counts.chain(bytes).chain([self.introduce(Consumer::Function(function.id()))]),
-            );
-        }
-        let note = match inclusive {
-            Some(_) => "inclusive adds callees, entries are calls, backedges are loop repeats",
-            None => "entries are calls, backedges are loop repeats",
-        };
-        self.write_section(out, "Functions", note, functions.len(), &table)?;
+        self.write_functions(out, &rows)?;
         self.write_paths(out)?;
         self.write_allocations(out)
     }
@@ -91,8 +73,8 @@ impl Report<'_> {
         let profile = self.profile;
         let totals = [
             profile.instructions().map(|count| counted(count, "instruction", "instructions")),
-            profile.entries().map(|count| counted(count, "entry", "entries")),
-            profile.backedges().map(|count| counted(count, "backedge", "backedges")),
+            entered(profile.entries(), profile.resumptions()),
+            self.go.total_backedges(profile).map(|count| counted(count, "backedge", "backedges")),
         ];
         let mut totals: Vec<String> = totals.into_iter().flatten().collect();
         if totals.is_empty() {
@@ -123,12 +105,12 @@ impl Report<'_> {
     }
 
     pub(crate) fn label(&self, function: &Named<'_>) -> String {
-        Consumer::Function(function.id()).label(self.profile)
+        self.short_name(Consumer::Function(function.id()))
     }
 
-    /// Returns a function's label, and what is known of it if it has no name.
+    /// Returns a function's name in a table, with what else a reader needs to know it by.
     pub(crate) fn introduce(&self, consumer: Consumer) -> String {
-        let description = self.describe_unnamed(consumer).map(|text| format!(" ({text})"));
-        consumer.label(self.profile) + &description.unwrap_or_default()
+        self.short_name(consumer)
+            + &self.describe(consumer).map(|text| format!(" ({text})")).unwrap_or_default()
     }
 }

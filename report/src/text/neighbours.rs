@@ -1,7 +1,9 @@
 //! Who called the hottest functions, and whom they called.
 
 use crate::Report;
-use crate::numbers::grouped;
+use crate::consumer::Consumer;
+use crate::inclusive::Inclusive;
+use crate::numbers::{grouped, optional};
 use crate::report::Named;
 use crate::table::Table;
 use crate::terminal::style;
@@ -34,21 +36,34 @@ impl Report<'_> {
             let id = function.id();
             let total = inclusive.map(|inclusive| grouped(inclusive.of(id)));
             table.add(total.into_iter().chain([String::new(), self.label(function)]));
-            self.add_neighbours(&mut table, "from", graph.callers(id), |caller| {
-                Some(inclusive?.of_call(caller, id))
-            });
-            self.add_neighbours(&mut table, "to", graph.callees(id), |callee| {
-                Some(inclusive?.of_call(id, callee))
-            });
+            for (direction, counted, is_caller) in
+                [("from", graph.callers(id), true), ("to", graph.callees(id), false)]
+            {
+                let pair = |other| if is_caller { (other, id) } else { (id, other) };
+                let on_paths = inclusive.into_iter().flat_map(Inclusive::pairs).filter_map(
+                    |(ends @ (caller, callee), calls)| {
+                        let other = if is_caller { caller } else { callee };
+                        (ends == pair(other)
+                            && calls > 0
+                            && counted.iter().all(|each| each.0 != other))
+                        .then_some((other, calls))
+                    },
+                );
+                let neighbours = counted.iter().copied().chain(on_paths).collect();
+                self.add_neighbours(&mut table, direction, neighbours, counted, |other| {
+                    inclusive?.of_call(pair(other).0, pair(other).1)
+                });
+            }
         }
         let title = self.terminal.paint(style::TITLE, "Callers and callees");
         let note = match inclusive {
             Some(_) => {
-                "(a recursive call is part of the outermost; pick other functions with --filter)"
+                "(a recursive call is part of the outermost, and a tail call of its caller's; pick other functions with --filter)"
             }
-            None => {
-                "(pick other functions with --filter)"
+            None if self.profile.resumptions() > Some(0) && !self.go.is_present() => {
+                "(resumptions are taken off each caller in proportion, exactly with --paths; pick other functions with --filter)"
             }
+            None => "(pick other functions with --filter)",
         };
         writeln!(out, "\n{title} {}", self.terminal.paint(style::ASIDE, note))?;
         table.write(out, self.terminal)
@@ -58,28 +73,30 @@ impl Report<'_> {
         &self,
         table: &mut Table,
         direction: &str,
-        neighbours: &[(FunctionId, u64)],
+        mut neighbours: Vec<(FunctionId, u64)>,
+        counted: &[(FunctionId, u64)],
         cost: impl Fn(FunctionId) -> Option<u64>,
     ) {
         let limit =
             if self.filter.is_some() { self.top.unwrap_or(usize::MAX) } else { NEIGHBOURS_SHOWN };
-        let mut neighbours = neighbours.to_vec();
         neighbours.sort_by_key(|&(function, _)| Reverse(cost(function)));
         let mut add = |group: &[(FunctionId, u64)], name: String| {
             let instructions =
                 group.iter().filter_map(|each| cost(each.0)).reduce(u64::saturating_add);
             let calls = group.iter().map(|each| each.1).fold(0, u64::saturating_add);
+            let instructions = self.inclusive().map(|_| optional(instructions));
             table.add(
-                instructions
-                    .into_iter()
-                    .chain([calls])
-                    .map(grouped)
-                    .chain([format!("  {direction} {name}")]),
+                instructions.into_iter().chain([grouped(calls), format!("  {direction} {name}")]),
             );
         };
         let (listed, others) = neighbours.split_at(limit.min(neighbours.len()));
-        for &each @ ((module, function), _) in listed {
-            add(&[each], self.profile.name(module, function));
+        for &each in listed {
+            let how = if counted.contains(&each) {
+                ""
+            } else {
+                " (by way of a tail call, a table or the host)"
+            };
+            add(&[each], self.short_name(Consumer::Function(each.0)) + how);
         }
         if !others.is_empty() {
             add(others, format!("{} more", others.len()));

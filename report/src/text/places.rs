@@ -7,21 +7,31 @@ use wasm_tally_profile::{MethodProfile, Offset};
 
 impl Report<'_> {
     pub(super) fn place(&self, function: &Named<'_>, offset: Offset) -> String {
-        format!("{} @ {offset}{}", self.label(function), self.position(Some(offset)))
+        self.place_with_line_of(function, offset, Some(offset))
     }
 
     pub(super) fn place_of_loop(&self, function: &Named<'_>, offset: Offset) -> String {
         let body =
             self.original.and_then(|original| original.next_with_line(function.method, offset));
-        format!("{} @ {offset}{}", self.label(function), self.position(body))
+        self.place_with_line_of(function, offset, body)
     }
 
-    fn position(&self, offset: Option<Offset>) -> String {
-        let position = self
-            .original
-            .zip(offset)
-            .and_then(|(original, offset)| original.short_position(offset));
-        position.map(|position| format!(" ({position})")).unwrap_or_default()
+    fn place_with_line_of(
+        &self,
+        function: &Named<'_>,
+        offset: Offset,
+        operator: Option<Offset>,
+    ) -> String {
+        let frame =
+            self.frames.at(function.id(), operator).into_iter().rfind(|frame| frame.line.is_some());
+        let position = self.original.zip(frame).and_then(|(original, frame)| {
+            let inlined = frame
+                .consumer
+                .is_inlined()
+                .then(|| format!(" in {}", self.frames.name_in_path(frame.consumer)));
+            Some(format!(" ({}{})", original.short_line(frame.line?), inlined.unwrap_or_default()))
+        });
+        format!("{} @ {offset}{}", self.label(function), position.unwrap_or_default())
     }
 }
 

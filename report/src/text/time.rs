@@ -1,9 +1,9 @@
 //! The parts of the text report that say where the time went.
 
 use crate::Report;
+use crate::consumer::Consumer;
 use crate::numbers::{counted, duration, grouped, percent};
 use crate::table::Table;
-use crate::timing::Consumer;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 use wasm_tally_profile::Samples;
@@ -13,7 +13,7 @@ impl Report<'_> {
         let Some(samples) = self.profile.samples() else { return Ok(()) };
         let (time, waiting) = (samples.total(Samples::TIME), samples.total(Samples::WAITING));
         if time.samples > 0 || waiting.samples > 0 {
-            let (probes, host) = self.timing.probes_and_host(self.profile);
+            let (probes, host) = self.timing().probes_and_host(self.profile);
             let [probes, host] = [probes, host].map(|part| percent(part, time.value));
             let (computing, count) =
                 (duration(time.value), counted(time.samples, "sample", "samples"));
@@ -34,14 +34,14 @@ impl Report<'_> {
             .map(|metric| (metric.as_str(), samples.total(metric).value))
             .filter(|&(_, all)| all > 0)
             .collect();
-        let mut consumers = self.timing.consumers();
-        consumers.retain(|&consumer| self.passes(&consumer.name(self.profile), None));
+        let mut consumers = self.timing().consumers();
+        consumers.retain(|&consumer| self.shows(consumer));
         let weight = |consumer| {
-            let [time, waiting] =
-                [Samples::TIME, Samples::WAITING].map(|metric| self.timing.cost(consumer, metric));
+            let [time, waiting] = [Samples::TIME, Samples::WAITING]
+                .map(|metric| self.timing().cost(consumer, metric));
             let own: Vec<_> = metrics
                 .iter()
-                .map(|(metric, _)| self.timing.cost(consumer, metric).own.value)
+                .map(|(metric, _)| self.timing().cost(consumer, metric).own.value)
                 .collect();
             (time.own.value.saturating_add(waiting.own.value), own, time.total.value)
         };
@@ -53,7 +53,7 @@ impl Report<'_> {
         let mut table = Table::new(headings.chain(["function"]));
         for &consumer in self.cut(&consumers) {
             let cells = metrics.iter().flat_map(|&(metric, all)| {
-                match (metric, self.timing.cost(consumer, metric)) {
+                match (metric, self.timing().cost(consumer, metric)) {
                     (Samples::TIME, cost) => [cost.own, cost.probes, cost.total]
                         .map(|part| percent(part.value, all))
                         .into(),

@@ -2,6 +2,8 @@
 
 use super::places::ranked;
 use crate::Report;
+use crate::consumer::Consumer;
+use crate::go::is_resumer;
 use crate::numbers::{counted, grouped, percent};
 use crate::report::Named;
 use crate::table::Table;
@@ -19,7 +21,7 @@ impl Report<'_> {
     ) -> io::Result<()> {
         let sites = ranked(
             functions,
-            |method| method.call_sites().unwrap_or_default(),
+            |method| method.call_sites().filter(|_| !is_resumer(method)).unwrap_or_default(),
             |site| site.count(),
         );
         if sites.is_empty() && self.profile.kinds().contains(Kind::Value) && !functions.is_empty() {
@@ -44,7 +46,13 @@ impl Report<'_> {
             };
             let (listed, others) = site.targets().split_at(shown);
             for target in listed {
-                add(target.count, self.profile.name(function.method.module(), target.function));
+                add(
+                    target.count,
+                    self.short_name(Consumer::Function((
+                        function.method.module(),
+                        target.function,
+                    ))),
+                );
             }
             if !others.is_empty() {
                 add(

@@ -1,17 +1,37 @@
 //! Counts raw samples by their stack of functions and their innermost address.
 
+use super::go_stack::{self, GO_FRAMES};
 use super::stacks::Stacks;
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
+use std::collections::{HashMap, HashSet};
+use wasm_tally_plan::parts::go_stack::GoStack;
+use wasm_tally_profile::FunctionId;
 
-/// Its size depends on the distinct stacks, not on the samples. Callers are kept as functions,
-/// not as return addresses, of which a recursion has exponentially many sequences.
+/// Its size depends on the distinct stacks, not on the samples.
 pub(super) struct Histogram {
     pub functions: Vec<Compiled>,
     load_address: usize,
+    /// The position in `functions` of each function of a Go module.
+    go_functions: HashMap<FunctionId, u32>,
+    /// The functions that resume Go's frames.
+    resumers: HashSet<u32>,
     /// A frame is a position in `functions`.
-    pub stacks: Stacks<Leaf>,
+    pub stacks: Stacks<u32, Leaf>,
+    /// The same with return addresses, of which a recursion has exponentially many sequences.
+    pub sited: Stacks<(u32, Return), Leaf>,
     pub lost: usize,
+}
+
+/// Where a frame goes on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Return {
+    /// It is the innermost.
+    Nowhere,
+    /// After the call at this offset in the machine code.
+    Native(u32),
+    /// At this program counter of Go's.
+    Go(u64),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,16 +55,32 @@ pub(super) enum Depth {
 impl Histogram {
     pub fn new(profiler: &Profiler) -> Self {
         let (plan, code) = (&profiler.0.plan, &profiler.0.code);
+        let functions = compiled_functions(plan, code);
+        let (mut go_functions, mut resumers) = (HashMap::new(), HashSet::new());
+        for (position, compiled) in (0..).zip(&functions) {
+            if let Some(go) =
+                plan.module(compiled.module).and_then(|module| module.parts.get::<GoStack>())
+            {
+                go_functions.insert((compiled.module, compiled.function), position);
+                resumers.extend(go.resumers.contains(&compiled.function).then_some(position));
+            }
+        }
         Self {
-            functions: compiled_functions(plan, code),
+            functions,
+            go_functions,
+            resumers,
+            sited: Stacks::new(),
             load_address: code.text().as_ptr().addr(),
             stacks: Stacks::new(),
             lost: 0,
         }
     }
 
-    /// Adds `samples` with these addresses: the program counter, and then return addresses.
-    pub fn add(&mut self, metric: usize, samples: u64, addresses: &[usize]) {
+    /// Adds `samples` with these addresses: the program counter, then return addresses, and then any
+    /// of Go's frames, after [`GO_FRAMES`].
+    pub fn add(&mut self, metric: usize, samples: u64, words: &[usize]) {
+        let mut parts = words.splitn(2, |&word| word == GO_FRAMES);
+        let (addresses, mut go_frames) = (parts.next().unwrap_or_default(), parts.next());
         let mut leaf = Leaf { metric, address: 0, depth: Depth::Inside };
         let mut stack = Vec::new();
         for (frame, &address) in addresses.iter().enumerate() {
@@ -52,8 +88,26 @@ impl Histogram {
             let offset = address.wrapping_sub(self.load_address).wrapping_sub(frame.min(1));
             match self.find_function(offset) {
                 Some(position) if !self.functions[position].is_helper => {
-                    leaf.address = if stack.is_empty() { offset } else { leaf.address };
-                    stack.push(position as u32);
+                    let position = position as u32;
+                    if stack.is_empty() {
+                        leaf.address = offset;
+                    }
+                    // They are the callers of what the innermost resumer has resumed.
+                    if let Some(frames) = go_frames.take_if(|_| self.resumers.contains(&position))
+                        && !stack.is_empty()
+                    {
+                        stack.extend(
+                            frames.iter().filter_map(|&word| self.go_frame(position, word)),
+                        );
+                    }
+                    stack.push((
+                        position,
+                        if stack.is_empty() {
+                            Return::Nowhere
+                        } else {
+                            Return::Native(offset as u32)
+                        },
+                    ));
                 }
                 _ if !stack.is_empty() => {}
                 Some(_) => leaf.depth = Depth::InHelper,
@@ -61,7 +115,15 @@ impl Histogram {
             }
         }
         stack.reverse();
-        self.stacks.add(stack, leaf, samples);
+        self.stacks.add(stack.iter().map(|frame| frame.0).collect(), leaf, samples);
+        self.sited.add(stack, leaf, samples);
+    }
+
+    fn go_frame(&self, resumer: u32, word: usize) -> Option<(u32, Return)> {
+        let (function, counter) = go_stack::decode(word);
+        let position =
+            self.go_functions.get(&(self.functions[resumer as usize].module, function))?;
+        Some((*position, Return::Go(counter)))
     }
 
     fn find_function(&self, offset: usize) -> Option<usize> {

@@ -5,6 +5,7 @@
 
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing feeds the ring"))]
 
+pub(crate) mod go_stack;
 mod histogram;
 #[cfg_attr(
     all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
@@ -18,8 +19,10 @@ mod os;
 mod resolve;
 mod ring;
 mod sampling;
+mod sites;
 mod stacks;
 
+use crate::ledger::StoreKey;
 use crate::{Error, Profiler};
 use histogram::Histogram;
 use ring::Ring;
@@ -67,6 +70,7 @@ pub struct Sampler {
 
 /// What the guest's thread needs to start sampling itself.
 pub struct Feed {
+    profiler: Profiler,
     sampling: Sampling,
     ring: Arc<Ring>,
     /// The machine code of all wasm that may be on the stack.
@@ -82,7 +86,12 @@ impl Sampler {
         let texts = [profiler.0.code.text()].into_iter().chain(others.iter().map(Module::text));
         let texts =
             texts.map(|text| text.as_ptr().addr()..text.as_ptr().addr() + text.len()).collect();
-        let feed = Feed { sampling: sampling.clone(), ring: Arc::new(Ring::new()), texts };
+        let feed = Feed {
+            profiler: profiler.clone(),
+            sampling: sampling.clone(),
+            ring: Arc::new(Ring::new()),
+            texts,
+        };
 
         let (ring, owner, (stop, stopped)) = (feed.ring.clone(), profiler.clone(), mpsc::channel());
         let thread = std::thread::spawn(move || {
@@ -129,6 +138,11 @@ impl Feed {
         store: &mut Store<T>,
         work: impl FnOnce(StoreContextMut<'_, T>) -> R,
     ) -> Result<R, Error> {
+        // SAFETY: it is dropped here, while the store is still borrowed.
+        let _following = unsafe { go_stack::Following::start(store) };
+        if let Some(entry) = self.profiler.0.ledger().stores.get(&StoreKey::of(store)) {
+            entry.instances.iter().for_each(|instance| go_stack::offer(&instance.counters, store));
+        }
         // SAFETY: the source is dropped here, while the store is still borrowed.
         let _source = unsafe { os::Source::start(&self.sampling, self.ring, self.texts, store) }
             .map_err(Error::Sample)?;

@@ -1,6 +1,7 @@
 //! Turns a histogram of machine addresses into a profile's samples.
 
 use super::histogram::{Depth, Histogram, Leaf};
+use super::sites;
 use crate::Profiler;
 use std::collections::{BTreeSet, HashMap};
 use wasm_tally_module::{Callee, FlowGraph};
@@ -34,20 +35,37 @@ pub(super) fn resolve(
 
     let mut samples = Samples::new(metrics.iter().flatten().map(|(name, _)| name.clone()));
     samples.record_shortening(histogram.stacks.shortening);
+    let id = |position: u32| {
+        let compiled = &histogram.functions[position as usize];
+        (compiled.module, compiled.function)
+    };
+    let describe = |innermost: Option<u32>, leaf: &Leaf, count: u64| {
+        let spot = match innermost {
+            Some(position) => Spot::new(
+                functions[&position].activity(leaf, profile),
+                Some((image, NativeOffset(leaf.address as u32))),
+            ),
+            None => Spot::new(Activity::Host, None),
+        };
+        metrics[leaf.metric]
+            .as_ref()
+            .map(|(name, period)| (spot, name, Amount::new(count, *period)))
+    };
     for (stack, leaves) in &histogram.stacks.counts {
-        let ids = stack.iter().map(|&position| &histogram.functions[position as usize]);
-        let ids: Vec<_> = ids.map(|compiled| (compiled.module, compiled.function)).collect();
-        for (leaf, &count) in leaves {
-            let spot = match stack.last() {
-                Some(innermost) => Spot::new(
-                    functions[innermost].activity(leaf, profile),
-                    Some((image, NativeOffset(leaf.address as u32))),
-                ),
-                None => Spot::new(Activity::Host, None),
-            };
-            metrics[leaf.metric].as_ref().inspect(|(name, period)| {
-                samples.add(&ids, spot, name, Amount::new(count, *period))
-            });
+        let ids: Vec<_> = stack.iter().copied().map(id).collect();
+        let rows =
+            leaves.iter().filter_map(|(leaf, &count)| describe(stack.last().copied(), leaf, count));
+        rows.for_each(|(spot, metric, amount)| samples.add(&ids, spot, metric, amount));
+    }
+    let sites = sites::find(histogram, profiler);
+    for (stack, leaves) in &histogram.sited.counts {
+        let frames: (Vec<_>, Vec<_>) =
+            stack.iter().map(|frame| (id(frame.0), sites.get(frame).copied())).unzip();
+        let rows = leaves
+            .iter()
+            .filter_map(|(leaf, &count)| describe(stack.last().map(|frame| frame.0), leaf, count));
+        for (spot, metric, amount) in rows {
+            samples.add_sited(frames.clone(), spot, metric, amount, histogram.sited.shortening);
         }
     }
     functions.into_values().for_each(|function| {

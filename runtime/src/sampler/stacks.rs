@@ -11,12 +11,9 @@ use wasm_tally_profile::Shortening;
 const MAX_WHOLE_FRAMES: usize = 1 << 17;
 const MAX_FOLDED_FRAMES: usize = 1 << 22;
 
-/// Functions, outermost first.
-type Stack = Vec<u32>;
-
-/// Samples by stack, and then by `Leaf`.
-pub(super) struct Stacks<Leaf> {
-    pub counts: HashMap<Stack, HashMap<Leaf, u64>>,
+/// Samples by their frames, outermost first, and then by `Leaf`.
+pub(super) struct Stacks<Frame, Leaf> {
+    pub counts: HashMap<Vec<Frame>, HashMap<Leaf, u64>>,
     /// What has been done to some stack.
     pub shortening: Option<Shortening>,
     frames: usize,
@@ -24,12 +21,12 @@ pub(super) struct Stacks<Leaf> {
     depth: Option<usize>,
 }
 
-impl<Leaf: Hash + Eq> Stacks<Leaf> {
+impl<Frame: Copy + Hash + Eq, Leaf: Hash + Eq> Stacks<Frame, Leaf> {
     pub fn new() -> Self {
         Self { counts: HashMap::new(), shortening: None, frames: 0, depth: None }
     }
 
-    pub fn add(&mut self, stack: Stack, leaf: Leaf, samples: u64) {
+    pub fn add(&mut self, stack: Vec<Frame>, leaf: Leaf, samples: u64) {
         self.insert(stack, [(leaf, samples)]);
         while self.frames > self.depth.map_or(MAX_WHOLE_FRAMES, |_| MAX_FOLDED_FRAMES) {
             let deepest = self.counts.keys().map(Vec::len).max().unwrap_or(0);
@@ -41,7 +38,7 @@ impl<Leaf: Hash + Eq> Stacks<Leaf> {
         }
     }
 
-    fn insert(&mut self, stack: Stack, leaves: impl IntoIterator<Item = (Leaf, u64)>) {
+    fn insert(&mut self, stack: Vec<Frame>, leaves: impl IntoIterator<Item = (Leaf, u64)>) {
         let stack = self.shorten(stack);
         let known = self.counts.entry(stack).or_insert_with_key(|stack| {
             self.frames += stack.len();
@@ -50,7 +47,7 @@ impl<Leaf: Hash + Eq> Stacks<Leaf> {
         leaves.into_iter().for_each(|(leaf, samples)| *known.entry(leaf).or_default() += samples);
     }
 
-    fn shorten(&mut self, stack: Stack) -> Stack {
+    fn shorten(&mut self, stack: Vec<Frame>) -> Vec<Frame> {
         let Some(depth) = self.depth else { return stack };
         let folded = fold_recursion(&stack);
         let excess = folded.len().saturating_sub(depth);
@@ -65,7 +62,7 @@ impl<Leaf: Hash + Eq> Stacks<Leaf> {
 
 /// Keeps the outermost frame of each function and the innermost frame of all, each with its caller.
 /// So self and total amounts stay as they are, and so does the call that led to each function.
-fn fold_recursion(stack: &[u32]) -> Stack {
+fn fold_recursion<Frame: Copy + Hash + Eq>(stack: &[Frame]) -> Vec<Frame> {
     let mut seen = HashSet::new();
     let mut is_needed: Vec<bool> = stack.iter().map(|function| seen.insert(function)).collect();
     is_needed.last_mut().into_iter().for_each(|innermost| *innermost = true);
@@ -81,7 +78,7 @@ mod tests {
     fn folding_keeps_each_function_with_its_first_caller() {
         assert_eq!(fold_recursion(&[0, 1, 2, 1, 2, 2, 1, 3, 1, 2, 1]), [0, 1, 2, 1, 3, 2, 1]);
         assert_eq!(fold_recursion(&[0, 1, 2]), [0, 1, 2]);
-        assert_eq!(fold_recursion(&[]), [0; 0]);
+        assert_eq!(fold_recursion(&[0; 0]), [0; 0]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Runs the `wasm-tally` binary in a folder of its own.
 
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
@@ -90,6 +91,16 @@ impl Folder {
         assert_eq!(self.list(""), before);
     }
 
+    /// Returns the amount of each folded stack of a profile.
+    #[track_caller]
+    pub fn stacks(&self, profile: &str, metric: &str, flags: &[&str]) -> BTreeMap<String, u64> {
+        let text = self
+            .ok(&[&["report", profile, "--format", "folded", "--metric", metric], flags].concat())
+            .stdout;
+        let lines = text.lines().map(|line| line.rsplit_once(' ').unwrap());
+        lines.map(|(stack, amount)| (stack.to_owned(), amount.parse().unwrap())).collect()
+    }
+
     /// Returns the JSON report of a profile.
     #[track_caller]
     pub fn json(&self, profile: &str) -> Value {
@@ -130,4 +141,24 @@ pub fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
     let found =
         report["functions"].as_array().unwrap().iter().find(|function| function["name"] == name);
     found.unwrap_or_else(|| panic!("{name} did not run"))
+}
+
+/// Returns the sum of the folded `stacks` that have these `frames` in a row.
+pub fn under(stacks: &BTreeMap<String, u64>, frames: &str) -> u64 {
+    let wanted = format!(";{frames};");
+    stacks
+        .iter()
+        .filter(|(stack, _)| format!(";{stack};").contains(&wanted))
+        .map(|(_, amount)| amount)
+        .sum()
+}
+
+/// Returns the rows of the table with this `title` in a text report, with single spaces.
+#[track_caller]
+pub fn table(report: &str, title: &str) -> Vec<String> {
+    let (_, rest) = report
+        .split_once(&format!("\n{title} ("))
+        .unwrap_or_else(|| panic!("no {title} in {report}"));
+    let rows = rest.lines().skip(2).take_while(|line| line.starts_with(' '));
+    rows.map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }

@@ -33,6 +33,15 @@ impl Folder {
         );
     }
 
+    /// Compiles NAME.go into NAME.wasm, a WASI command.
+    #[track_caller]
+    pub fn build_go(&self, name: &str, flags: &[&str]) {
+        let (source, module) = (format!("{name}.go"), format!("{name}.wasm"));
+        self.copy_program(&source);
+        let mut go = self.program("go", &[&["build", "-o", &module], flags, &[&source]].concat());
+        Output::of(go.env("GOOS", "wasip1").env("GOARCH", "wasm")).succeeded();
+    }
+
     fn copy_program(&self, file: &str) {
         std::fs::copy(project_path(&format!("tests/programs/{file}")), self.path(file)).unwrap();
     }

@@ -10,7 +10,7 @@ mod operator_counter;
 mod shadow_stack;
 mod source_map;
 
-pub use binary::{Folder, Output, function, project_path};
+pub use binary::{Folder, Output, function, project_path, table, under};
 pub use call_maze::{MAZE_RUNS, call_maze};
 pub use guest::{Guest, engine, folded, fuel_engine, method, targets};
 pub use lcov_rules::assert_consistent;

@@ -41,7 +41,10 @@ impl Blocks<'_> {
         let (records, mut body) = (self.records, Function::new([]));
         let code = &mut body.instructions();
         code.local_get(caller).i32_const(INVITED.cast_signed()).i32_and().if_(Empty);
-        code.local_get(caller).i32_const(INVITED.cast_signed()).i32_sub().local_set(caller);
+        code.local_get(caller)
+            .i32_const(!self.tree.flags.cast_signed())
+            .i32_and()
+            .local_set(caller);
         records
             .get_high(code, caller, Field::Target as u32)
             .i32_const(state::IN_ALLOCATOR)

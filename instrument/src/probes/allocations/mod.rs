@@ -180,6 +180,12 @@ impl AllocationProbe<'_> {
             Some(
                 "`realloc` is not among the functions, so if it was inlined, blocks that grow in place go unseen; build without `lto = \"fat\"`",
             )
+        } else if self.module.allocators.lack_named_free
+            && !self.module.allocators.with_role(Role::only_frees).is_empty()
+        {
+            Some(
+                "an allocator was named without its own function that frees, so `free` of an arena releases only its first block; name that function, or use the role `collected`",
+            )
         } else if self.findings.all().any(|finding| finding.escapes) {
             Some(
                 "an allocator ends in a tail call of a function that is not watched; name that one with --allocator",

@@ -28,6 +28,7 @@ pub(super) struct Boundary {
     manners: Vec<Manner>,
     /// The functions that an indirect call can reach, besides exports.
     referenced: BTreeSet<u32>,
+    exported: BTreeSet<u32>,
 }
 
 impl Boundary {
@@ -49,6 +50,7 @@ impl Boundary {
 
         let exports = core.exports.iter().filter(|export| export.kind == ExternalKind::Func);
         let mut open: Vec<u32> = exports.map(|export| export.index).collect();
+        let exported = open.iter().copied().collect();
         open.extend(core.start.map(|start| start.0));
         // An allocator reads the state of its caller's record, so it must be able to trust that.
         open.extend(module.allocators.functions().map(|function| function.0));
@@ -61,7 +63,7 @@ impl Boundary {
         {
             manners[function as usize] = Manner::Open;
         }
-        Ok(Self { manners, referenced })
+        Ok(Self { manners, referenced, exported })
     }
 
     pub fn of(&self, function: FunctionIndex) -> Manner {
@@ -71,6 +73,14 @@ impl Boundary {
     /// Tells whether a function may be invited although it is not open, and so must drop the mark.
     pub fn is_invited_in_vain(&self, function: FunctionIndex) -> bool {
         self.of(function) != Manner::Open && self.referenced.contains(&function.0)
+    }
+
+    /// Returns the function that is called, if only a direct call can reach it.
+    pub fn only_direct(&self, callee: Callee) -> Option<FunctionIndex> {
+        let Callee::Direct(function) = callee else { return None };
+        let is_shared =
+            self.referenced.contains(&function.0) || self.exported.contains(&function.0);
+        (!is_shared && self.of(function) != Manner::Import).then_some(function)
     }
 
     /// Returns the manner that a call must allow for.

@@ -1,11 +1,12 @@
 //! The code by which one function finds its record, and adds to it.
 
 use super::boundary::{Boundary, Manner};
+use super::marks::Marks;
 use super::tree::{IS_ALLOCATOR, IS_OPEN};
 use crate::emit::{Cells, Incrementer, PathFrame, cell_in};
 use crate::probes::contract::{Function, FunctionProbe, Module, Writer};
 use wasm_encoder::{InstructionSink, MemArg};
-use wasm_tally_module::{Callee, Edge, EdgeKind, Terminator};
+use wasm_tally_module::{Callee, Edge, EdgeKind, Offset, Terminator};
 use wasm_tally_plan::Placed;
 use wasm_tally_plan::parts::paths::{Field, INVITED, Key, Paths, Step, Weights};
 
@@ -13,6 +14,9 @@ pub(super) struct Frame<'a> {
     pub module: &'a Module<'a>,
     pub function: &'a Function<'a>,
     pub boundary: &'a Boundary,
+    pub marks: &'a Marks,
+    /// That of the latest call.
+    pub mark: u32,
     pub part: &'a Placed<Paths>,
     pub weights: Weights<'a>,
     /// The global that holds the running path.
@@ -85,10 +89,12 @@ impl FunctionProbe for Frame<'_> {
             Manner::Import => !self.module.is_concurrent,
             Manner::Leaf | Manner::Inner => false,
         };
-        if invites && !is_tail {
+        self.mark = self.marks.bits_of(Offset::at(at));
+        let flags = self.mark | if invites { INVITED } else { 0 };
+        if flags != 0 && !is_tail {
             writer.editor.insert(at, |code| {
                 code.local_get(self.variables.record)
-                    .i32_const(INVITED.cast_signed())
+                    .i32_const(flags.cast_signed())
                     .i32_or()
                     .global_set(self.path);
             });
@@ -96,7 +102,7 @@ impl FunctionProbe for Frame<'_> {
     }
 
     fn after_call(&mut self, writer: &mut Writer<'_>, at: usize, callee: Callee) {
-        if self.boundary.of_callee(callee) != Manner::Leaf {
+        if self.boundary.of_callee(callee) != Manner::Leaf || self.mark != 0 {
             writer.editor.insert(at, |code| self.become_current(code));
         }
     }
@@ -108,7 +114,7 @@ impl Frame<'_> {
     }
 
     fn call_helper(&self, code: &mut InstructionSink<'_>) {
-        let PathFrame { record, caller, .. } = self.variables;
+        let PathFrame { record, caller, per_call, .. } = self.variables;
         let mut step = Step::Function(self.function.index).code().cast_signed();
         if self.manner() == Manner::Open {
             step |= IS_OPEN;
@@ -116,9 +122,7 @@ impl Frame<'_> {
         if self.module.allocators.role_of(self.function.index).is_some() {
             step |= IS_ALLOCATOR;
         }
-        code.local_get(caller)
-            .i32_const(step)
-            .i32_const(self.part.per_call[self.function.position]);
+        code.local_get(caller).i32_const(step).i32_const(per_call);
         code.call(self.part.enter().0).local_set(record);
     }
 

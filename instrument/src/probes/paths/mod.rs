@@ -2,6 +2,7 @@
 
 mod boundary;
 mod frame;
+mod marks;
 mod tree;
 
 use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, place};
@@ -10,9 +11,10 @@ use crate::emit::{Additions, Cells, Locals, PathFrame, PathTree, Records};
 use crate::error::Error;
 use boundary::Boundary;
 use frame::Frame;
+use marks::Marks;
 use std::collections::BTreeMap;
 use wasm_encoder::ValType;
-use wasm_tally_module::{EdgeKind, Terminator};
+use wasm_tally_module::{Callee, EdgeKind, FunctionIndex, Offset, Terminator};
 use wasm_tally_plan::parts::edges::CountedArcs;
 use wasm_tally_plan::parts::paths::{Header, Paths, Weights};
 use wasm_tally_plan::{Kind, Layout, Parts, Placed};
@@ -23,6 +25,7 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
             module,
             shapes: Findings::new(module),
             boundary: Boundary::default(),
+            marks: Marks::default(),
             part: Placed::default(),
             tree: None,
         }) as _
@@ -33,6 +36,7 @@ struct PathProbe<'a> {
     module: &'a Module<'a>,
     shapes: Findings<Shape>,
     boundary: Boundary,
+    marks: Marks,
     part: Placed<Paths>,
     tree: Option<(Records, PathTree)>,
 }
@@ -43,13 +47,23 @@ struct Shape {
     per_call: i32,
     has_calls: bool,
     has_tail_calls: bool,
+    /// Its calls, if any of them is in inlined code.
+    calls: Vec<(Offset, Callee)>,
 }
 
 impl Probe for PathProbe<'_> {
     fn survey(&self, function: &Function<'_>, _: &[Watched<'_>]) {
         let counted = edges::counted_arcs(self.module, function);
         let mut ends = function.graph.blocks.iter().map(|block| block.terminator);
+        let calls = function
+            .graph
+            .blocks
+            .iter()
+            .filter_map(|block| Some((block.last, block.terminator.callee()?)));
+        let has_inlined_calls =
+            calls.clone().any(|(site, _)| self.module.inlined_calls.contains_key(&site));
         let shape = Shape {
+            calls: if has_inlined_calls { calls.collect() } else { Vec::new() },
             per_call: best_per_call(function, &counted, &edges::frequencies(self.module, function)),
             counted,
             has_calls: ends.clone().any(|end| end.callee().is_some()),
@@ -78,12 +92,20 @@ impl Probe for PathProbe<'_> {
         let has_tail_calls = self.shapes.all().any(|shape| shape.has_tail_calls);
         let leaves = self.shapes.all().map(|shape| !shape.has_calls);
         self.boundary = Boundary::new(self.module, has_tail_calls, leaves)?;
-        let Module { options, storage, .. } = *self.module;
+        let Module { core, options, storage, inlined_calls, .. } = *self.module;
+        // The callee of a tail call would take on the mark of the function that it replaces.
+        if !has_tail_calls {
+            for (index, shape) in (core.imported_function_count()..).zip(self.shapes.all()) {
+                self.marks.add(FunctionIndex(index), &shape.calls, inlined_calls, &self.boundary);
+            }
+        }
+        self.marks.listed.sort_unstable();
         let part = Paths {
             limit: options.path_limit(storage),
             has_allocations: options.kinds.contains(Kind::Allocations),
             per_call: self.shapes.all().map(|shape| shape.per_call).collect(),
             helpers: 0..0,
+            marks: std::mem::take(&mut self.marks.listed),
         };
         self.part = place(part, layout).map_err(|_| Error::TooManyPaths)?;
         Ok(())
@@ -91,13 +113,15 @@ impl Probe for PathProbe<'_> {
 
     fn append(&mut self, additions: &mut Additions<'_>, cells: Cells) {
         let (records, first) = (Records(cells), additions.function_count());
-        let adder = tree::append(additions, records, &self.part);
+        let [adder, take_back] = tree::append(additions, records, &self.part);
         self.part.helpers = first..additions.function_count();
         let tree = PathTree {
             current: additions.variable(ValType::I32),
             header: self.part.header(Header::Paths),
             enter: self.part.enter().0,
             adder,
+            take_back,
+            flags: self.part.flags(),
         };
         (additions.path_tree, self.tree) = (Some(tree), Some((records, tree)));
     }
@@ -109,18 +133,21 @@ impl Probe for PathProbe<'_> {
     ) -> Result<Option<Box<dyn FunctionProbe + 'a>>, Error> {
         let (records, PathTree { current, adder, .. }) = self.tree.expect("it has been appended");
         let is_inline = matches!(records.0, Cells::Memory { .. }) && !locals.has_deep_loops;
+        let Shape { counted, per_call, .. } = self.shapes.of(function);
         let variables = PathFrame {
             records,
+            per_call: *per_call,
             record: locals.add(ValType::I32),
             caller: locals.add(ValType::I32),
             adder: (!is_inline).then_some(adder),
         };
         locals.frame = Some(variables);
-        let Shape { counted, per_call, .. } = self.shapes.of(function);
         Ok(Some(Box::new(Frame {
             module: self.module,
             function,
             boundary: &self.boundary,
+            marks: &self.marks,
+            mark: 0,
             part: &self.part,
             weights: Weights::new(function.graph, counted, *per_call),
             path: current,

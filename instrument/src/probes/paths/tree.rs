@@ -19,18 +19,23 @@ const TARGET: u32 = Field::Target as u32;
 const CALLER: u32 = 0;
 const STEP: u32 = 1;
 
-/// Adds the helpers, `enter` last, and returns the one that adds to a cell of a record.
-pub(super) fn append(additions: &mut Additions<'_>, records: Records, part: &Placed<Paths>) -> u32 {
+/// Adds the helpers, `enter` last, and returns `add` and `take_back`.
+pub(super) fn append(
+    additions: &mut Additions<'_>,
+    records: Records,
+    part: &Placed<Paths>,
+) -> [u32; 2] {
     let tree = Tree { records, part };
     let extent = additions.function(&[], &[I32], &tree.extent());
     additions.export(exports::EXTENT, ExportKind::Func, extent);
     let adder = additions.function(&[I32, I32, I64], &[], &tree.add());
+    let take_back = additions.function(&[I32; 2], &[], &tree.take_back());
     let find = additions.function(&[I32; 2], &[I32], &tree.find());
     let make = additions.function(&[I32; 3], &[I32], &tree.make());
     let cut = additions.function(&[I32; 2], &[I32], &Tree::cut(find, make));
     let extend = additions.function(&[I32; 3], &[I32], &tree.extend(make));
     additions.function(&[I32; 3], &[I32], &tree.enter(find, cut, extend));
-    adder
+    [adder, take_back]
 }
 
 struct Tree<'a> {
@@ -52,6 +57,20 @@ impl Tree<'_> {
         let code = &mut body.instructions();
         code.local_get(0).local_get(1).i32_add().local_set(0);
         self.records.add(code, 0, 0, |code| _ = code.local_get(2));
+        code.end();
+        body
+    }
+
+    /// `take_back(record, per_call)` makes an entry no call, and leaves it its instructions.
+    fn take_back(&self) -> Function {
+        let (records, mut body) = (self.records, Function::new([]));
+        let code = &mut body.instructions();
+        records.add(code, 0, Field::Calls as u32, |code| _ = code.i64_const(-1));
+        // A cut has been given them already.
+        records.get_high(code, 0, TARGET).i32_const(CUT).i32_and().br_if(0);
+        records.add(code, 0, Field::Instructions as u32, |code| {
+            _ = code.local_get(1).i64_extend_i32_s()
+        });
         code.end();
         body
     }
@@ -132,7 +151,7 @@ impl Tree<'_> {
         records.0.add(code, self.part.header(Header::Paths), 1);
         code.local_get(CALLER).local_set(frame).loop_(Empty);
         code.local_get(frame)
-            .i32_const(!INVITED.cast_signed())
+            .i32_const(!self.part.flags().cast_signed())
             .i32_and()
             .local_tee(frame)
             .i32_eqz()
@@ -156,9 +175,9 @@ impl Tree<'_> {
         records
             .get_high(code, frame, TARGET)
             .i32_const(UNFOLDED_REPEATS.cast_signed() * REPEAT)
-            .i32_lt_u()
-            .br_if(0)
-            .drop();
+            .i32_lt_u();
+        records.0.get(code, self.part.header(Header::Paths));
+        code.i64_const(self.part.crowded_from().into()).i64_lt_u().i32_and().br_if(0).drop();
         records.link(code, record, TARGET, frame);
         code.local_get(frame).end();
         body
@@ -186,7 +205,7 @@ impl Tree<'_> {
         records.get_low(code, record, TARGET).return_().end();
 
         code.local_get(CALLER)
-            .i32_const(!INVITED.cast_signed())
+            .i32_const(!self.part.flags().cast_signed())
             .i32_and()
             .local_tee(record)
             .if_(Empty);
@@ -204,7 +223,8 @@ impl Tree<'_> {
             .select()
             .local_set(bits);
         records.0.get(code, self.part.header(Header::Paths));
-        code.i64_const(self.part.limit.into()).i64_lt_u().if_(Empty);
+        code.i64_const(self.part.recursion_limit().into()).i64_const(self.part.limit.into());
+        code.local_get(state).i32_const(REPEAT).i32_ge_u().select().i64_lt_u().if_(Empty);
         code.local_get(CALLER)
             .local_get(STEP)
             .local_get(state)

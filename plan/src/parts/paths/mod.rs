@@ -3,16 +3,18 @@
 //! The region holds the buckets of a hash table, a header, and then records in the order in which
 //! they were made. A record is known by its address in bytes, and 0 stands for none, or the host.
 
+mod mark;
 mod record;
 mod weights;
 
+pub use mark::Mark;
 pub use record::{Field, INVITED, Key, Step, state};
 pub use weights::Weights;
 
 use crate::part::{Part, Placed};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use wasm_tally_module::FunctionIndex;
+use wasm_tally_module::{FunctionIndex, Offset};
 
 /// A path is folded only once functions have recurred on it this often.
 pub const UNFOLDED_REPEATS: u32 = 16;
@@ -52,12 +54,51 @@ pub struct Paths {
     pub per_call: Vec<i32>,
     /// The helpers. A function calls the last of them to find its record, before its body begins.
     pub helpers: Range<u32>,
+    /// The marks of call sites, in order.
+    pub marks: Vec<Mark>,
 }
 
 impl Paths {
     /// Returns the number of cells in a record.
     pub fn record_size(&self) -> u32 {
-        if self.has_allocations { Field::Objects as u32 + 1 } else { Field::Grown as u32 + 1 }
+        let fields = if self.has_allocations { Field::Objects } else { Field::Grown } as u32 + 1;
+        // A mark needs the low bits of a record's address.
+        if self.marks.is_empty() { fields } else { fields.next_multiple_of(LINE) }
+    }
+
+    /// Returns the bits that a caller may add to the address of its record.
+    pub fn flags(&self) -> u32 {
+        if self.marks.is_empty() { INVITED } else { INVITED | Mark::MASK }
+    }
+
+    /// Returns the address of the record that `key` continues.
+    pub fn parent_of(&self, key: Key) -> u32 {
+        key.caller & !self.flags()
+    }
+
+    /// Returns a site in `caller` that marks its calls as `key` is marked.
+    pub fn find_site(&self, caller: FunctionIndex, key: Key) -> Option<Offset> {
+        let Step::Function(callee) = key.step else { return None };
+        let bits = key.caller & self.flags() & Mark::MASK;
+        let find = |callee| {
+            self.marks
+                .binary_search_by_key(&(caller, callee, bits), |mark| {
+                    (mark.caller, mark.callee, mark.bits)
+                })
+                .ok()
+        };
+        [Some(callee), None].into_iter().find_map(find).map(|position| self.marks[position].site)
+    }
+
+    /// Returns from how many paths on all recursion is folded at once. Several functions that call each
+    /// other would otherwise soon fill the tree.
+    pub fn crowded_from(&self) -> u32 {
+        (self.limit / 8).max(10_000)
+    }
+
+    /// Returns the limit for the paths that continue a recursion, which leaves some room to the others.
+    pub fn recursion_limit(&self) -> u32 {
+        self.limit - self.limit / 8
     }
 
     /// Returns the number of buckets, which is a power of two.

@@ -12,7 +12,7 @@ pub enum Field {
     /// In the low half, the record that is charged: itself, or the one that it is folded into.
     /// In the high half, its [`state`].
     Target,
-    /// Entries of the function.
+    /// Entries of the function, less its resumptions.
     Calls,
     /// The sum of the [`Weights`](super::Weights) that its frames passed.
     Instructions,
@@ -78,9 +78,9 @@ impl Step {
 }
 
 /// What a record is looked up by.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
-    /// The address of its parent, perhaps with [`INVITED`].
+    /// The address of its parent, perhaps with [`INVITED`] and a [`Mark`](super::Mark).
     pub caller: u32,
     /// What it adds.
     pub step: Step,
@@ -106,11 +106,6 @@ impl Key {
             _ => return None,
         };
         Some(Self { caller: cell as u32, step })
-    }
-
-    /// Returns the address of the parent.
-    pub fn parent(self) -> u32 {
-        self.caller & !INVITED
     }
 
     /// Returns the hash that picks its bucket.

@@ -6,8 +6,8 @@ mod sums;
 pub(crate) use sums::PathSums;
 
 use crate::model::ModuleProfile;
-use crate::paths::Tree;
-use crate::{CallPaths, Heap, Kind, PathMetric, PathStep, Plan};
+use crate::paths::{Node, Tree};
+use crate::{CallPaths, Heap, Kind, PathMetric, Plan};
 use std::collections::BTreeSet;
 use wasm_tally_plan::parts::allocations::Allocations;
 
@@ -16,7 +16,7 @@ use wasm_tally_plan::parts::allocations::Allocations;
 pub(crate) struct Solved {
     pub paths: Option<CallPaths>,
     pub heap: Option<Heap>,
-    /// Whether some instructions went to a function's heaviest path, for want of a better one.
+    /// Whether some instructions were shared among a function's paths, for want of the right one.
     pub has_guessed: bool,
     /// Why allocations are not exact.
     pub doubts: Vec<String>,
@@ -32,8 +32,13 @@ pub(crate) fn solve(plan: &Plan, sums: &[&PathSums], modules: &[ModuleProfile]) 
     for (sums, module) in sums.iter().zip(modules) {
         let mut tree = sums.tree.clone();
         solved.has_guessed |= !settle::settle(&mut tree, &module.functions, &sums.unplaced);
-        charge_callers(&mut tree);
-        whole.merge(&tree.nodes);
+        for Node { amounts, .. } in &mut tree.nodes {
+            // An object is an allocation too.
+            let objects = amounts[PathMetric::Objects as usize];
+            let allocations = &mut amounts[PathMetric::Allocations as usize];
+            *allocations = allocations.saturating_add(objects);
+        }
+        whole.merge(tree.nodes);
     }
     let mut metrics = BTreeSet::from([PathMetric::Calls, PathMetric::Instructions]);
     if plan.kinds().contains(Kind::Bytes) {
@@ -54,27 +59,6 @@ pub(crate) fn solve(plan: &Plan, sums: &[&PathSums], modules: &[ModuleProfile]) 
         solved.heap = Some(Heap { peak: heap.peak.filter(|_| has_live), ..heap });
     }
     Solved { paths: Some(CallPaths::new(whole, metrics)), ..solved }
-}
-
-/// Probes count an allocation in the allocator's own record, and an object in that of its type.
-/// It is the caller that allocates, unless that is the host.
-fn charge_callers(tree: &mut Tree) {
-    use PathMetric::{Allocated, Allocations, Live, LiveBlocks, Objects};
-    for position in 0..tree.nodes.len() {
-        let node = &mut tree.nodes[position];
-        let caller = node
-            .parent
-            .filter(|_| node.step != PathStep::Cut)
-            .map_or(position, |parent| parent as usize);
-        let objects = node.amounts[Objects as usize];
-        let mut moved = [Allocations, Allocated, Live, LiveBlocks]
-            .map(|metric| (metric, std::mem::take(&mut node.amounts[metric as usize])));
-        moved[0].1 = moved[0].1.saturating_add(objects);
-        for (metric, amount) in moved {
-            let sum = &mut tree.nodes[caller].amounts[metric as usize];
-            *sum = sum.saturating_add(amount);
-        }
-    }
 }
 
 fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> Heap {

@@ -38,7 +38,12 @@ impl PathSums {
             let mut add = |metric: usize, count: u64| {
                 node.amounts[metric] = node.amounts[metric].wrapping_add(count.wrapping_mul(sign));
             };
-            counts.iter().enumerate().for_each(|(metric, &count)| add(metric, count));
+            // A record may be padded.
+            counts
+                .iter()
+                .take(PathMetric::ALL.len())
+                .enumerate()
+                .for_each(|(metric, &count)| add(metric, count));
             if let PathStep::Function((_, function)) = node.step {
                 let per_call =
                     plan.position_of(function).map_or(0, |position| part.per_call[position]);
@@ -54,10 +59,11 @@ impl PathSums {
         self.has_missed_frees |= header(Header::MissedFrees) > 0;
     }
 
-    /// Adds instructions to the path with these `steps`, outermost first.
-    pub fn add_instructions(&mut self, plan: &ModulePlan, steps: &[Step], amount: u64) {
-        let path =
-            steps.iter().fold(None, |parent, &step| Some(self.continue_path(plan, parent, step)));
+    /// Adds instructions to the path whose records have these `keys`, outermost first.
+    pub fn add_instructions(&mut self, plan: &ModulePlan, part: &Paths, keys: &[Key], amount: u64) {
+        let path = keys
+            .iter()
+            .fold(None, |parent, &key| Some(self.continue_path(plan, part, parent, key)));
         if let Some(position) = path {
             let sum =
                 &mut self.tree.nodes[position as usize].amounts[PathMetric::Instructions as usize];
@@ -82,20 +88,32 @@ impl PathSums {
         if let Step::Function(function) = key.step {
             plan.function(function)?;
         }
-        let parent = if key.parent() == 0 { None } else { Some(node_at(key.parent())?) };
-        Some(self.continue_path(plan, parent, key.step))
+        let parent = match part.parent_of(key) {
+            0 => None,
+            address => Some(node_at(address)?),
+        };
+        Some(self.continue_path(plan, part, parent, key))
     }
 
-    fn continue_path(&mut self, plan: &ModulePlan, parent: Option<u32>, step: Step) -> u32 {
+    fn continue_path(
+        &mut self,
+        plan: &ModulePlan,
+        part: &Paths,
+        parent: Option<u32>,
+        key: Key,
+    ) -> u32 {
         let module = plan.position.0;
-        match (parent, step) {
+        let site = match parent.map(|parent| (parent, self.tree.nodes[parent as usize].step)) {
             // The allocators have a second cut below the first.
-            (Some(parent), _) if self.tree.nodes[parent as usize].step == PathStep::Cut => parent,
-            (_, Step::Function(function)) => {
-                self.tree.child(parent, PathStep::Function((module, function)))
-            }
-            (_, Step::Object(ty)) => self.tree.child(parent, PathStep::Object(module, ty)),
-            (_, Step::Cut) => self.tree.child(parent, PathStep::Cut),
-        }
+            Some((cut, PathStep::Cut)) => return cut,
+            Some((_, PathStep::Function((_, caller)))) => part.find_site(caller, key),
+            _ => None,
+        };
+        let step = match key.step {
+            Step::Function(function) => PathStep::Function((module, function)),
+            Step::Object(ty) => PathStep::Object(module, ty),
+            Step::Cut => PathStep::Cut,
+        };
+        self.tree.child(parent, step, site)
     }
 }

@@ -6,6 +6,7 @@ mod events;
 mod stack;
 mod ticks;
 
+use super::go_stack;
 use super::ring::Ring;
 use super::sampling::{FIRST_EVENT, Sampling, TIME, WAITING};
 use crate::registers::system_call;
@@ -164,7 +165,9 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     let Some(state) = (unsafe { STATE.get().as_ref() }) else { return };
     // SAFETY: the kernel passes both, since the handler has `SA_SIGINFO`.
     let (info, context) = unsafe { (&*info, &*context.cast::<libc::ucontext_t>()) };
-    let push = |metric, samples| state.ring.push(metric, samples, state.stack.walk(context));
+    let push = |metric, samples| {
+        state.ring.push(metric, samples, state.stack.walk(context).chain(go_stack::words()))
+    };
     if signal == libc::SIGPROF {
         let Some(ticks) = &state.ticks else { return };
         let [computing, waiting] = ticks.divide(tick_count(info), cpu_time(), system_call(context));

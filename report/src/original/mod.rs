@@ -1,6 +1,11 @@
 //! The file that was profiled, with its debug information and its sources.
 
+mod inlining;
+
+pub(crate) use inlining::{InlinedId, Instance, SourceLine};
+
 use crate::{Error, SourceFiles};
+use inlining::Inlining;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -19,6 +24,7 @@ pub struct Original<'a> {
     pub(crate) sources: SourceFiles,
     texts: RefCell<HashMap<String, Option<Arc<[String]>>>>,
     exported_paths: RefCell<HashMap<String, String>>,
+    inlining: RefCell<Inlining>,
 }
 
 impl<'a> Original<'a> {
@@ -40,6 +46,7 @@ impl<'a> Original<'a> {
             sources,
             texts: RefCell::default(),
             exported_paths: RefCell::default(),
+            inlining: RefCell::default(),
         })
     }
 

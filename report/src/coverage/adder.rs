@@ -1,0 +1,124 @@
+//! Adds the counts of one profile, function by function.
+
+use super::{Coverage, FileCoverage};
+use crate::go::GoCode;
+use crate::line_counts::{Placed, lines_of};
+use crate::{Error, Original};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use wasm_tally_module::{EdgeKind, FlowGraph, demangle};
+use wasm_tally_profile::{MethodProfile, Offset};
+
+pub(super) struct Adder<'a, 'o> {
+    pub coverage: &'a mut Coverage,
+    pub original: &'a Original<'o>,
+    /// What [`Coverage::admit`] said, which asks the file system.
+    pub paths: HashMap<String, Option<PathBuf>>,
+    pub go: GoCode<'a>,
+}
+
+impl Adder<'_, '_> {
+    pub fn add(&mut self, method: &MethodProfile) -> Result<(), Error> {
+        let original = self.original;
+        let is_kept = original
+            .debug
+            .find_spans(method.body())
+            .iter()
+            .any(|span| self.file(span.file).is_some());
+        let Some(body) = original.body(method).filter(|_| is_kept) else { return Ok(()) };
+        // The profile has no graph for a function that never ran.
+        let graph = FlowGraph::of(&body)?;
+        let mut counts: Vec<u64> =
+            method.edges().iter().flat_map(|edges| edges.edges()).map(|edge| edge.1).collect();
+        counts.resize(graph.edges.len(), 0);
+
+        let place = |(offset, is_counted)| {
+            let (copy, line) = original.place_of(offset)?;
+            Some(Placed { offset, is_counted, line: line?, copy })
+        };
+        for (line, code) in
+            lines_of(original, method, original.operators(method).into_iter().filter_map(place))
+        {
+            let can_run = code.operators.iter().any(|&at| graph.find_block(at).is_some());
+            if let Some((count, file)) =
+                code.count.filter(|_| can_run).zip(self.file(&original.path(line.file)))
+            {
+                add(file.lines.entry(line.number).or_default(), count);
+            }
+        }
+        if let Some(home) = original.home_of(method)
+            && let Some(file) = self.file(&home.file)
+        {
+            let (key, calls) = (
+                (home.line, method.name()),
+                counts[0].saturating_sub(method.resumptions().unwrap_or(0)),
+            );
+            file.aliases
+                .extend(home.function.map(|symbol| (demangle(&symbol).into_owned(), key.clone())));
+            add(file.functions.entry(key).or_default(), calls);
+        }
+        self.add_inlined(method, &graph);
+        let left_out = self.go.conventions(method, graph.blocks.iter());
+        self.add_branches(&graph, &counts, &left_out);
+        Ok(())
+    }
+
+    /// Counts each inlined copy of a function as entered as often as its first instruction that ran.
+    fn add_inlined(&mut self, method: &MethodProfile, graph: &FlowGraph) {
+        let (original, mut copies) = (self.original, HashMap::new());
+        for (offset, is_counted) in original.operators(method) {
+            if (is_counted || original.is_exit(offset)) && graph.find_block(offset).is_some() {
+                let runs = method.edges().map_or(0, |edges| edges.count_at(offset));
+                for instance in &*original.instances_at(method.id(), offset) {
+                    let entries: &mut u64 =
+                        copies.entry((instance.function, instance.scope)).or_default();
+                    *entries = if *entries == 0 { runs } else { *entries };
+                }
+            }
+        }
+        for ((id, _), entries) in copies {
+            let function = original.inlined(id);
+            if let Some(home) = function.home
+                && let Some(file) = self.file(&original.path(home.file))
+            {
+                add(file.inlined.entry((home.number, function.name.clone())).or_default(), entries);
+            }
+        }
+    }
+
+    /// Numbers a line's branches afresh in each inlined copy of it, so that the copies add up.
+    fn add_branches(&mut self, graph: &FlowGraph, mut counts: &[u64], left_out: &HashSet<Offset>) {
+        let mut seen = HashMap::<_, u32>::new();
+        for edges in graph.edges.chunk_by(|a, b| a.from == b.from) {
+            let taken = counts.split_off(..edges.len()).unwrap_or_default();
+            let is_choice = matches!(edges[0].kind, EdgeKind::Taken | EdgeKind::Case { .. });
+            let Some(block) = edges[0].from.filter(|_| is_choice && edges.len() > 1) else {
+                continue;
+            };
+            let last = graph.blocks[block as usize].last;
+            if left_out.contains(&last) {
+                continue;
+            }
+            let frames = self.original.debug.find_frames(last);
+            let Some((frame, inlined_at)) = frames.split_first() else { continue };
+            let Some(file) = self.file(&frame.file).filter(|_| frame.line > 0) else { continue };
+            let next =
+                seen.entry((frame.file.clone(), frame.line, inlined_at.to_vec())).or_default();
+            let arms = file.branches.entry((frame.line, *next)).or_default();
+            *next += 1;
+            arms.resize(arms.len().max(taken.len()), 0);
+            arms.iter_mut().zip(taken).for_each(|(sum, &count)| add(sum, count));
+        }
+    }
+
+    pub fn file(&mut self, file: &str) -> Option<&mut FileCoverage> {
+        if !self.paths.contains_key(file) {
+            self.paths.insert(file.to_owned(), self.coverage.admit(file, self.original));
+        }
+        self.coverage.files.get_mut(self.paths[file].as_ref()?)
+    }
+}
+
+fn add(sum: &mut u64, count: u64) {
+    *sum = sum.saturating_add(count);
+}
