@@ -140,31 +140,43 @@ impl Diff {
             Format::Markdown => Ok(diff.write_markdown(out, &gates)?),
         });
         // The gates decide even if nobody read the report to its end.
-        subjects.into_iter().zip(gates).try_for_each(|(subject, gate)| match subject {
-            Some(path) => gate.about(path),
-            None => Ok(gate?),
-        })?;
-        written
+        let mut failures: Vec<_> = subjects
+            .into_iter()
+            .zip(gates)
+            .filter_map(|(subject, (_, result))| match subject {
+                Some(path) => result.about(path).err(),
+                None => result.err().map(Into::into),
+            })
+            .collect();
+        let last = failures.pop();
+        failures.iter().for_each(|failure| console::say("error", &format!("{failure:#}")));
+        last.map_or(written, Err)
     }
 
-    /// Returns the result of each check, with the profile that it is about, if it is about one.
+    /// Returns each check, after the profile that it is about, if it is about one.
     fn check_gates(
         &self,
         [(old, old_report), (new, new_report)]: [Side<'_, '_>; 2],
-    ) -> Vec<(Option<&Path>, Result<(), Error>)> {
+    ) -> Vec<(Option<&Path>, Check)> {
         let Some(percent) = self.fail_above else { return Vec::new() };
         let mut results = Vec::new();
         for &gated in &self.gate {
             let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
-            let profiles = [(&self.old, old), (&self.new, new)]
-                .map(|(path, profile)| (Some(path.as_path()), gate.check_profile(profile)));
-            if profiles.iter().any(|(_, result)| result.is_err()) {
-                results.extend(profiles);
+            let limit =
+                format!("{} grew by at most {percent}%", format!("{gated:?}").to_lowercase());
+            let unfit: Vec<_> = [(&self.old, old), (&self.new, new)]
+                .into_iter()
+                .filter_map(|(path, profile)| Some((path, gate.check_profile(profile).err()?)))
+                .map(|(path, error)| (Some(path.as_path()), (limit.clone(), Err(error))))
+                .collect();
+            if !unfit.is_empty() {
+                results.extend(unfit);
             } else if self.function.is_empty() {
-                results.push((None, gate.check_growth(old, new, percent)));
+                results.push((None, (limit, gate.check_growth(old, new, percent))));
             } else {
                 results.extend(self.function.iter().map(|name| {
-                    (None, gate.check_function_growth(old_report, new_report, name, percent))
+                    let result = gate.check_function_growth(old_report, new_report, name, percent);
+                    (None, (format!("{name}: {limit}"), result))
                 }));
             }
         }
@@ -172,6 +184,8 @@ impl Diff {
     }
 }
 
+/// What a gate demands, and whether that holds.
+type Check = (String, Result<(), Error>);
 type Side<'r, 'a> = (&'a Profile, &'r Report<'a>);
 
 /// A rebuild usually replaces the old module, and then the user may wonder where the lines went.

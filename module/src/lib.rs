@@ -26,7 +26,7 @@ pub use binary::Binary;
 pub use core_module::{CoreModule, Section};
 pub use debug::{DebugFiles, DebugInfo, DroppedFunction, SourceFrame, SourceSpan};
 #[doc(hidden)]
-pub use debug::{InlinedInstance, Place};
+pub use debug::{Declaration, InlinedInstance, Place};
 pub use error::{Error, MAX_FILE_SIZE};
 pub use flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator};
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};

@@ -1,9 +1,11 @@
 //! The checks that fail a build when a program has become too costly.
 
 use crate::call_graph::CallGraph;
+use crate::consumer::Consumer;
 use crate::error::Error;
 use crate::frames::Frames;
 use crate::inclusive::describe_cuts;
+use crate::matching::Matching;
 use crate::metrics::Metric;
 use crate::stacks::Detail;
 use crate::{Report, lookup};
@@ -26,6 +28,9 @@ pub enum Gated {
 
 /// Totals with their names.
 type Totals = Vec<(String, u64)>;
+
+/// A name as it was typed, with the functions that have it.
+type Subject<'a> = (&'a str, Vec<Consumer>);
 
 impl Gated {
     /// Returns its name, the kind that counts it, and the metrics that it is made of.
@@ -108,31 +113,25 @@ impl Gate {
         }
     }
 
-    /// Returns the totals of the functions that are called `function`, or else of the whole.
-    fn totals(&self, frames: &Frames<'_>, function: Option<&str>) -> Result<Totals, Error> {
+    /// Returns the totals of a function, or else of the whole.
+    fn totals(&self, frames: &Frames<'_>, subject: Option<&Subject<'_>>) -> Result<Totals, Error> {
         let profile = frames.profile;
         self.check_counts(profile)?;
-        let subjects = match function {
-            Some(name) => {
-                lookup::find_by_name(frames, frames.hosts_of_inlined().into_keys(), name)?
-            }
-            None => Vec::new(),
-        };
         let total = |&(name, id): &(&str, PathMetric)| {
             let metric = Metric::of(profile, id)?;
             let counted = metric.counted()?;
             let own = counted.by_function.as_ref()?.own;
-            Some(match function {
+            Some(match subject {
                 None => (
                     name.to_owned(),
                     profile.methods().filter_map(own).fold(0, u64::saturating_add),
                 ),
-                Some(function) => {
+                Some((function, subjects)) => {
                     let total = match self.gated {
                         Gated::Inclusive => metric
                             .tree(frames, &CallGraph::default(), Detail::Functions)
-                            .total_within(&subjects),
-                        _ => counted.within(frames, profile.methods(), &subjects),
+                            .total_within(subjects),
+                        _ => counted.within(frames, profile.methods(), subjects),
                     };
                     (format!("{name} of {function}"), total)
                 }
@@ -162,7 +161,8 @@ impl Gate {
         function: &str,
         budget: u64,
     ) -> Result<(), Error> {
-        Self::compare_with_budget(self.totals(&report.frames, Some(function))?, budget)
+        let subject = (function, find_subjects(&report.frames, function)?);
+        Self::compare_with_budget(self.totals(&report.frames, Some(&subject))?, budget)
     }
 
     fn compare_with_budget(totals: Totals, budget: u64) -> Result<(), Error> {
@@ -181,15 +181,15 @@ impl Gate {
     ///
     /// Fails if one grew by more, if the exit code changed, or as [`Self::check_profile`] does.
     pub fn check_growth(&self, old: &Profile, new: &Profile, percent: f64) -> Result<(), Error> {
-        self.compare([old, new].map(Frames::plain), None, percent)
+        self.compare([old, new].map(Frames::plain), [None, None], percent)
     }
 
     /// Does what [`Self::check_growth`] does, for a function as [`Self::check_function_budget`] takes it.
-    /// Inlined copies count only if both reports have their originals.
+    /// A function without a name is `func[INDEX]`, by its index in the new build.
     ///
     /// # Errors
     ///
-    /// As for those two.
+    /// As for those two, and if inlined copies could be seen in only one of the builds.
     pub fn check_function_growth<'a>(
         &self,
         old: &Report<'a>,
@@ -197,16 +197,29 @@ impl Gate {
         function: &str,
         percent: f64,
     ) -> Result<(), Error> {
-        self.compare(Frames::comparable([&old.frames, &new.frames]), Some(function), percent)
+        let has_lines = [old, new].map(|report| report.frames.source.is_some());
+        if has_lines[0] != has_lines[1] {
+            let side = if has_lines[0] { "new" } else { "old" };
+            return Err(Error::Gate(format!(
+                "{function} cannot be checked, since its inlined copies cannot be seen in the {side} build; \
+                 pass that module, with debug information, as --{side}-module, or pass --no-inlined"
+            )));
+        }
+        let frames = Frames::comparable([&old.frames, &new.frames]);
+        let subjects = find_in_both(&frames, function)?.map(|found| Some((function, found)));
+        self.compare(frames, subjects, percent)
     }
 
     fn compare(
         &self,
         [old, new]: [Frames<'_>; 2],
-        function: Option<&str>,
+        [of_old, of_new]: [Option<Subject<'_>>; 2],
         percent: f64,
     ) -> Result<(), Error> {
-        let totals = self.totals(&old, function)?.into_iter().zip(self.totals(&new, function)?);
+        let totals = self
+            .totals(&old, of_old.as_ref())?
+            .into_iter()
+            .zip(self.totals(&new, of_new.as_ref())?);
         if !self.allows_any_ending {
             check_same_exit_codes([old.profile, new.profile])?;
         }
@@ -225,6 +238,32 @@ impl Gate {
         }
         Ok(())
     }
+}
+
+fn find_subjects(frames: &Frames<'_>, name: &str) -> Result<Vec<Consumer>, Error> {
+    lookup::find_by_name(frames, frames.hosts_of_inlined().into_keys(), name)
+}
+
+/// Returns the functions called `name` in the old build and in the new.
+fn find_in_both([old, new]: &[Frames<'_>; 2], name: &str) -> Result<[Vec<Consumer>; 2], Error> {
+    let now = match find_subjects(new, name) {
+        Err(Error::NoSuchFunction(_))
+            if new.source.is_none() && find_subjects(old, name).is_ok() =>
+        {
+            return Err(Error::Gate(format!(
+                "the new build has no function {name}; it may have been inlined, which takes debug information to see"
+            )));
+        }
+        found => found?,
+    };
+    let Some(unnamed) = now[0].method(new.profile).filter(|method| method.symbol().is_none())
+    else {
+        return Ok([find_subjects(old, name)?, now]);
+    };
+    let before = Matching::new([old.profile, new.profile]).find_old(unnamed.id());
+    let before =
+        before.ok_or_else(|| Error::Gate(format!("{name} has no counterpart in the old build")))?;
+    Ok([vec![Consumer::Function(before)], now])
 }
 
 /// A program that gives up early is cheap. A profile that records no ending is taken as it is.

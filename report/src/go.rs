@@ -35,10 +35,14 @@ impl<'a> GoCode<'a> {
         !self.go_modules.is_empty()
     }
 
+    pub fn has(&self, method: &MethodProfile) -> bool {
+        self.go_modules.contains(&method.module())
+    }
+
     /// Returns a function's loops, if they are known. Go's take the original and the edge counts.
     pub fn loops<'m>(&self, method: &'m MethodProfile) -> Option<Cow<'m, [Loop]>> {
         let loops = method.loops()?;
-        if loops.is_empty() || !self.go_modules.contains(&method.module()) {
+        if loops.is_empty() || !self.has(method) {
             return Some(loops.into());
         }
         if is_resumer(method) {
@@ -56,11 +60,7 @@ impl<'a> GoCode<'a> {
         method: &MethodProfile,
         blocks: impl Iterator<Item = &'b Block>,
     ) -> HashSet<Offset> {
-        if self.go_modules.contains(&method.module()) {
-            convention_branches(blocks)
-        } else {
-            HashSet::new()
-        }
+        if self.has(method) { convention_branches(blocks) } else { HashSet::new() }
     }
 
     /// Does the same for a function that ran.

@@ -24,6 +24,7 @@ mod libraries;
 mod line_counts;
 mod listing;
 mod lookup;
+mod matching;
 mod metrics;
 mod numbers;
 mod original;

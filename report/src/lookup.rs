@@ -61,8 +61,21 @@ pub(crate) fn find_by_name(
     inlined: impl IntoIterator<Item = Consumer>,
     wanted: &str,
 ) -> Result<Vec<Consumer>, Error> {
-    let named: Vec<_> =
-        candidates(frames, inlined).filter_map(|each| Some((each, frames.symbol(each)?))).collect();
+    let all: Vec<_> = candidates(frames, inlined).collect();
+    // Tables add a tag where two functions have one name.
+    if let Some((name, tag)) = wanted.rfind(" [").map(|at| wanted.split_at(at)) {
+        let is_tagged = |&each: &Consumer| {
+            frames.tag_of(each).as_deref() == Some(tag)
+                && (frames.name(each) == name || *frames.short_name(each) == *name)
+        };
+        if let Some(found) = all.iter().copied().find(is_tagged) {
+            return Ok(vec![found]);
+        }
+    }
+    let named: Vec<_> = all
+        .into_iter()
+        .map(|each| (each, frames.symbol(each).unwrap_or_else(|| frames.name(each))))
+        .collect();
     let is_exact =
         |(each, symbol): &&(Consumer, String)| symbol == wanted || frames.name(*each) == wanted;
     let exact: Vec<_> = named.iter().filter(is_exact).map(|each| each.0).collect();

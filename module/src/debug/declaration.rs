@@ -1,5 +1,6 @@
 //! Finds where DWARF says that a function is declared.
 
+use super::Declaration;
 use super::sections::Reader;
 use gimli::{AttributeValue, DebugInfoOffset, Unit, UnitHeader, UnitOffset, UnitRef};
 use std::cell::OnceCell;
@@ -17,13 +18,13 @@ type LazyUnit<'a> = (UnitHeader<Reader<'a>>, OnceCell<Option<Unit<Reader<'a>>>>)
 pub(super) struct Declarations<'a>(OnceCell<Vec<LazyUnit<'a>>>);
 
 impl<'a> Declarations<'a> {
-    /// Returns the file and line of the function that the entry at `offset` stands for. `whole` has all units.
+    /// Describes the function that the entry at `offset` stands for. `whole` has all units.
     pub fn find<'u>(
         &'u self,
         whole: &'u gimli::Dwarf<Reader<'a>>,
         mut unit: UnitRef<'u, Reader<'a>>,
         mut offset: UnitOffset,
-    ) -> Option<(String, u32)> {
+    ) -> Option<Declaration> {
         let mut line = None;
         for _ in 0..MAX_LINKS {
             let entry = unit.entry(offset).ok()?;
@@ -37,12 +38,16 @@ impl<'a> Declarations<'a> {
                         .filter_map(|each| parsed(whole, each))
                         .find(|each| each.dwo_id == Some(id))
                 });
-                return Some((
+                return Some(Declaration::At(
                     file_path(skeleton.map_or(unit, |each| each.unit_ref(whole)), file)?,
                     line? as u32,
                 ));
             }
-            match LINKS.into_iter().find_map(|link| entry.attr_value(link))? {
+            let Some(link) = LINKS.into_iter().find_map(|link| entry.attr_value(link)) else {
+                let unit = unit.dwo_id.map_or(unit.header.offset().0 as u64, |id| id.0);
+                return Some(Declaration::Entry(unit.wrapping_add(offset.0 as u64)));
+            };
+            match link {
                 AttributeValue::UnitRef(target) => offset = target,
                 AttributeValue::DebugInfoRef(target) if unit.dwo_id.is_none() => {
                     unit = self.unit_at(whole, target)?.unit_ref(whole);

@@ -5,7 +5,7 @@ use super::dropped::{self, DroppedFunction};
 use super::fit::{self, Fit};
 use super::sections::{self, Reader};
 use super::split::SplitDwarf;
-use super::{InlinedInstance, Place, SourceFrame, SourceSpan};
+use super::{Declaration, InlinedInstance, Place, SourceFrame, SourceSpan};
 use crate::Offset;
 use crate::core_module::CoreModule;
 use addr2line::{FrameIter, LookupContinuation, LookupResult};
@@ -127,7 +127,7 @@ impl<'a> Dwarf<'a> {
         Ok(instances)
     }
 
-    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<(String, u32)> {
+    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<Declaration> {
         let unit = self.load(self.context.find_dwarf_and_unit(self.address(offset).0))?;
         self.declarations.find(&self.sections, unit, gimli::UnitOffset(scope as usize))
     }

@@ -1,6 +1,6 @@
 //! Go's own line tables, which take the place of DWARF.
 
-use super::{InlinedInstance, Place, SourceFrame, SourceSpan};
+use super::{Declaration, InlinedInstance, Place, SourceFrame, SourceSpan};
 use crate::core_module::CoreModule;
 use crate::go::{FIRST_SLOT, GoProgram, InlinedCall, Positions, program_counters};
 use crate::short_name::is_go_library;
@@ -67,9 +67,9 @@ impl<'a> GoLines<'a> {
         instances
     }
 
-    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<(String, u32)> {
+    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<Declaration> {
         let (inside, call, _) = self.calls(offset).find(|(inside, ..)| inside.scope == scope)?;
-        Some((inside.file.to_owned(), call.start_line))
+        Some(Declaration::At(inside.file.to_owned(), call.start_line))
     }
 
     pub fn find_frames(&self, offset: Offset) -> Vec<SourceFrame> {

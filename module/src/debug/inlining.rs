@@ -1,6 +1,6 @@
 //! The inlined calls around an operator. These queries copy no text, so they suit every operator of a program.
 
-use super::{DebugInfo, InlinedInstance, Place};
+use super::{DebugInfo, Declaration, InlinedInstance, Place};
 use crate::Offset;
 
 #[doc(hidden)]
@@ -24,8 +24,8 @@ impl DebugInfo<'_> {
         }
     }
 
-    /// Returns the file and line that declare the function of a `scope` around `offset`.
-    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<(String, u32)> {
+    /// Returns what declares the function of a `scope` around `offset`.
+    pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<Declaration> {
         match self.go_at(offset) {
             Some(go) => go.find_declaration(offset, scope),
             None => self.dwarf_at(offset)?.find_declaration(offset, scope),

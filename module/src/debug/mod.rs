@@ -14,7 +14,7 @@ mod split;
 
 pub use dropped::DroppedFunction;
 pub use files::DebugFiles;
-pub use position::{InlinedInstance, Place, SourceFrame, SourceSpan};
+pub use position::{Declaration, InlinedInstance, Place, SourceFrame, SourceSpan};
 
 use crate::binary::Binary;
 use crate::core_module::CoreModule;

@@ -51,3 +51,12 @@ pub struct InlinedInstance<'a> {
     /// The file and line of the call.
     pub called_from: Option<(&'a str, u32)>,
 }
+
+/// What tells an inlined function from others of its name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Declaration {
+    /// Its file and line.
+    At(String, u32),
+    /// With line tables only, its entry in DWARF. Each unit may have one of its own.
+    Entry(u64),
+}

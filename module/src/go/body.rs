@@ -85,19 +85,22 @@ impl Dispatch {
     }
 }
 
-/// Returns the branches that are Go's calling convention, and not the program: the `br_table` at the
-/// top, and after each call the test of whether to unwind.
+/// Returns the branches that are Go's own, and not the program's: the `br_table` at the top, the test after
+/// each call of whether to unwind, and those around calls for a larger stack, a nil pointer or a write barrier.
 pub fn convention_branches<'b>(blocks: impl Iterator<Item = &'b Block>) -> HashSet<Offset> {
-    let mut previous = Terminator::Loop;
-    let is_convention = |(position, block): &(usize, &Block)| match (
-        std::mem::replace(&mut previous, block.terminator),
-        block.terminator,
-    ) {
-        (Terminator::Loop, Terminator::BrTable) => *position <= 1,
-        (Terminator::Call(_), Terminator::BrIf) => true,
+    let blocks: Vec<_> = blocks.collect();
+    let ending = |position: usize| blocks.get(position).map(|block| block.terminator);
+    let is_call = |position| matches!(ending(position), Some(Terminator::Call(_)));
+    let is_convention = |&position: &usize| match blocks[position].terminator {
+        Terminator::BrTable => {
+            position == 0 || (position == 1 && ending(0) == Some(Terminator::Loop))
+        }
+        Terminator::BrIf => position > 0 && is_call(position - 1),
+        // The program's own `if` only jumps.
+        Terminator::If => is_call(position + 1),
         _ => false,
     };
-    blocks.enumerate().filter(is_convention).map(|(_, block)| block.last).collect()
+    (0..blocks.len()).filter(is_convention).map(|position| blocks[position].last).collect()
 }
 
 /// Returns, by rising offset, where the code of each of the `count` values of `PC_B` begins. The
@@ -153,8 +156,13 @@ pub(crate) fn program_counters(
         // A call has the last `PC_B` before its return address.
         let call =
             calls.get(calls.partition_point(|&call| call < start)).filter(|&&call| call < end);
-        let places = split_points(&operators, start..call.map_or(end, |call| call + 1));
         let steps = after.saturating_sub(first).max(1) as usize;
+        // Each `nop` ends one. If that accounts for all, nothing need be guessed.
+        let marks = (start + 1..end).filter(|&position| operators[position - 1].0 == Op::Nop);
+        let places = Some(Vec::from_iter([start].into_iter().chain(marks)))
+            .filter(|places| start < end && places.len() == steps);
+        let places = places
+            .unwrap_or_else(|| split_points(&operators, start..call.map_or(end, |call| call + 1)));
         let place = |step: usize| {
             Some((
                 Offset::at(operators[*places.get(step * places.len() / steps)?].1),

@@ -1,7 +1,7 @@
 //! The callers of the Go function that was resumed last, which the wasm stack lacks.
 //!
-//! The region holds two addresses, and then frames, innermost first. The frames between those
-//! addresses are the callers. None of it is a count.
+//! The region holds two addresses, a flag, padding, and then frames, innermost first. The frames between those
+//! addresses are the callers.
 
 use crate::part::{Part, Placed};
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ impl Part for GoStack {
     const IS_INDEXED: bool = true;
 
     fn cell_count(&self) -> u64 {
-        (2 + Self::DEPTH * Self::FRAME_SIZE).into()
+        (4 + Self::DEPTH * Self::FRAME_SIZE).into()
     }
 
     fn fits(&self, _: usize) -> bool {
@@ -43,8 +43,13 @@ impl Placed<GoStack> {
         [self.first_cell, self.first_cell + 1]
     }
 
+    /// Returns the cell that counts the stacks which were deeper than [`GoStack::DEPTH`].
+    pub fn too_deep(&self) -> u32 {
+        self.first_cell + 2
+    }
+
     /// Returns the cells that frames may take up.
     pub fn frames(&self) -> std::ops::Range<u32> {
-        self.first_cell + 2..self.first_cell + self.cell_count() as u32
+        self.first_cell + 4..self.first_cell + self.cell_count() as u32
     }
 }

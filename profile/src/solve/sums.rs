@@ -4,6 +4,7 @@ use super::paths::PathSums;
 use crate::model::Cut;
 use crate::{FunctionIndex, Offset};
 use std::collections::BTreeMap;
+use wasm_tally_plan::parts::go_stack::GoStack;
 use wasm_tally_plan::parts::paths::Paths;
 use wasm_tally_plan::parts::values::Values;
 use wasm_tally_plan::{Layout, ModulePlan};
@@ -31,6 +32,8 @@ pub(crate) struct ModuleSums {
     pub stops: BTreeMap<FunctionIndex, BTreeMap<Stop, u64>>,
     /// The cell at [`Layout::UNCONFIRMED`].
     pub unconfirmed: u64,
+    /// The times that a goroutine's stack was too deep to follow.
+    pub too_deep: u64,
     pub paths: PathSums,
 }
 
@@ -45,6 +48,9 @@ impl ModuleSums {
     pub fn add_cells(&mut self, plan: &ModulePlan, cells: &[u64], sign: u64) {
         let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count.wrapping_mul(sign));
         add(&mut self.unconfirmed, cells[Layout::UNCONFIRMED as usize]);
+        plan.parts
+            .get::<GoStack>()
+            .inspect(|part| add(&mut self.too_deep, cells[part.too_deep() as usize]));
         for (&first, sums) in &mut self.counters {
             sums.iter_mut().zip(&cells[first as usize..]).for_each(|(sum, &count)| add(sum, count));
         }

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::edges::Edges;
+use wasm_tally_plan::parts::go_stack::GoStack;
 
 /// The raw counters of any number of instances of one [`Plan`], and the traps that they met.
 ///
@@ -207,6 +208,13 @@ impl Tally {
                 Kinds::ON_FLOW_GRAPH,
                 "the counters contradict each other, as they do after a trap that was not reported",
             );
+        }
+        if self.modules.iter().any(|module| module.too_deep != 0) {
+            let reason = format!(
+                "a goroutine was resumed more than {} frames deep, so some paths lack their outer callers",
+                GoStack::DEPTH
+            );
+            profile.mark_inexact(Kind::Paths.into(), reason);
         }
         if self.modules.iter().any(|module| module.unconfirmed != 0) {
             let reason = "the host did not confirm callees, so a callback may be charged to the call that reached the host";

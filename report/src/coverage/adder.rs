@@ -32,9 +32,14 @@ impl Adder<'_, '_> {
             method.edges().iter().flat_map(|edges| edges.edges()).map(|edge| edge.1).collect();
         counts.resize(graph.edges.len(), 0);
 
+        // Go's tables miss many inlined copies, so one that did not run says nothing of its lines.
+        let is_go = self.go.has(method);
         let place = |(offset, is_counted)| {
             let (copy, line) = original.place_of(offset)?;
-            Some(Placed { offset, is_counted, line: line?, copy })
+            let is_unsure = is_go
+                && copy != 0
+                && method.edges().is_none_or(|edges| edges.count_at(offset) == 0);
+            (!is_unsure).then_some(Placed { offset, is_counted, line: line?, copy })
         };
         for (line, code) in
             lines_of(original, method, original.operators(method).into_iter().filter_map(place))
@@ -76,6 +81,7 @@ impl Adder<'_, '_> {
                 }
             }
         }
+        copies.retain(|_, entries| *entries > 0 || !self.go.has(method));
         for ((id, _), entries) in copies {
             let function = original.inlined(id);
             if let Some(home) = function.home

@@ -2,11 +2,11 @@
 
 use super::change::{Changes, Costs, Measure, add, costs, zeroed};
 use super::lines::{self, LineChange, Lines};
-use super::matching::Matching;
 use crate::breakdown::Breakdown;
 use crate::call_graph::CallGraph;
 use crate::consumer::Consumer;
 use crate::frames::Frames;
+use crate::matching::Matching;
 use crate::timing::Timing;
 use serde::Serialize;
 use std::cmp::Reverse;

@@ -15,8 +15,8 @@ const REMARK_WIDTH: usize = 400;
 const LINES_SHOWN: usize = 2;
 
 impl Diff<'_> {
-    /// Writes the verdict, the totals and what changed most. `gates` has the result of each
-    /// [`Gate`](crate::Gate) that was checked.
+    /// Writes the verdict, the totals and what changed most. `gates` has a description and the result of
+    /// each [`Gate`](crate::Gate) that was checked.
     ///
     /// # Errors
     ///
@@ -24,7 +24,7 @@ impl Diff<'_> {
     pub fn write_markdown(
         &self,
         out: &mut dyn Write,
-        gates: &[Result<(), Error>],
+        gates: &[(String, Result<(), Error>)],
     ) -> io::Result<()> {
         self.write_verdict(out, gates)?;
         writeln!(out, "\n| total | old | new | change | |\n| --- | ---: | ---: | ---: | ---: |")?;
@@ -61,8 +61,12 @@ impl Diff<'_> {
         Ok(())
     }
 
-    fn write_verdict(&self, out: &mut dyn Write, gates: &[Result<(), Error>]) -> io::Result<()> {
-        let failures: Vec<_> = gates.iter().filter_map(|gate| gate.as_ref().err()).collect();
+    fn write_verdict(
+        &self,
+        out: &mut dyn Write,
+        gates: &[(String, Result<(), Error>)],
+    ) -> io::Result<()> {
+        let failures: Vec<_> = gates.iter().filter_map(|gate| gate.1.as_ref().err()).collect();
         let verdict = match (gates, &failures[..]) {
             ([], _) => "",
             (_, []) => "Passed: ",
@@ -81,6 +85,8 @@ impl Diff<'_> {
 
         let mut remarks: Vec<_> =
             failures.iter().map(|failure| ("Failed".to_owned(), failure.to_string())).collect();
+        let passed = gates.iter().filter(|gate| gate.1.is_ok());
+        remarks.extend(passed.map(|gate| ("Passed".to_owned(), gate.0.clone())));
         for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
             let caveats = profile.caveats().iter().map(ToString::to_string);
             let warnings = caveats.chain(abnormal_endings(profile)).chain(describe_cuts(profile));

@@ -4,16 +4,15 @@ mod change;
 mod functions;
 mod lines;
 mod markdown;
-mod matching;
 mod paths;
 mod text;
 
 use crate::frames::Frames;
 use crate::json::{Ended, endings};
+use crate::matching::Matching;
 use crate::{Error, Report, Terminal};
 use change::{Change, Changes, Measure};
 use functions::Function;
-use matching::Matching;
 use paths::PathChange;
 use serde::Serialize;
 use std::cmp::{Ordering, Reverse};

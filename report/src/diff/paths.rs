@@ -1,9 +1,9 @@
 //! Finds the call paths that account for a change.
 
 use super::change::Change;
-use super::matching::Matching;
 use crate::consumer::Consumer;
 use crate::frames::Frames;
+use crate::matching::Matching;
 use crate::stacks::{Detail, TreeBuilder, steps_of};
 use serde::Serialize;
 use std::cmp::Reverse;

@@ -79,6 +79,10 @@ impl Diff<'_> {
             .filter(|(_, change)| change.old.max(change.new) > 0 || self.measure == Measure::Bytes);
         let heap = self.paths.iter().filter(|each| each.0 >= PathMetric::Allocations);
         let amounts = bytes.chain(heap.map(|&(metric, change, _)| (path_noun(metric), change)));
+        let [old, new] = self.profiles.map(|profile| profile.resumptions().unwrap_or(0));
+        let resumptions =
+            (old.max(new) > 0).then_some(("of the entries, resumptions", Change { old, new }));
+        let amounts = resumptions.into_iter().chain(amounts);
         counts.chain(amounts.map(|(name, change)| (name, cells(change, Measure::Bytes)))).collect()
     }
 

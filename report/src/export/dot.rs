@@ -21,7 +21,15 @@ impl Report<'_> {
     pub fn write_dot(&self, out: &mut dyn Write, function: Option<&str>) -> Result<(), Error> {
         let method = match function {
             Some(wanted) => {
-                let found = lookup::find_methods(self.profile, wanted)?;
+                let found = lookup::find_methods(self.profile, wanted).map_err(|error| {
+                    let hosts = self.frames.hosts_of_inlined().into_keys();
+                    match (&error, lookup::find_by_name(&self.frames, hosts, wanted)) {
+                        (Error::NoSuchFunction(_), Ok(_)) => Error::Missing(format!(
+                            "{wanted} is inlined, so it has no flow graph; name a function that holds it, as `annotate` shows"
+                        )),
+                        _ => error,
+                    }
+                })?;
                 found.into_iter().max_by_key(|method| method.instructions())
             }
             None => self.functions().first().map(|function| function.method),

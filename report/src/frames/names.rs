@@ -45,6 +45,14 @@ impl Frames<'_> {
         })
     }
 
+    /// Returns what tells it from another function of the same name.
+    pub fn tag_of(&self, consumer: Consumer) -> Option<String> {
+        Some(match consumer {
+            Consumer::Function((_, index)) => format!(" [func {index}]"),
+            _ => format!(" [{}]", self.source?.short_line(self.home_of(consumer)?)),
+        })
+    }
+
     /// Returns its name in a call path, where its neighbours tell it apart.
     pub fn name_in_path(&self, consumer: Consumer) -> String {
         if self.framing.has_full_names {
@@ -60,13 +68,6 @@ fn module_of(consumer: Consumer) -> String {
         Consumer::Function((module, _)) if module.0 > 0 => format!(" [module {module}]"),
         _ => String::new(),
     }
-}
-
-fn place_of(frames: &Frames<'_>, consumer: Consumer) -> Option<String> {
-    Some(match consumer {
-        Consumer::Function((_, index)) => format!(" [func {index}]"),
-        _ => format!(" [{}]", frames.source?.short_line(frames.home_of(consumer)?)),
-    })
 }
 
 /// The names in tables: the short one, or as much more as tells two functions apart.
@@ -96,9 +97,7 @@ impl ShortNames {
                     (
                         each,
                         name.clone()
-                            + &place_of(frames, each)
-                                .filter(|_| twins.len() > 1)
-                                .unwrap_or_default(),
+                            + &frames.tag_of(each).filter(|_| twins.len() > 1).unwrap_or_default(),
                     )
                 };
                 names.extend(twins.iter().map(tell_apart));

@@ -3,7 +3,7 @@
 use super::Original;
 use std::collections::HashMap;
 use std::sync::Arc;
-use wasm_tally_module::{InlinedInstance, demangle};
+use wasm_tally_module::{Declaration, InlinedInstance, demangle};
 use wasm_tally_profile::{FunctionId, Offset};
 
 /// A function that was inlined somewhere. It is the same at each such place.
@@ -44,7 +44,7 @@ pub(crate) struct Inlining {
     functions: Vec<Arc<InlinedFunction>>,
     by_mangled_symbol: HashMap<String, InlinedId>,
     /// A name that is not mangled may be that of several functions, so its declaration counts too.
-    by_name: HashMap<(String, Option<SourceLine>), InlinedId>,
+    by_name: HashMap<(String, Option<Declaration>), InlinedId>,
     /// By the innermost scope.
     chains: HashMap<(FunctionId, u64), Arc<[Instance]>>,
 }
@@ -64,26 +64,25 @@ impl Inlining {
     fn identify(
         &mut self,
         symbol: &str,
-        declared: impl FnOnce() -> Option<(String, u32)>,
+        declared: impl FnOnce() -> Option<Declaration>,
         seen_at: Option<SourceLine>,
     ) -> InlinedId {
         if let Some(&id) = self.by_mangled_symbol.get(symbol) {
             return id;
         }
         let name = demangle(symbol).into_owned();
-        let (is_mangled, declared) =
-            (name != symbol, declared().and_then(|(file, line)| self.line((&file, line))));
-        let id = *self
-            .by_name
-            .entry((name.clone(), declared.filter(|_| !is_mangled)))
-            .or_insert_with(|| {
-                self.functions.push(Arc::new(InlinedFunction {
-                    symbol: symbol.to_owned(),
-                    name,
-                    home: declared.or(seen_at),
-                }));
-                InlinedId(self.functions.len() as u32 - 1)
-            });
+        let (is_mangled, declared) = (name != symbol, declared());
+        let home = match &declared {
+            Some(Declaration::At(file, line)) => self.line((file, *line)),
+            _ => None,
+        };
+        let key = (name.clone(), declared.filter(|_| !is_mangled));
+        let id = *self.by_name.entry(key).or_insert_with(|| {
+            let function =
+                InlinedFunction { symbol: symbol.to_owned(), name, home: home.or(seen_at) };
+            self.functions.push(Arc::new(function));
+            InlinedId(self.functions.len() as u32 - 1)
+        });
         self.by_mangled_symbol.extend(is_mangled.then(|| (symbol.to_owned(), id)));
         id
     }

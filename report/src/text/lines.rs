@@ -42,7 +42,7 @@ impl Report<'_> {
             .profile
             .samples()
             .map(|samples| samples.total(Samples::TIME).value)
-            .filter(|&all| all > 0);
+            .filter(|_| lines.iter().any(|(.., part)| part.time.value > 0));
         let by_bytes = self.sort == Sort::Bytes;
         let headings = instructions.map(|_| ["instructions", "share"]).into_iter().flatten();
         let mut table = Table::new(
@@ -57,12 +57,16 @@ impl Report<'_> {
                 format!("{} in {}", original.short_line(line), self.frames.name_in_path(owner));
             table.add(counts.chain(time.map(|all| percent(part.time.value, all))).chain([place]));
         }
-        self.write_section(
-            out,
-            "Lines",
-            "each with all its inlined copies, without callees",
-            lines.len(),
-            &table,
-        )
+        let placed = sum(lines.iter().map(|&(.., part)| part)).instructions;
+        let unplaced = instructions
+            .filter(|&all| self.filter.is_none() && all.saturating_sub(placed) > all / 100)
+            .map(|all| {
+                format!("; {} of the instructions have no line", percent(all - placed, all))
+            });
+        let note = format!(
+            "each with all its inlined copies, without callees{}",
+            unplaced.unwrap_or_default()
+        );
+        self.write_section(out, "Lines", &note, lines.len(), &table)
     }
 }

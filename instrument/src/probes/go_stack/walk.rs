@@ -159,7 +159,9 @@ impl Walker<'_> {
         });
         records.link(code, frame, POINTERS, pointer);
         code.local_get(frame).i32_const(FRAME_BYTES).i32_add().local_tee(frame);
-        code.i32_const(limit).i32_ne().br_if(0).end().end();
+        code.i32_const(limit).i32_ne().br_if(0).end();
+        records.0.add(code, self.part.too_deep(), 1);
+        code.end();
         records.0.set(code, end, |code| _ = code.local_get(frame).i64_extend_i32_u());
 
         if let Some(enter) = self.enter {

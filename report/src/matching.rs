@@ -4,10 +4,10 @@ use crate::call_graph::{CallGraph, calls_from};
 use crate::consumer::Consumer;
 use crate::frames::Frames;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use wasm_tally_module::stable_name;
+use wasm_tally_module::{demangle, stable_name};
 use wasm_tally_profile::{FunctionId, MethodProfile, Profile};
 
-pub(super) struct Matching<'a> {
+pub(crate) struct Matching<'a> {
     profiles: [&'a Profile; 2],
     is_one_build: bool,
     /// For each side, the counterpart of each function that has one.
@@ -37,6 +37,9 @@ impl<'a> Matching<'a> {
         matching.follow_calls(&graphs);
         matching.pair_by(&all, false, |_, method| Some(method.checksum()));
         matching.follow_calls(&graphs);
+        matching.pair_by(&all, false, |_, method| {
+            Some((shape(method), method.entries(), method.instructions()))
+        });
         matching.pair_by(&all, true, |_, method| Some(shape(method)));
         matching.follow_calls(&graphs);
         matching.pair_neighbours(&all);
@@ -56,7 +59,7 @@ impl<'a> Matching<'a> {
         let listed = frames
             .source
             .and_then(|original| original.home_of(method)?.function)
-            .filter(|symbol| symbol.starts_with('_'));
+            .filter(|symbol| demangle(symbol) != symbol.as_str());
         let partner =
             self.partners[side].get(&method.id()).and_then(|&id| self.method(1 - side, id));
         if let Some(symbol) =
@@ -75,6 +78,11 @@ impl<'a> Matching<'a> {
             Some([old, new]) => format!("func[{old} -> {new}]"),
             None => format!("func[{}] of the {} build", place(method), ["old", "new"][side]),
         }
+    }
+
+    /// Returns the old build's counterpart of a function of the new one.
+    pub fn find_old(&self, new: FunctionId) -> Option<FunctionId> {
+        self.partners[1].get(&new).copied().or(self.is_one_build.then_some(new))
     }
 
     fn method(&self, side: usize, (module, index): FunctionId) -> Option<&'a MethodProfile> {
