@@ -1,4 +1,4 @@
-// Runs a WASI program for each line of input, and answers with its seconds and its exit code.
+// Runs a WASI program for each line of input, and answers with its seconds, its exit code and when it began.
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { createInterface } from "node:readline";
@@ -11,7 +11,7 @@ const modules = new Map();
 
 /**
  * @param {Run} request
- * @returns {[seconds: number, exit: number]}
+ * @returns {[seconds: number, exit: number, began: number]}
  */
 function run(request) {
   const module = modules.get(request.module) ?? new WebAssembly.Module(readFileSync(request.module));
@@ -24,11 +24,11 @@ function run(request) {
   const preopens = Object.fromEntries(request.folders.map(([host, guest]) => [guest, host]));
   const wasi = new WASI({ version: "preview1", args: request.args, preopens, ...streams });
   const instance = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi.wasiImport });
-  const started = process.threadCpuUsage();
+  const [began, started] = [Date.now(), process.threadCpuUsage()];
   const exit = wasi.start(instance);
   const { user, system } = process.threadCpuUsage(started);
   Object.values(streams).forEach((stream) => closeSync(stream));
-  return [(user + system) / 1e6, exit];
+  return [(user + system) / 1e6, exit, began];
 }
 
 for await (const line of createInterface(process.stdin)) {

@@ -1,18 +1,29 @@
-//! Joins the modules in `js/` into the one file that users get, so that no Node is needed to build.
+//! Joins the modules in `js/` into one file for each way in, so that no Node is needed to build.
 
 use std::path::Path;
 use std::{env, fs, io};
 
+/// The ES module that users get. The other entries become scripts, which any context can run.
 const ENTRY: &str = "wasm-tally.mjs";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=js");
-    let (mut seen, mut parts) = (vec![ENTRY.to_owned()], Vec::new());
-    let entry = read_module(ENTRY, &mut seen, &mut parts)?;
-    // The entry's opening comment says how to use the whole.
-    let (usage, code) = entry.split_once("\n\n").expect("it opens with a comment");
-    let bundle = [usage, &parts.join("\n"), code].join("\n\n");
-    fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(ENTRY), bundle)
+    for name in [ENTRY, "record-node.mjs", "record-browser.mjs"] {
+        let (mut seen, mut parts) = (vec![name.to_owned()], Vec::new());
+        let entry = read_module(name, &mut seen, &mut parts)?;
+        // The entry's opening comment says how to use the whole.
+        let (usage, code) = entry.split_once("\n\n").expect("it opens with a comment");
+        let code = format!("{}\n\n{code}", parts.join("\n"));
+        let bundle = match name {
+            ENTRY => format!("{usage}\n\n{code}"),
+            // `node --jitless` has no `WebAssembly`.
+            _ => format!(
+                "{usage}\n\nif (typeof WebAssembly === \"object\") (() => {{\n\"use strict\";\n{code}}})();\n"
+            ),
+        };
+        fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(name), bundle)?;
+    }
+    Ok(())
 }
 
 /// Returns a module without its imports, after adding those that are new to `parts`. They share

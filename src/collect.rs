@@ -1,22 +1,24 @@
 use crate::files::{self, About, Output};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use wasm_tally_profile::{Plan, Tally};
+use wasm_tally_profile::internal::{CpuProfile, V8Samples};
+use wasm_tally_profile::{Plan, Samples, Tally};
 
 /// Turn raw counters from any other host into a profile
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   wasm-tally collect app.counted.wasm wasm-tally-*.dump.json -o app.tally
-  wasm-tally collect app.counted.wasm dumps/ -o app.tally")]
+  wasm-tally collect app.counted.wasm dumps/ -o app.tally
+  wasm-tally collect app.counted.wasm dumps/ saved.cpuprofile -o app.tally")]
 pub struct Collect {
     /// The instrumented module that ran
     #[arg(value_name = "INSTRUMENTED")]
     module: PathBuf,
 
-    /// Its dumps, or folders of *.dump.json files
+    /// Its dumps, or folders of *.dump.json files; and for time, any .cpuprofile of the same run
     #[arg(value_name = "DUMP", required = true)]
     dumps: Vec<PathBuf>,
 
@@ -32,6 +34,13 @@ impl Collect {
         let output = Output::check(&self.output, &inputs)?;
         let plan = Plan::from_instrumented(files::read_wasm(&self.module)?).about(&self.module)?;
 
+        let (sampled, dumps): (Vec<_>, Vec<_>) = dumps
+            .into_iter()
+            .partition(|path| files::extension(path).as_deref() == Some("cpuprofile"));
+        ensure!(
+            !dumps.is_empty(),
+            "a .cpuprofile has no counts; pass the dumps of the same run too"
+        );
         let mut tally = Tally::new(&plan);
         let mut foreign = Vec::new();
         for path in &dumps {
@@ -51,9 +60,31 @@ impl Collect {
         foreign
             .iter()
             .for_each(|fault| crate::say("warning", &format!("{fault}, and is left out")));
-        let profile = tally.solve().about(&self.module)?;
+        let mut profile = tally.solve().about(&self.module)?;
+        if !sampled.is_empty() {
+            profile.set_samples(read_samples(&plan, &sampled)?);
+        }
         profile.caveats().iter().for_each(|caveat| crate::say("warning", &caveat.to_string()));
         output.write(&profile.to_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn read_samples(plan: &Plan, paths: &[PathBuf]) -> Result<Samples> {
+    let mut samples = V8Samples::new(plan);
+    for path in paths {
+        let profile = CpuProfile::parse(&files::read(path)?)
+            .context("this is not a CPU profile of V8")
+            .about(path)?;
+        if samples.is_in(&profile) {
+            samples.add(&profile);
+        } else {
+            let path = path.display();
+            crate::say(
+                "warning",
+                &format!("{path}: no sample is in the instrumented module, so it is left out"),
+            );
+        }
+    }
+    Ok(samples.finish())
 }

@@ -1,4 +1,4 @@
-//! The flags that `instrument` and `run` share.
+//! The flags that `instrument`, `run` and `record` share.
 
 use crate::console::with_progress;
 use crate::files::{self, About};
@@ -31,8 +31,8 @@ pub struct CounterArgs {
     max_paths: Option<NonZeroU32>,
 
     /// Watch a further allocator, by name or index; implies --allocations. Roles: malloc, calloc, realloc, memalign, posix_memalign, free, collected; malloc:N, realloc:N and free:N pass over N arguments
-    #[arg(long, value_name = "ROLE=FUNCTION")]
-    allocator: Vec<Allocator>,
+    #[arg(long, value_name = "ROLE=FUNCTION", value_parser = parse_allocator)]
+    allocator: Vec<(String, Allocator)>,
 
     /// Which edges get a counter [default: tree]
     #[arg(long, value_enum, ignore_case = true)]
@@ -51,6 +51,11 @@ enum PlacementArg {
     Direct,
 }
 
+/// Keeps the text, to pass it on.
+fn parse_allocator(text: &str) -> Result<(String, Allocator), Error> {
+    Ok((text.to_owned(), text.parse()?))
+}
+
 fn parse_limit(text: &str) -> Result<NonZeroU32, String> {
     let count = crate::numbers::parse_count(text)?.try_into().unwrap_or(u32::MAX);
     NonZeroU32::new(count).ok_or_else(|| "give at least 1".to_owned())
@@ -65,13 +70,36 @@ impl CounterArgs {
         let kinds = self.kinds();
         let options = Options::new().kinds(kinds).placement(placement);
         let options = self.max_paths.into_iter().fold(options, Options::max_paths);
-        let options = self.allocator.iter().cloned().fold(options, Options::allocator);
+        let options =
+            self.allocator.iter().map(|each| each.1.clone()).fold(options, Options::allocator);
         let Some(guide) = &self.guide else { return Ok(options) };
         ensure!(
             kinds.contains(Kind::Edge) && placement == Placement::Tree,
             "--guide needs edge among --counters, and does not go with --placement direct"
         );
         Ok(options.guide(files::read_profile(guide)?))
+    }
+
+    /// Returns flags that tell `instrument` the same, in any folder.
+    pub fn to_flags(&self) -> Vec<String> {
+        let counters = self.counters.map(|kinds| {
+            let names: Vec<_> = kinds.iter().map(Kind::name).collect();
+            format!(
+                "--counters={}",
+                if names.is_empty() { "none".to_owned() } else { names.join(",") }
+            )
+        });
+        let flags = [
+            counters,
+            self.paths.then(|| "--paths".to_owned()),
+            self.allocations.then(|| "--allocations".to_owned()),
+            self.max_paths.map(|limit| format!("--max-paths={limit}")),
+            matches!(self.placement, Some(PlacementArg::Direct))
+                .then(|| "--placement=direct".to_owned()),
+            self.guide.as_deref().map(|guide| format!("--guide={}", files::recorded_path(guide))),
+        ];
+        let allocators = self.allocator.iter().map(|(text, _)| format!("--allocator={text}"));
+        flags.into_iter().flatten().chain(allocators).collect()
     }
 
     fn kinds(&self) -> Kinds {

@@ -2,13 +2,17 @@ use crate::console;
 use crate::files::{self, About, Output};
 use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs, warn_of_damage};
+use crate::pairing::{Pairing, Stored, pair};
 use crate::report::TEXT_ROWS;
-use anyhow::{Result, ensure};
+use crate::sum::add_up_by_module;
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use wasm_tally_module::Printable;
 use wasm_tally_profile::Profile;
-use wasm_tally_report::{Error, Gate, Gated, Original, Report};
+use wasm_tally_report::{Error, Gate, Gated, Original, Report, Terminal};
 
 /// Show what costs more or less between two runs or two builds
 #[derive(Args)]
@@ -18,10 +22,10 @@ Examples:
   wasm-tally diff main.tally branch.tally --fail-above 2
   wasm-tally diff main.tally branch.tally --fail-above 5 --function parse -o comment.md")]
 pub struct Diff {
-    /// The profile to compare with
+    /// The profile to compare with, or a folder of them
     old: PathBuf,
 
-    /// The profile of the change
+    /// The profile of the change, or a folder
     new: PathBuf,
 
     /// Fail if what --gate names grew by more than this
@@ -89,15 +93,71 @@ impl Diff {
             !(self.gate.contains(&Gated::Inclusive) && self.function.is_empty()),
             "--gate inclusive needs --function"
         );
-        Output::check_optional(self.output.as_deref(), &[&self.old, &self.new])?;
-        let (mut old, mut new) = (files::read_profile(&self.old)?, files::read_profile(&self.new)?);
+        let [old, new] = [&self.old, &self.new]
+            .map(|path| files::expand_folders(std::slice::from_ref(path), ".tally"));
+        let (old, new) = (old?, new?);
+        let inputs: Vec<_> = old.iter().chain(&new).map(PathBuf::as_path).collect();
+        let output = Output::check_optional(self.output.as_deref(), &inputs)?;
+        let Pairing { pairs, single } = pair(add_up_by_module(&old)?, add_up_by_module(&new)?);
+        let is_one_module = pairs.len() == 1 && single.iter().all(Vec::is_empty);
+        ensure!(
+            is_one_module
+                || (self.format() != Format::Json
+                    && self.function.is_empty()
+                    && self.old_module.is_none()
+                    && self.new_module.is_none()),
+            "JSON, --function, --old-module and --new-module are for one module; name a profile in each folder"
+        );
+
+        let mut verdict = Verdict {
+            text: Vec::new(),
+            failures: Vec::new(),
+            terminal: files::terminal_of(output.as_ref()),
+        };
+        for pair in pairs {
+            let (path, known) = (pair[1].0, verdict.failures.len());
+            verdict.begin_part();
+            self.compare_builds(pair, &mut verdict)?;
+            if !is_one_module {
+                let own = verdict.failures.split_off(known);
+                verdict.failures.extend(
+                    own.into_iter().map(|failure| failure.context(path.display().to_string())),
+                );
+            }
+        }
+        for (side, (path, _)) in ["old", "new"]
+            .into_iter()
+            .zip(&single)
+            .flat_map(|(side, all)| all.iter().map(move |each| (side, each)))
+        {
+            let name = Printable(&path.to_string_lossy().replace('`', "'")).to_string();
+            verdict.begin_part();
+            writeln!(verdict.text, "Only in the {side} recording: `{name}`")?;
+            if self.fail_above.is_some() {
+                verdict
+                    .failures
+                    .push(anyhow!("{name}: it has no counterpart to be checked against"));
+            }
+        }
+        let written = files::deliver(output.as_ref(), |out| Ok(out.write_all(&verdict.text)?));
+        // The gates decide even if nobody read the report to its end.
+        let last = verdict.failures.pop();
+        verdict.failures.iter().for_each(|failure| console::say("error", &format!("{failure:#}")));
+        last.map_or(written, Err).map(|()| ExitCode::SUCCESS)
+    }
+
+    fn compare_builds(
+        &self,
+        [(old_path, mut old), (new_path, mut new)]: [Stored<'_>; 2],
+        verdict: &mut Verdict,
+    ) -> Result<()> {
         let [of_old, of_new] =
             [&self.old_module, &self.new_module].map(|module| OriginalArgs::new(module.clone()));
-        of_old.check_output(self.output.as_deref(), [(&*self.old, &old)])?;
-        let output = of_new.check_output(self.output.as_deref(), [(&*self.new, &new)])?;
+        of_old.check_output(self.output.as_deref(), [(old_path, &old)])?;
+        of_new.check_output(self.output.as_deref(), [(new_path, &new)])?;
         let found = [
-            of_old.look_for(&self.old, &old, Need::Slight)?,
-            of_new.look_for(&self.new, &new, Need::Slight)?,
+            of_old.look_for(old_path, &old, Need::Slight)?,
+            of_new.look_for(new_path, &new, Need::Slight)?,
         ];
         let originals = [of_old.open(&found[0], &mut old)?, of_new.open(&found[1], &mut new)?];
         let originals = originals.each_ref().map(Option::as_ref);
@@ -108,16 +168,15 @@ impl Diff {
                     .fold(Report::new(profile), Report::original)
                     .framing(self.framing.framing())
             });
-        let verdict = self.compare([(&old, &old_report), (&new, &new_report)], output.as_ref());
+        self.compare([(old_path, &old, &old_report), (new_path, &new, &new_report)], verdict)?;
         for ((module, _), original) in found.iter().flatten().zip(originals.into_iter().flatten()) {
             warn_of_damage(module, original.debug());
         }
-        verdict?;
         if self.format() != Format::Json {
             console::hint_at_names(&new);
             hint_at_originals(originals);
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 
     fn format(&self) -> Format {
@@ -126,48 +185,43 @@ impl Diff {
         self.format.or_else(by_extension).unwrap_or(Format::Text)
     }
 
-    fn compare(&self, sides: [Side<'_, '_>; 2], output: Option<&Output>) -> Result<()> {
+    fn compare(&self, sides: [Side<'_, '_>; 2], verdict: &mut Verdict) -> Result<()> {
         let rows =
             self.top.unwrap_or(if self.format() == Format::Json { usize::MAX } else { TEXT_ROWS });
-        let diff = wasm_tally_report::Diff::of_reports(sides[0].1, sides[1].1)?
+        let diff = wasm_tally_report::Diff::of_reports(sides[0].2, sides[1].2)?
             .top(rows)
             .filter(self.filter.as_deref().unwrap_or_default())
-            .terminal(files::terminal_of(output));
+            .terminal(verdict.terminal);
         let (subjects, gates): (Vec<_>, Vec<_>) = self.check_gates(sides).into_iter().unzip();
-        let written = files::deliver(output, |out| match self.format() {
-            Format::Text => Ok(diff.write_text(out)?),
-            Format::Json => Ok(diff.write_json(out)?),
-            Format::Markdown => Ok(diff.write_markdown(out, &gates)?),
-        });
-        // The gates decide even if nobody read the report to its end.
-        let mut failures: Vec<_> = subjects
-            .into_iter()
-            .zip(gates)
-            .filter_map(|(subject, (_, result))| match subject {
+        match self.format() {
+            Format::Text => diff.write_text(&mut verdict.text),
+            Format::Json => diff.write_json(&mut verdict.text),
+            Format::Markdown => diff.write_markdown(&mut verdict.text, &gates),
+        }?;
+        let failures =
+            subjects.into_iter().zip(gates).filter_map(|(subject, (_, result))| match subject {
                 Some(path) => result.about(path).err(),
                 None => result.err().map(Into::into),
-            })
-            .collect();
-        let last = failures.pop();
-        failures.iter().for_each(|failure| console::say("error", &format!("{failure:#}")));
-        last.map_or(written, Err)
+            });
+        verdict.failures.extend(failures);
+        Ok(())
     }
 
     /// Returns each check, after the profile that it is about, if it is about one.
-    fn check_gates(
+    fn check_gates<'r>(
         &self,
-        [(old, old_report), (new, new_report)]: [Side<'_, '_>; 2],
-    ) -> Vec<(Option<&Path>, Check)> {
+        [(old_path, old, old_report), (new_path, new, new_report)]: [Side<'r, '_>; 2],
+    ) -> Vec<(Option<&'r Path>, Check)> {
         let Some(percent) = self.fail_above else { return Vec::new() };
         let mut results = Vec::new();
         for &gated in &self.gate {
             let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
             let limit =
                 format!("{} grew by at most {percent}%", format!("{gated:?}").to_lowercase());
-            let unfit: Vec<_> = [(&self.old, old), (&self.new, new)]
+            let unfit: Vec<_> = [(old_path, old), (new_path, new)]
                 .into_iter()
                 .filter_map(|(path, profile)| Some((path, gate.check_profile(profile).err()?)))
-                .map(|(path, error)| (Some(path.as_path()), (limit.clone(), Err(error))))
+                .map(|(path, error)| (Some(path), (limit.clone(), Err(error))))
                 .collect();
             if !unfit.is_empty() {
                 results.extend(unfit);
@@ -186,7 +240,20 @@ impl Diff {
 
 /// What a gate demands, and whether that holds.
 type Check = (String, Result<(), Error>);
-type Side<'r, 'a> = (&'a Profile, &'r Report<'a>);
+type Side<'r, 'a> = (&'r Path, &'a Profile, &'r Report<'a>);
+
+/// What is written of all modules, and the gates that they failed.
+struct Verdict {
+    text: Vec<u8>,
+    failures: Vec<anyhow::Error>,
+    terminal: Terminal,
+}
+
+impl Verdict {
+    fn begin_part(&mut self) {
+        self.text.extend((!self.text.is_empty()).then_some(b'\n'));
+    }
+}
 
 /// A rebuild usually replaces the old module, and then the user may wonder where the lines went.
 fn hint_at_originals(originals: [Option<&Original<'_>>; 2]) {

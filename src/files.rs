@@ -77,7 +77,7 @@ pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
 pub fn read_profile(path: &Path) -> Result<Profile> {
     ensure!(
         !path.is_dir(),
-        "{}: this is a folder; add up its profiles with `merge`",
+        "{}: this is a folder; name one of its profiles, or add them up with `merge`",
         path.display()
     );
     Profile::load(path).about(path)

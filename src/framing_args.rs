@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 use wasm_tally_report::{Framing, LibraryFrames};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Functions")]
 pub struct FramingArgs {
     /// Charge inlined code to the wasm function that holds it

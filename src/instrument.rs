@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use wasm_tally_host::record::tag_module;
 use wasm_tally_instrument::{Exports, Storage};
 use wasm_tally_module::Binary;
 
@@ -36,6 +37,10 @@ pub struct Instrument {
     /// What is exported for a host to read the counters by
     #[arg(long, value_enum, ignore_case = true, default_value = "objects")]
     exports: ExportsArg,
+
+    /// Name the module so that `record` finds it in V8's profiles
+    #[arg(long, hide = true)]
+    tag: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -76,6 +81,7 @@ impl Instrument {
             .source_path(files::recorded_path(&self.input));
         let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?.into();
         let instrumented = self.counters.instrument(&self.input, &files, options)?;
+        let instrumented = if self.tag { tag_module(instrumented)? } else { instrumented };
         output.write(&instrumented)?;
         hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?, exports);
         Ok(ExitCode::SUCCESS)

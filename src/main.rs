@@ -1,6 +1,7 @@
 //! The `wasm-tally` command line.
 
 mod annotate;
+mod browser_args;
 mod collect;
 mod completions;
 mod console;
@@ -15,8 +16,12 @@ mod js;
 mod merge;
 mod native_args;
 mod numbers;
+mod open;
 mod optimize;
 mod original_args;
+mod pairing;
+mod profile_folder;
+mod record;
 mod report;
 mod run;
 mod sum;
@@ -35,8 +40,9 @@ use std::process::ExitCode;
     after_help = "\
 Examples:
   wasm-tally run app.wasm arg1 arg2                        Run a program, and write app.tally
+  wasm-tally record -- node app.js                         Profile the wasm in a Node program
   wasm-tally report app.tally                              See where the work went
-  wasm-tally report app.tally --format html -o app.html    The same, in a browser
+  wasm-tally open                                          The same, in a browser
   wasm-tally diff old.tally app.tally --fail-above 2       Catch a regression"
 )]
 struct Cli {
@@ -51,6 +57,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Run>),
+    Record(record::Record),
+    Open(open::Open),
     Instrument(instrument::Instrument),
     Js(js::Js),
     Collect(collect::Collect),
@@ -67,6 +75,8 @@ fn main() -> ExitCode {
     console::set_quiet(cli.quiet);
     let result = match cli.command {
         Command::Run(command) => command.execute(),
+        Command::Record(command) => command.execute(),
+        Command::Open(command) => command.execute(),
         Command::Instrument(command) => command.execute(),
         Command::Js(command) => command.execute(),
         Command::Collect(command) => command.execute(),

@@ -8,7 +8,7 @@ use wasm_tally_host::Announcement;
 use wasm_tally_module::DebugInfo;
 use wasm_tally_runtime::{Event, Profiler, Sampler, Sampling};
 
-const DEFAULT_RATE: u32 = 1000;
+pub const DEFAULT_RATE: u32 = 1000;
 const MAX_RATE: u32 = 50_000;
 
 #[derive(Args)]
@@ -54,7 +54,7 @@ fn parse_strategy(text: &str) -> Result<Announcement, &'static str> {
     }
 }
 
-fn parse_rate(text: &str) -> Result<u32, String> {
+pub fn parse_rate(text: &str) -> Result<u32, String> {
     let rate = if text.eq_ignore_ascii_case("off") { Some(0) } else { text.parse().ok() };
     rate.filter(|&rate| rate <= MAX_RATE)
         .ok_or_else(|| format!("give a number up to {MAX_RATE}, or off"))

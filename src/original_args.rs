@@ -88,21 +88,40 @@ impl OriginalArgs {
     pub fn with<R>(
         &self,
         path: &Path,
-        mut profile: Profile,
+        profile: Profile,
         need: Need,
         work: impl for<'a> FnOnce(&'a Profile, Option<&'a Original<'a>>) -> Result<R>,
     ) -> Result<R> {
-        let found = self.look_for(path, &profile, need)?;
-        let original = self.open(&found, &mut profile)?;
-        let result = work(&profile, original.as_ref());
-        match &found {
-            Ok((module, _)) => {
-                original.iter().for_each(|original| warn_of_damage(module, original.debug()))
+        self.with_all(vec![(path, profile)], need, |all| work(all[0].1, all[0].2))
+    }
+
+    /// Does what [`Self::with`] does, for the profiles of several modules at once.
+    pub fn with_all<R>(
+        &self,
+        mut profiles: Vec<(&Path, Profile)>,
+        need: Need,
+        work: impl for<'a> FnOnce(&[(&'a Path, &'a Profile, Option<&'a Original<'a>>)]) -> Result<R>,
+    ) -> Result<R> {
+        let found = profiles.iter().map(|(path, profile)| self.look_for(path, profile, need));
+        let found: Vec<_> = found.collect::<Result<_>>()?;
+        let originals =
+            found.iter().zip(&mut profiles).map(|(found, (_, profile))| self.open(found, profile));
+        let originals: Vec<_> = originals.collect::<Result<_>>()?;
+        let all = profiles
+            .iter()
+            .zip(&originals)
+            .map(|((path, profile), original)| (*path, profile, original.as_ref()));
+        let result = work(&all.collect::<Vec<_>>());
+        for (found, original) in found.iter().zip(&originals) {
+            match found {
+                Ok((module, _)) => {
+                    original.iter().for_each(|original| warn_of_damage(module, original.debug()))
+                }
+                Err(error) if need == Need::Strong && result.is_ok() => {
+                    crate::say("warning", &format!("lines and listings are left out: {error:#}"));
+                }
+                Err(_) => {}
             }
-            Err(error) if need == Need::Strong && result.is_ok() => {
-                crate::say("warning", &format!("lines and listings are left out: {error:#}"));
-            }
-            Err(_) => {}
         }
         result
     }
@@ -138,7 +157,7 @@ impl OriginalArgs {
         Ok(Some(original))
     }
 
-    /// Returns what `--module` says, or else the files where the module was and beside the profile.
+    /// Returns what `--module` says, or else the files where the module was, beside the profile and in its recording.
     fn candidates(&self, path: &Path, profile: &Profile) -> Vec<PathBuf> {
         if let Some(module) = &self.module {
             return vec![module.clone()];
@@ -146,7 +165,13 @@ impl OriginalArgs {
         let recorded = profile.source().path.as_ref().map(PathBuf::from);
         let beside =
             recorded.as_ref().and_then(|recorded| Some(path.with_file_name(recorded.file_name()?)));
-        recorded.into_iter().chain(beside).filter(|candidate| candidate.is_file()).collect()
+        let kept = crate::profile_folder::kept_original(path, profile);
+        recorded
+            .into_iter()
+            .chain(beside)
+            .chain([kept])
+            .filter(|candidate| candidate.is_file())
+            .collect()
     }
 
     fn find(&self, path: &Path, profile: &Profile) -> Result<(PathBuf, Vec<u8>)> {

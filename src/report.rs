@@ -3,7 +3,7 @@ use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
 use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs};
-use crate::sum::Sum;
+use crate::sum::add_up_by_module;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use std::io::{self, IsTerminal, Write};
@@ -14,6 +14,8 @@ use wasm_tally_report::{Coverage, Gate, Gated, Original, Sort};
 
 /// The rows of each table, unless `--top` says otherwise.
 pub const TEXT_ROWS: usize = 10;
+/// Those of the summary after a run.
+pub const SUMMARY_ROWS: usize = 5;
 
 /// Show a profile as text, as a web page, as coverage, or for another tool
 #[derive(Args)]
@@ -25,8 +27,8 @@ Examples:
   wasm-tally report app.tally --format dot --function parse | dot -Tsvg > parse.svg
   wasm-tally report app.tally --budget 5,000,000")]
 pub struct Report {
-    /// Profiles, or folders of *.tally files, which are added up; only coverage takes several modules
-    #[arg(value_name = "PROFILE", required = true)]
+    /// Profiles, or folders of *.tally files, which are added up by module; text, html and coverage take several modules [default: the newest here]
+    #[arg(value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
 
     /// What to write [default: text, or what -o's extension names: .html, .json, .lcov…]
@@ -126,22 +128,24 @@ impl From<SortArg> for Sort {
 impl Report {
     pub fn execute(self) -> Result<ExitCode> {
         self.check_flags()?;
-        let paths = files::expand_folders(&self.profiles, ".tally")?;
+        let named = if self.profiles.is_empty() {
+            vec![crate::open::newest()?]
+        } else {
+            self.profiles.clone()
+        };
+        let paths = files::expand_folders(&named, ".tally")?;
         let inputs: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
         Output::check_optional(self.output.as_deref(), &inputs)?;
-        let mut sums = add_up_by_module(&inputs)?;
+        let mut sums = add_up_by_module(&paths)?;
         let profiles = sums.iter().map(|(path, profile)| (*path, profile));
         let output = self.original.check_output(self.output.as_deref(), profiles)?;
         if matches!(self.format(), Format::Coverage | Format::Lcov) {
             self.cover(sums, output.as_ref())?;
             return Ok(ExitCode::SUCCESS);
         }
-        if let [(first, _), (other, _), ..] = &sums[..] {
-            bail!(
-                "{} and {} are of different modules; report on one at a time, or use --format coverage",
-                first.display(),
-                other.display()
-            );
+        if sums.len() > 1 {
+            self.report_on_all(sums, output.as_ref())?;
+            return Ok(ExitCode::SUCCESS);
         }
 
         let (path, profile) = sums.remove(0);
@@ -171,6 +175,32 @@ impl Report {
         // The gate decides even if nobody read the report to its end.
         verdict.transpose()?;
         written.map(|()| ExitCode::SUCCESS)
+    }
+
+    fn report_on_all(&self, sums: Vec<(&Path, Profile)>, output: Option<&Output>) -> Result<()> {
+        ensure!(
+            matches!(self.format(), Format::Text | Format::Html) && self.budget.is_none(),
+            "{} and {} are of different modules, which only text, html and coverage can show, without --budget; report on one at a time",
+            sums[0].0.display(),
+            sums[1].0.display()
+        );
+        let need = if self.format() == Format::Text { Need::Slight } else { Need::Strong };
+        self.original.with_all(sums, need, |all| {
+            let select = |&(path, profile, original)| {
+                Ok(self.select(path, profile, original)?.terminal(files::terminal_of(output)))
+            };
+            let reports: Vec<_> = all.iter().map(select).collect::<Result<_>>()?;
+            files::deliver(output, |out| {
+                if self.format() == Format::Html {
+                    return Ok(wasm_tally_report::Report::write_html_of_all(&reports, out)?);
+                }
+                for (position, report) in reports.iter().enumerate() {
+                    write!(out, "{}", if position > 0 { "\n\n" } else { "" })?;
+                    report.write_text(out)?;
+                }
+                Ok(())
+            })
+        })
     }
 
     fn format(&self) -> Format {
@@ -302,17 +332,4 @@ impl Report {
         }
         Ok(original.into_iter().fold(report, wasm_tally_report::Report::original))
     }
-}
-
-/// Returns the sum of each module's profiles, with the path of the first.
-fn add_up_by_module<'a>(paths: &[&'a Path]) -> Result<Vec<(&'a Path, Profile)>> {
-    let mut sums = Vec::<Sum<'_>>::new();
-    for &path in paths {
-        let profile = files::read_profile(path)?;
-        match sums.iter_mut().find(|sum| sum.profile.source().sha256 == profile.source().sha256) {
-            Some(sum) => sum.add(path, &profile)?,
-            None => sums.push(Sum::new(path, profile)),
-        }
-    }
-    Ok(sums.into_iter().map(Sum::finish).collect())
 }

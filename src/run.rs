@@ -4,7 +4,7 @@ use crate::files::{self, About, Output};
 use crate::hot_args::HotArgs;
 use crate::native_args::NativeArgs;
 use crate::original_args::SymbolArgs;
-use crate::report::TEXT_ROWS;
+use crate::report::{SUMMARY_ROWS, TEXT_ROWS};
 use crate::wasmtime_args::GuestArgs;
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -19,7 +19,6 @@ use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
 use wasm_tally_profile::{Plan, Profile, Source};
 use wasm_tally_report::{Original, Report, SourceFiles};
 
-const SUMMARY_ROWS: usize = 5;
 /// As after `abort()`, and as wasmtime exits.
 const TRAP_CODE: u8 = 134;
 /// As `timeout` exits.
@@ -41,6 +40,9 @@ pub struct Run {
     /// Print the whole report at exit, not the summary
     #[arg(long)]
     report: bool,
+    /// Open the report in a browser at exit
+    #[arg(long)]
+    open: bool,
 
     /// The module or component (.wasm or .wat, instrumented or not), then the guest's arguments
     #[arg(value_name = "MODULE [ARG]", required = true, trailing_var_arg = true)]
@@ -136,6 +138,9 @@ impl Run {
         written?;
         // The exit code is the guest's, even if nobody reads the summary.
         _ = self.summarise(&profile, original.as_ref(), &output.path);
+        if self.open {
+            crate::open::show_or_warn(&output.path);
+        }
         Ok(ExitCode::from(code))
     }
 

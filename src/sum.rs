@@ -1,9 +1,10 @@
 //! Adds up the profiles in several files.
 
 use crate::console;
-use crate::files::About;
+use crate::files::{self, About};
 use anyhow::Result;
-use std::path::Path;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
 use wasm_tally_profile::{Kinds, Profile};
 
 pub struct Sum<'a> {
@@ -37,4 +38,18 @@ impl<'a> Sum<'a> {
         }
         (self.inputs[0].0, self.profile)
     }
+}
+
+/// Returns the sum of each module's profiles, with the path of the first. The most instructions come first.
+pub fn add_up_by_module(paths: &[PathBuf]) -> Result<Vec<(&Path, Profile)>> {
+    let mut sums = Vec::<Sum<'_>>::new();
+    for path in paths {
+        let profile = files::read_profile(path)?;
+        match sums.iter_mut().find(|sum| sum.profile.source().sha256 == profile.source().sha256) {
+            Some(sum) => sum.add(path, &profile)?,
+            None => sums.push(Sum::new(path, profile)),
+        }
+    }
+    sums.sort_by_cached_key(|sum| Reverse(sum.profile.instructions()));
+    Ok(sums.into_iter().map(Sum::finish).collect())
 }

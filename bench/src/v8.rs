@@ -4,22 +4,33 @@ use crate::Program;
 use crate::turns::join_turns;
 use anyhow::{Context, Result};
 use serde_json::json;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tempfile::TempDir;
 
 /// A Node process: the one in `WASM_TALLY_NODE`, or else on the path.
 pub struct V8 {
     node: Child,
     replies: BufReader<ChildStdout>,
+    /// When the last run began, after compiling and instantiating.
+    pub began: SystemTime,
 }
 
 impl V8 {
     /// Starts Node.
     pub fn start() -> Result<Self> {
-        let mut node = Command::new(std::env::var_os("WASM_TALLY_NODE").unwrap_or("node".into()))
+        Self::start_under(&[])
+    }
+
+    /// Starts Node as the last argument of a `wrapper` command.
+    pub fn start_under(wrapper: &[OsString]) -> Result<Self> {
+        let command =
+            [wrapper, &[std::env::var_os("WASM_TALLY_NODE").unwrap_or("node".into())]].concat();
+        let mut node = Command::new(&command[0])
+            .args(&command[1..])
             .arg("--no-warnings")
             .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("v8.mjs"))
             .stdin(Stdio::piped())
@@ -27,7 +38,7 @@ impl V8 {
             .spawn()
             .context("cannot start Node; put version 26 on the path or in WASM_TALLY_NODE")?;
         let replies = BufReader::new(node.stdout.take().expect("it is piped"));
-        Ok(Self { node, replies })
+        Ok(Self { node, replies, began: UNIX_EPOCH })
     }
 
     /// Puts the guest's thread on the core of [`crate::in_turns`]. V8's compilers stay where they are.
@@ -49,7 +60,8 @@ impl V8 {
         writeln!(self.node.stdin.as_ref().expect("it is piped"), "{request}")?;
         let mut reply = String::new();
         self.replies.read_line(&mut reply)?;
-        let (seconds, exit) = serde_json::from_str(&reply).context("Node failed")?;
+        let (seconds, exit, began) = serde_json::from_str(&reply).context("Node failed")?;
+        self.began = UNIX_EPOCH + Duration::from_millis(began);
         program.verify(scratch.path(), &std::fs::read(stdout)?, exit)?;
         Ok(Duration::from_secs_f64(seconds))
     }

@@ -1,7 +1,7 @@
-//! The WASI host behind `wasm-tally run`. It serves the command line, and is not a stable interface.
+//! How the command line gets a guest running. It is not a stable interface.
 //!
 //! A [`Launch`] says what to run and what that may use. [`Guest::prepare`] compiles and links it, and
-//! [`Guest::run`] gives its [`Outcome`].
+//! [`Guest::run`] gives its [`Outcome`]. [`record`] leaves the running to Node or a browser.
 
 mod announce;
 mod component;
@@ -11,6 +11,7 @@ mod error;
 mod guest;
 mod launch;
 mod module;
+pub mod record;
 mod supervise;
 mod wasi;
 

@@ -37,6 +37,11 @@ impl SignalGuard {
         }
         Ok(guard)
     }
+
+    /// Returns the last signal that has come since this was last called.
+    pub(crate) fn take(&self) -> Option<i32> {
+        Some(self.received.swap(0, Ordering::Relaxed) as i32).filter(|&signal| signal > 0)
+    }
 }
 
 impl Drop for SignalGuard {

@@ -1,5 +1,6 @@
 //! The dump: raw counters from any host, as JSON. See `docs/instrumented-modules.md`.
 
+use crate::samples::add_count;
 use crate::{
     Ending, Error, Frame, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Run, Tally, Trap,
     TrapCause,
@@ -39,6 +40,8 @@ struct Instance {
     cells: SparseCells,
     #[serde(default)]
     baseline: SparseCells,
+    /// Calls between JavaScript and each function.
+    crossings: Option<Vec<(FunctionIndex, u64)>>,
     /// `None` if the host does not know.
     traps: Option<Vec<DumpedTrap>>,
     /// Where its thread was stopped, if that was in wasm.
@@ -122,6 +125,12 @@ impl Tally {
         self.add_instance(module, &cells)?;
         if !instance.baseline.is_empty() {
             self.subtract_instance(module, &self.dense(module, &instance.baseline))?;
+        }
+        if let Some(crossings) = &instance.crossings {
+            let sums = self.crossings.get_or_insert_default();
+            crossings
+                .iter()
+                .for_each(|&(function, calls)| add_count(sums, (module, function), calls));
         }
         if instance.traps.is_none() {
             self.add_unknown_traps("the host cannot tell whether, or where, the code trapped");

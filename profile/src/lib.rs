@@ -13,6 +13,7 @@ mod samples;
 mod saved;
 mod solve;
 mod tally;
+mod v8;
 
 pub use model::{
     Branch, ByteCounts, ByteSite, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler,
@@ -20,8 +21,8 @@ pub use model::{
 };
 pub use paths::{CallPath, CallPaths, Heap, PathMetric, PathStep};
 pub use samples::{
-    Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, MetricCursor, NativeOffset,
-    SampleRow, Samples, Shortening, Spot,
+    Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, JavaScriptTime,
+    MetricCursor, NativeOffset, SampleRow, Samples, Shortening, Side, Spot,
 };
 pub use saved::{NoProfile, SavedProfile};
 pub use tally::{Frame, Tally, Trap, TrapCause};
@@ -35,4 +36,5 @@ pub use wasm_tally_plan::{Error, Kind, Kinds, Plan, Source, Storage, exports};
 pub mod internal {
     pub use crate::atomic_file::AtomicFile;
     pub use crate::saved::ModuleShape;
+    pub use crate::v8::{CpuProfile, V8Samples, module_tag};
 }

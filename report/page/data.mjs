@@ -30,6 +30,9 @@
  * @property {number | null} entries
  * @property {{ computing: number, samples: number, probes: number, host: number, waiting: number } | null} time
  * @property {Allocated & { peak: number | null, why_no_live: string | null } | null} heap
+ * @property {[share: string, side: string][]} sides how the time of its threads is split, if V8 sampled it
+ * @property {[calls: number, direction: string, name: string][]} crossings
+ * @property {[time: number, path: string][]} callers in JavaScript
  * @property {Row[]} functions
  * @property {Flame[]} flames
  * @property {HotSpot[]} loops
@@ -63,8 +66,14 @@ function unpack(id) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+/** The file name of each module in the page. @type {string[]} */
+export const modules = await unpack("modules");
+/** The position of the one that is shown. */
+export const shownModule = Math.max(0, modules.findIndex((_, position) => location.search === `?module=${position}`));
+const prefix = shownModule === 0 ? "" : `module${shownModule}-`;
+
 /** @type {Profile} */
-export const profile = await unpack("index");
+export const profile = await unpack(`${prefix}index`);
 
 /**
  * @param {number} row
@@ -72,5 +81,5 @@ export const profile = await unpack("index");
  */
 export async function detailsOf(row) {
   const chunk = profile.chunks.findIndex((end) => row < end);
-  return (await unpack(`chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
+  return (await unpack(`${prefix}chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
 }

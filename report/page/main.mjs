@@ -1,6 +1,6 @@
 // The frame of the page. The part of the address after `#` says which view is in it.
 
-import { profile } from "./data.mjs";
+import { modules, profile, shownModule } from "./data.mjs";
 import { html } from "./dom.mjs";
 import { flameView } from "./flame.mjs";
 import { functionView } from "./function.mjs";
@@ -48,6 +48,7 @@ document.body.append(
     profile.ending && html("span", { class: "badge" }, profile.ending),
     navigation,
     html("button", { id: "theme", onclick: toggleTheme }, "Light / dark")),
+  ...(modules.length > 1 ? [html("div", { id: "switch" }, tabs("Modules", modules.map((name, position) => [`?module=${position}`, name, position === shownModule])))] : []),
   ...profile.warnings.map((warning) => html("p", { class: "caveat" }, warning)),
   content,
 );

@@ -21,7 +21,8 @@ function totals() {
   /** @type {[string, string][]} */
   const figures = [];
   if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} samples`]);
-  if (time) figures.push([percent(time.host, time.computing), "of it in the host"], [percent(time.probes, time.computing), "of it in probes"]);
+  if (time) figures.push([percent(time.host, time.computing), "of it in the host"]);
+  if (time && profile.sides.length === 0) figures.push([percent(time.probes, time.computing), "of it in probes"]);
   if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
   if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
   if (entries !== null) figures.push([grouped(entries), "calls"]);
@@ -78,6 +79,17 @@ function hotSpots(title, headings, spots) {
   return spots.length > 0 && card(title, "counted", grid(headings, rows));
 }
 
+function boundary() {
+  const { sides, crossings, callers, time } = profile;
+  return (sides.length > 0 || crossings.length > 0) && html("div", { class: "columns" },
+    sides.length > 0 && card("Wasm and JavaScript", "sampled by V8, which tells no lines, inlined functions or probes apart",
+      grid(["share", "of its threads' time"], sides.map(([share, side]) => [figureCell(share), nameCell(side)]))),
+    crossings.length > 0 && card("Crossings", "counted",
+      grid(["calls", "direction", "function"], crossings.map(([calls, direction, name]) => [figureCell(compact(calls)), figureCell(direction), nameCell(name)]))),
+    time && callers.length > 0 && card("Called from JavaScript", "sampled",
+      grid(["share", "path"], callers.map(([part, path]) => [shareCell(part, time.computing, "time"), nameCell(path)]))));
+}
+
 export function overviewView() {
   const isWellSampled = (profile.time?.samples ?? 0) >= FEW_SAMPLES;
   const of = (/** @type {string} */ metric) => profile.flames.find((flame) => flame.metric === metric);
@@ -89,6 +101,7 @@ export function overviewView() {
       ranking("Where the time went", "own", profile.time?.computing),
       ranking("Where the instructions went", "instructions", profile.instructions),
       !(profile.time && profile.instructions) && ranking("Most called", "entries", profile.entries)),
+    boundary(),
     profile.heap && html("div", { class: "columns" },
       allocators("Who allocates", "bytes"),
       allocators("What is still live", "live") ?? allocators("Who allocates most often", "count")),

@@ -4,6 +4,7 @@
 //! An [`Annotator`] lists their code, for which it needs the [`Original`] module.
 //! [`Coverage`] unites profiles by source line, and a [`Diff`] compares two by function.
 
+mod boundary;
 mod breakdown;
 mod call_graph;
 mod consumer;

@@ -5,7 +5,9 @@ import { dumpName, makeDump, tallies, thread } from "./dump.mjs";
 
 export class DumpFile {
   #fs = process.getBuiltinModule("node:fs");
-  #folder = process.getBuiltinModule("node:path").resolve(process.env.WASM_TALLY_DIR || ".");
+  #folder =
+    thread.recorder?.folder ??
+    process.getBuiltinModule("node:path").resolve(process.env.WASM_TALLY_DIR || ".");
   #path = `${this.#folder}/${dumpName()}`;
   #exists = false;
   #hasWarned = false;

@@ -1,6 +1,6 @@
 // This thread's counts, and the dump of them.
 
-/** @import { Circumstances, Counters, Fn, Host, Scope, Tally } from "./types.mjs" */
+/** @import { Circumstances, Counters, Crossing, Fn, Host, Recorder, Scope, Tally } from "./types.mjs" */
 import { PREFIX } from "./engine.mjs";
 
 /**
@@ -28,12 +28,15 @@ export const thread = {
   scope: undefined,
   /** @type {Host | undefined} */
   host: undefined,
+  /** @type {Recorder | undefined} */
+  recorder: undefined,
 };
 
 /** Swaps a dead instance's counter memory for the few cells that it used. */
 const retirement = new FinalizationRegistry((/** @type {Counters} */ counters) => {
   const cells = counters.read();
   counters.read = () => cells;
+  counters.crossings = counters.crossings.filter(({ calls }) => calls > 0);
 });
 
 /**
@@ -67,8 +70,9 @@ function cellReader(size, storage) {
  * Adds an instrumented instance to the dump, and returns its counters with its module's tally.
  * @param {WebAssembly.Instance} instance
  * @param {Record<string, any>} exports
+ * @param {Crossing[]} crossings
  */
-export function enroll(instance, exports) {
+export function enroll(instance, exports, crossings) {
   const id = exports[`${PREFIX}id`]?.value ?? exports[`${PREFIX}identify`]();
   const count = exports[`${PREFIX}cells`]?.value ?? exports[`${PREFIX}length`]();
   const key = BigInt.asUintN(64, id).toString(16).padStart(16, "0");
@@ -77,7 +81,7 @@ export function enroll(instance, exports) {
     { count, extent: exports[`${PREFIX}extent`]?.() },
     memory ?? exports[`${PREFIX}read`],
   );
-  const counters = { read, baseline: "[]", traps: new Map() };
+  const counters = { read, baseline: "[]", traps: new Map(), crossings };
   if (memory) retirement.register(instance, counters);
 
   const known = tallies.get(key);
@@ -114,8 +118,10 @@ export function makeDump({ doubt, interruption, run } = {}) {
       const list = isUnknown ? "null" : `[${traps.join(",")}]`;
       const place = `,"interrupted":${JSON.stringify(frame, ["function", "offset"])}${pathField(interruption?.path)}`;
       const interrupted = counters === carrier ? place : "";
+      const crossed = counters.crossings.filter(({ calls }) => calls > 0);
+      const crossings = JSON.stringify(crossed.map((each) => [each.function, each.calls]));
       entries.push(
-        `{"id":"${id}","cells":${counters.read()},"baseline":${counters.baseline},"traps":${list}${interrupted}${inexact}}`,
+        `{"id":"${id}","cells":${counters.read()},"baseline":${counters.baseline},"crossings":${crossings},"traps":${list}${interrupted}${inexact}}`,
       );
     }
   }

@@ -49,3 +49,8 @@ export function patchConstructor(name, construct) {
   Object.defineProperty(WebAssembly, name, { value: proxy });
   Object.defineProperty(original.prototype, "constructor", { value: proxy });
 }
+
+export function hasMultiMemory() {
+  // (module (memory 0) (memory 0))
+  return WebAssembly.validate(Uint8Array.of(0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 5, 5, 2, 0, 0, 0, 0));
+}

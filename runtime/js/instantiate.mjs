@@ -96,7 +96,8 @@ function isComponentShim(module) {
 function prepareImports(module, given) {
   const source = sourceOf(module);
   const isWatched = source.isInstrumented || isComponentShim(module);
-  if (!isObject(given)) return { scope: isWatched ? { source } : STRANGER, imports: given };
+  if (source.isInstrumented) thread.recorder?.begin();
+  if (!isObject(given)) return { scope: isWatched ? { source, crossings: [] } : STRANGER, imports: given };
 
   const imports = Object.create(null);
   const entries = [];
@@ -110,16 +111,19 @@ function prepareImports(module, given) {
   const reachesWatched = entries.some(
     ({ value }) => wrapped.has(value) || (isHolder(value) && (holders.get(value) ?? STRANGER) !== STRANGER),
   );
-  const scope = isWatched || reachesWatched ? { source } : STRANGER;
+  /** @type {Scope} */
+  const scope = isWatched || reachesWatched ? { source, crossings: [] } : STRANGER;
 
+  let functions = 0;
   for (const { copy, name, kind, value } of entries) {
     noteEntity(value, kind, scope);
     copy[name] = toWasm(value, scope);
     if (scope === STRANGER || kind !== "function") continue;
-    const suspended = suspenders.get(value);
-    if (suspended) copy[name] = watchSuspendingImport(value, suspended, scope);
+    const [suspended, crossing] = [suspenders.get(value), { function: functions++, calls: 0 }];
+    scope.crossings.push(crossing);
+    if (suspended) copy[name] = watchSuspendingImport(value, suspended, scope, crossing);
     else if (typeof value === "function" && !isWasmFunction(copy[name]))
-      copy[name] = watchImport(withNoticeOfBlocking(name, value), scope);
+      copy[name] = watchImport(withNoticeOfBlocking(name, value), scope, crossing);
   }
   return { scope, imports };
 }
@@ -163,11 +167,16 @@ function adopt(instance, module, scope) {
     scope.clearPending = pending ? () => (pending.value = 0n) : exports[`${PREFIX}clear-pending`];
     const path = exports[`${PREFIX}path`];
     scope.swapPath = path ? (value) => swapValue(path, value) : exports[`${PREFIX}swap-path`];
-    ({ tally: scope.source.tally, counters: scope.counters } = enroll(instance, exports));
+    ({ tally: scope.source.tally, counters: scope.counters } = enroll(instance, exports, scope.crossings));
     const hooks = exports[`${PREFIX}hooks`];
     if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
     else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());
-    if (scope.source.startless) visible[`${PREFIX}start`]();
+    if (scope.source.startless) {
+      visible[`${PREFIX}start`]();
+      // That call was the engine's to make, not the program's.
+      const own = scope.crossings.find((each) => String(each.function) === exports[`${PREFIX}start`].name);
+      if (own) own.calls--;
+    }
   }
   return instance;
 }

@@ -25,7 +25,7 @@ const CHECKPOINTS = { freeMs: 200, share: 0.05 };
  * A thread can be killed with no notice, so its file says that it is inexact from before wasm runs
  * until the counts are saved.
  */
-export class NodeHost {
+class NodeHost {
   #threads = process.getBuiltinModule("node:worker_threads");
   /** Copied, since tests replace timers by fake ones. */
   #timers = { ...process.getBuiltinModule("node:timers") };
@@ -86,6 +86,7 @@ export class NodeHost {
     if (this.#roster.statuses[this.#slot] === this.#roster.Status.SAVED) {
       this.#holdIfExiting();
       this.saveProvisional();
+      thread.recorder?.begin();
     }
     this.#roster.statuses[this.#slot] = this.#roster.Status.UNSAVED;
     if (this.#hasAnswered) this.#awaitEnd();
@@ -290,6 +291,7 @@ export class NodeHost {
     this.#isWriting = true;
     try {
       this.#file.write({ doubt, interruption, run: this.#describeRun() });
+      thread.recorder?.save();
     } finally {
       this.#isWriting = false;
     }
@@ -316,4 +318,12 @@ export class NodeHost {
   #announce(status) {
     Atomics.store(this.#roster.statuses, this.#slot, this.#roster.Status[status]);
   }
+}
+
+/** @param {object} controls */
+export function installNodeHost(controls) {
+  const host = (thread.host = new NodeHost());
+  // Other threads call this through the inspector.
+  const answer = () => host.answer(answer);
+  Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: answer });
 }

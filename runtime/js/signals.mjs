@@ -11,6 +11,7 @@ const START_TIMEOUT_MS = 10_000;
 const LISTENER_POLL_MS = 100;
 /** How long a thread may take to answer, before the signal has its way. */
 export const SIGNAL_PATIENCE_MS = 2000;
+export const SIGNAL_THREAD = "wasm-tally signals";
 
 /**
  * The signal thread. It gets this function as source text, so that refers to nothing outside itself.
@@ -108,7 +109,13 @@ export class SignalWatch {
     this.#countListeners();
     try {
       const execArgv = ["--expose-internals", "--no-warnings"];
-      this.worker = new Worker(code, { eval: true, execArgv, env: {}, workerData: this.#roster.buffer });
+      this.worker = new Worker(code, {
+        name: SIGNAL_THREAD,
+        eval: true,
+        execArgv,
+        env: {},
+        workerData: this.#roster.buffer,
+      });
     } catch {
       return false; // The permission model forbids workers.
     }

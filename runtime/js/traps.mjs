@@ -15,7 +15,7 @@ export const definers = new WeakMap();
 export const seenErrors = new WeakSet();
 
 /** Stands for every instance that is not watched. @type {Scope} */
-export const STRANGER = { source: { isInstrumented: false } };
+export const STRANGER = { source: { isInstrumented: false }, crossings: [] };
 
 /** Instances that can call each other with no JS in between. @type {Set<Scope>} */
 export const linked = new Set();
@@ -25,7 +25,7 @@ export const linked = new Set();
  * @param {Error} error
  * @returns {string[]}
  */
-function stackLines(error) {
+export function stackLines(error) {
   const format = Error.prepareStackTrace;
   if (typeof format !== "function") {
     return String(error.stack)

@@ -15,6 +15,35 @@
  * @property {() => string} read
  * @property {string} baseline
  * @property {Map<string, number>} traps How often each trap happened, by its JSON fields.
+ * @property {Crossing[]} crossings
+ */
+
+/**
+ * How often JS called a function of an instance, or the instance called an import that is JS.
+ * @typedef {{ function: number, calls: number }} Crossing
+ */
+
+/**
+ * What `wasm-tally record` adds: it swaps each module for an instrumented one, and samples time.
+ * @typedef {object} Recorder
+ * @property {(module: Found) => Uint8Array | undefined} swapNow Returns nothing if it cannot be instrumented.
+ * @property {(module: Found) => Promise<Uint8Array | undefined>} swapLater
+ * @property {(origin: string, why: string) => void} warn Says that a module runs untouched.
+ * @property {() => void} begin Called before instrumented code may run.
+ * @property {() => void} save Called after the counts have been saved.
+ * @property {() => void} restart Called by `start`.
+ * @property {() => void} stop Called by `stop`.
+ * @property {{ include: string[], exclude: string[] }} filter
+ * @property {string} [folder] Where dumps go.
+ */
+
+/**
+ * A module that the program compiles.
+ * @typedef {object} Found
+ * @property {Uint8Array<ArrayBuffer>} bytes A copy.
+ * @property {string} origin The path or URL of its file or, if it `isInlined`, of the script that compiled it.
+ * @property {boolean} isInlined
+ * @property {string} storage The one that this engine needs.
  */
 
 /**
@@ -32,6 +61,7 @@
  * An instance whose calls are watched: an instrumented one, or one that imports from such.
  * @typedef {object} Scope
  * @property {Source} source
+ * @property {Crossing[]} crossings
  * @property {() => void} [clearPending] Forgets the indirect call that a trap cut short.
  * @property {(path: number) => number} [swapPath] Sets the call path that is running, and returns what it was.
  * @property {Counters} [counters]

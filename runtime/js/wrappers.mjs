@@ -3,10 +3,10 @@
 // A trap stops a block halfway, so the counts are only right if each one is listed. To see them,
 // JS gets a wrapper in place of each wasm function, and wasm gets the function itself back.
 
-/** @import { Fn, Scope } from "./types.mjs" */
+/** @import { Crossing, Fn, Scope } from "./types.mjs" */
 import { thread } from "./dump.mjs";
 import { isObject, native } from "./engine.mjs";
-import { STRANGER, examine, linked, pathOf, reachableFrom, seenErrors } from "./traps.mjs";
+import { STRANGER, definers, examine, linked, pathOf, reachableFrom, seenErrors } from "./traps.mjs";
 
 /** What JS gets for each wasm function; a stranger's stands for itself. @type {WeakMap<Fn, Fn>} */
 export const wrappers = new WeakMap();
@@ -121,12 +121,29 @@ export function resemble(wrapper, original) {
 }
 
 /**
+ * Returns the count of calls of `raw`. It is left out of the dump if another instance may define the function.
+ * @param {Fn} raw
+ * @param {Scope} scope
+ */
+function crossingInto(raw, scope) {
+  // The name of a wasm function is its index.
+  const crossing = { function: Number(raw.name), calls: 0 };
+  const definer = definers.get(raw) ?? (linked.has(scope) ? undefined : scope);
+  if (Number.isInteger(crossing.function)) definer?.crossings.push(crossing);
+  return crossing;
+}
+
+/**
  * @param {Fn} raw
  * @param {Scope} scope
  * @returns {Fn}
  */
 function watchCalls(raw, scope) {
-  return (...args) => {
+  const crossing = crossingInto(raw, scope);
+  // A profile of V8 knows the wrappers by their names.
+  /** @type {Fn} */
+  const watchedCall = (...args) => {
+    crossing.calls++;
     for (let index = 0; index < args.length; index++) {
       if (typeof args[index] === "function") args[index] = toWasm(args[index], scope);
     }
@@ -154,6 +171,7 @@ function watchCalls(raw, scope) {
       if (--thread.calls === 0) thread.host?.leave();
     }
   };
+  return watchedCall;
 }
 
 /**
@@ -164,7 +182,9 @@ function watchCalls(raw, scope) {
  * @returns {Fn}
  */
 export function watchPromises(promising, raw, scope) {
+  const crossing = crossingInto(raw, scope);
   return async (...args) => {
+    crossing.calls++;
     if (thread.calls === 0) thread.host?.enter();
     thread.calls++;
     try {
@@ -207,10 +227,13 @@ function excuse(error) {
  * Wraps a JS import, so that what it throws is not taken for a trap of its caller.
  * @param {Fn} fn
  * @param {Scope} scope
+ * @param {Crossing} crossing
  * @returns {Fn}
  */
-export function watchImport(fn, scope) {
-  return (...args) => {
+export function watchImport(fn, scope, crossing) {
+  /** @type {Fn} */
+  const watchedImport = (...args) => {
+    crossing.calls++;
     for (let index = 0; index < args.length; index++) {
       if (typeof args[index] === "function") args[index] = toJs(args[index], scope);
     }
@@ -225,15 +248,17 @@ export function watchImport(fn, scope) {
       throw error;
     }
   };
+  return watchedImport;
 }
 
 /**
  * @param {object} suspending A `WebAssembly.Suspending`.
  * @param {Fn} fn The function in it.
  * @param {Scope} scope
+ * @param {Crossing} crossing
  */
-export function watchSuspendingImport(suspending, fn, scope) {
-  const call = watchImport(fn, scope);
+export function watchSuspendingImport(suspending, fn, scope, crossing) {
+  const call = watchImport(fn, scope, crossing);
   const watched = (/** @type {unknown[]} */ ...args) => {
     const result = call(...args);
     if (result instanceof Promise) result.catch(excuse);

@@ -54,3 +54,11 @@ pub use wasm_tally_profile::{
 
 /// The source of the ES module that collects counters in JavaScript hosts.
 pub const JS_MODULE: &str = include_str!(concat!(env!("OUT_DIR"), "/wasm-tally.mjs"));
+
+/// The script that `wasm-tally record` loads into Node.
+#[doc(hidden)]
+pub const NODE_RECORDER: &str = include_str!(concat!(env!("OUT_DIR"), "/record-node.mjs"));
+
+/// The script that `wasm-tally record` runs in each page and worker.
+#[doc(hidden)]
+pub const BROWSER_RECORDER: &str = include_str!(concat!(env!("OUT_DIR"), "/record-browser.mjs"));

@@ -206,6 +206,11 @@ fn a_diff_names_the_inlined_function_and_its_line_and_gates_on_it() {
     assert!(comment.lines().any(|row| row.starts_with("| `stir` (inlined) |") && row.contains("`inlining.c:13` +")), "{comment}");
     let code = |name| diff(&["--fail-above", "40", "--function", name]).code.unwrap();
     assert_eq!(["stir", "table", "spin"].map(code), [1, 1, 0]);
+    let half_blind =
+        folder.run(&["diff", "p.tally", "new.tally", "--fail-above", "40", "--function", "spin"]);
+    assert!(
+        half_blind.code == Some(1) && half_blind.stderr.contains("cannot be seen in the old build")
+    );
 }
 
 fn run_rust() -> Folder {

@@ -27,6 +27,7 @@ mod limits;
 mod loaders;
 mod lost_work;
 mod method_map;
+mod open;
 mod optimize;
 mod path_oracle;
 mod path_reports;

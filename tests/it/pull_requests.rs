@@ -39,7 +39,10 @@ fn a_comment_has_the_verdict_and_keeps_names_as_text() {
     ] {
         assert!(failed.stdout.lines().any(|found| found == line), "no {line} in {}", failed.stdout);
     }
-    assert!(diff(&["--fail-above", "50"]).succeeded().stdout.starts_with("### Passed: "));
+    let passed = diff(&["--fail-above", "50"]).succeeded().stdout;
+    assert!(
+        passed.starts_with("### Passed: ") && passed.contains("instructions grew by at most 50%")
+    );
     folder.ok(&["diff", "old.tally", "old.tally", "-o", "comment.md"]);
     assert!(folder.read("comment.md").starts_with(b"### instructions unchanged"));
 }
@@ -98,6 +101,11 @@ fn stripped_functions_are_matched_by_their_code_and_their_calls() {
             "{diff}"
         );
     }
+    let gate = |name| {
+        folder.run(&["diff", "old.tally", "new.tally", "--fail-above", "0", "--function", name])
+    };
+    assert!(gate("func[1]").stderr.contains("grew from 70 to 210"));
+    assert_eq!(gate("func[2]").code, Some(0));
     let text = folder.ok(&["diff", "old.tally", "new.tally"]).stdout;
     assert!(
         table(&text, "Paths that cost more")[0].ends_with("_start > func[1 -> 2] > func[0 -> 1]"),

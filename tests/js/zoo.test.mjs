@@ -4,11 +4,13 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { Folder, RUNTIME, exact, installed, projectPath, succeeded } from "./support.mjs";
+import { Recording } from "./recording.mjs";
+import { RUNTIME, exact, installed, projectPath, succeeded } from "./support.mjs";
 
 /**
  * By the name of its driver: the `modules` that it loads, or the script that they are `inlined` in
- * as base64; its `output`; and the least number of `threads` that run wasm.
+ * as base64; its `output`; the least number of `threads` that run wasm; and whether its counts `vary`
+ * from run to run.
  */
 const PACKAGES = JSON.parse(fs.readFileSync(projectPath("tests/zoo/packages.json"), "utf8"));
 const FORMATS = ["text", "json", "html", "pprof", "firefox", "callgrind", "folded", "dot"];
@@ -17,7 +19,7 @@ const BASE64_MODULE = /AGFzbQEAAAA[\w+/]+=*/g;
 /** Returns a folder with every package in it, as hard links to the installed files. */
 function zooFolder(t) {
   const zoo = installed("tests/zoo/package.json", "zoo");
-  const folder = new Folder(t, undefined, zoo);
+  const folder = new Recording(t, undefined, zoo);
   if (!fs.existsSync(path.join(zoo, "pypi"))) {
     const flags = ["--no-deps", "--ignore-requires-python", "--target", path.join(zoo, "pypi")];
     succeeded(folder.run("python3", ["-m", "pip", "install", ...flags, "-r", projectPath("tests/zoo/requirements.txt")]));
@@ -71,6 +73,12 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
       assert.equal(succeeded(output), pack.output);
     };
 
+    const recording = folder.record([`drivers/${driver}.mjs`]);
+    assert.equal(recording.stdout, pack.output);
+    assert.doesNotMatch(recording.stderr, /^warning:/m);
+    const recorded = folder.profiles().map((name) => exact(folder.recorded(name, "--top", "1")));
+    succeeded(folder.tally("report", "tally", "-o", "all.html"));
+
     for (const name of names) folder.instrument(`${name}.wasm`, `${name}.counted.wasm`);
     replace("counted.wasm");
     assertOutput({ NODE_OPTIONS: `--import ${RUNTIME}`, WASM_TALLY_DIR: "dumps" });
@@ -79,8 +87,10 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
     const ran = names.filter((name) => folder.tally("collect", `${name}.counted.wasm`, "dumps", "-o", `${name}.tally`).status === 0);
     assert.equal(ran.length, pack.inlined ? 3 : names.length);
     for (const name of ran) {
-      const { totals } = exact(JSON.parse(succeeded(folder.tally("report", `${name}.tally`, "--format", "json", "--top", "1"))));
-      t.diagnostic(`${totals.instructions} instructions in ${folder.dumps().length} threads`);
+      const { totals, source } = exact(JSON.parse(succeeded(folder.tally("report", `${name}.tally`, "--format", "json", "--top", "1"))));
+      const twin = recorded.find((each) => each.source.sha256 === source.sha256).totals;
+      t.diagnostic(`${totals.instructions} instructions in ${folder.dumps().length} threads; recorded, ${twin.instructions}`);
+      if (!pack.vary) assert.deepEqual([twin.instructions, twin.entries], [totals.instructions, totals.entries]);
       tryEveryCommand(folder, name);
       const coverage = ["coverage", "lcov"].map((format) => folder.tally("report", `${name}.tally`, "--format", format, "--all-files"));
       for (const output of coverage) {

@@ -1,6 +1,7 @@
 //! Adds profiles up. Every step is commutative and associative, so their order does not matter.
 
 use super::{CallSite, MethodProfile, Profile};
+use crate::samples::add_count;
 use crate::{Error, Kind, Kinds, PathMetric};
 use std::num::NonZeroU64;
 
@@ -47,6 +48,10 @@ impl Profile {
         self.0.heap.iter_mut().zip(other.heap()).for_each(|(sum, heap)| sum.merge(heap));
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
         other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));
+        if let Some(crossings) = other.crossings() {
+            let sums = self.0.crossings.get_or_insert_default();
+            crossings.for_each(|(function, calls)| add_count(sums, function, calls));
+        }
         other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
         keep_one(&mut self.0.source.path, &other.source().path);
         self.mark_saturation();
@@ -60,7 +65,10 @@ impl Profile {
         }
         self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
         self.0.paths.iter_mut().for_each(|paths| paths.scale(weight.get()));
-        self.0.runs.values_mut().for_each(|runs| *runs = runs.saturating_mul(weight.get()));
+        let crossings = self.0.crossings.iter_mut().flat_map(|calls| calls.values_mut());
+        for count in self.0.runs.values_mut().chain(crossings) {
+            *count = count.saturating_mul(weight.get());
+        }
         self.mark_saturation();
     }
 

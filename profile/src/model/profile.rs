@@ -1,7 +1,9 @@
 //! The profile of a whole file.
 
 use super::{ByteCounts, Endings, MethodProfile, Run, total};
-use crate::{CallPaths, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Samples, Source};
+use crate::{
+    CallPaths, FunctionId, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Samples, Source,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,11 +16,20 @@ pub struct Profile(pub(crate) StoredProfile);
 
 impl PartialEq for Profile {
     fn eq(&self, Self(other): &Self) -> bool {
-        let StoredProfile { source, kinds, caveats, modules, samples, paths, heap, runs: _ } =
-            &self.0;
+        let StoredProfile {
+            source,
+            kinds,
+            caveats,
+            modules,
+            samples,
+            paths,
+            heap,
+            crossings,
+            runs: _,
+        } = &self.0;
         (source, kinds, caveats, modules, samples)
             == (&other.source, &other.kinds, &other.caveats, &other.modules, &other.samples)
-            && (paths, heap) == (&other.paths, &other.heap)
+            && (paths, heap, crossings) == (&other.paths, &other.heap, &other.crossings)
     }
 }
 
@@ -35,6 +46,8 @@ pub(crate) struct StoredProfile {
     pub paths: Option<CallPaths>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heap: Option<Heap>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crossings: Option<BTreeMap<FunctionId, u64>>,
     /// Each with its weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub runs: BTreeMap<Run, u64>,
@@ -138,6 +151,12 @@ impl Profile {
         self.add_weighted_run(run, 1);
     }
 
+    /// Records `run` in place of the runs of the processes that it was made of.
+    #[doc(hidden)]
+    pub fn set_run(&mut self, run: Run) {
+        self.0.runs = [(run, 1)].into();
+    }
+
     pub(super) fn add_weighted_run(&mut self, run: Run, weight: u64) {
         let sum = self.0.runs.entry(run).or_default();
         *sum = sum.saturating_add(weight);
@@ -166,6 +185,12 @@ impl Profile {
     /// Returns what is known of the allocators, if allocations were collected.
     pub fn heap(&self) -> Option<&Heap> {
         self.0.heap.as_ref()
+    }
+
+    /// Returns how often JavaScript called each defined function, and how often wasm called each import
+    /// that is JavaScript. It is `None` if no JavaScript host counted that.
+    pub fn crossings(&self) -> Option<impl Iterator<Item = (FunctionId, u64)>> {
+        Some(self.0.crossings.as_ref()?.iter().map(|(&function, &calls)| (function, calls)))
     }
 
     /// Returns what a sampler saw, if one ran.

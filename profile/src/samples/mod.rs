@@ -2,10 +2,13 @@
 
 mod code;
 mod cursor;
+mod javascript;
 mod sited;
 
 pub use code::{CodeSpan, CompiledFunction, FunctionId, NativeOffset};
 pub use cursor::MetricCursor;
+pub(crate) use javascript::add_count;
+pub use javascript::{JavaScriptTime, Side};
 
 use crate::model::total;
 use crate::{FunctionIndex, Offset};
@@ -26,6 +29,8 @@ pub struct Samples {
     /// The same samples again, by call site. Those of an earlier release lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sited: Option<sited::Sited>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) javascript: Option<JavaScriptTime>,
 }
 
 /// How a sampler shortened its stacks, when it met too many distinct ones to keep.
@@ -192,6 +197,11 @@ impl Samples {
         &self.metrics
     }
 
+    /// Returns the time around the module, if V8 took the samples. Its samples have no addresses.
+    pub fn javascript(&self) -> Option<&JavaScriptTime> {
+        self.javascript.as_ref()
+    }
+
     /// Returns how the stacks were shortened, if they were.
     pub fn shortening(&self) -> Option<Shortening> {
         self.shortening
@@ -226,6 +236,7 @@ impl Samples {
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.merge_sited(other);
+        other.javascript().inspect(|time| self.javascript.get_or_insert_default().merge(time));
         self.add_metrics(other.metrics.iter().cloned());
         self.record_shortening(other.shortening);
         other.rows().for_each(|row| self.add(row.stack, row.spot, row.metric, row.amount));
@@ -238,6 +249,7 @@ impl Samples {
     }
 
     pub(crate) fn scale(&mut self, weight: u64) {
+        self.javascript.iter_mut().for_each(|time| time.scale(weight));
         let sited = self.sited.iter_mut().flat_map(|sited| sited.stacks.values_mut());
         let spots = self.stacks.values_mut().chain(sited);
         for amount in spots.flat_map(BTreeMap::values_mut).flat_map(BTreeMap::values_mut) {

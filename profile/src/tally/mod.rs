@@ -9,7 +9,8 @@ pub use trap::{Frame, Trap, TrapCause};
 use crate::model::{ModuleProfile, StoredProfile};
 use crate::solve::{self, ADD, ModuleSums, SUBTRACT, Stop};
 use crate::{
-    Caveat, Error, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile, Run,
+    Caveat, Error, FunctionId, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile,
+    Run,
 };
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +30,7 @@ pub struct Tally {
     caveats: BTreeSet<(Kinds, String)>,
     /// Those that dumps described.
     pub(crate) runs: Vec<Run>,
+    pub(crate) crossings: Option<BTreeMap<FunctionId, u64>>,
 }
 
 impl Tally {
@@ -39,6 +41,7 @@ impl Tally {
             modules: plan.modules().map(ModuleSums::new).collect(),
             caveats: BTreeSet::new(),
             runs: Vec::new(),
+            crossings: None,
         }
     }
 
@@ -183,6 +186,7 @@ impl Tally {
             samples: None,
             paths,
             heap,
+            crossings: self.crossings.clone(),
             runs: BTreeMap::new(),
         };
         let mut profile =

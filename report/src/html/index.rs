@@ -29,6 +29,12 @@ pub(super) struct Index {
     entries: Option<u64>,
     time: Option<Time>,
     heap: Option<Heap>,
+    /// Each share of the threads' time, with a phrase for it.
+    sides: Vec<(String, &'static str)>,
+    /// Calls, direction and function.
+    crossings: Vec<(u64, &'static str, String)>,
+    /// Time, and the frames that lead into the module.
+    callers: Vec<(u64, String)>,
     functions: Vec<Function>,
     flames: Vec<Flame>,
     loops: Vec<HotSpot>,
@@ -107,6 +113,12 @@ impl Index {
         let profile = report.profile;
         let flames = trees.map(|(metric, tree)| flame(report, rows, metric, &tree));
         let (loops, sites) = hot_spots(report, rows);
+        let name = |function| report.frames.name_in_path(Consumer::Function(function));
+        let crossings = report.crossings().into_iter().flatten().take(HOT_SPOTS);
+        let callers =
+            report.javascript_callers().into_iter().take(HOT_SPOTS).map(|(frames, entry, time)| {
+                (time, printable(&[frames, &[name(entry)]].concat().join(" > ")))
+            });
         Self {
             file: printable(&report.file_name()),
             exact: profile.is_exact(),
@@ -122,6 +134,11 @@ impl Index {
                 .zip(profile.resumptions())
                 .map(|(all, resumed)| all.saturating_sub(resumed)),
             time: time(report),
+            sides: report.sides(),
+            crossings: crossings
+                .map(|each| (each.calls, each.direction(), printable(&name(each.function))))
+                .collect(),
+            callers: callers.collect(),
             heap: report.allocators().map(|Allocators { total, .. }| Heap {
                 total: *total,
                 peak: profile.heap().and_then(|heap| heap.peak()),

@@ -9,7 +9,7 @@ use crate::metrics::Metric;
 use crate::stacks::Detail;
 use crate::{Error, Report};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pack::pack;
+use pack::{pack, printable};
 use sha2::{Digest, Sha256};
 use std::io::Write;
 
@@ -37,15 +37,17 @@ impl Report<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_html(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let metrics = Metric::all_in(self.profile);
-        let trees: Vec<_> = metrics
-            .iter()
-            .map(|&metric| self.tree(metric, Detail::Functions).pruned(index::FLAME_RESOLUTION))
-            .collect();
-        let rows = rows::Rows::new(self, &trees);
-        let chunks = details::chunks(self, &rows)?;
-        let index = pack(&index::Index::new(self, &rows, &chunks, metrics.into_iter().zip(trees)))?;
+        Self::write_html_of_all(std::slice::from_ref(self), out)
+    }
 
+    /// Writes one page for the `reports` of several modules, which opens at the first.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `out` does.
+    pub fn write_html_of_all(reports: &[Self], out: &mut dyn Write) -> Result<(), Error> {
+        let names: Vec<_> = reports.iter().map(|report| printable(&report.file_name())).collect();
+        let modules = pack(&names)?;
         // Text from the module is only ever inside the packed data, and nothing else may run or load.
         let lines = MODULES.iter().flat_map(|module| module.lines());
         let script =
@@ -64,15 +66,31 @@ impl Report<'_> {
 <style>{style}</style>
 <body>
 <noscript>This report needs JavaScript.</noscript>
-<script type="text/plain" id="index">{index}</script>"#
+<script type="text/plain" id="modules">{modules}</script>"#
         )?;
-        for (number, chunk) in chunks.iter().enumerate() {
-            writeln!(
-                out,
-                r#"<script type="text/plain" id="chunk{number}">{}</script>"#,
-                chunk.packed
-            )?;
-        }
+        reports
+            .iter()
+            .enumerate()
+            .try_for_each(|(module, report)| report.write_data(module, out))?;
         Ok(writeln!(out, "<script type=\"module\">{script}</script>\n</html>")?)
+    }
+
+    fn write_data(&self, module: usize, out: &mut dyn Write) -> Result<(), Error> {
+        let metrics = Metric::all_in(self.profile);
+        let trees: Vec<_> = metrics
+            .iter()
+            .map(|&metric| self.tree(metric, Detail::Functions).pruned(index::FLAME_RESOLUTION))
+            .collect();
+        let rows = rows::Rows::new(self, &trees);
+        let chunks = details::chunks(self, &rows)?;
+        let index = pack(&index::Index::new(self, &rows, &chunks, metrics.into_iter().zip(trees)))?;
+        let prefix = if module == 0 { String::new() } else { format!("module{module}-") };
+        let mut write = |id: &str, data: &str| {
+            writeln!(out, r#"<script type="text/plain" id="{prefix}{id}">{data}</script>"#)
+        };
+        write("index", &index)?;
+        Ok((0..)
+            .zip(&chunks)
+            .try_for_each(|(number, chunk)| write(&format!("chunk{number}"), &chunk.packed))?)
     }
 }

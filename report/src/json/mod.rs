@@ -1,5 +1,6 @@
 //! The report as JSON. Its fields are a promise: add to them, never change them.
 
+mod boundary;
 mod paths;
 mod source;
 
@@ -32,6 +33,8 @@ struct Document<'a> {
     heap: Option<paths::Heap<'a>>,
     inlined: Option<Vec<source::Inlined<'a>>>,
     lines: Option<Vec<source::Line>>,
+    #[serde(flatten)]
+    boundary: boundary::Boundary<'a>,
 }
 
 #[derive(Serialize)]
@@ -200,6 +203,7 @@ impl Report<'_> {
             }
         };
         let document = Document {
+            boundary: boundary::Boundary::new(self),
             exact: profile.is_exact(),
             caveats: profile.caveats(),
             endings: endings(profile),

@@ -80,7 +80,10 @@ impl<'a> Margin<'a> {
     }
 
     fn add_samples(&mut self, samples: &Samples, rows: &[SampleRow<'_>]) {
-        for row in rows.iter().filter(|row| row.spot.activity == Activity::Code) {
+        // V8 tells only the function.
+        let is_placed =
+            |row: &SampleRow<'_>| row.spot.address.is_some() || samples.javascript().is_none();
+        for row in rows.iter().filter(|row| row.spot.activity == Activity::Code && is_placed(row)) {
             let Some(metric) = self.metrics.iter().position(|&metric| metric == row.metric) else {
                 continue;
             };

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod backedges;
+mod boundary;
 mod bytes;
 mod edges;
 mod functions;
@@ -31,6 +32,7 @@ impl Report<'_> {
     /// Fails if `out` does.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_summary(out)?;
+        self.write_javascript_callers(out)?;
         self.write_lines(out)?;
         let inlined = self
             .breakdown()
@@ -56,6 +58,7 @@ impl Report<'_> {
     pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_totals(out)?;
         self.write_time_totals(out)?;
+        self.write_sides(out)?;
         let rows = self.rows();
         if let (Some(text), []) = (&self.filter, &rows[..]) {
             return writeln!(out, "\nNo function that ran has {text:?} in its name.");
@@ -65,6 +68,7 @@ impl Report<'_> {
             return Ok(());
         }
         self.write_functions(out, &rows)?;
+        self.write_crossings(out)?;
         self.write_paths(out)?;
         self.write_allocations(out)
     }

@@ -17,9 +17,15 @@ impl Report<'_> {
             let [probes, host] = [probes, host].map(|part| percent(part, time.value));
             let (computing, count) =
                 (duration(time.value), counted(time.samples, "sample", "samples"));
+            // V8 cannot tell a probe from the code around it.
+            let probes = if samples.javascript().is_some() {
+                String::new()
+            } else {
+                format!("{probes} in probes, ")
+            };
             writeln!(
                 out,
-                "{computing} computing ({count}; {probes} in probes, {host} in the host), {} waiting",
+                "{computing} computing ({count}; {probes}{host} in the host), {} waiting",
                 duration(waiting.value)
             )?;
         }
@@ -47,13 +53,19 @@ impl Report<'_> {
         };
         consumers.sort_by_cached_key(|&consumer| Reverse(weight(consumer)));
 
-        let headings = metrics.iter().flat_map(|&(metric, _)| {
-            if metric == Samples::TIME { vec!["self", "probes", "total"] } else { vec![metric] }
+        let is_v8 = samples.javascript().is_some();
+        let headings = metrics.iter().flat_map(|&(metric, _)| match metric {
+            Samples::TIME if is_v8 => vec!["self", "total"],
+            Samples::TIME => vec!["self", "probes", "total"],
+            _ => vec![metric],
         });
         let mut table = Table::new(headings.chain(["function"]));
         for &consumer in self.cut(&consumers) {
             let cells = metrics.iter().flat_map(|&(metric, all)| {
                 match (metric, self.timing().cost(consumer, metric)) {
+                    (Samples::TIME, cost) if is_v8 => {
+                        [cost.own, cost.total].map(|part| percent(part.value, all)).into()
+                    }
                     (Samples::TIME, cost) => [cost.own, cost.probes, cost.total]
                         .map(|part| percent(part.value, all))
                         .into(),
@@ -70,7 +82,7 @@ impl Report<'_> {
         self.write_section(
             out,
             "Time",
-            "sampled; self includes probes, total includes callees",
+            if is_v8 { "sampled by V8, which tells no lines, inlined functions or probes apart; total includes callees" } else { "sampled; self includes probes, total includes callees" },
             consumers.len(),
             &table,
         )

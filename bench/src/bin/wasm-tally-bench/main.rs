@@ -2,6 +2,7 @@
 
 mod building;
 mod other_tools;
+mod recording;
 mod running;
 mod table;
 mod variant;
@@ -23,7 +24,7 @@ struct Cli {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "counters,counters-v8,compile,rewrite,optimize,optimize-v8"
+        default_value = "counters,counters-v8,record,compile,rewrite,optimize,optimize-v8"
     )]
     parts: Vec<Part>,
 
@@ -49,6 +50,8 @@ enum Part {
     Counters,
     /// Run time under V8
     CountersV8,
+    /// Start and run time of a Node command under the `record` of the binary in WASM_TALLY
+    Record,
     /// Code size and wasmtime's compile time, with all four kinds
     Compile,
     /// The time and memory that instrumenting takes, on yosys too
@@ -90,6 +93,7 @@ fn main() -> Result<()> {
         let tables = match part {
             Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),
             Part::CountersV8 => running::under_v8(&programs, &v8_counters, cli.rounds),
+            Part::Record => recording::under_record(&programs, cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),
             Part::Rewrite => building::rewriting(&programs, cli.rounds),
             Part::Optimize => running::under_wasmtime(&programs, &optimizers, cli.rounds),

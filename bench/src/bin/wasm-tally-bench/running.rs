@@ -112,7 +112,7 @@ fn ratios(rounds: u32, mut round: impl FnMut() -> Result<Round>) -> Result<Vec<C
     Ok(once(seconds.map_or(Cell::Missing, Cell::Seconds)).chain(ratios).collect())
 }
 
-fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)

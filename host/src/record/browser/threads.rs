@@ -1,0 +1,179 @@
+//! Keeps the counts and samples of each page, frame and worker, and has them save.
+
+use super::super::folder::Folder;
+use super::launch::Browser;
+use super::questions::Context;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+/// A thread that has not saved by then is busy, and is paused.
+const BUSY_AFTER: Duration = Duration::from_millis(250);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+const UNSAVED: &str = "a page or worker ended before it could save, so its last counts are missing";
+
+struct Thread {
+    name: String,
+    /// `None` once it is gone.
+    context: Option<Context>,
+    is_unsaved: bool,
+    /// It began after `wasmTally.stop()`.
+    is_ignored: bool,
+    /// The id of the command that told it to save, and when that was sent.
+    saving: Option<(u64, Instant)>,
+    is_paused: bool,
+    samples: Vec<PathBuf>,
+}
+
+pub(super) struct Threads<'a> {
+    folder: &'a Folder,
+    all: Vec<Thread>,
+    pub is_stopped: bool,
+}
+
+impl<'a> Threads<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        Self { folder, all: Vec::new(), is_stopped: false }
+    }
+
+    /// Returns the number of a thread, which may be new.
+    pub fn find(&mut self, name: String, context: &Context) -> usize {
+        self.all.iter().position(|thread| thread.name == name).unwrap_or_else(|| {
+            self.all.push(Thread {
+                name,
+                context: Some(context.clone()),
+                is_unsaved: false,
+                is_ignored: self.is_stopped,
+                saving: None,
+                is_paused: false,
+                samples: Vec::new(),
+            });
+            self.all.len() - 1
+        })
+    }
+
+    fn dump_path(&self, number: usize) -> PathBuf {
+        self.folder.path().join(format!("{number}.dump.json"))
+    }
+
+    pub fn save(&mut self, number: usize, dump: &str, is_running: bool) -> io::Result<()> {
+        let thread = &mut self.all[number];
+        // A dump that was asked for says itself where the thread stood.
+        thread.is_unsaved = is_running && thread.saving.is_none();
+        if thread.is_ignored { Ok(()) } else { fs::write(self.dump_path(number), dump) }
+    }
+
+    pub fn mark_unsaved(&mut self, number: usize) {
+        self.all[number].is_unsaved = true;
+    }
+
+    /// Takes a CPU profile, whose `title` is `wasm-tally THREAD PART` unless the program took it.
+    pub fn add_samples(&mut self, title: &str, profile: &Value) -> io::Result<()> {
+        let name = title.strip_prefix("wasm-tally ").and_then(|rest| rest.split(' ').next());
+        let is_meant =
+            |(_, thread): &(_, &mut Thread)| Some(&*thread.name) == name && !thread.is_ignored;
+        let Some((number, thread)) = self.all.iter_mut().enumerate().find(is_meant) else {
+            return Ok(());
+        };
+        let path = self.folder.path().join(format!("{number}-{}.cpuprofile", thread.samples.len()));
+        thread.samples.push(path.clone());
+        fs::write(path, profile.to_string())
+    }
+
+    /// Forgets what came before `wasmTally.start()` in one thread, and has the others do the same.
+    pub fn start(&mut self, browser: &mut Browser, starter: usize, is_obeying: bool) {
+        self.is_stopped &= is_obeying;
+        for number in (0..self.all.len()).filter(|&number| number == starter || !is_obeying) {
+            let dump = self.dump_path(number);
+            let thread = &mut self.all[number];
+            thread.samples.drain(..).chain([dump]).for_each(|path| _ = fs::remove_file(path));
+            (thread.is_ignored, thread.is_unsaved) = (false, false);
+            if number != starter {
+                thread
+                    .context
+                    .as_ref()
+                    .inspect(|context| _ = context.call(browser, "obey('start')"));
+            }
+        }
+    }
+
+    /// Has the others follow a thread that has called `wasmTally.stop()`.
+    pub fn stop(&mut self, browser: &mut Browser, stopper: usize) {
+        self.is_stopped = true;
+        let others = self.all.iter().enumerate().filter(|&(number, _)| number != stopper);
+        for context in others.filter_map(|(_, thread)| thread.context.as_ref()) {
+            context.call(browser, "obey('stop')");
+        }
+    }
+
+    /// Tells the threads that are `chosen` to save.
+    pub fn flush(&mut self, browser: &mut Browser, chosen: impl Fn(&Context) -> bool) {
+        for thread in self.all.iter_mut().filter(|thread| thread.saving.is_none()) {
+            let context = thread.context.as_ref().filter(|context| chosen(context));
+            thread.saving =
+                context.map(|context| (context.call(browser, "flush()"), Instant::now()));
+        }
+    }
+
+    pub fn are_saving(&self) -> bool {
+        self.all.iter().any(|thread| thread.saving.is_some())
+    }
+
+    /// Pauses the threads that are too busy to save. A paused thread runs the commands that wait for it.
+    pub fn press(&mut self, browser: &mut Browser) {
+        for thread in &mut self.all {
+            let (Some((_, asked)), Some(context)) = (thread.saving, &thread.context) else {
+                continue;
+            };
+            if asked.elapsed() > GIVE_UP_AFTER {
+                thread.release(browser);
+            } else if asked.elapsed() > BUSY_AFTER && !thread.is_paused {
+                thread.is_paused = true;
+                browser.send(&context.session, "Debugger.enable", json!({}));
+                browser.send(&context.session, "Debugger.pause", json!({}));
+            }
+        }
+    }
+
+    pub fn take_reply(&mut self, browser: &mut Browser, id: u64) {
+        let asked =
+            self.all.iter_mut().filter(|thread| thread.saving.is_some_and(|saving| saving.0 == id));
+        asked.for_each(|thread| thread.release(browser));
+    }
+
+    /// Notes that the contexts which are `gone` will answer no more.
+    pub fn lose(&mut self, gone: impl Fn(&Context) -> bool) {
+        for thread in
+            self.all.iter_mut().filter(|thread| thread.context.as_ref().is_some_and(&gone))
+        {
+            (thread.context, thread.saving) = (None, None);
+        }
+    }
+
+    /// Marks the dumps that are out of date.
+    pub fn finish(&self) -> io::Result<()> {
+        for number in (0..self.all.len()).filter(|&number| self.all[number].is_unsaved) {
+            let path = self.dump_path(number);
+            let dump =
+                fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Value>(&json).ok());
+            let Some(mut dump) = dump else { continue };
+            let instances =
+                dump.get_mut("instances").and_then(Value::as_array_mut).into_iter().flatten();
+            for instance in instances.filter_map(Value::as_object_mut) {
+                instance.insert("inexact".to_owned(), UNSAVED.into());
+            }
+            fs::write(path, dump.to_string())?;
+        }
+        Ok(())
+    }
+}
+
+impl Thread {
+    fn release(&mut self, browser: &mut Browser) {
+        if let Some(context) = self.context.as_ref().filter(|_| self.is_paused) {
+            browser.send(&context.session, "Debugger.disable", json!({}));
+        }
+        (self.saving, self.is_paused) = (None, false);
+    }
+}

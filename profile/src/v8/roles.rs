@@ -1,0 +1,83 @@
+//! What each frame of a V8 profile is to one module.
+
+use super::file::{CallFrame, CpuProfile};
+use crate::{FunctionIndex, ModuleIndex, Plan, Side};
+use std::collections::{HashMap, HashSet};
+
+const TAGGED_URL: &str = "wasm://wasm/tally-";
+
+/// Returns the module name by which a recording finds the module in V8's profiles. Without one, V8
+/// gives all large modules of one length the same URL.
+pub fn module_tag(plan: &Plan) -> String {
+    format!("tally-{:016x}", plan.modules().next().map_or(0, |module| module.id))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// A function of the module, which may be one of the probes' helpers.
+    Own(FunctionIndex),
+    Other(Side),
+    /// The root, or a thread with nothing to do.
+    Idle,
+}
+
+pub(super) struct Roles {
+    url: String,
+    by_body: HashMap<i64, FunctionIndex>,
+}
+
+impl Roles {
+    pub fn new(plan: &Plan) -> Self {
+        let imports = plan.module(ModuleIndex(0)).map_or(0, |module| module.imports.len());
+        let bodies = (imports as u32..).map(FunctionIndex).map_while(|function| {
+            Some((plan.body(ModuleIndex(0), function)?.range().start as i64, function))
+        });
+        Self { url: format!("wasm://wasm/{}", module_tag(plan)), by_body: bodies.collect() }
+    }
+
+    /// Returns the role of each node.
+    pub fn of_nodes(&self, profile: &CpuProfile) -> Vec<Role> {
+        let frames = profile.nodes.iter().map(|node| &node.call_frame);
+        let script = |frame: &CallFrame| (frame.script_id.to_string(), frame.url.clone());
+        // A module without a tag is known by all its frames being at our bodies.
+        let foreign: HashSet<_> = frames
+            .clone()
+            .filter(|frame| is_wasm(frame) && !self.by_body.contains_key(&frame.column_number))
+            .map(script)
+            .collect();
+        let is_own = |frame: &CallFrame| match frame.url.starts_with(TAGGED_URL) {
+            true => frame.url.starts_with(&self.url),
+            false => !foreign.contains(&script(frame)),
+        };
+        let role = |frame: &CallFrame| match self.by_body.get(&frame.column_number) {
+            Some(&function) if is_wasm(frame) && is_own(frame) => Role::Own(function),
+            _ => other_role(frame),
+        };
+        frames.map(role).collect()
+    }
+}
+
+fn is_crossing(frame: &CallFrame) -> bool {
+    let name = frame.function_name.to_lowercase().replace('-', "");
+    ["jstowasm", "wasmtojs", "genericjstowasm"].iter().any(|start| name.starts_with(start))
+}
+
+fn is_wasm(frame: &CallFrame) -> bool {
+    let path = frame.url.split(['?', '#']).next().unwrap_or_default();
+    (frame.url.starts_with("wasm://") || path.ends_with(".wasm")) && !is_crossing(frame)
+}
+
+fn other_role(frame: &CallFrame) -> Role {
+    let file = frame.url.rsplit(['/', '\\']).next().unwrap_or_default();
+    Role::Other(match (frame.function_name.as_str(), file) {
+        // `wait` is that of `Atomics`.
+        ("(root)" | "(idle)" | "wait", "") => return Role::Idle,
+        ("(program)" | "(garbage collector)", "") => Side::Engine,
+        _ if is_crossing(frame) => Side::Crossings,
+        _ if is_wasm(frame) => Side::OtherWasm,
+        // A bundler may have moved the wrappers into a file of its own.
+        ("watchedCall" | "watchedImport", _)
+        | (_, "wasm-tally.mjs" | "wasm-tally.cjs" | "wasm-tally.js") => Side::Profiler,
+        _ => Side::Javascript,
+    })
+}

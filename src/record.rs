@@ -1,0 +1,158 @@
+use crate::browser_args::BrowserArgs;
+use crate::console::{self, say};
+use crate::counter_args::CounterArgs;
+use crate::files;
+use crate::native_args::{DEFAULT_RATE, parse_rate};
+use crate::original_args::{Need, OriginalArgs};
+use crate::profile_folder::ProfileFolder;
+use crate::report::{SUMMARY_ROWS, TEXT_ROWS};
+use anyhow::Result;
+use clap::Args;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use wasm_tally_host::record::{Recorded, Recording, Settings, end_as};
+use wasm_tally_module::Printable;
+use wasm_tally_profile::Profile;
+use wasm_tally_report::Report;
+
+const MODULES_SUMMARISED: usize = 3;
+
+/// Profile all the wasm in a Node command or in a web page
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  wasm-tally record -- node app.js
+  wasm-tally record --paths --open -- npx vitest run
+  wasm-tally record --browser http://localhost:5173")]
+pub struct Record {
+    /// The folder that gets a profile of each module; an earlier recording in it is replaced
+    #[arg(short, long, value_name = "DIR", default_value = "tally")]
+    output: PathBuf,
+
+    /// Count only modules whose path or URL contains TEXT, in any letter case; an inlined module has its script's
+    #[arg(long, value_name = "TEXT")]
+    include: Vec<String>,
+    /// Leave those modules untouched
+    #[arg(long, value_name = "TEXT")]
+    exclude: Vec<String>,
+
+    /// Samples per second; 0 or `off` for none
+    #[arg(long, value_name = "HZ", value_parser = parse_rate, default_value_t = DEFAULT_RATE)]
+    sample_rate: u32,
+
+    /// Print the whole report at exit, not the summary
+    #[arg(long)]
+    report: bool,
+    /// Open the report in a browser at exit
+    #[arg(long)]
+    open: bool,
+
+    /// The command and its arguments
+    #[arg(value_name = "COMMAND", trailing_var_arg = true, required_unless_present = "browser")]
+    command: Vec<OsString>,
+
+    #[command(flatten)]
+    browser: BrowserArgs,
+
+    #[command(flatten)]
+    counters: CounterArgs,
+}
+
+impl Record {
+    pub fn execute(self) -> Result<ExitCode> {
+        // Flags that no module could take are refused before the command runs.
+        self.counters.options()?;
+        let folder = ProfileFolder::check(&self.output)?;
+        let recording = Recording::new(self.settings()?)?;
+        let ending = match self.browser.options() {
+            Some(options) => {
+                let how = if options.is_headless {
+                    "press Ctrl-C"
+                } else {
+                    "close the window or press Ctrl-C"
+                };
+                console::hint(&format!("recording; to end, {how}"));
+                recording.run_browser(&options)?
+            }
+            None => recording.run_command(&self.command)?,
+        };
+        let Recorded { modules, warnings } = recording.finish(ending.clone())?;
+        let profiles = folder.write(modules)?;
+        drop(recording);
+
+        warnings.iter().for_each(|warning| say("warning", warning));
+        if profiles.is_empty() {
+            say(
+                "warning",
+                &format!("no wasm was counted, so no profile is written; {}", self.likely_cause()),
+            );
+            return Ok(end_as(&ending));
+        }
+        // The exit code is the command's, even if nobody reads the summary.
+        _ = self.summarise(profiles);
+        if self.open {
+            crate::open::show_or_warn(&self.output);
+        }
+        Ok(end_as(&ending))
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let program = std::env::current_exe()?.display().to_string();
+        let start = [&*program, "--quiet", "instrument", "--tag"].map(str::to_owned);
+        Ok(Settings {
+            instrumenter: start.into_iter().chain(self.counters.to_flags()).collect(),
+            further_input: self
+                .counters
+                .guide
+                .as_deref()
+                .map(files::read)
+                .transpose()?
+                .unwrap_or_default(),
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
+            sample_rate: self.sample_rate,
+        })
+    }
+
+    fn likely_cause(&self) -> &'static str {
+        if !(self.include.is_empty() && self.exclude.is_empty()) {
+            "check --include and --exclude"
+        } else if self.command.is_empty() {
+            "check that the page runs some before the recording ends"
+        } else {
+            "only Node is recorded, so for other engines see `wasm-tally js --help`"
+        }
+    }
+
+    fn summarise(&self, profiles: Vec<(PathBuf, Profile)>) -> Result<()> {
+        if !self.report && console::is_quiet() {
+            return Ok(());
+        }
+        let (out, count) = (&mut io::stderr(), profiles.len());
+        let shown = if self.report { count } else { MODULES_SUMMARISED };
+        for (path, profile) in profiles.into_iter().take(shown) {
+            OriginalArgs::default().with(&path, profile, Need::Slight, |profile, original| {
+                let report = Report::new(profile).terminal(console::terminal_of(out));
+                let report = original.into_iter().fold(report, Report::original);
+                writeln!(out)?;
+                Ok(match self.report {
+                    true => report.top(TEXT_ROWS).write_text(out),
+                    false => report.top(SUMMARY_ROWS).write_summary(out),
+                }?)
+            })?;
+        }
+        let subject = if count == 1 {
+            "The profile is".to_owned()
+        } else {
+            format!("The profiles of {count} modules are")
+        };
+        let folder = self.output.to_string_lossy();
+        Ok(writeln!(
+            out,
+            "\n{subject} in {}; next, `wasm-tally open` or `wasm-tally report`.",
+            Printable(&folder)
+        )?)
+    }
+}
