@@ -2,7 +2,7 @@ use crate::console::say;
 use crate::files::{self, Output};
 use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs};
-use crate::profile_folder::LIST;
+use crate::profile_folder::{LIST, PAGE};
 use crate::sum::add_up_by_module;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -38,11 +38,7 @@ impl Open {
     pub fn execute(self) -> Result<ExitCode> {
         let path = self.profile.clone().map_or_else(newest, Ok)?;
         let paths = files::expand_folders(std::slice::from_ref(&path), ".tally")?;
-        let page = if path.is_dir() {
-            path.join("wasm-tally.html")
-        } else {
-            path.with_added_extension("html")
-        };
+        let page = if path.is_dir() { path.join(PAGE) } else { path.with_added_extension("html") };
         let (profiles, output) = (add_up_by_module(&paths)?, Output::check(&page, &[])?);
         self.original.with_all(profiles, Need::Strong, |all| {
             let reports: Vec<_> = all

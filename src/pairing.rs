@@ -12,7 +12,8 @@ pub struct Pairing<'a> {
     pub single: [Vec<Stored<'a>>; 2],
 }
 
-/// Pairs modules by their contents, then by their file's name, then by most of that, and last the only ones left.
+/// Pairs modules by their contents, then by their file's name, then by the first word of that.
+/// If each side has only one, those are a pair.
 pub fn pair<'a>(old: Vec<Stored<'a>>, new: Vec<Stored<'a>>) -> Pairing<'a> {
     let keys: [fn(&Profile) -> String; 4] = [
         |profile| profile.source().sha256.clone(),
@@ -21,8 +22,9 @@ pub fn pair<'a>(old: Vec<Stored<'a>>, new: Vec<Stored<'a>>) -> Pairing<'a> {
         |profile| file_name(profile).split(['-', '.', '#']).next().unwrap_or_default().to_owned(),
         |_| String::new(),
     ];
+    let is_one_each = old.len() == 1 && new.len() == 1;
     let mut pairing = Pairing { pairs: Vec::new(), single: [old, new] };
-    for key in keys {
+    for key in &keys[..keys.len() - usize::from(!is_one_each)] {
         for wanted in pairing.single[1].iter().map(|each| key(&each.1)).collect::<Vec<_>>() {
             let places = pairing.single.each_ref().map(|side| {
                 (0..side.len()).filter(|&at| key(&side[at].1) == wanted).collect::<Vec<_>>()

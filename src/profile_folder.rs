@@ -11,6 +11,8 @@ use wasm_tally_profile::Profile;
 
 /// Lists the files of the last recording, so that the next removes those and no others.
 pub const LIST: &str = ".wasm-tally-files";
+/// What `open` writes.
+pub const PAGE: &str = "wasm-tally.html";
 const ORIGINALS: &str = "originals";
 const MAX_STEM: usize = 80;
 
@@ -43,9 +45,9 @@ impl<'a> ProfileFolder<'a> {
         Ok(Self(path))
     }
 
-    /// Replaces the last recording, unless there are no `modules`, and returns each profile with its path.
+    /// Replaces the last recording, even by nothing, so that no gate judges stale profiles, and returns each profile with its path.
     pub fn write(&self, modules: Vec<RecordedModule>) -> Result<Vec<(PathBuf, Profile)>> {
-        if modules.is_empty() {
+        if modules.is_empty() && !self.0.join(LIST).exists() {
             return Ok(Vec::new());
         }
         fs::create_dir_all(self.0.join(ORIGINALS)).about(self.0)?;
@@ -90,6 +92,7 @@ impl<'a> ProfileFolder<'a> {
         {
             _ = fs::remove_file(self.0.join(stale));
         }
+        _ = fs::remove_file(self.0.join(PAGE));
         Output::check(&self.0.join(LIST), &[])?.write((names.join("\n") + "\n").as_bytes())?;
         Ok(profiles)
     }

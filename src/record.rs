@@ -122,7 +122,7 @@ impl Record {
         } else if self.command.is_empty() {
             "check that the page runs some before the recording ends"
         } else {
-            "only Node is recorded, so for other engines see `wasm-tally js --help`"
+            "check that it runs some in Node, and keeps NODE_OPTIONS; for other engines, see `wasm-tally js --help`"
         }
     }
 

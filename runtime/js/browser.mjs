@@ -23,6 +23,8 @@ export class BrowserHost {
   #native = { ...console, setTimeout: globalThis.setTimeout?.bind(globalThis), now: Date.now };
   #isUnsaved = false;
   #isSaveScheduled = false;
+  /** Whether the page may be gone before any timer fires. */
+  #isLeaving = false;
   #saveMs = 0;
   /** @type {string | undefined} That of the CPU profile which is being taken. */
   #title;
@@ -54,8 +56,14 @@ export class BrowserHost {
       "get",
     );
     const saveLast = () => this.#isUnsaved && this.#save();
+    const prepareToLeave = () => {
+      this.#isLeaving = true;
+      this.#native.setTimeout(() => (this.#isLeaving = false), SAVE_DELAY_MS.page);
+      saveLast();
+    };
     if (typeof document === "object")
-      ["beforeunload", "pagehide"].forEach((event) => addEventListener(event, saveLast));
+      for (const event of ["beforeunload", "pagehide", "visibilitychange"])
+        addEventListener(event, prepareToLeave, true);
     else patch(globalThis, "close", (close, self) => (saveLast(), close.call(self)));
     this.#holdTermination();
   }
@@ -121,6 +129,7 @@ export class BrowserHost {
   }
 
   leave() {
+    if (this.#isLeaving && !thread.stopped) this.#save();
     if (this.#isSaveScheduled || thread.stopped) return;
     this.#isSaveScheduled = true;
     const least = typeof document === "undefined" ? SAVE_DELAY_MS.worker : SAVE_DELAY_MS.page;

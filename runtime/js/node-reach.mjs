@@ -1,5 +1,6 @@
 // Patches Node, so that a recording reaches every process, worker and context, and knows each module's file.
 
+import { thread } from "./dump.mjs";
 import { isObject, patch } from "./engine.mjs";
 import { SETTINGS } from "./node-recorder.mjs";
 import { noteOrigin } from "./origins.mjs";
@@ -26,6 +27,45 @@ export function watchFiles() {
 }
 
 /**
+ * A shell sets variables after we have had our say.
+ * @param {unknown[]} words
+ */
+function warnOfOverride(words) {
+  const overrides = (/** @type {unknown} */ word) =>
+    typeof word === "string" && /(^|\s)NODE_OPTIONS=/.test(word) && !/[$%]\{?NODE_OPTIONS/.test(word);
+  if (words.flat().some(overrides)) {
+    thread.recorder?.warn(
+      "",
+      'a command sets NODE_OPTIONS, so it may not be recorded; keep "$NODE_OPTIONS" in the new value',
+    );
+  }
+}
+
+/** Jest and vitest's vm pools run tests in contexts, each of which has its own `WebAssembly`. */
+function reachContexts() {
+  const vm = process.getBuiltinModule("node:vm");
+  /** @type {(context: any, options: any) => unknown} */
+  const lend = (context, options) => {
+    const isForbidden = (options?.codeGeneration ?? options?.contextCodeGeneration)?.wasm === false;
+    if (isObject(context) && !isForbidden && !Object.hasOwn(context, "WebAssembly")) {
+      Reflect.defineProperty(context, "WebAssembly", {
+        value: WebAssembly,
+        writable: true,
+        configurable: true,
+      });
+    }
+    return context;
+  };
+  patch(vm, "createContext", (create, self, args) => lend(create.apply(self, args), args[1]));
+  patch(vm, "runInNewContext", (run, self, [code, context = {}, options]) =>
+    run.call(self, code, lend(context, options), options),
+  );
+  patch(vm.Script.prototype, "runInNewContext", (run, self, [context = {}, options]) =>
+    run.call(self, lend(context, options), options),
+  );
+}
+
+/**
  * Keeps the recording in the environments that the program makes for its children.
  * @param {string} option What loads this script.
  */
@@ -48,10 +88,11 @@ export function reachChildren(option) {
     const pairs = options?.envPairs?.map((/** @type {string} */ pair) => pair.split(/(?<=.)=(.*)/s, 2));
     if (pairs)
       options.envPairs = Object.entries(recorded(Object.fromEntries(pairs))).map((pair) => pair.join("="));
+    warnOfOverride([options?.args]);
     return spawn.call(self, options);
   });
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
-    patch(children, name, (run, self, args) => run.apply(self, args.map(withEnv)));
+    patch(children, name, (run, self, args) => (warnOfOverride(args), run.apply(self, args.map(withEnv))));
   }
 
   const threads = process.getBuiltinModule("node:worker_threads");
@@ -64,12 +105,6 @@ export function reachChildren(option) {
       ),
   });
 
-  // Jest and vitest's vm pools run tests in contexts, each of which has its own `WebAssembly`.
-  patch(process.getBuiltinModule("node:vm"), "createContext", (create, self, args) => {
-    const context = create.apply(self, args);
-    const own = { value: WebAssembly, writable: true, configurable: true };
-    if (!Object.hasOwn(context, "WebAssembly")) Reflect.defineProperty(context, "WebAssembly", own);
-    return context;
-  });
+  reachContexts();
   process.getBuiltinModule("node:module").syncBuiltinESMExports();
 }

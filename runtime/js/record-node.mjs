@@ -8,6 +8,8 @@ import { installNodeHost } from "./node.mjs";
 
 if (typeof process.getBuiltinModule !== "function") {
   console.warn(`warning: wasm-tally needs Node 20.16 or later, so ${process.execPath} is not recorded`);
+} else if (process.permission) {
+  console.warn("warning: wasm-tally does not record a process under Node's permission model");
 } else if (process.env[SETTINGS]) {
   const settings = JSON.parse(process.env[SETTINGS]);
   // A process may outlive the recording, and start others.

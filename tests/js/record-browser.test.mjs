@@ -91,6 +91,7 @@ test("reloads and navigation lose nothing, and Ctrl-C ends the recording", async
   const folder = new Recording(t).wasm(TICK);
   folder.write("worker.js", `${LOAD} m.tick(); postMessage("done");`);
   folder.write("main.js", `${LOAD} ${MESSAGE} await message(new Worker("worker.js", { type: "module" })); m.tick();
+    addEventListener("pagehide", () => m.tick());
     const visit = (sessionStorage.visits = Number(sessionStorage.visits ?? 0) + 1);
     if (visit === 1) location.reload(); else if (visit === 2) location.href = "?again"; else fetch("ready");`);
   const { url, server } = await serve(t, folder);
@@ -98,7 +99,7 @@ test("reloads and navigation lose nothing, and Ctrl-C ends the recording", async
   await Promise.race([once(server, "ready"), ended]);
   child.kill("SIGINT");
   assert.equal((await ended).status, 0);
-  assertRecorded(folder, 6);
+  assertRecorded(folder, 8);
 });
 
 test("start and stop mark the part to be measured, in every thread", async (t) => {

@@ -24,10 +24,11 @@ for (const engine of ENGINES) {
       execFileSync(process.execPath, ["child.cjs"], { env: {} });
       spawn(process.execPath, ["child.cjs"], { env: { NODE_OPTIONS: "--no-warnings" } });
       new (require("worker_threads").Worker)(${JSON.stringify(`${LOAD} m.tick();`)}, { eval: true });
-      require("vm").runInContext("new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.tick()", require("vm").createContext({ bytes }));`);
+      require("vm").runInContext("new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.tick()", require("vm").createContext({ bytes }));
+      require("vm").runInNewContext("new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.tick()", { bytes });`);
     const before = fs.readFileSync(folder.path("m.wasm"));
-    assert.match(folder.record(["main.cjs"]).stderr, /m\.wasm: .* 7 entries.*\(exact\)/);
-    assertRecorded(folder, 7);
+    assert.match(folder.record(["main.cjs"]).stderr, /m\.wasm: .* 8 entries.*\(exact\)/);
+    assertRecorded(folder, 8);
     assert.deepEqual(fs.readFileSync(folder.path("m.wasm")), before);
   });
 
@@ -44,7 +45,8 @@ for (const engine of ENGINES) {
 test("crossings are counted both ways, and an import has the time of its JavaScript", (t) => {
   const folder = new Recording(t).wasm(`(module (import "env" "slow" (func $slow)) (func $twice (export "twice") (call $slow) (call $slow)))`);
   folder.write("main.cjs", `
-    function slow() { let sum = 0; for (let each = 0; each < 3e6; each++) sum += Math.sqrt(each); globalThis.sum = sum; }
+    require("fs").writeFileSync("large.txt", "a".repeat(2e7));
+    function slow() { require("fs").readFileSync("large.txt", "utf8"); }
     const m = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("m.wasm")), { env: { slow } }).exports;
     for (let round = 0; round < 10; round++) m.twice();`);
   folder.record(["main.cjs"]);
@@ -81,6 +83,10 @@ test("a module that cannot be instrumented runs untouched, and a filter leaves o
   assert.equal(fs.existsSync(folder.path("tally")), false);
   folder.record(["main.cjs"], ["--include", "m.wasm", "--paths"]);
   assert.equal(folder.recorded().paths.count, 1);
+  assert.match(folder.record(["--permission", "--allow-fs-read=*", "main.cjs"]).stderr, /permission model/);
+  assert.deepEqual(folder.profiles(), []);
+  const overriding = `require("child_process").execSync("NODE_OPTIONS=--no-warnings true")`;
+  assert.match(folder.record(["-e", overriding]).stderr, /a command sets NODE_OPTIONS/);
 });
 
 test("several modules give one report, one page and one diff, and a new recording replaces the last", (t) => {

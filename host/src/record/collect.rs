@@ -65,10 +65,13 @@ pub(super) fn collect(folder: &Folder, run: &Run) -> Result<Recorded, RecordErro
 
     for (_, path) in folder.files(".warning.json")? {
         let warning = serde_json::from_slice::<Warning>(&fs::read(path)?);
-        warnings.extend(
-            warning
-                .map(|each| format!("a module from {} ran untouched: {}", each.origin, each.why)),
-        );
+        warnings.extend(warning.map(|Warning { origin, why }| {
+            if origin.is_empty() {
+                why
+            } else {
+                format!("a module from {origin} ran untouched: {why}")
+            }
+        }));
     }
     for (process, _) in folder.files(".running")? {
         warnings.insert(format!(

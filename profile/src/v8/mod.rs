@@ -56,7 +56,9 @@ impl V8Samples {
         for (stack, samples) in profile.stacks() {
             let stack: Vec<_> =
                 stack.into_iter().map(|at| (roles[at], &profile.nodes[at].call_frame)).collect();
-            self.add_stack(&stack, Amount::new(samples, period));
+            if !is_housekeeping(&stack) {
+                self.add_stack(&stack, Amount::new(samples, period));
+            }
         }
     }
 
@@ -83,7 +85,11 @@ impl V8Samples {
         };
         let activity = match (&stack[last + 1..], side) {
             ([], _) => Activity::Code,
-            (_, Some(Side::Wasm | Side::Profiler)) => Activity::Probe,
+            (callees, Some(Side::Wasm | Side::Profiler))
+                if callees.iter().all(|each| each.0 != Role::Other(Side::Javascript)) =>
+            {
+                Activity::Probe
+            }
             (callees, _) => find_import(module, callees).map_or(Activity::Host, Activity::Import),
         };
         let path: Vec<_> = functions.iter().map(|&(_, function)| (MODULE, function)).collect();
@@ -102,7 +108,6 @@ impl V8Samples {
         match stack.last()?.0 {
             Role::Idle => None,
             Role::Own(function) => (!self.can_wait(function)).then_some(Side::Wasm),
-            Role::Other(Side::Javascript) if is_for_profiler(stack) => Some(Side::Profiler),
             Role::Other(side) => Some(side),
         }
     }
@@ -119,11 +124,12 @@ impl V8Samples {
     }
 }
 
-/// Tells whether the stack ends in Node's or the engine's code, called by ours other than as an import.
-fn is_for_profiler(stack: &Stack<'_>) -> bool {
-    let is_built_in = |frame: &CallFrame| frame.url.is_empty() || frame.url.starts_with("node:");
-    stack.iter().rev().find(|(_, frame)| !is_built_in(frame)).is_some_and(|(role, frame)| {
-        *role == Role::Other(Side::Profiler) && frame.function_name != "watchedImport"
+/// Tells whether our script is setting up or saving, which is no part of the program's time.
+fn is_housekeeping(stack: &Stack<'_>) -> bool {
+    const METHODS: &[&str] =
+        &["swapNow", "begin", "save", "saveProvisional", "#save", "stop", "write"];
+    stack.iter().any(|(role, frame)| {
+        *role == Role::Other(Side::Profiler) && METHODS.contains(&&*frame.function_name)
     })
 }
 

@@ -83,6 +83,8 @@ impl Browser {
         ]);
         // A page that is kept for the Back button would be frozen, with workers that have not saved.
         command.arg("--disable-back-forward-cache");
+        // With these, a page is detached from us before its `pagehide` listeners run.
+        command.arg("--disable-features=RenderDocument,ProactivelySwapBrowsingInstance");
         // The sampler charges a function that V8 has inlined to its caller.
         command.args(is_sampled.then_some("--js-flags=--no-wasm-inlining"));
         command.args(options.is_headless.then_some("--headless"));

@@ -58,10 +58,8 @@ impl Targets {
             if is_document {
                 send("Page.enable", json!({}));
                 send("Page.addScriptToEvaluateOnNewDocument", json!({"source": self.script}));
-                send(
-                    "Fetch.enable",
-                    json!({"patterns": [{"urlPattern": format!("*{REQUEST_PATH}*")}]}),
-                );
+                let ours = json!({"urlPattern": format!("*{REQUEST_PATH}*")});
+                send("Fetch.enable", json!({"patterns": [ours, {"resourceType": "Document"}]}));
             } else {
                 send("Runtime.evaluate", json!({"expression": self.script}));
             }
