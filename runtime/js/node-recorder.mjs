@@ -149,11 +149,10 @@ export class NodeRecorder {
 }
 
 /**
- * V8's sampler charges a function that V8 has inlined to its caller. V8 11 inlines none.
+ * V8's sampler charges a function that V8 has inlined to its caller. Turning inlining off once V8
+ * runs makes it crash, but a limit is only a heuristic.
  * @param {number} interval
  */
 function keepFunctionsApart(interval) {
-  const version = parseInt(process.versions.v8);
-  const flag = version === 12 ? "--no-experimental-wasm-inlining" : "--no-wasm-inlining";
-  if (interval > 0 && version >= 12) process.getBuiltinModule("node:v8").setFlagsFromString(flag);
+  if (interval > 0) process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-inlining-max-size=0");
 }

@@ -31,7 +31,7 @@ test("the HTML report in Chromium", async (t) => {
   const names = (page) => page.locator("#functions td.name").allTextContents();
 
   await t.test("the table is searched and sorted, and a function opened, by keyboard", async (t) => {
-    const page = await open(t, sample, withSources);
+    const page = await open(t, sample, { flags: [...withSources.flags, "--no-inlined"] });
     const report = JSON.parse(succeeded(folder.tally("report", "p.tally", "--format", "json")));
     assert.match(await page.textContent(".tiles"), new RegExp(report.totals.instructions.toLocaleString("en-US")));
 
@@ -56,6 +56,14 @@ test("the HTML report in Chromium", async (t) => {
     assert.equal(await page.inputValue("#search"), "dispatch");
   });
 
+  await t.test("an inlined function has a row, and a page that names where it was inlined", async (t) => {
+    const page = await open(t, sample, { ...withSources, hash: "#functions" });
+    assert.match((await names(page))[0], /^operand.*inlined into 5 functions/);
+    await page.getByRole("link", { name: "operand" }).click();
+    await page.waitForSelector("aside");
+    assert.match(await page.textContent("aside"), /op_load/);
+  });
+
   await t.test("a link leads to a function's flow graph, and a block to its wasm", async (t) => {
     const page = await open(t, sample, { hash: "#function/2/flow" });
     assert.ok((await page.locator(".flow .count title").allTextContents()).includes("14,942,372"));
@@ -65,7 +73,7 @@ test("the HTML report in Chromium", async (t) => {
   });
 
   await t.test("a flame graph says that it is estimated, and zooms by keyboard", async (t) => {
-    const page = await open(t, sample, { hash: "#flame/instructions" });
+    const page = await open(t, sample, { hash: "#flame/instructions", flags: ["--no-inlined"] });
     assert.match(await page.textContent("main h2"), /estimated/);
     await page.locator(".frames button", { hasText: /^dispatch$/ }).focus();
     await page.keyboard.press("ArrowDown");
