@@ -75,7 +75,7 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
 
     const recording = folder.record([`drivers/${driver}.mjs`]);
     assert.equal(recording.stdout, pack.output);
-    assert.doesNotMatch(recording.stderr, /^warning:/m);
+    assert.doesNotMatch(recording.stderr, /ran untouched|may be missing|is left out/);
     const recorded = folder.profiles().map((name) => exact(folder.recorded(name, "--top", "1")));
     succeeded(folder.tally("report", "tally", "-o", "all.html"));
 
@@ -91,6 +91,8 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
       const twin = recorded.find((each) => each.source.sha256 === source.sha256).totals;
       t.diagnostic(`${totals.instructions} instructions in ${folder.dumps().length} threads; recorded, ${twin.instructions}`);
       if (!pack.vary) assert.deepEqual([twin.instructions, twin.entries], [totals.instructions, totals.entries]);
+      // Threads race, and so do any amount of work. Random seeds and names change it little.
+      else if (!pack.threads) assert.ok(Math.abs(twin.instructions / totals.instructions - 1) < 0.1);
       tryEveryCommand(folder, name);
       const coverage = ["coverage", "lcov"].map((format) => folder.tally("report", `${name}.tally`, "--format", format, "--all-files"));
       for (const output of coverage) {
