@@ -16,7 +16,7 @@ const BLOCKED_TIMEOUT_MS = 30_000;
 const ANSWER_POLL_MS = 20;
 /** How long a thread that has saved waits to be ended. */
 const STANDSTILL_MS = 35_000;
-/** How long one that has yet to run wasm waits for the process to exit. */
+/** How long one that has yet to run wasm waits to be ended. */
 const EXIT_STANDSTILL_MS = 5000;
 /** Saves before blocking calls may take this long, and then this share of the run. */
 const CHECKPOINTS = { freeMs: 200, share: 0.05 };
@@ -51,6 +51,10 @@ class NodeHost {
   #isWriting = false;
   /** Whether it has saved for the last time, because it is about to be ended. */
   #hasAnswered = false;
+  /** Settles once the last worker that was terminated is gone. @type {Promise<unknown>} */
+  #lastTermination = Promise.resolve();
+  /** Node loads `performance` on first use, and an interrupt may come in the middle of that. */
+  #timeOrigin = performance.timeOrigin;
   #checkpointMs = 0;
   /** @type {unknown} The last error that nothing caught. */
   #uncaught;
@@ -68,7 +72,7 @@ class NodeHost {
     process.on("worker", (worker) => this.#watchChild(worker));
     process.on("uncaughtExceptionMonitor", (error) => (this.#uncaught = error));
     patch(this.#threads.Worker.prototype, "terminate", (terminate, worker, args) =>
-      this.#saveBeforeTermination(worker, () => terminate.apply(worker, args)),
+      this.#inTurn(() => this.#saveBeforeTermination(worker, () => terminate.apply(worker, args))),
     );
     this.#watchEvents();
     if (this.#savesEagerly) this.#saveBeforeMessages();
@@ -84,22 +88,24 @@ class NodeHost {
 
   enter() {
     if (this.#roster.statuses[this.#slot] === this.#roster.Status.SAVED) {
-      this.#holdIfExiting();
       this.saveProvisional();
-      thread.recorder?.begin();
     }
     this.#roster.statuses[this.#slot] = this.#roster.Status.UNSAVED;
     if (this.#hasAnswered) this.#awaitEnd();
   }
 
-  /** An exiting process waits only for the threads that it has found unsaved, so no other may begin. */
-  #holdIfExiting() {
+  /** Whoever ends threads waits only for those that it has found unsaved, so no other may begin. */
+  #holdIfEnding() {
+    const { exiting, requests, Request } = this.#roster;
     this.#announce("UNSAVED");
-    if (this.#threads.isMainThread || Atomics.load(this.#roster.exiting, 0) === 0) return;
+    const isExiting = Atomics.load(exiting, 0) === 1;
+    if (this.#threads.isMainThread || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
     this.#announce("SAVED");
-    Atomics.wait(this.#roster.exiting, 0, 1, EXIT_STANDSTILL_MS);
-    // The process lives on, so something has put its exit off.
-    Atomics.store(this.#roster.exiting, 0, 0);
+    if (isExiting) Atomics.wait(exiting, 0, 1, EXIT_STANDSTILL_MS);
+    else Atomics.wait(requests, this.#slot, Request.ASKED, EXIT_STANDSTILL_MS);
+    // The thread lives on, so something has put its end off.
+    Atomics.store(exiting, 0, 0);
+    Atomics.compareExchange(requests, this.#slot, Request.ASKED, Request.NONE);
   }
 
   leave() {
@@ -118,11 +124,15 @@ class NodeHost {
 
   saveProvisional() {
     this.#signals?.start();
+    if (this.#roster.statuses[this.#slot] === this.#roster.Status.SAVED) this.#holdIfEnding();
     this.#announce("UNSAVED");
     this.#isWriting = true;
     try {
-      if (!this.#hasAnswered)
+      if (!this.#hasAnswered) {
         this.#file.write({ doubt: "a thread was ended before it could save its counts" });
+        // Starting the sampler takes long, and must not be interrupted either.
+        thread.recorder?.begin();
+      }
     } finally {
       this.#isWriting = false;
     }
@@ -259,12 +269,29 @@ class NodeHost {
   }
 
   /**
+   * Ends workers one at a time. Node can crash if its inspector attaches to one that is being ended.
+   * @param {() => Promise<number>} end
+   */
+  #inTurn(end) {
+    const ended = this.#lastTermination.then(end);
+    const patience = () =>
+      new Promise((resolve) => this.#timers.setTimeout(resolve, ANSWER_TIMEOUT_MS).unref());
+    this.#lastTermination = this.#lastTermination.then(() =>
+      Promise.race([ended.catch(() => {}), patience()]),
+    );
+    return ended;
+  }
+
+  /**
    * @param {Worker} worker
    * @param {() => Promise<number>} terminate
    */
   #saveBeforeTermination(worker, terminate) {
-    const slots =
-      worker.threadId > 0 ? this.#roster.findUnsaved(worker.threadId % this.#roster.MAX_THREADS) : [];
+    const slot = worker.threadId % this.#roster.MAX_THREADS;
+    // One that has nothing to save must not begin now.
+    const { requests, Request } = this.#roster;
+    if (worker.threadId > 0) Atomics.compareExchange(requests, slot, Request.NONE, Request.ASKED);
+    const slots = worker.threadId > 0 ? this.#roster.findUnsaved(slot) : [];
     const willAnswer = this.#ask(slots, ANSWER_TIMEOUT_MS);
     /** @type {(leftMs: number) => Promise<number>} */
     const endOnceSaved = (leftMs) => {
@@ -300,7 +327,7 @@ class NodeHost {
   /** Returns the process's times and its ending, on the main thread. */
   #describeRun() {
     const ending = this.#threads.isMainThread ? this.#describeEnding() : undefined;
-    const [started, duration] = [performance.timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
+    const [started, duration] = [this.#timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
     return ending && { started, duration, ending };
   }
 

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { Recording } from "./recording.mjs";
-import { RUNTIME, exact, installed, projectPath, succeeded } from "./support.mjs";
+import { RUNTIME, installed, projectPath, succeeded } from "./support.mjs";
 
 /**
  * By the name of its driver: the `modules` that it loads, or the script that they are `inlined` in
@@ -49,7 +49,7 @@ function extract(folder, { modules, inlined }) {
   return { names, replace };
 }
 
-function tryEveryCommand(folder, name) {
+function tryEveryCommand(folder, name, isExact) {
   const tally = (...args) => succeeded(folder.tally(...args));
   const profile = `${name}.tally`;
   for (const format of FORMATS) {
@@ -59,7 +59,7 @@ function tryEveryCommand(folder, name) {
   const listing = tally("annotate", profile, "--view", "wasm", "--threshold", "1");
   assert.match(listing, /^ +[\d,]+ +0x[0-9a-f]+ +\S/m);
   assert.doesNotMatch(listing, /cannot be listed/);
-  assert.match(tally("diff", profile, profile, "--fail-above", "0"), /Overlap: 100.0%/);
+  assert.match(tally("diff", profile, profile, ...(isExact ? ["--fail-above", "0"] : [])), /Overlap: 100.0%/);
   tally("optimize", `${name}.wasm`, "--profile", profile, "-o", `${name}.optimized.wasm`);
 }
 
@@ -67,6 +67,9 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
   test(`${driver} (${pack.producer})`, (t) => {
     const folder = zooFolder(t);
     const { names, replace } = extract(folder, pack);
+    // A pool's thread may really be in wasm when the process exits, and the profile then says so.
+    const faults = ({ caveats }) => caveats.filter(({ reason }) => !(pack.threads && /ended while it ran wasm|start function was still running/.test(reason)));
+    const exact = (report) => (assert.deepEqual(faults(report), []), report);
     const assertOutput = (env) => {
       // The shell ends once all children have too, since they hold the pipe.
       const output = folder.run("bash", ["-c", `set -o pipefail; "$0" drivers/${driver}.mjs 2> >(cat >&2) | cat`, folder.engine.program], env);
@@ -87,13 +90,13 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
     const ran = names.filter((name) => folder.tally("collect", `${name}.counted.wasm`, "dumps", "-o", `${name}.tally`).status === 0);
     assert.equal(ran.length, pack.inlined ? 3 : names.length);
     for (const name of ran) {
-      const { totals, source } = exact(JSON.parse(succeeded(folder.tally("report", `${name}.tally`, "--format", "json", "--top", "1"))));
+      const { totals, source, caveats } = exact(JSON.parse(succeeded(folder.tally("report", `${name}.tally`, "--format", "json", "--top", "1"))));
       const twin = recorded.find((each) => each.source.sha256 === source.sha256).totals;
       t.diagnostic(`${totals.instructions} instructions in ${folder.dumps().length} threads; recorded, ${twin.instructions}`);
       if (!pack.vary) assert.deepEqual([twin.instructions, twin.entries], [totals.instructions, totals.entries]);
       // Threads race, and so do any amount of work. Random seeds and names change it little.
       else if (!pack.threads) assert.ok(Math.abs(twin.instructions / totals.instructions - 1) < 0.1);
-      tryEveryCommand(folder, name);
+      tryEveryCommand(folder, name, caveats.length === 0);
       const coverage = ["coverage", "lcov"].map((format) => folder.tally("report", `${name}.tally`, "--format", format, "--all-files"));
       for (const output of coverage) {
         if (pack.hasLines) assert.match(succeeded(output), /total|end_of_record/);
@@ -111,7 +114,7 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
     for (const name of ran) {
       const { caveats, paths, totals } = folder.report(`${name}.paths.wasm`, ["paths"], ["--top", "1"]);
       t.diagnostic(`${paths.count} paths; allocations: ${JSON.stringify(totals.allocations)}`);
-      assert.deepEqual([caveats.filter(({ kinds }) => kinds.join() !== "allocations"), paths.cut.paths], [[], 0]);
+      assert.deepEqual([faults({ caveats }).filter(({ kinds }) => kinds.join() !== "allocations"), paths.cut.paths], [[], 0]);
       for (const format of ["text", "html", "pprof"]) succeeded(folder.tally("report", "js.tally", "--format", format, "-o", "report.out"));
     }
   });
