@@ -36,6 +36,13 @@ pub fn say(level: &str, message: &str) {
     }
 }
 
+/// Says what is going on, unless that is turned off.
+pub fn note(message: &str) {
+    if !is_quiet() {
+        say("note", message);
+    }
+}
+
 /// Gives advice, unless that is turned off.
 pub fn hint(message: &str) {
     if !is_quiet() {

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod browser_args;
+mod call_args;
 mod collect;
 mod completions;
 mod console;
@@ -10,6 +11,7 @@ mod coverage_args;
 mod diff;
 mod files;
 mod framing_args;
+mod hosted;
 mod hot_args;
 mod instrument;
 mod js;
@@ -24,7 +26,9 @@ mod profile_folder;
 mod record;
 mod report;
 mod run;
+mod serve;
 mod sum;
+mod summary_args;
 mod wasmtime_args;
 mod wasmtime_options;
 
@@ -57,6 +61,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Run>),
+    Serve(Box<serve::Serve>),
     Record(record::Record),
     Open(open::Open),
     Instrument(instrument::Instrument),
@@ -75,6 +80,7 @@ fn main() -> ExitCode {
     console::set_quiet(cli.quiet);
     let result = match cli.command {
         Command::Run(command) => command.execute(),
+        Command::Serve(command) => command.execute(),
         Command::Record(command) => command.execute(),
         Command::Open(command) => command.execute(),
         Command::Instrument(command) => command.execute(),

@@ -5,7 +5,7 @@ use crate::files;
 use crate::native_args::{DEFAULT_RATE, parse_rate};
 use crate::original_args::{Need, OriginalArgs};
 use crate::profile_folder::ProfileFolder;
-use crate::report::{SUMMARY_ROWS, TEXT_ROWS};
+use crate::summary_args::SummaryArgs;
 use anyhow::Result;
 use clap::Args;
 use std::ffi::OsString;
@@ -15,7 +15,6 @@ use std::process::ExitCode;
 use wasm_tally_host::record::{Recorded, Recording, Settings, end_as};
 use wasm_tally_module::Printable;
 use wasm_tally_profile::Profile;
-use wasm_tally_report::Report;
 
 const MODULES_SUMMARISED: usize = 3;
 
@@ -42,12 +41,8 @@ pub struct Record {
     #[arg(long, value_name = "HZ", value_parser = parse_rate, default_value_t = DEFAULT_RATE)]
     sample_rate: u32,
 
-    /// Print the whole report at exit, not the summary
-    #[arg(long)]
-    report: bool,
-    /// Open the report in a browser at exit
-    #[arg(long)]
-    open: bool,
+    #[command(flatten)]
+    summary: SummaryArgs,
 
     /// The command and its arguments
     #[arg(value_name = "COMMAND", trailing_var_arg = true, required_unless_present = "browser")]
@@ -92,9 +87,7 @@ impl Record {
         }
         // The exit code is the command's, even if nobody reads the summary.
         _ = self.summarise(profiles);
-        if self.open {
-            crate::open::show_or_warn(&self.output);
-        }
+        self.summary.open_if_asked(&self.output);
         Ok(end_as(&ending))
     }
 
@@ -127,20 +120,14 @@ impl Record {
     }
 
     fn summarise(&self, profiles: Vec<(PathBuf, Profile)>) -> Result<()> {
-        if !self.report && console::is_quiet() {
+        if !self.summary.prints() {
             return Ok(());
         }
         let (out, count) = (&mut io::stderr(), profiles.len());
-        let shown = if self.report { count } else { MODULES_SUMMARISED };
+        let shown = if self.summary.report { count } else { MODULES_SUMMARISED };
         for (path, profile) in profiles.into_iter().take(shown) {
             OriginalArgs::default().with(&path, profile, Need::Slight, |profile, original| {
-                let report = Report::new(profile).terminal(console::terminal_of(out));
-                let report = original.into_iter().fold(report, Report::original);
-                writeln!(out)?;
-                Ok(match self.report {
-                    true => report.top(TEXT_ROWS).write_text(out),
-                    false => report.top(SUMMARY_ROWS).write_summary(out),
-                }?)
+                Ok(self.summary.print(profile, original)?)
             })?;
         }
         let subject = if count == 1 {

@@ -1,6 +1,5 @@
-//! The flags of `run` that it has in common with `wasmtime run`.
+//! The flags that `run` and `serve` have in common with wasmtime's commands.
 
-use crate::files;
 use crate::wasmtime_options::{self as options, parse_duration};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
@@ -24,14 +23,6 @@ pub struct GuestArgs {
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     argv0: Option<String>,
 
-    /// Call this export, with the arguments after the module, and print its results
-    #[arg(long, value_name = "FUNCTION")]
-    invoke: Option<String>,
-
-    /// Link a module that provides the imports from NAME; it is not counted
-    #[arg(long, value_name = "NAME=FILE")]
-    preload: Vec<String>,
-
     /// Turn imports that nothing provides into functions that trap
     #[arg(long)]
     unknown_imports_trap: bool,
@@ -51,7 +42,7 @@ pub struct GuestArgs {
     /// As in wasmtime: unknown-imports-trap, unknown-imports-default, timeout=TIME, max-wasm-stack=BYTES, nan-canonicalization
     #[arg(short = 'W', long, value_name = "OPTION", value_delimiter = ',')]
     wasm: Vec<String>,
-    /// As in wasmtime: inherit-env, inherit-network, allow-ip-name-lookup, tcp, udp, cwd=DIR, inherit-stdin=n
+    /// As in wasmtime: http, inherit-env, inherit-network, allow-ip-name-lookup, tcp, udp, cwd=DIR, inherit-stdin=n
     #[arg(short = 'S', long, value_name = "OPTION", value_delimiter = ',')]
     wasi: Vec<String>,
     /// As in wasmtime: opt-level=0|1|2|s
@@ -77,11 +68,6 @@ pub struct GuestArgs {
 }
 
 impl GuestArgs {
-    /// Returns the files of the providers.
-    pub fn preloaded_files(&self) -> impl Iterator<Item = &Path> {
-        self.preload.iter().filter_map(|preload| Some(Path::new(preload.split_once('=')?.1)))
-    }
-
     pub fn launch(&self, module: &Path, args: &[String], sampling: Sampling) -> Result<Launch> {
         let name = self.argv0.clone().unwrap_or_else(|| {
             module.file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -98,12 +84,6 @@ impl GuestArgs {
                 deterministic: self.deterministic,
                 ..Grants::default()
             },
-            invoke: self.invoke.clone().map(|function| (function, args.to_vec())),
-            preloads: self
-                .preload
-                .iter()
-                .map(|preload| read_preload(preload))
-                .collect::<Result<_>>()?,
             unknown_imports: UnknownImports { trap: self.unknown_imports_trap, are_zero: false },
             caches: !self.no_cache,
             timeout: self.timeout,
@@ -154,11 +134,4 @@ fn read_variable(variable: &str) -> Result<Option<(String, String)>> {
     let value =
         value.map_err(|_| anyhow!("--env {variable}: its value is not UTF-8, as WASI requires"))?;
     Ok(value.map(|value| (variable.to_owned(), value)))
-}
-
-fn read_preload(preload: &str) -> Result<(String, Vec<u8>)> {
-    let (name, path) = preload
-        .split_once('=')
-        .with_context(|| format!("--preload {preload}: write it as NAME=FILE"))?;
-    Ok((name.to_owned(), files::read_wasm(Path::new(path))?))
 }

@@ -13,6 +13,10 @@ const ALWAYS_ON: &[(char, &[&str])] = &[
             "branch-hinting",
             "bulk-memory",
             "component-model",
+            "component-model-async",
+            "component-model-async-stackful",
+            "component-model-more-async-builtins",
+            "component-model-error-context",
             "custom-page-sizes",
             "exceptions",
             "extended-const",
@@ -40,7 +44,7 @@ const ALWAYS_ON: &[(char, &[&str])] = &[
 /// Options that are always off here.
 const ALWAYS_OFF: &[(char, &[&str])] = &[
     ('W', &["epoch-interruption", "stack-switching", "shared-everything-threads", "wmemcheck"]),
-    ('S', &["config", "http", "keyvalue", "nn", "p3", "threads", "tls"]),
+    ('S', &["config", "keyvalue", "nn", "threads", "tls"]),
     ('O', &["pooling-allocator"]),
     ('C', &["inlining"]),
     ('D', &["debug-info", "guest-debug", "logging"]),
@@ -66,6 +70,9 @@ pub fn apply(launch: &mut Launch, flag: char, option: &str) -> Result<()> {
         }
         ('S', "inherit-network") => grants.network.is_inherited = is_on()?,
         ('S', "allow-ip-name-lookup") => grants.network.looks_up_names = is_on()?,
+        ('S', "http") => grants.network.sends_http = is_on()?,
+        // WASI 0.3 is linked for a component that imports it, and changes nothing for any other.
+        ('S', "p3") => _ = is_on()?,
         ('S', "tcp") => grants.network.tcp = Some(is_on()?),
         ('S', "udp") => grants.network.udp = Some(is_on()?),
         ('S', "cwd") => grants.working_folder = Some(value.to_owned()),
@@ -94,7 +101,7 @@ fn alternative(flag: char, key: &str) -> &'static str {
         }
         ('W', "epoch-interruption") => "stop the guest with --timeout",
         ('S', "threads") => "profile threads in Node (`wasm-tally js --help`)",
-        ('S', "http" | "nn" | "config" | "keyvalue" | "tls" | "p3") => {
+        ('S', "nn" | "config" | "keyvalue" | "tls") => {
             "stub its imports with --unknown-imports-trap, or use the library in a host that has it"
         }
         ('O', _) => "only opt-level is, and the others do not change counts, so leave it out",

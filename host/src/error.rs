@@ -47,6 +47,17 @@ pub enum HostError {
     /// The arguments of `--invoke` do not fit.
     #[error("cannot call `{0}`: {1}")]
     Arguments(String, String),
+    /// It was given to `run`.
+    #[error("it is an HTTP handler, not a command; start it with `wasm-tally serve`")]
+    IsServer,
+    /// It was given to `serve`.
+    #[error(
+        "it is no component that exports a handler of wasi:http 0.2 or 0.3{0}; start other programs with `wasm-tally run`"
+    )]
+    IsNoServer(String),
+    /// The server cannot have its address.
+    #[error("cannot listen on {0}: {1}; give another address with --addr")]
+    Listen(String, std::io::Error),
 }
 
 fn offer(exported: &[String]) -> String {

@@ -1,29 +1,28 @@
 //! Gets a guest running, and makes its profile.
 
 use crate::ending::Ending;
-use crate::entry::Entry;
+use crate::entry::{Entry, Watch};
 use crate::error::HostError;
 use crate::launch::{Launch, engine_config};
-use crate::supervise::{self, SignalGuard};
-use crate::{component, module};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use crate::phase::Phase;
+use crate::signals::{SignalGuard, SnapshotSignal};
+use crate::state::State;
+use crate::{component, module, supervise};
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+use wasm_tally_module::Binary;
 use wasm_tally_profile::{Caveat, Kinds, Plan, Profile, Run};
-use wasm_tally_runtime::{Profiler, Sampler, Sampling};
+use wasm_tally_runtime::{Profiler, Sampler};
 use wasmtime::{AsContextMut, Engine, Module, Store};
 use wasmtime_wasi::I32Exit;
-use wasmtime_wasi::p1::WasiP1Ctx;
 
 /// A guest that is compiled and linked, and has run no code of its own.
-pub struct Guest {
+pub struct Guest<'a> {
     profiler: Profiler,
-    store: Store<WasiP1Ctx>,
+    store: Store<State>,
     entry: Entry,
-    timeout: Option<Duration>,
-    max_stack: usize,
-    sampling: Sampling,
     providers: Vec<Module>,
-    /// Whether the profile is to be the same in every run, to the byte.
-    is_repeatable: bool,
+    launch: &'a Launch,
 }
 
 /// What came of a run.
@@ -34,38 +33,34 @@ pub struct Outcome {
     pub profile: Profile,
     /// The samples that came too fast to be kept.
     pub lost_samples: usize,
+    /// Says which end of the phase the guest never came to.
+    pub warning: Option<String>,
     /// Drop it once the profile is saved.
     pub signals: SignalGuard,
 }
 
-impl Guest {
+impl<'a> Guest<'a> {
     /// Compiles and links the instrumented file.
     ///
     /// # Errors
     ///
     /// Fails if it does not compile, an import or a folder is missing, or there is nothing to call.
-    pub fn prepare(plan: Plan, launch: &Launch) -> Result<Self, HostError> {
+    pub fn prepare(plan: Plan, launch: &'a Launch) -> Result<Self, HostError> {
         let engine = Engine::new(&engine_config(launch)).map_err(HostError::setup)?;
-        let store = Store::new(&engine, launch.grants.context()?.build_p1());
-        let profiler = Profiler::from_plan(&engine, plan)?;
+        let store = Store::new(&engine, State::new(&launch.grants)?);
+        let profiler = Profiler::from_plan(&engine, plan.clone())?;
         let (entry, providers) = match (profiler.module(), profiler.component()) {
             (Some(compiled), _) => module::link(compiled, launch)?,
             (_, compiled) => {
-                (component::link(compiled.expect("it is not a module"), launch)?, Vec::new())
+                let is_concurrent =
+                    Binary::parse(plan.wasm()).is_ok_and(|binary| binary.is_concurrent);
+                (
+                    component::link(compiled.expect("it is not a module"), launch, is_concurrent)?,
+                    Vec::new(),
+                )
             }
         };
-        let (max_stack, sampling) = (engine.get_max_wasm_stack(), launch.sampling.clone());
-        let is_repeatable = launch.grants.deterministic && !sampling.is_on();
-        Ok(Self {
-            profiler,
-            store,
-            entry,
-            timeout: launch.timeout,
-            max_stack,
-            sampling,
-            providers,
-            is_repeatable,
-        })
+        Ok(Self { profiler, store, entry, providers, launch })
     }
 
     /// Returns the guest's profiler.
@@ -73,33 +68,37 @@ impl Guest {
         &self.profiler
     }
 
-    /// Runs the guest until it ends, its time is up, or a signal asks the process to end.
+    /// Runs the guest until it ends, its time is up, or a signal asks the process to end. Meanwhile,
+    /// each SIGUSR1 gives `on_snapshot` the profile so far.
     ///
     /// # Errors
     ///
     /// Fails if the guest cannot be started or its counters cannot be read.
-    pub fn run(self) -> Result<Outcome, HostError> {
-        let Self {
-            profiler,
-            mut store,
-            entry,
-            timeout,
-            max_stack,
-            sampling,
-            providers,
-            is_repeatable,
-        } = self;
+    pub fn run(self, mut on_snapshot: impl FnMut(Profile)) -> Result<Outcome, HostError> {
+        let Self { profiler, mut store, entry, providers, launch } = self;
+        let sampling = &launch.sampling;
         let (sampler, feed) =
-            sampling.is_on().then(|| Sampler::start(&profiler, &sampling, &providers)).unzip();
-        let outside = profiler.clone();
-        let (signals, started, clock) = (SignalGuard::new()?, SystemTime::now(), Instant::now());
+            sampling.is_on().then(|| Sampler::start(&profiler, sampling, &providers)).unzip();
+        let (signals, snapshots) = (SignalGuard::new()?, SnapshotSignal::new()?);
+        let sampler = sampler.map(Arc::new);
+        let phase = Arc::new(Phase::new(launch, sampler));
+        // The phase's sampler holds the profiler.
+        let listener = Arc::downgrade(&phase);
+        profiler.on_phase(move |end, counters| {
+            _ = listener.upgrade().map(|phase| phase.pass(end, counters))
+        });
+
+        let (stack, inside) =
+            (store.engine().get_max_wasm_stack(), (profiler.clone(), phase.clone()));
         let guest = move || {
+            let (profiler, phase) = inside;
+            let watch = Watch { profiler: &profiler, phase: &phase };
             profiler.prepare_store(&mut store);
             let result = match feed {
-                Some(feed) => feed.sample(&mut store, |mut store| entry(&profiler, &mut store))?,
-                None => entry(&profiler, &mut store.as_context_mut()),
+                Some(feed) => feed.sample(&mut store, |mut store| entry(watch, &mut store))?,
+                None => entry(watch, &mut store.as_context_mut()),
             }?;
-            let duration = clock.elapsed();
+            let span = phase.span();
             let ending = match result {
                 Ok(values) => Ending::Returned(values),
                 Err(error) => match error.downcast_ref::<I32Exit>() {
@@ -107,21 +106,32 @@ impl Guest {
                     None => Ending::Crashed(profiler.describe_crash(&store, &error)),
                 },
             };
-            Ok::<_, HostError>((ending, duration, profiler.snapshot(&mut store)?))
+            Ok::<_, HostError>((
+                ending,
+                span,
+                phase.profile(|| Ok(profiler.snapshot(&mut store)?))?,
+            ))
         };
-        let (ending, duration, mut profile) =
-            match supervise::supervise(guest, max_stack, timeout, &signals)? {
+        let meanwhile = || {
+            let so_far = || Ok(profiler.snapshot_without_store()?);
+            // Whatever keeps the counters from being read is reported when the run ends.
+            if let Some(Ok((profile, _))) = snapshots.take().then(|| phase.profile(so_far)) {
+                on_snapshot(profile);
+            }
+        };
+        let (ending, span, (mut profile, lost_samples)) =
+            match supervise::supervise(guest, stack, launch.timeout, &signals, meanwhile)? {
                 Ok(ended) => ended?,
                 Err(ending) => {
-                    let (duration, profile) = (clock.elapsed(), abandon(&outside, &ending)?);
-                    (ending, duration, profile)
+                    let (span, profile) =
+                        (phase.span(), phase.profile(|| abandon(&profiler, &ending))?);
+                    (ending, span, profile)
                 }
             };
-        let lost_samples = sampler.map_or(0, |sampler| sampler.finish(&mut profile));
-        let (started, duration) =
-            if is_repeatable { (UNIX_EPOCH, Duration::ZERO) } else { (started, duration) };
+        let is_repeatable = launch.grants.deterministic && !sampling.is_on();
+        let (started, duration) = if is_repeatable { (UNIX_EPOCH, Duration::ZERO) } else { span };
         profile.add_run(Run::new(started, duration, ending.recorded()));
-        Ok(Outcome { ending, profile, lost_samples, signals })
+        Ok(Outcome { ending, profile, lost_samples, warning: phase.warning(), signals })
     }
 }
 

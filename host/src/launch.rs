@@ -1,17 +1,24 @@
 //! What the user asks of a run.
 
+use crate::invocations::Invocations;
 use crate::wasi::Grants;
 use std::time::Duration;
+use wasm_tally_runtime::PhaseMark;
 use wasm_tally_runtime::{Sampling, configure};
 use wasmtime::{Cache, CacheConfig, Config, OptLevel, WasmFeatures};
+
+/// What a fiber's stack has for the host's frames, as by default.
+const FIBER_HOST_STACK: usize = 3 << 19;
 
 /// What to run, and what it may use.
 #[derive(Default)]
 pub struct Launch {
     /// The guest's arguments, variables and folders.
     pub grants: Grants,
-    /// The export to call instead of the command's entry point, and its arguments.
-    pub invoke: Option<(String, Vec<String>)>,
+    /// The exports to call instead of the command's entry point.
+    pub invoke: Invocations,
+    /// Where counting starts and stops, as the guest was instrumented to tell.
+    pub phase: Vec<PhaseMark>,
     /// Modules that provide imports, by the name that they are imported under. They are not counted.
     pub preloads: Vec<(String, Vec<u8>)>,
     /// What stands in for an import that nothing provides.
@@ -53,8 +60,13 @@ pub struct Codegen {
 /// Returns the engine that `run` uses: every feature that wasmtime has, and no epochs or fuel.
 pub fn engine_config(launch: &Launch) -> Config {
     let mut config = Config::new();
-    let features =
-        WasmFeatures::WASM3 | WasmFeatures::WIDE_ARITHMETIC | WasmFeatures::CUSTOM_PAGE_SIZES;
+    let features = WasmFeatures::WASM3
+        | WasmFeatures::WIDE_ARITHMETIC
+        | WasmFeatures::CUSTOM_PAGE_SIZES
+        | WasmFeatures::CM_ASYNC
+        | WasmFeatures::CM_ASYNC_STACKFUL
+        | WasmFeatures::CM_MORE_ASYNC_BUILTINS
+        | WasmFeatures::CM_ERROR_CONTEXT;
     configure(&mut config).wasm_features(features, true);
     // Without a folder to write to, compiling is merely slower.
     config.cache(launch.caches.then(|| Cache::new(CacheConfig::new()).ok()).flatten());
@@ -63,7 +75,7 @@ pub fn engine_config(launch: &Launch) -> Config {
     config.parallel_compilation(!is_serial).cranelift_nan_canonicalization(canonical_nans);
     config.relaxed_simd_deterministic(deterministic_simd);
     if let Some(size) = launch.max_stack {
-        config.max_wasm_stack(size).async_stack_size(size);
+        config.max_wasm_stack(size).async_stack_size(size.saturating_add(FIBER_HOST_STACK));
     }
     config
 }

@@ -1,13 +1,14 @@
 //! Links and calls a core module, with WASI preview 1.
 
-use crate::entry::{Context, Entry, started};
+use crate::entry::{Context, Entry, Watch, started};
+use crate::invocations::Step;
+use crate::state::State;
 use crate::{HostError, Launch, UnknownImports};
 use std::collections::HashSet;
 use wasm_tally_module::to_binary;
 use wasm_tally_profile::exports;
 use wasmtime::{Engine, Func, FuncType, Instance, Linker, Module, Val, ValType};
 use wasmtime_wasi::I32Exit;
-use wasmtime_wasi::p1::WasiP1Ctx;
 
 /// The export that is called by default, in preference to [`COMMAND`].
 const DEFAULT: &str = "";
@@ -16,7 +17,7 @@ const REACTOR: &str = "_initialize";
 
 /// Returns the entry, and the providers that it will run.
 pub(crate) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Module>), HostError> {
-    let call = plan_call(module, launch)?;
+    let (calls, steps) = (plan_calls(module, launch)?, launch.invoke.steps());
     let mut linker = wasi_linker(module.engine()).map_err(HostError::setup)?;
     let compile = |wasm| Module::from_binary(module.engine(), &to_binary(wasm)?);
     let providers = launch.preloads.iter().map(|(name, wasm)| {
@@ -30,25 +31,25 @@ pub(crate) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Modul
 
     let (module, unknown) = (module.clone(), launch.unknown_imports);
     // Providers have start functions, so they too wait for the guest's thread.
-    let entry: Entry = Box::new(move |profiler, store| {
+    let entry: Entry = Box::new(move |watch, store| {
         for (name, provider) in &providers {
             preload(&mut linker, store, (name, provider), sharing_state.contains(name), unknown)
                 .map_err(|error| HostError::preload(name, &error))?;
         }
         define_unknown(&mut linker, store, &module, unknown).map_err(HostError::link)?;
         linker.instantiate_pre(&module).map_err(HostError::link)?;
-        Ok(started(profiler.instantiate_in(store, &linker))?.and_then(|instance| {
-            let result = call_export(store, instance, call);
-            profiler.observe(store, result)
+        Ok(started(watch.profiler.instantiate_in(store, &linker))?.and_then(|instance| {
+            let result = call_exports(watch, store, instance, &calls, steps);
+            watch.profiler.observe(store, result)
         }))
     });
     Ok((entry, compiled))
 }
 
-fn wasi_linker(engine: &Engine) -> wasmtime::Result<Linker<WasiP1Ctx>> {
+fn wasi_linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     let mut linker = Linker::new(engine);
-    wasmtime_wasi::p0::add_to_linker_sync(&mut linker, |wasi| wasi)?;
-    wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |wasi| wasi)?;
+    wasmtime_wasi::p0::add_to_linker_sync(&mut linker, |state: &mut State| &mut state.wasi)?;
+    wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |state: &mut State| &mut state.wasi)?;
     // wasmtime's own refuses codes from 126 on, such as that of `exit(-1)`.
     let exit = |code: i32| -> wasmtime::Result<()> { Err(I32Exit(code).into()) };
     for wasi in ["wasi_unstable", "wasi_snapshot_preview1"] {
@@ -58,7 +59,7 @@ fn wasi_linker(engine: &Engine) -> wasmtime::Result<Linker<WasiP1Ctx>> {
 }
 
 fn define_unknown(
-    linker: &mut Linker<WasiP1Ctx>,
+    linker: &mut Linker<State>,
     store: &mut Context<'_>,
     module: &Module,
     unknown: UnknownImports,
@@ -75,7 +76,7 @@ fn define_unknown(
 /// As in wasmtime, a command gets a new instance for each call. One that `shares_state`, such as
 /// its memory, cannot: wasmtime refuses it, and here it gets a single instance.
 fn preload(
-    linker: &mut Linker<WasiP1Ctx>,
+    linker: &mut Linker<State>,
     store: &mut Context<'_>,
     (name, provider): (&str, &Module),
     shares_state: bool,
@@ -103,53 +104,93 @@ fn initialize(store: &mut Context<'_>, instance: Instance) -> wasmtime::Result<(
         .map_or(Ok(()), |initialize| initialize.call(store, &[], &mut []))
 }
 
-/// Returns the export to call and its arguments, or nothing if the start function is the program.
-fn plan_call(module: &Module, launch: &Launch) -> Result<Option<(String, Vec<Val>)>, HostError> {
-    let function_type = |name| module.get_export(name)?.func().cloned();
-    let default = if function_type(DEFAULT).is_some() { DEFAULT } else { COMMAND };
-    let name = launch.invoke.as_ref().map_or(default, |(name, _)| name);
-    if let Some(ty) = &function_type(name) {
+/// An export, and its arguments.
+type Call = (String, Vec<Val>);
+
+/// Returns no call if the start function is the program.
+fn plan_calls(module: &Module, launch: &Launch) -> Result<Vec<Call>, HostError> {
+    if !launch.invoke.calls.is_empty() {
         // Further arguments are a mistake, unless the guest can read them through WASI.
-        let mut args = launch.grants.args.get(1..).unwrap_or_default();
-        if launch.invoke.is_none() || module.imports().any(|import| import.name() == "args_get") {
-            args = &args[..args.len().min(ty.params().len())];
-        }
-        let values =
-            parse_arguments(ty, args).map_err(|why| HostError::Arguments(name.to_owned(), why))?;
-        return Ok(Some((name.to_owned(), values)));
+        let takes_more = module.imports().any(|import| import.name() == "args_get");
+        return launch
+            .invoke
+            .each()
+            .map(|(call, args)| plan_call(module, call, args, takes_more))
+            .collect();
     }
-    if launch.invoke.is_none() && module.get_export(exports::START).is_some() {
-        return Ok(None);
+    let default = if function_type(module, DEFAULT).is_some() { DEFAULT } else { COMMAND };
+    if function_type(module, default).is_none() && module.get_export(exports::START).is_some() {
+        return Ok(Vec::new());
     }
-    let functions = module.exports().filter(|export| {
-        export.ty().func().is_some() && !export.name().starts_with(exports::PREFIX)
-    });
-    Err(HostError::NoSuchFunction {
-        wanted: name.to_owned(),
-        exported: functions.map(|export| export.name().to_owned()).collect(),
-    })
+    Ok(vec![plan_call(module, default, &launch.invoke.args, true)?])
 }
 
-fn call_export(
+/// Reads a bare name, which takes `args`, or `name(arguments)`.
+fn plan_call(
+    module: &Module,
+    call: &str,
+    args: &[String],
+    takes_more: bool,
+) -> Result<Call, HostError> {
+    let own = call.strip_suffix(')').and_then(|call| call.rsplit_once('('));
+    let own = own.filter(|_| function_type(module, call).is_none());
+    let name = own.map_or(call, |(name, _)| name.trim_end());
+    let Some(ty) = function_type(module, name) else {
+        let functions = module.exports().filter(|export| {
+            export.ty().func().is_some() && !export.name().starts_with(exports::PREFIX)
+        });
+        return Err(HostError::NoSuchFunction {
+            wanted: name.to_owned(),
+            exported: functions.map(|export| export.name().to_owned()).collect(),
+        });
+    };
+    let args = match own {
+        Some((_, list)) => list.trim().split_terminator(',').map(str::to_owned).collect(),
+        None if takes_more => args[..args.len().min(ty.params().len())].to_vec(),
+        None => args.to_vec(),
+    };
+    let values =
+        parse_arguments(&ty, &args).map_err(|why| HostError::Arguments(name.to_owned(), why))?;
+    Ok((name.to_owned(), values))
+}
+
+fn function_type(module: &Module, name: &str) -> Option<FuncType> {
+    module.get_export(name)?.func().cloned()
+}
+
+/// Returns the latest results of each call.
+fn call_exports(
+    watch: Watch<'_>,
     store: &mut Context<'_>,
     instance: Instance,
-    call: Option<(String, Vec<Val>)>,
+    calls: &[Call],
+    steps: impl Iterator<Item = Step>,
 ) -> wasmtime::Result<Vec<String>> {
-    if call.as_ref().is_none_or(|(name, _)| name != REACTOR) {
+    if calls.iter().all(|(name, _)| name != REACTOR) {
         initialize(store, instance)?;
     }
-    let Some((name, args)) = call else { return Ok(Vec::new()) };
-    let function: Func = instance.get_func(&mut *store, &name).expect("the module exports it");
-    let mut results = vec![Val::I32(0); function.ty(&*store).results().len()];
-    function.call(store, &args, &mut results)?;
-    Ok(results.iter().map(show).collect())
+    let find = |(name, _): &Call| {
+        let function: Func = instance.get_func(&mut *store, name).expect("the module exports it");
+        (function, vec![Val::I32(0); function.ty(&*store).results().len()])
+    };
+    let mut functions: Vec<_> = calls.iter().map(find).collect();
+    for step in steps.take_while(|_| !calls.is_empty()) {
+        match step {
+            Step::StartCounting => watch.start_counting(store),
+            Step::Call(position) => {
+                let (function, results) = &mut functions[position];
+                function.call(&mut *store, &calls[position].1, results)?;
+            }
+        }
+    }
+    Ok(functions.iter().flat_map(|(_, results)| results).map(show).collect())
 }
 
 fn parse_arguments(ty: &FuncType, args: &[String]) -> Result<Vec<Val>, String> {
     if ty.params().len() != args.len() {
         let params: Vec<_> = ty.params().map(|param| param.to_string()).collect();
         return Err(format!(
-            "it takes ({}), and {} given; put its arguments after the module",
+            "it takes ({}), and {} given; put its arguments after the module, or write `name(1, 2)`",
             params.join(", "),
             match args.len() {
                 1 => "1 argument was".to_owned(),

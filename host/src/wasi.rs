@@ -28,7 +28,7 @@ pub struct Grants {
     pub deterministic: bool,
 }
 
-/// wasmtime's grants for sockets.
+/// wasmtime's grants for sockets and HTTP.
 #[derive(Clone, Copy, Default)]
 pub struct Network {
     /// Whether it may reach any address.
@@ -39,6 +39,8 @@ pub struct Network {
     pub tcp: Option<bool>,
     /// The same for UDP.
     pub udp: Option<bool>,
+    /// Whether it may send requests through wasi:http.
+    pub sends_http: bool,
 }
 
 impl Grants {
@@ -65,7 +67,7 @@ impl Grants {
             wasi.preopened_dir(host, guest, FsPerms::ReadWrite)
                 .map_err(|error| HostError::Folder(host.clone(), one_line(&error)))?;
         }
-        let Network { is_inherited, looks_up_names, tcp, udp } = self.network;
+        let Network { is_inherited, looks_up_names, tcp, udp, sends_http: _ } = self.network;
         wasi.allow_tcp(tcp.unwrap_or(is_inherited)).allow_udp(udp.unwrap_or(is_inherited));
         wasi.allow_ip_name_lookup(looks_up_names);
         if is_inherited {

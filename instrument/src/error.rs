@@ -31,6 +31,9 @@ pub enum Error {
     /// An [`Allocator`](crate::Allocator) is malformed, or is not of this module.
     #[error("the allocator does not fit: {0}")]
     UnfitAllocator(String),
+    /// An end of a phase does not name one function of this module.
+    #[error("the phase does not fit: {0}")]
+    UnfitPhase(String),
     /// The limit on call paths needs more memory than an instance's counters can have.
     #[error(
         "so many call paths would take more than 2 GiB of counters; lower the limit (`--max-paths`)"

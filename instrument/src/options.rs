@@ -1,5 +1,6 @@
 use crate::allocator::Allocator;
 use crate::matching::Symbols;
+use crate::phase::PhaseMark;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use wasm_tally_module::DebugFiles;
@@ -33,6 +34,7 @@ pub struct Options {
     pub(crate) debug_files: Option<Arc<DebugFiles>>,
     max_paths: Option<NonZeroU32>,
     pub(crate) allocators: Vec<Allocator>,
+    pub(crate) phase_marks: Vec<PhaseMark>,
 }
 
 impl Default for Options {
@@ -50,6 +52,7 @@ impl Default for Options {
             debug_files: None,
             max_paths: None,
             allocators: Vec::new(),
+            phase_marks: Vec::new(),
         }
     }
 }
@@ -77,6 +80,14 @@ impl Options {
     #[must_use]
     pub fn allocator(mut self, allocator: Allocator) -> Self {
         self.allocators.push(allocator);
+        self
+    }
+
+    /// Has the guest report `mark` to the bundled host.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn phase_mark(mut self, mark: PhaseMark) -> Self {
+        self.phase_marks.push(mark);
         self
     }
 

@@ -9,6 +9,7 @@ mod dump;
 mod file;
 mod model;
 mod paths;
+mod requests;
 mod samples;
 mod saved;
 mod solve;
@@ -20,6 +21,7 @@ pub use model::{
     Loop, MethodProfile, Morphism, Profile, Run, Switch, SwitchArm, Target,
 };
 pub use paths::{CallPath, CallPaths, Heap, PathMetric, PathStep};
+pub use requests::{Distribution, Requests, RouteCounts};
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, FunctionId, ImageId, JavaScriptTime,
     MetricCursor, NativeOffset, SampleRow, Samples, Shortening, Side, Spot,
@@ -36,5 +38,6 @@ pub use wasm_tally_plan::{Error, Kind, Kinds, Plan, Source, Storage, exports};
 pub mod internal {
     pub use crate::atomic_file::AtomicFile;
     pub use crate::saved::ModuleShape;
+    pub use crate::tally::{Reading, Scales};
     pub use crate::v8::{CpuProfile, V8Samples, module_tag};
 }

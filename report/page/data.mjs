@@ -33,6 +33,8 @@
  * @property {[share: string, side: string][]} sides how the time of its threads is split, if V8 sampled it
  * @property {[calls: number, direction: string, name: string][]} crossings
  * @property {[time: number, path: string][]} callers in JavaScript
+ * @property {number | null} requests
+ * @property {[route: string, cost: { count: number, failed: number, instructions: { total: number, median: number, p99: number, worst: number } | null }][]} routes
  * @property {Row[]} functions
  * @property {Flame[]} flames
  * @property {HotSpot[]} loops

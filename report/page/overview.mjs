@@ -7,6 +7,7 @@ import { compact, duration, grouped, hex, percent, sum } from "./numbers.mjs";
 import { card, figureCell, functionLink, grid, nameCell, remark, shareCell, tiles } from "./widgets.mjs";
 
 const LEADERS = 8;
+const ROUTES = 20;
 /** With fewer samples, time says less than instructions do. */
 const FEW_SAMPLES = 100;
 
@@ -20,6 +21,7 @@ function totals() {
   const { time, instructions, entries, functions, defined, heap } = profile;
   /** @type {[string, string][]} */
   const figures = [];
+  if (profile.requests !== null) figures.push([grouped(profile.requests), "requests"]);
   if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} samples`]);
   if (time) figures.push([percent(time.host, time.computing), "of it in the host"]);
   if (time && profile.sides.length === 0) figures.push([percent(time.probes, time.computing), "of it in probes"]);
@@ -90,6 +92,16 @@ function boundary() {
       grid(["share", "path"], callers.map(([part, path]) => [shareCell(part, time.computing, "time"), nameCell(path)]))));
 }
 
+function routes() {
+  const rows = profile.routes.slice(0, ROUTES).map(([route, { count, failed, instructions }]) => [
+    instructions && profile.instructions ? shareCell(instructions.total, profile.instructions) : figureCell("-"),
+    ...[count, failed, instructions?.median, instructions?.p99, instructions?.worst].map((figure) => figureCell(figure === undefined ? "-" : compact(figure))),
+    nameCell(route),
+  ]);
+  const note = `counted; ${rows.length} of ${grouped(profile.routes.length)}, with the instructions of each request`;
+  return rows.length > 0 && card("Routes", note, grid(["share", "requests", "failed", "median", "99th", "worst", "route"], rows));
+}
+
 export function overviewView() {
   const isWellSampled = (profile.time?.samples ?? 0) >= FEW_SAMPLES;
   const of = (/** @type {string} */ metric) => profile.flames.find((flame) => flame.metric === metric);
@@ -97,6 +109,7 @@ export function overviewView() {
   return [
     totals(),
     profile.time && !isWellSampled && remark("This run was too short to sample well, so trust the counts over the times."),
+    routes(),
     html("div", { class: "columns" },
       ranking("Where the time went", "own", profile.time?.computing),
       ranking("Where the instructions went", "instructions", profile.instructions),

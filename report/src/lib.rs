@@ -30,6 +30,7 @@ mod metrics;
 mod numbers;
 mod original;
 mod report;
+mod requests;
 mod source_files;
 mod stacks;
 mod table;

@@ -223,13 +223,14 @@ impl<'a> Report<'a> {
     }
 
     /// Returns what a reader must know, for a format that has no place for it: counts that are not
-    /// exact, runs that did not end normally, stacks that were shortened or cut, and allocators
-    /// that were not found.
+    /// exact, runs that did not end normally or were counted in part, stacks that were shortened or
+    /// cut, and allocators that were not found.
     pub fn warnings(&self) -> Vec<String> {
         let caveats = self.profile.caveats().iter().map(ToString::to_string);
         let shortening = self.frames.shortening();
         caveats
             .chain(abnormal_endings(self.profile))
+            .chain(self.profile.phases().map(|phase| format!("counted {phase}")))
             .chain(shortening.map(|each| each.to_string()))
             .chain(describe_cuts(self.profile))
             .chain(heap::warning(self.profile))

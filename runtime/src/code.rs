@@ -44,6 +44,13 @@ impl Code {
         code.map_err(|error| Error::Compile(one_line(&error)))
     }
 
+    pub fn engine(&self) -> &Engine {
+        match self {
+            Self::Module(module) => module.engine(),
+            Self::Component(component) => component.engine(),
+        }
+    }
+
     /// Returns the machine code.
     pub fn text(&self) -> &[u8] {
         match self {

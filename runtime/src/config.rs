@@ -26,7 +26,7 @@ pub fn configure(config: &mut Config) -> &mut Config {
 }
 
 /// Does what [`configure`] does, and selects the pooling allocator with room added to `pool`:
-/// a memory and a table for each core instance, and two instances for each component's.
+/// a memory, a table and an instance for each core instance, and two more instances for each component's.
 ///
 /// A pool has no shared memories, so call [`Profiler::flush`](crate::Profiler::flush) before you
 /// drop a store. The counters must fit in the pool's `max_memory_size`.
@@ -44,7 +44,9 @@ pub fn configure_pooled(config: &mut Config, mut pool: PoolingAllocationConfig) 
         pool.get_max_tables_per_component().saturating_add(per_component),
     );
     pool.total_core_instances(
-        instances.saturating_add(pool.get_total_component_instances().saturating_mul(2)),
+        instances
+            .saturating_mul(2)
+            .saturating_add(pool.get_total_component_instances().saturating_mul(2)),
     );
     configure(config).allocation_strategy(pool)
 }

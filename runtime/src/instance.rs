@@ -2,9 +2,12 @@
 
 use crate::Error;
 use crate::error::one_line;
+use crate::touched::touched_cells;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
+use wasm_tally_profile::internal::Reading;
 use wasm_tally_profile::{ModuleIndex, Plan, exports};
 use wasmtime::{
     AsContext, AsContextMut, Caller, Extern, Func, Instance, Memory, Ref, SharedMemory, TypedFunc,
@@ -119,35 +122,48 @@ impl Counters {
     }
 
     /// Reads the cells that are in use, on the thread that has the store.
-    pub fn read(&self, mut store: impl AsContextMut) -> Result<Vec<u64>, Error> {
-        let used = self.module_plan().used_cells(|cell| self.read_cell(&mut store, cell));
+    pub fn read(&self, mut store: impl AsContextMut) -> Result<Reading, Error> {
+        let plan = self.module_plan();
         match &self.storage {
             Storage::Private(memory) => {
-                let cells = memory.data(&store).as_chunks().0.iter().take(used as usize);
-                Ok(cells.map(|&bytes| u64::from_le_bytes(bytes)).collect())
+                let bytes = memory.data(&store);
+                let (cells, touched) =
+                    (bytes.as_chunks().0, self.touched(bytes.as_ptr(), bytes.len()));
+                Ok(Reading::new(plan, touched, |cell| {
+                    cells.get(cell as usize).map_or(0, |&bytes| u64::from_le_bytes(bytes))
+                }))
             }
-            Storage::Hidden(read) => (0..used)
-                .map(|cell| {
-                    read.call(&mut store, cell).map_err(|error| Error::Unreadable(one_line(&error)))
-                })
-                .collect(),
-            Storage::Shared(_) | Storage::Nothing => Ok(self.read_live().unwrap_or_default()),
+            Storage::Hidden(read) => {
+                let mut failure = None;
+                let reading = Reading::new(plan, std::iter::once(0..plan.cells), |cell| {
+                    let value = failure.is_none().then(|| read.call(&mut store, cell));
+                    value
+                        .and_then(|value| value.map_err(|error| failure = Some(error)).ok())
+                        .unwrap_or(0)
+                });
+                failure.map_or(Ok(reading), |error| Err(Error::Unreadable(one_line(&error))))
+            }
+            Storage::Shared(_) | Storage::Nothing => {
+                Ok(self.read_live().expect("it needs no store"))
+            }
         }
     }
 
     /// Reads the cells that are in use without the store, if the storage allows that.
-    pub fn read_live(&self) -> Option<Vec<u64>> {
-        let plan = self.module_plan();
+    pub fn read_live(&self) -> Option<Reading> {
         if let Storage::Nothing = self.storage {
-            return Some(vec![0; plan.cells as usize]);
+            return Some(Reading::new(self.module_plan(), [], |_| 0));
         }
-        // The guest may make more paths meanwhile, so their number is taken from the copy.
         let cells = self.live_cells()?;
-        let mut copy: Vec<u64> =
-            cells.iter().take(plan.used_cells(|_| 0) as usize).map(load).collect();
-        let used = plan.used_cells(|cell| copy.get(cell as usize).copied().unwrap_or(0));
-        copy.extend(cells.iter().take(used as usize).skip(copy.len()).map(load));
-        Some(copy)
+        let touched = self.touched(cells.as_ptr().cast(), size_of_val(cells));
+        Some(Reading::new(self.module_plan(), touched, |cell| {
+            cells.get(cell as usize).map_or(0, load)
+        }))
+    }
+
+    fn touched(&self, memory: *const u8, size: usize) -> Vec<Range<u32>> {
+        let cells = (Reading::plain_cells(self.module_plan()) as usize).min(size / 8);
+        touched_cells(memory, cells as u32)
     }
 
     /// Returns the memory that holds the cells, if there is one to be had.

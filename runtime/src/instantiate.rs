@@ -13,7 +13,8 @@ use std::sync::{Arc, Weak};
 use wasm_tally_profile::exports;
 use wasmtime::component::{self, Component};
 use wasmtime::{
-    AsContextMut, Func, Instance, Linker, Module, Result, Store, StoreContextMut, format_err,
+    AsContextMut, Func, Instance, InstancePre, Linker, Module, Result, Store, StoreContextMut,
+    format_err,
 };
 
 impl Profiler {
@@ -44,14 +45,24 @@ impl Profiler {
         store: &mut StoreContextMut<'_, T>,
         linker: &Linker<T>,
     ) -> Result<Instance> {
-        // A data segment that does not fit traps.
         let result = linker.instantiate(&mut *store, self.expect_module()?);
-        let instance = self.observe(&mut *store, result)?;
-        if let Some(start) = self.attach_module(store, instance)? {
-            let result = start.call(&mut *store, &[], &mut []);
-            self.observe(store, result)?;
-        }
-        Ok(instance)
+        self.start(store, result)
+    }
+
+    /// Does what [`Self::instantiate`] does, with an `InstancePre` of [`Self::module`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate`], or if `pre` is of another module.
+    pub fn instantiate_pre<T: 'static>(
+        &self,
+        store: &mut Store<T>,
+        pre: &InstancePre<T>,
+    ) -> Result<Instance> {
+        self.check_pre(pre)?;
+        self.prepare_store(store);
+        let result = pre.instantiate(&mut *store);
+        self.start(&mut store.as_context_mut(), result)
     }
 
     /// Does what [`Self::instantiate`] does, in a store with asynchronous host functions.
@@ -64,7 +75,21 @@ impl Profiler {
         store: &mut Store<T>,
         linker: &Linker<T>,
     ) -> Result<Instance> {
-        let instance = linker.instantiate_async(&mut *store, self.expect_module()?).await?;
+        self.instantiate_pre_async(store, &linker.instantiate_pre(self.expect_module()?)?).await
+    }
+
+    /// Does what [`Self::instantiate_pre`] does, in a store with asynchronous host functions.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate_pre`].
+    pub async fn instantiate_pre_async<T: Send + 'static>(
+        &self,
+        store: &mut Store<T>,
+        pre: &InstancePre<T>,
+    ) -> Result<Instance> {
+        self.check_pre(pre)?;
+        let instance = pre.instantiate_async(&mut *store).await?;
         self.prepare_store(store);
         if let Some(start) = self.attach_module(&mut store.as_context_mut(), instance)? {
             let call = self.begin_call(&*store);
@@ -98,12 +123,23 @@ impl Profiler {
         store: &mut StoreContextMut<'_, T>,
         linker: &component::Linker<T>,
     ) -> Result<component::Instance> {
-        let (component, empty) = self.expect_component()?;
-        let before = Instance::new(&mut *store, empty, &[])?;
-        let result = linker.instantiate(&mut *store, component);
-        let after = Instance::new(&mut *store, empty, &[])?;
-        self.attach_between(store, before, after)?;
-        self.observe(store, result)
+        let (component, _) = self.expect_component()?;
+        self.between_markers(store, |store| linker.instantiate(store, component))
+    }
+
+    /// Counts the instance that `instantiate` makes of [`Self::component`], and returns what that
+    /// returns. It can use an `InstancePre`, or the bindings that `bindgen!` generates.
+    ///
+    /// # Errors
+    ///
+    /// Fails if this is a module, or as `instantiate` does.
+    pub fn instantiate_component_with<T: 'static, I>(
+        &self,
+        store: &mut Store<T>,
+        instantiate: impl FnOnce(StoreContextMut<'_, T>) -> Result<I>,
+    ) -> Result<I> {
+        self.prepare_store(store);
+        self.between_markers(&mut store.as_context_mut(), instantiate)
     }
 
     /// Does what [`Self::instantiate_async`] does, for a component.
@@ -116,14 +152,80 @@ impl Profiler {
         store: &mut Store<T>,
         linker: &component::Linker<T>,
     ) -> Result<component::Instance> {
-        let (component, empty) = self.expect_component()?;
+        let (component, _) = self.expect_component()?;
+        self.instantiate_component_with_async(store, async |store| {
+            linker.instantiate_async(store, component).await
+        })
+        .await
+    }
+
+    /// Does what [`Self::instantiate_component_with`] does, in an asynchronous store.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate_component_with`].
+    pub async fn instantiate_component_with_async<T: Send + 'static, I>(
+        &self,
+        store: &mut Store<T>,
+        instantiate: impl AsyncFnOnce(StoreContextMut<'_, T>) -> Result<I>,
+    ) -> Result<I> {
         self.prepare_store(store);
+        self.instantiate_component_in_async(&mut store.as_context_mut(), instantiate).await
+    }
+
+    /// Does what [`Self::instantiate_component_with_async`] does where there is only a context, as in
+    /// [`Feed::sample_async`](crate::Feed::sample_async).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::instantiate_in`].
+    pub async fn instantiate_component_in_async<T: Send + 'static, I>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        instantiate: impl AsyncFnOnce(StoreContextMut<'_, T>) -> Result<I>,
+    ) -> Result<I> {
+        let (_, empty) = self.expect_component()?;
         let before = Instance::new_async(&mut *store, empty, &[]).await?;
         let call = self.begin_call(&*store);
-        let result = linker.instantiate_async(&mut *store, component).await;
+        let result = instantiate(store.as_context_mut()).await;
         let after = Instance::new_async(&mut *store, empty, &[]).await?;
-        self.attach_between(&mut store.as_context_mut(), before, after)?;
+        self.attach_between(store, before, after)?;
         call.observe(store, result)
+    }
+
+    fn between_markers<T: 'static, I>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        instantiate: impl FnOnce(StoreContextMut<'_, T>) -> Result<I>,
+    ) -> Result<I> {
+        let (_, empty) = self.expect_component()?;
+        let before = Instance::new(&mut *store, empty, &[])?;
+        let result = instantiate(store.as_context_mut());
+        let after = Instance::new(&mut *store, empty, &[])?;
+        self.attach_between(store, before, after)?;
+        self.observe(store, result)
+    }
+
+    /// Attaches a module's new instance, and calls its start function.
+    fn start<T: 'static>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        instance: Result<Instance>,
+    ) -> Result<Instance> {
+        // A data segment that does not fit traps.
+        let instance = self.observe(&mut *store, instance)?;
+        if let Some(start) = self.attach_module(store, instance)? {
+            let result = start.call(&mut *store, &[], &mut []);
+            self.observe(store, result)?;
+        }
+        Ok(instance)
+    }
+
+    fn check_pre<T: 'static>(&self, pre: &InstancePre<T>) -> Result<()> {
+        let is_own = Module::same(pre.module(), self.expect_module()?);
+        is_own
+            .then_some(())
+            .ok_or_else(|| format_err!("make the `InstancePre` from `Profiler::module`"))
     }
 
     fn expect_module(&self) -> Result<&Module> {

@@ -1,10 +1,13 @@
 //! Keeps the books: which stores have instances, and what those that are gone had counted.
 
 use crate::instance::{Counters, load};
+use crate::internals::StoreContext;
+use crate::mishaps::Mishaps;
 use crate::trap::FaultLog;
-use crate::{Error, Kind, Kinds};
+use crate::{Kind, Kinds};
 use std::collections::HashMap;
 use std::sync::Arc;
+use wasm_tally_profile::internal::Reading;
 use wasm_tally_profile::{Caveat, Frame, ModuleIndex, Plan, Tally, Trap};
 use wasmtime::{AsContext, AsContextMut};
 
@@ -19,7 +22,7 @@ impl StoreKey {
 }
 
 pub(crate) struct Ledger {
-    /// Traps, and the instances of dropped stores, less all that came before the last reset.
+    /// All that dropped stores counted, less all that came before the last reset.
     pub settled: Tally,
     pub stores: HashMap<StoreKey, StoreEntry>,
 }
@@ -28,6 +31,12 @@ pub(crate) struct Ledger {
 pub(crate) struct StoreEntry {
     pub instances: Vec<Attached>,
     pub faults: Arc<FaultLog>,
+    /// Those that are not in the settled tally yet.
+    pub mishaps: Mishaps,
+    /// Where wasmtime keeps what a sampler reads, once one has asked.
+    pub context: Option<StoreContext>,
+    /// The readings that [`Ledger::hand_out`] was last given.
+    handed_out: Vec<Arc<Reading>>,
     /// Whether a call has ended since the instances were last read.
     pub has_run: bool,
     /// The access that was out of bounds, if that is what the latest error was.
@@ -39,7 +48,7 @@ pub(crate) struct StoreEntry {
 pub(crate) struct Attached {
     pub counters: Counters,
     /// The cells when they were last read with the store in hand, so with the guest at rest.
-    at_rest: Option<Vec<u64>>,
+    at_rest: Option<Arc<Reading>>,
 }
 
 impl From<Counters> for Attached {
@@ -53,25 +62,43 @@ impl Ledger {
         Self { settled: Tally::new(plan), stores: HashMap::new() }
     }
 
-    /// Reads the instances of `store`.
-    pub fn flush(&mut self, mut store: impl AsContextMut) -> Result<(), Error> {
-        let Some(entry) = self.stores.get_mut(&StoreKey::of(&store)) else { return Ok(()) };
+    /// Returns the instances of `store`, which is at rest, so that they can be read without the lock.
+    pub fn begin_flush(&mut self, mut store: impl AsContextMut) -> Vec<Counters> {
+        let Some(entry) = self.stores.get_mut(&StoreKey::of(&store)) else { return Vec::new() };
         if entry.is_abandoned {
-            entry.clear_calls(&mut store, &mut self.settled);
+            entry.clear_calls(&mut store);
         }
-        for instance in &mut entry.instances {
-            instance.at_rest = Some(instance.counters.read(&mut store)?);
+        entry.instances.iter().map(|instance| instance.counters.clone()).collect()
+    }
+
+    /// Takes a reading of each instance that [`Self::begin_flush`] returned.
+    pub fn end_flush(&mut self, store: StoreKey, readings: &[Arc<Reading>]) {
+        let Some(entry) = self.stores.get_mut(&store) else { return };
+        for (instance, reading) in entry.instances.iter_mut().zip(readings) {
+            instance.at_rest = Some(reading.clone());
         }
         entry.has_run = false;
-        Ok(())
+    }
+
+    /// Returns the readings of `store` that this was last given, and its mishaps since then.
+    pub fn hand_out(
+        &mut self,
+        store: StoreKey,
+        readings: &[Arc<Reading>],
+    ) -> (Vec<Arc<Reading>>, Mishaps) {
+        let Some(entry) = self.stores.get_mut(&store) else { return Default::default() };
+        let mut mishaps = std::mem::take(&mut entry.mishaps);
+        mishaps.apply(&mut self.settled);
+        mishaps.unknown_traps.extend(entry.unreported_trap());
+        (std::mem::replace(&mut entry.handed_out, readings.to_vec()), mishaps)
     }
 
     /// Returns all that has been counted. `flushed` is a store that has just been read.
-    pub fn total(&self, flushed: Option<StoreKey>) -> Result<Tally, Error> {
+    pub fn total(&self, flushed: Option<StoreKey>) -> Tally {
         let mut tally = self.settled.clone();
-        self.read_stores(flushed, &mut tally, Tally::add_instance)?;
-        self.stores.values().for_each(|entry| entry.report_faults(&mut tally));
-        Ok(tally)
+        self.read_stores(flushed, &mut tally, Tally::add_reading);
+        self.stores.values().for_each(|entry| entry.report_mishaps(&mut tally));
+        tally
     }
 
     /// Returns one counter's total, without waiting for any guest.
@@ -84,31 +111,33 @@ impl Ledger {
                     .live_cells()
                     .and_then(|cells| cells.get(cell as usize))
                     .map(load);
-                live.or_else(|| instance.at_rest.as_ref()?.get(cell as usize).copied())
+                live.or_else(|| Some(instance.at_rest.as_ref()?.cell(cell)))
             },
         );
         values.fold(self.settled.cell(module, cell), u64::wrapping_add)
     }
 
     /// Forgets all that has been counted. The cells stay as they are, since they may be in use.
-    pub fn reset(&mut self, plan: &Plan, flushed: Option<StoreKey>) -> Result<(), Error> {
+    pub fn reset(&mut self, plan: &Plan, flushed: Option<StoreKey>) {
         let mut baseline = Tally::new(plan);
-        self.read_stores(flushed, &mut baseline, Tally::subtract_instance)?;
+        self.read_stores(flushed, &mut baseline, Tally::subtract_reading);
         self.settled = baseline;
-        self.stores.values().for_each(|entry| entry.faults.forget());
-        Ok(())
+        for entry in self.stores.values_mut() {
+            entry.faults.forget();
+            entry.mishaps = Mishaps::default();
+        }
     }
 
     /// Takes in the counts of a store that is being dropped, and returns its entry.
     pub fn settle(&mut self, store: StoreKey) -> Option<StoreEntry> {
         let entry = self.stores.remove(&store)?;
-        entry.report_faults(&mut self.settled);
+        entry.report_mishaps(&mut self.settled);
         for instance in &entry.instances {
             let live = instance.counters.read_live();
-            let cells = live.as_ref().or(instance.at_rest.as_ref());
-            let added =
-                cells.map(|cells| self.settled.add_instance(instance.counters.module, cells));
-            if matches!(added, Some(Err(_))) || (live.is_none() && entry.has_run) {
+            if let Some(reading) = live.as_ref().or(instance.at_rest.as_deref()) {
+                self.settled.add_reading(reading);
+            }
+            if live.is_none() && entry.has_run {
                 self.settled.mark_inexact(
                     Kinds::AVAILABLE,
                     "a store was dropped without a flush, and its latest counts are lost",
@@ -122,8 +151,8 @@ impl Ledger {
         &self,
         flushed: Option<StoreKey>,
         tally: &mut Tally,
-        apply: Apply,
-    ) -> Result<(), Error> {
+        apply: fn(&mut Tally, &Reading),
+    ) {
         for (&store, entry) in &self.stores {
             for Attached { counters, at_rest } in &entry.instances {
                 let is_flushed = Some(store) == flushed;
@@ -134,19 +163,14 @@ impl Ledger {
                         Kinds::AVAILABLE,
                         "an instance in another store could only be read as of its last flush",
                     ),
-                    Some(_) if live == *at_rest => {}
+                    Some(live) if Some(live) == at_rest.as_deref() => {}
                     Some(_) => tally.mark_inexact(Kinds::AVAILABLE, Caveat::READ_LIVE),
                 }
-                if let Some(cells) = live.as_ref().or(at_rest.as_ref()) {
-                    apply(tally, counters.module, cells)?;
-                }
+                live.as_ref().or(at_rest.as_deref()).inspect(|reading| apply(tally, reading));
             }
         }
-        Ok(())
     }
 }
-
-type Apply = fn(&mut Tally, ModuleIndex, &[u64]) -> Result<(), wasm_tally_profile::Error>;
 
 impl StoreEntry {
     /// Says which call path `trap` is on, if only one of the instances can have been running it.
@@ -167,27 +191,26 @@ impl StoreEntry {
     }
 
     /// Forgets the calls that were under way, after one that did not return.
-    pub fn clear_calls(&mut self, mut store: impl AsContextMut, tally: &mut Tally) {
+    pub fn clear_calls(&mut self, mut store: impl AsContextMut) {
         self.is_abandoned = false;
         for Attached { counters, .. } in &self.instances {
             if counters.clear_pending(&mut store).is_err() {
-                tally.mark_inexact(
-                    Kind::Value.into(),
-                    "a pending call could not be cleared after a trap",
-                );
+                let reason = "a pending call could not be cleared after a trap";
+                self.mishaps.caveats.insert((Kind::Value.into(), reason));
             }
             if counters.swap_path(&mut store, 0).is_err() {
-                tally.mark_inexact(
-                    Kind::Paths.into(),
-                    "a call path could not be cleared after a trap",
-                );
+                let reason = "a call path could not be cleared after a trap";
+                self.mishaps.caveats.insert((Kind::Paths.into(), reason));
             }
         }
     }
 
-    fn report_faults(&self, tally: &mut Tally) {
-        if self.faults.has_unclaimed() {
-            tally.add_unknown_traps("a trap was not passed to `Profiler::observe`");
-        }
+    fn report_mishaps(&self, tally: &mut Tally) {
+        self.mishaps.apply(tally);
+        self.unreported_trap().inspect(|reason| tally.add_unknown_traps(reason));
+    }
+
+    fn unreported_trap(&self) -> Option<&'static str> {
+        self.faults.has_unclaimed().then_some("a trap was not passed to `Profiler::observe`")
     }
 }

@@ -29,12 +29,16 @@ mod instantiate;
 mod internals;
 mod ledger;
 mod method_map;
+mod mishaps;
+mod phase;
 mod profiler;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod registers;
 mod roles;
 mod sampler;
+mod store_counts;
 mod thresholds;
+mod touched;
 mod trap;
 
 pub use config::{configure, configure_pooled};
@@ -42,11 +46,16 @@ pub use crash::Crash;
 pub use error::Error;
 pub use hot_method::HotMethod;
 pub use method_map::{LineEntry, MethodEvent, MethodLoad, MethodMap};
+#[doc(hidden)]
+pub use phase::Counting;
 pub use profiler::{PendingCall, Profiler};
 pub use roles::Role;
 pub use sampler::{Event, Feed, Sampler, Sampling};
+pub use store_counts::StoreCounts;
 pub use thresholds::Scan;
 pub use wasm_tally_instrument::{Allocator, Exports, Options, Placement, Storage};
+#[doc(hidden)]
+pub use wasm_tally_instrument::{PhaseEnd, PhaseMark};
 pub use wasm_tally_module::{DebugFiles, DebugInfo, Offset, SourceFrame};
 pub use wasm_tally_profile::{
     FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,

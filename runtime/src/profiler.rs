@@ -4,11 +4,13 @@ use crate::code::Code;
 use crate::hot_method::Listener;
 use crate::ledger::{Ledger, StoreKey};
 use crate::method_map::Subscribers;
+use crate::phase::PhaseListener;
 use crate::trap::TrapReader;
 use crate::{Error, Kind, Options, Profile, config};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
-use wasm_tally_profile::{Plan, SavedProfile};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+use wasm_tally_profile::internal::{Reading, Scales};
+use wasm_tally_profile::{Plan, SavedProfile, Tally, TrapCause};
 use wasmtime::component::Component;
 use wasmtime::{AsContext, AsContextMut, Engine, Module};
 
@@ -26,6 +28,8 @@ pub(crate) struct Shared {
     pub marker: Option<Module>,
     pub saved: RwLock<Option<Arc<SavedProfile>>>,
     pub listener: Listener,
+    pub phase_listener: PhaseListener,
+    pub scales: OnceLock<Result<Option<Scales>, String>>,
     pub subscribers: Arc<Subscribers>,
     ledger: Mutex<Ledger>,
 }
@@ -72,7 +76,12 @@ impl Drop for PendingCall<'_> {
             entry.is_abandoned |= !self.has_ended;
         }
         if self.may_pause_anywhere && !self.has_ended {
-            ledger.settled.add_unknown_traps("a call was abandoned where the guest yielded");
+            // The store may have been dropped with the call.
+            let reason = "a call was abandoned where the guest yielded";
+            match ledger.stores.get_mut(&self.store) {
+                Some(entry) => _ = entry.mishaps.unknown_traps.insert(reason),
+                None => ledger.settled.add_unknown_traps(reason),
+            }
         }
     }
 }
@@ -119,6 +128,8 @@ impl Profiler {
             marker,
             saved: RwLock::default(),
             listener: Listener::default(),
+            phase_listener: PhaseListener::default(),
+            scales: OnceLock::new(),
             subscribers: Arc::default(),
             ledger,
         })))
@@ -155,10 +166,14 @@ impl Profiler {
         let Some(entry) = ledger.stores.get_mut(&StoreKey::of(&store)) else { return result };
         entry.has_run = true;
         if let Err(error) = &result {
-            let find_path = |trap| entry.find_path(&mut store, &self.0.plan, trap);
-            entry.bad_access =
-                self.0.traps.record(error, &entry.faults, &mut ledger.settled, find_path);
-            entry.clear_calls(&mut store, &mut ledger.settled);
+            let trap = self.0.traps.read(error, &entry.faults);
+            let access = trap.as_ref().filter(|trap| trap.cause == TrapCause::Memory);
+            entry.bad_access = access.map(|trap| trap.frames[0]);
+            if let Some(trap) = trap {
+                let trap = entry.find_path(&mut store, &self.0.plan, trap);
+                entry.mishaps.add_trap(trap);
+            }
+            entry.clear_calls(&mut store);
         }
         result
     }
@@ -169,9 +184,9 @@ impl Profiler {
         let engine = store.as_context().engine().clone();
         let may_pause_anywhere = engine.get_epoch_interruption() || engine.get_consume_fuel();
         let (store, ledger) = (StoreKey::of(&store), &mut *self.0.ledger());
-        if ledger.stores.get(&store).is_some_and(|entry| entry.is_abandoned) {
+        if let Some(entry) = ledger.stores.get_mut(&store).filter(|entry| entry.is_abandoned) {
             let reason = "a call may have continued the path of one that was abandoned; flush the store in between";
-            ledger.settled.mark_inexact(Kind::Paths.into(), reason);
+            entry.mishaps.caveats.insert((Kind::Paths.into(), reason));
         }
         PendingCall { profiler: self, store, may_pause_anywhere, has_ended: false }
     }
@@ -185,9 +200,9 @@ impl Profiler {
     ///
     /// Fails if counters are in globals and `store` cannot be called synchronously.
     pub fn snapshot(&self, mut store: impl AsContextMut) -> Result<Profile, Error> {
-        let mut ledger = self.0.ledger();
-        ledger.flush(&mut store)?;
-        let mut tally = ledger.total(Some(StoreKey::of(&store)))?;
+        self.flush(&mut store)?;
+        let ledger = self.0.ledger();
+        let mut tally = ledger.total(Some(StoreKey::of(&store)));
         if let Some(pause) = self.0.traps.find_pause(&store) {
             let entry = ledger.stores.get(&StoreKey::of(&store));
             tally.add_trap(
@@ -209,14 +224,14 @@ impl Profiler {
     ///
     /// Fails if the module's plan is damaged.
     pub fn snapshot_without_store(&self) -> Result<Profile, Error> {
-        let tally = self.0.ledger().total(None)?;
+        let tally = self.0.ledger().total(None);
         Ok(tally.solve()?)
     }
 
     /// Returns the increments that the counters have cost.
     #[doc(hidden)]
     pub fn increments(&self) -> Result<u64, Error> {
-        Ok(self.0.ledger().total(None)?.increments())
+        Ok(self.0.ledger().total(None).increments())
     }
 
     /// Sets all counts to zero, those of other stores too. Later profiles are exact on the terms
@@ -226,9 +241,9 @@ impl Profiler {
     ///
     /// As for [`Self::snapshot`].
     pub fn reset(&self, mut store: impl AsContextMut) -> Result<(), Error> {
+        self.flush(&mut store)?;
         let mut ledger = self.0.ledger();
-        ledger.flush(&mut store)?;
-        ledger.reset(&self.0.plan, Some(StoreKey::of(&store)))?;
+        ledger.reset(&self.0.plan, Some(StoreKey::of(&store)));
         if self
             .0
             .traps
@@ -248,7 +263,8 @@ impl Profiler {
     ///
     /// Fails if the module's plan is damaged.
     pub fn reset_without_store(&self) -> Result<(), Error> {
-        self.0.ledger().reset(&self.0.plan, None)
+        self.0.ledger().reset(&self.0.plan, None);
+        Ok(())
     }
 
     /// Reads the counters of `store` while it is at rest, so that a snapshot taken elsewhere can be
@@ -258,6 +274,26 @@ impl Profiler {
     ///
     /// As for [`Self::snapshot`].
     pub fn flush(&self, store: impl AsContextMut) -> Result<(), Error> {
-        self.0.ledger().flush(store)
+        self.flush_and_read(store).map(drop)
+    }
+
+    pub(crate) fn flush_and_read(
+        &self,
+        mut store: impl AsContextMut,
+    ) -> Result<Vec<Arc<Reading>>, Error> {
+        let instances = self.0.ledger().begin_flush(&mut store);
+        let readings = instances.iter().map(|counters| counters.read(&mut store).map(Arc::new));
+        let readings: Vec<_> = readings.collect::<Result<_, _>>()?;
+        self.0.ledger().end_flush(StoreKey::of(&store), &readings);
+        Ok(readings)
+    }
+
+    /// Tells, in an epoch's callback, whether the counts would stay exact if the guest were
+    /// interrupted now. If not, let it continue for 0 ticks: it is called back at its next check.
+    pub fn can_interrupt(&self, store: impl AsContext) -> bool {
+        self.0.traps.find_pause(store).is_none_or(|mut pause| {
+            pause.cause = TrapCause::Interruption;
+            Tally::can_place(&self.0.plan, &pause)
+        })
     }
 }

@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
+use wasm_tally_instrument::PhaseEnd;
 use wasm_tally_plan::HotnessCells;
 use wasm_tally_plan::parts::thresholds::Thresholds;
 use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex};
@@ -120,18 +121,21 @@ fn take_hot(
     hot
 }
 
-/// Makes the hook that an instance of `module` calls when it reaches a threshold.
+/// Makes the hook that an instance of `module` calls when it reaches a threshold, or an end of a phase.
 pub(crate) fn hot_hook<T: 'static>(
     store: impl AsContextMut<Data = T>,
     profiler: Weak<Shared>,
     module: ModuleIndex,
 ) -> Func {
-    Func::wrap(store, move |mut caller: Caller<'_, T>, function: u32, is_backedge: u32| {
+    Func::wrap(store, move |mut caller: Caller<'_, T>, function: u32, reason: u32| {
         let (Some(profiler), function) =
             (profiler.upgrade().map(Profiler), FunctionIndex(function))
         else {
             return;
         };
+        if let Some(end) = PhaseEnd::from_code(reason) {
+            return profiler.pass(end, &mut caller);
+        }
         let callback = profiler.0.listener.lock().as_mut().and_then(|listening| {
             listening.announced.insert((module, function)).then(|| listening.callback.clone())
         });
@@ -145,7 +149,7 @@ pub(crate) fn hot_hook<T: 'static>(
         ) else {
             return;
         };
-        let (kind, count) = if is_backedge == 0 {
+        let (kind, count) = if reason == 0 {
             (Kind::Entry, thresholds.entries)
         } else {
             (Kind::Backedge, thresholds.backedges)

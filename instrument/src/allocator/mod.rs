@@ -6,12 +6,13 @@ mod role;
 pub(crate) use role::Role;
 
 use crate::error::Error;
-use crate::matching::{Symbols, names_of};
+use crate::lookup::{Candidate, candidates};
+use crate::matching::Symbols;
 use std::collections::BTreeMap;
 use std::str::FromStr;
-use wasm_tally_module::{CoreModule, FunctionIndex, ModuleIndex, Printable, stable_name};
+use wasm_tally_module::{CoreModule, FunctionIndex, ModuleIndex, Printable};
+use wasmparser::ValType;
 use wasmparser::types::Types;
-use wasmparser::{ExternalKind, FuncType, ValType};
 
 /// A function to watch as an allocator, besides those that are known by name.
 ///
@@ -53,14 +54,6 @@ pub(crate) struct Allocators {
     /// Whether the user named one that allocates, and none that frees.
     pub lack_named_free: bool,
     has_rust_dlmalloc: bool,
-}
-
-/// A defined function, with all that it may be called.
-struct Candidate<'a> {
-    index: FunctionIndex,
-    signature: &'a FuncType,
-    /// Demangled names first.
-    names: Vec<String>,
 }
 
 impl Allocators {
@@ -130,38 +123,7 @@ impl Allocators {
     }
 }
 
-fn candidates<'a>(
-    module: &'a CoreModule<'a>,
-    number: ModuleIndex,
-    symbols: &Symbols,
-) -> Vec<Candidate<'a>> {
-    let first = module.imported_function_count();
-    let describe = |(index, symbol): (u32, Option<String>)| Candidate {
-        index: FunctionIndex(index),
-        signature: module
-            .signature(module.function_types[index as usize])
-            .expect("the module is valid"),
-        names: symbol.into_iter().flat_map(|symbol| [stable_name(&symbol), symbol]).collect(),
-    };
-    let mut candidates: Vec<_> =
-        (first..).zip(names_of(module, number, symbols).1).map(describe).collect();
-    for export in module.exports.iter().filter(|export| export.kind == ExternalKind::Func) {
-        if let Some(position) = export.index.checked_sub(first) {
-            candidates[position as usize].names.push(export.name.to_owned());
-        }
-    }
-    candidates
-}
-
 impl Candidate<'_> {
-    fn is_called(&self, wanted: &str, module: ModuleIndex) -> bool {
-        let index = self.index;
-        let numbers = [format!("{index}"), format!("{module}:{index}"), format!("func[{index}]")];
-        // A bare index means the first module, since it would fit them all.
-        let numbers = if module.0 == 0 { &numbers[..] } else { &numbers[1..2] };
-        self.names.iter().chain(numbers).any(|name| name == wanted.trim_start_matches('$'))
-    }
-
     fn known_role(&self, types: &Types) -> Option<Role> {
         let mut roles = self
             .names

@@ -6,6 +6,7 @@ use crate::emit::{Additions, Cells, Incrementer, Locals, PathFrame, Variable};
 use crate::error::Error;
 use crate::inlined_calls::InlinedCalls;
 use crate::options::Options;
+use crate::phase::FoundMark;
 use std::ops::Range;
 use std::sync::OnceLock;
 use wasm_encoder::InstructionSink;
@@ -109,6 +110,8 @@ pub(crate) struct Module<'a> {
     /// The calls that lie in inlined code, if paths are counted.
     pub inlined_calls: &'a InlinedCalls,
     pub go: Option<&'a GoProgram>,
+    /// The ends of the phase, in all of the file's modules.
+    pub phase_marks: &'a [FoundMark<'a>],
 }
 
 /// One of its functions.
@@ -117,6 +120,15 @@ pub(crate) struct Function<'a> {
     pub position: usize,
     pub index: FunctionIndex,
     pub graph: &'a FlowGraph,
+}
+
+impl Function<'_> {
+    /// Tells whether `edge` leaves it by a `return`.
+    pub fn is_return(&self, module: &Module<'_>, edge: usize) -> bool {
+        const RETURN: u8 = 0x0f;
+        let block = self.graph.edges[edge].from.map(|block| self.graph.blocks[block as usize]);
+        block.is_some_and(|block| module.core.file[block.last.as_usize()] == RETURN)
+    }
 }
 
 /// An operator that some kind watches, which may be in dead code.

@@ -6,6 +6,7 @@ mod contract;
 mod edges;
 mod go_stack;
 mod paths;
+mod phase;
 mod resumptions;
 mod thresholds;
 mod values;
@@ -25,6 +26,7 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
         bytes::probe(module),
         resumptions::probe(module),
         go_stack::probe(module),
+        phase::probe(module),
     ];
     probes.into_iter().flatten().collect()
 }

@@ -72,6 +72,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
         true => inlined_calls::find(&file, &binary, options.debug_files.as_deref())?,
         false => Default::default(),
     };
+    let phase_marks = crate::phase::find(&binary.modules, &options.symbols, &options.phase_marks)?;
     let (mut rewritten, mut sees_allocations) = (Vec::new(), false);
     for ((number, module), outline) in (0..).zip(&binary.modules).zip(outlines) {
         let job = module::Job {
@@ -83,6 +84,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
             allocators: &allocators[number as usize],
             is_concurrent: binary.is_concurrent,
             inlined_calls: &inlined_calls,
+            phase_marks: &phase_marks,
         };
         let (wasm, parts) = job.rewrite(outline, &mut warnings)?;
         sees_allocations |= parts.get::<Allocations>().is_some_and(|part| !part.is_blind());

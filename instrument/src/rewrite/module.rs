@@ -8,6 +8,7 @@ use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_cus
 use crate::emit::{Additions, Cells, Incrementer, Locals, MAX_MEMORIES};
 use crate::inlined_calls::InlinedCalls;
 use crate::matching::names_of;
+use crate::phase::FoundMark;
 use crate::probes::{self, Probe};
 use crate::validate::Outline;
 use crate::{Error, Exports, Options};
@@ -29,6 +30,7 @@ pub(super) struct Job<'a> {
     pub allocators: &'a Allocators,
     pub is_concurrent: bool,
     pub inlined_calls: &'a InlinedCalls,
+    pub phase_marks: &'a [FoundMark<'a>],
 }
 
 impl Job<'_> {
@@ -53,6 +55,7 @@ impl Job<'_> {
             is_concurrent,
             inlined_calls: self.inlined_calls,
             go: go.as_ref(),
+            phase_marks: self.phase_marks,
         };
         let mut probes = probes::enabled(&subject);
         let mut surveys: Vec<Survey> = (outline.functions.into_par_iter().enumerate())

@@ -100,20 +100,14 @@ impl Placed<Values> {
         self.evicted_cell() + 2 * self.evicted_rows
     }
 
-    /// Returns the site, key and count of every row that counted something.
-    pub fn rows<'a>(&self, cells: &'a [u64]) -> impl Iterator<Item = (u32, u32, u64)> + 'a {
-        let (first, evicted, site_size) = (self.site_cell(0), self.evicted_cell(), self.ways * 2);
-        let pairs =
-            |from: u32, to: u32| cells[from as usize..to as usize].as_chunks::<2>().0.iter();
-        let resident = (first..)
-            .step_by(2)
-            .zip(pairs(first, evicted))
-            .map(|(row, &[key, count])| (row, key, count));
-        let spilled = pairs(evicted, self.confirmation_cell())
-            .map(|&[tag, count]| ((tag >> 32) as u32, tag, count));
-        resident
-            .chain(spilled)
-            .filter(move |&(row, _, count)| count > 0 && (first..evicted).contains(&row))
-            .map(move |(row, key, count)| ((row - first) / site_size, key as u32, count))
+    /// Returns the site and the key that `cell` counts for, if it is the count of a row. `before`
+    /// is the value of the cell before it.
+    pub fn row_of(&self, cell: u32, before: u64) -> Option<(u32, u32)> {
+        let (first, evicted) = (self.site_cell(0), self.evicted_cell());
+        if !(first..self.confirmation_cell()).contains(&cell) || (cell - first).is_multiple_of(2) {
+            return None;
+        }
+        let row = if cell < evicted { cell } else { (before >> 32) as u32 };
+        (first..evicted).contains(&row).then(|| ((row - first) / (self.ways * 2), before as u32))
     }
 }

@@ -52,6 +52,8 @@ impl Profile {
             let sums = self.0.crossings.get_or_insert_default();
             crossings.for_each(|(function, calls)| add_count(sums, function, calls));
         }
+        other.requests().inspect(|more| self.0.requests.get_or_insert_default().merge(more));
+        other.phases().for_each(|phase| self.add_phase(phase));
         other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
         keep_one(&mut self.0.source.path, &other.source().path);
         self.mark_saturation();
@@ -65,6 +67,7 @@ impl Profile {
         }
         self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
         self.0.paths.iter_mut().for_each(|paths| paths.scale(weight.get()));
+        self.0.requests.iter_mut().for_each(|requests| requests.scale(weight.get()));
         let crossings = self.0.crossings.iter_mut().flat_map(|calls| calls.values_mut());
         for count in self.0.runs.values_mut().chain(crossings) {
             *count = count.saturating_mul(weight.get());

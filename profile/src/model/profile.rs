@@ -2,10 +2,10 @@
 
 use super::{ByteCounts, Endings, MethodProfile, Run, total};
 use crate::{
-    CallPaths, FunctionId, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Samples, Source,
+    CallPaths, FunctionId, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Requests, Samples, Source,
 };
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 /// What a module or a component did: a [`MethodProfile`] for each function that it defines.
@@ -25,11 +25,14 @@ impl PartialEq for Profile {
             paths,
             heap,
             crossings,
+            requests,
+            phases,
             runs: _,
         } = &self.0;
         (source, kinds, caveats, modules, samples)
             == (&other.source, &other.kinds, &other.caveats, &other.modules, &other.samples)
             && (paths, heap, crossings) == (&other.paths, &other.heap, &other.crossings)
+            && (requests, phases) == (&other.requests, &other.phases)
     }
 }
 
@@ -48,6 +51,11 @@ pub(crate) struct StoredProfile {
     pub heap: Option<Heap>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crossings: Option<BTreeMap<FunctionId, u64>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests: Option<Requests>,
+    /// The parts of a run that the counts are limited to, as phrases. There are several after a merge.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub phases: BTreeSet<String>,
     /// Each with its weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub runs: BTreeMap<Run, u64>,
@@ -191,6 +199,27 @@ impl Profile {
     /// that is JavaScript. It is `None` if no JavaScript host counted that.
     pub fn crossings(&self) -> Option<impl Iterator<Item = (FunctionId, u64)>> {
         Some(self.0.crossings.as_ref()?.iter().map(|(&function, &calls)| (function, calls)))
+    }
+
+    /// Returns the requests that the counts are of, if a server recorded them.
+    pub fn requests(&self) -> Option<&Requests> {
+        self.0.requests.as_ref()
+    }
+
+    #[doc(hidden)]
+    pub fn set_requests(&mut self, requests: Requests) {
+        self.0.requests = Some(requests);
+    }
+
+    /// Returns the phases that the counts are limited to, each as a phrase such as "from the first
+    /// entry of `main`". There is none if whole runs were counted.
+    pub fn phases(&self) -> impl Iterator<Item = &str> {
+        self.0.phases.iter().map(String::as_str)
+    }
+
+    #[doc(hidden)]
+    pub fn add_phase(&mut self, phase: impl Into<String>) {
+        self.0.phases.insert(phase.into());
     }
 
     /// Returns what a sampler saw, if one ran.

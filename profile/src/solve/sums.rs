@@ -2,8 +2,10 @@
 
 use super::paths::PathSums;
 use crate::model::Cut;
+use crate::tally::Reading;
 use crate::{FunctionIndex, Offset};
 use std::collections::BTreeMap;
+use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_plan::parts::go_stack::GoStack;
 use wasm_tally_plan::parts::paths::Paths;
 use wasm_tally_plan::parts::values::Values;
@@ -45,21 +47,49 @@ impl ModuleSums {
     }
 
     /// Adds or subtracts all the cells of one instance.
-    pub fn add_cells(&mut self, plan: &ModulePlan, cells: &[u64], sign: u64) {
+    pub fn add(&mut self, plan: &ModulePlan, reading: &Reading, sign: u64) {
         let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count.wrapping_mul(sign));
-        add(&mut self.unconfirmed, cells[Layout::UNCONFIRMED as usize]);
-        plan.parts
-            .get::<GoStack>()
-            .inspect(|part| add(&mut self.too_deep, cells[part.too_deep() as usize]));
+        add(&mut self.unconfirmed, reading.cell(Layout::UNCONFIRMED));
+        (plan.parts.get::<GoStack>())
+            .inspect(|part| add(&mut self.too_deep, reading.cell(part.too_deep())));
         for (&first, sums) in &mut self.counters {
-            sums.iter_mut().zip(&cells[first as usize..]).for_each(|(sum, &count)| add(sum, count));
+            for &(cell, count) in reading.within(first..first + sums.len() as u32) {
+                add(&mut sums[(cell - first) as usize], count);
+            }
         }
-        for (site, key, count) in
-            plan.parts.get::<Values>().into_iter().flat_map(|values| values.rows(cells))
+        if let Some(values) = plan.parts.get::<Values>() {
+            let mut last = (0, 0);
+            for &(cell, count) in reading.within(values.first_cell..values.confirmation_cell()) {
+                let before = if last.0 + 1 == cell { last.1 } else { 0 };
+                if let Some(row) = values.row_of(cell, before) {
+                    add(self.rows.entry(row).or_default(), count);
+                }
+                last = (cell, count);
+            }
+        }
+        plan.parts.get::<Paths>().inspect(|part| self.paths.add(plan, part, reading, sign));
+    }
+
+    /// Does what the counter of a block would have done, if it has one.
+    pub fn count_block(
+        &mut self,
+        plan: &ModulePlan,
+        function: FunctionIndex,
+        block: usize,
+        count: u64,
+    ) {
+        let Some((edges, position)) = plan.parts.get::<Edges>().zip(plan.position_of(function))
+        else {
+            return;
+        };
+        let counted = edges.counted(position);
+        if let Some(sums) =
+            self.counters.get_mut(&edges.first_cell).filter(|_| counted.contains(block))
         {
-            add(self.rows.entry((site, key)).or_default(), count);
+            let earlier = (0..block).filter(|&arc| counted.contains(arc)).count();
+            let sum = &mut sums[edges.counters.of(position).start as usize + earlier];
+            *sum = sum.wrapping_add(count);
         }
-        plan.parts.get::<Paths>().inspect(|part| self.paths.add_cells(plan, part, cells, sign));
     }
 
     pub fn add_stop(&mut self, function: FunctionIndex, stop: Stop, count: u64) {

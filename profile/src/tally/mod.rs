@@ -1,9 +1,13 @@
 //! Raw counters, added up and waiting to be solved.
 
+mod reading;
+mod scales;
 mod stops;
 mod trap;
 mod trap_path;
 
+pub use reading::Reading;
+pub use scales::Scales;
 pub use trap::{Frame, Trap, TrapCause};
 
 use crate::model::{ModuleProfile, StoredProfile};
@@ -77,8 +81,25 @@ impl Tally {
             let fault = format!("{} cells, where {} are expected", cells.len(), plan.cells);
             return Err(Error::ForeignCounters(fault));
         }
-        self.modules[module.as_usize()].add_cells(plan, cells, sign);
+        let reading = Reading::new(plan, std::iter::once(0..used), |cell| cells[cell as usize]);
+        self.add_signed(&reading, sign);
         Ok(())
+    }
+
+    /// Adds a reading of an instance of this plan, at a cost that follows the cells in use.
+    #[doc(hidden)]
+    pub fn add_reading(&mut self, reading: &Reading) {
+        self.add_signed(reading, ADD);
+    }
+
+    #[doc(hidden)]
+    pub fn subtract_reading(&mut self, reading: &Reading) {
+        self.add_signed(reading, SUBTRACT);
+    }
+
+    fn add_signed(&mut self, reading: &Reading, sign: u64) {
+        let plan = self.plan.module(reading.module).expect("the reading is of this plan");
+        self.modules[reading.module.as_usize()].add(plan, reading, sign);
     }
 
     /// Corrects for the frame that a trap cut short. If the trap cannot be placed, the profile
@@ -93,21 +114,33 @@ impl Tally {
         !matches!(stops::find(&self.plan, trap), Ok(None))
     }
 
-    pub(crate) fn add_traps(&mut self, trap: &Trap, count: u64) {
+    /// Tells whether the counts can be corrected for `trap`.
+    #[doc(hidden)]
+    pub fn can_place(plan: &Plan, trap: &Trap) -> bool {
+        stops::find(plan, trap).is_ok()
+    }
+
+    #[doc(hidden)]
+    pub fn add_traps(&mut self, trap: &Trap, count: u64) {
         match stops::find(&self.plan, trap) {
             Ok(None) => {}
-            Ok(Some((frame, stop))) => {
+            Ok(Some(found @ stops::Found { frame, stop, is_before_probes })) => {
                 let sums = &mut self.modules[frame.module.as_usize()];
                 sums.add_stop(frame.function, stop, count);
-                if let Stop::Cut(cut) = stop {
-                    trap_path::correct(&self.plan, &mut sums.paths, trap, frame, cut, count);
+                if let (Stop::Cut(cut), Some(module), true) =
+                    (stop, self.plan.module(frame.module), is_before_probes)
+                {
+                    sums.count_block(module, frame.function, cut.block as usize, count);
                 }
+                trap_path::correct(&self.plan, &mut sums.paths, trap, found, count);
             }
             Err(stops::Doubt::Position) => {
                 self.add_unknown_traps("the place of a trap is not known")
             }
-            Err(stops::Doubt::Caller) => self
-                .mark_inexact(Kind::Value.into(), "the stack overflowed, perhaps in a tail call"),
+            Err(stops::Doubt::Caller) => self.mark_inexact(
+                Kind::Value.into(),
+                "a function was stopped as it was entered, perhaps by a tail call",
+            ),
         }
     }
 
@@ -187,6 +220,8 @@ impl Tally {
             paths,
             heap,
             crossings: self.crossings.clone(),
+            requests: None,
+            phases: BTreeSet::new(),
             runs: BTreeMap::new(),
         };
         let mut profile =

@@ -23,8 +23,17 @@ pub(super) enum Doubt {
     Caller,
 }
 
-/// Returns the correction that `trap` calls for, if any, and the frame that it applies to.
-pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Doubt> {
+/// A correction, and the frame that it applies to.
+#[derive(Clone, Copy)]
+pub(super) struct Found {
+    pub frame: Frame,
+    pub stop: Stop,
+    /// Whether the block that is cut had been reached, but its own probes had not run.
+    pub is_before_probes: bool,
+}
+
+/// Returns the correction that `trap` calls for, if any.
+pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<Found>, Doubt> {
     if plan.kinds().is_empty() {
         return Ok(None);
     }
@@ -59,20 +68,36 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
         return Err(Doubt::Position);
     }
     // Some engines check the stack in loops too, and then the body has begun.
-    let first_operator =
-        plan.body(frame.module, frame.function).and_then(|body| body.get_operators_reader().ok());
-    let is_in_body = frame
-        .offset
-        .zip(first_operator)
-        .is_some_and(|(offset, first)| offset.as_usize() > first.original_position());
+    let first_operator = (plan.body(frame.module, frame.function))
+        .and_then(|body| Some(body.get_operators_reader().ok()?.original_position()));
+    let is_in_body =
+        frame.offset.zip(first_operator).is_some_and(|(offset, first)| offset.as_usize() > first);
     let is_unsure = if helpers == 0 { is_in_body } else { is_at_increment(plan, frame) };
     if trap.cause == TrapCause::StackOverflow && is_unsure {
         return Err(Doubt::Position);
     }
-    if !is_arriving && (helpers > 0 || trap.cause != TrapCause::StackOverflow) {
-        let stop =
-            Position::of(plan, frame, trap.cause).ok_or(Doubt::Position)?.stop(trap.cause)?;
-        return Ok(stop.map(|stop| (frame, stop)));
+    // A helper has loops, so it may be halfway through its work.
+    if trap.cause == TrapCause::Interruption && helpers > 0 {
+        return Err(Doubt::Position);
+    }
+    let has_begun = match trap.cause {
+        TrapCause::StackOverflow => helpers > 0,
+        TrapCause::Interruption => {
+            frame.offset.ok_or(Doubt::Position)?.as_usize() >= first_operator.unwrap_or(0)
+        }
+        _ => true,
+    };
+    if !is_arriving && has_begun {
+        let position = Position::of(plan, frame, trap.cause).ok_or(Doubt::Position)?;
+        if let Some(header) = position.loop_header.filter(|_| trap.cause == TrapCause::Interruption)
+        {
+            return Ok(Some(Found { frame, stop: Stop::Cut(header), is_before_probes: true }));
+        }
+        return Ok(position.stop(trap.cause)?.map(|stop| Found {
+            frame,
+            stop,
+            is_before_probes: false,
+        }));
     }
 
     // The function's body never began, so it is the call that failed.
@@ -87,9 +112,8 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<(Frame, Stop)>, Do
     let Some(&caller) = trap.frames.get(helpers + 1) else { return Ok(None) };
     let call = Position::of(plan, caller, TrapCause::Other).ok_or(Doubt::Caller)?;
     let overflowed = (caller.module == frame.module).then_some(frame.function);
-    Ok(call
-        .is_at_indirect_call()
-        .then_some((caller, Stop::FailedCall { offset: call.place.offset, overflowed })))
+    let stop = Stop::FailedCall { offset: call.place.offset, overflowed };
+    Ok(call.is_at_indirect_call().then_some(Found { frame: caller, stop, is_before_probes: false }))
 }
 
 /// Tells whether `frame` stands at a `memory.atomic.wait`.
@@ -124,6 +148,8 @@ struct Position {
     block: Block,
     /// The instructions of the block that had not yet run.
     skipped: u32,
+    /// At a `loop`, a cut of all of its first block.
+    loop_header: Option<Cut>,
 }
 
 /// An operator of an instrumented body.
@@ -166,7 +192,18 @@ impl Position {
             .take_while(|operator| operator.place.offset <= block.last)
             .filter(|operator| operator.is_counted)
             .count();
-        Some(Self { place, block_number: block_number as u32, block, skipped: skipped as u32 })
+        let is_at_loop =
+            block.terminator == Terminator::Loop && place.offset == block.last && !place.in_probe;
+        let loop_header = graph.blocks.get(block_number + 1).filter(|_| is_at_loop).map(|header| {
+            Cut { block: block_number as u32 + 1, from: header.start, skipped: header.weight }
+        });
+        Some(Self {
+            place,
+            block_number: block_number as u32,
+            block,
+            skipped: skipped as u32,
+            loop_header,
+        })
     }
 
     fn is_at_indirect_call(&self) -> bool {

@@ -8,7 +8,7 @@ use wasm_tally_plan::parts::paths::Key;
 ///
 /// An exit, an uncaught exception and an error from an import need no `Trap`: each leaves at a
 /// call or a `throw`, which the counters allow for. Nor does a trap in another module's code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Trap {
     /// What went wrong.
@@ -31,7 +31,7 @@ impl Trap {
 }
 
 /// The kinds of trap that are placed differently.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TrapCause {
@@ -45,10 +45,13 @@ pub enum TrapCause {
     Host,
     /// Any other trap of an instruction.
     Other,
+    /// The engine stopped the guest at a check of its own: on entry to a function, at the top of a
+    /// `loop`, or before a bulk operation. wasmtime's epochs and fuel are checked there.
+    Interruption,
 }
 
 /// A frame of a backtrace, in the instrumented module's terms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Frame {
     /// The core module.

@@ -1,12 +1,11 @@
 //! Finds the call path that a trap cut short, and gives it the instructions that it had yet to add.
 
-use super::{Frame, Trap};
+use super::stops::Found;
+use super::{Trap, scales};
 use crate::Plan;
-use crate::model::Cut;
 use crate::solve::paths::PathSums;
 use wasm_tally_plan::Placed;
-use wasm_tally_plan::parts::edges::Edges;
-use wasm_tally_plan::parts::paths::{Field, INVITED, Key, Paths, Step, Weights};
+use wasm_tally_plan::parts::paths::{Field, INVITED, Key, Paths, Step};
 
 impl Trap {
     /// Says which call path trapped. `path` is what the instance's [`exports::PATH`](crate::exports::PATH)
@@ -78,29 +77,15 @@ impl Records<'_> {
     }
 }
 
-/// Corrects for `count` times that `trap` left the block of `cut` early, in `frame`.
-pub(super) fn correct(
-    plan: &Plan,
-    sums: &mut PathSums,
-    trap: &Trap,
-    frame: Frame,
-    cut: Cut,
-    count: u64,
-) {
-    let Some(module) = plan.module(frame.module) else { return };
+/// Corrects for `count` times that `trap` had the effect that was `found`.
+pub(super) fn correct(plan: &Plan, sums: &mut PathSums, trap: &Trap, found: Found, count: u64) {
+    let Some(module) = plan.module(found.frame.module) else { return };
     let Some(paths) = module.parts.get::<Paths>() else { return };
-    let owed = || {
-        let position = module.position_of(frame.function)?;
-        let (graph, edges) =
-            (module.functions[position].graph().ok()?, module.parts.get::<Edges>()?);
-        let weights = Weights::new(&graph, edges.counted(position), paths.per_call[position]);
-        Some(weights.owed_after(cut.block as usize) - i64::from(cut.skipped))
-    };
-    match (&trap.path, owed()) {
+    match (&trap.path, scales::owed(plan, found, |position| paths.per_call[position])) {
         (_, Some(0)) => {}
         (Some(keys), Some(owed)) => {
             sums.add_instructions(module, paths, keys, owed.cast_unsigned().wrapping_mul(count))
         }
-        _ => _ = sums.unplaced.insert(frame.function),
+        _ => _ = sums.unplaced.insert(found.frame.function),
     }
 }

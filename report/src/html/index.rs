@@ -8,6 +8,7 @@ use crate::consumer::Consumer;
 use crate::go::is_resumer;
 use crate::heap::{Allocated, Allocators, why_missing};
 use crate::metrics::Metric;
+use crate::requests::Cost;
 use crate::stacks::{CallTree, Detail};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -35,6 +36,9 @@ pub(super) struct Index {
     crossings: Vec<(u64, &'static str, String)>,
     /// Time, and the frames that lead into the module.
     callers: Vec<(u64, String)>,
+    /// The method and route, for display, with their cost.
+    routes: Vec<(String, Cost)>,
+    requests: Option<u64>,
     functions: Vec<Function>,
     flames: Vec<Flame>,
     loops: Vec<HotSpot>,
@@ -113,6 +117,8 @@ impl Index {
         let profile = report.profile;
         let flames = trees.map(|(metric, tree)| flame(report, rows, metric, &tree));
         let (loops, sites) = hot_spots(report, rows);
+        let (requests, routes) =
+            report.requests().map(|each| (each.all.count, each.routes)).unzip();
         let name = |function| report.frames.name_in_path(Consumer::Function(function));
         let crossings = report.crossings().into_iter().flatten().take(HOT_SPOTS);
         let callers =
@@ -139,6 +145,12 @@ impl Index {
                 .map(|each| (each.calls, each.direction(), printable(&name(each.function))))
                 .collect(),
             callers: callers.collect(),
+            routes: routes
+                .into_iter()
+                .flatten()
+                .map(|each| (printable(&format!("{} {}", each.method, each.route)), each.cost))
+                .collect(),
+            requests,
             heap: report.allocators().map(|Allocators { total, .. }| Heap {
                 total: *total,
                 peak: profile.heap().and_then(|heap| heap.peak()),

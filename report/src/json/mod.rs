@@ -9,6 +9,7 @@ use crate::call_graph::CallGraph;
 use crate::consumer::Consumer;
 use crate::heap::Allocated;
 use crate::report::Named;
+use crate::requests::Requests;
 use crate::timing::Cost;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -33,6 +34,8 @@ struct Document<'a> {
     heap: Option<paths::Heap<'a>>,
     inlined: Option<Vec<source::Inlined<'a>>>,
     lines: Option<Vec<source::Line>>,
+    phases: Vec<&'a str>,
+    requests: Option<Requests<'a>>,
     #[serde(flatten)]
     boundary: boundary::Boundary<'a>,
 }
@@ -236,6 +239,8 @@ impl Report<'_> {
             heap: paths::Heap::new(self),
             inlined: framed.frames.shows_inlined().then(|| source::Inlined::all(framed)),
             lines: framed.frames.source.map(|_| source::Line::all(framed)),
+            phases: profile.phases().collect(),
+            requests: self.requests(),
         };
         serde_json::to_writer(&mut *out, &document)?;
         writeln!(out)

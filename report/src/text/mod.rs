@@ -10,6 +10,7 @@ mod lines;
 mod neighbours;
 mod paths;
 mod places;
+mod requests;
 mod time;
 mod values;
 
@@ -59,6 +60,7 @@ impl Report<'_> {
         self.write_totals(out)?;
         self.write_time_totals(out)?;
         self.write_sides(out)?;
+        self.write_requests(out)?;
         let rows = self.rows();
         if let (Some(text), []) = (&self.filter, &rows[..]) {
             return writeln!(out, "\nNo function that ran has {text:?} in its name.");

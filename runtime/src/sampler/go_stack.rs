@@ -23,23 +23,35 @@ thread_local! {
     static LAYOUT: Cell<[[u32; 2]; 2]> = const { Cell::new([[0; 2]; 2]) };
 }
 
-/// Follows the Go instance of a store on this thread, until it is dropped.
-pub(super) struct Following(());
-
-impl Following {
-    /// # Safety
-    ///
-    /// The result must be dropped before `store` is.
-    pub unsafe fn start(store: &impl AsContext) -> Self {
-        SAMPLED.set(Some((StoreKey::of(store), 0)));
-        Self(())
-    }
+/// What a thread knows of the Go instance in a store. It goes with the store from thread to thread.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Following {
+    sampled: Option<(StoreKey, usize)>,
+    cells: usize,
+    layout: [[u32; 2]; 2],
 }
 
-impl Drop for Following {
-    fn drop(&mut self) {
-        SAMPLED.set(None);
-        CELLS.set(null());
+impl Following {
+    pub fn new(store: &impl AsContext) -> Self {
+        Self { sampled: Some((StoreKey::of(store), 0)), ..Self::default() }
+    }
+
+    /// Makes this the thread's, and returns what was.
+    ///
+    /// # Safety
+    ///
+    /// Its store must stay alive, and in use by this thread alone, until it is replaced.
+    pub unsafe fn install(self) -> Self {
+        let cells = CELLS.replace(null()).expose_provenance();
+        compiler_fence(Ordering::SeqCst);
+        let earlier = Self {
+            sampled: SAMPLED.replace(self.sampled),
+            cells,
+            layout: LAYOUT.replace(self.layout),
+        };
+        compiler_fence(Ordering::SeqCst);
+        CELLS.set(std::ptr::with_exposed_provenance(self.cells));
+        earlier
     }
 }
 

@@ -5,8 +5,10 @@ use super::stacks::Stacks;
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
 use std::collections::{HashMap, HashSet};
+use wasm_tally_module::FlowGraph;
+use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
-use wasm_tally_profile::FunctionId;
+use wasm_tally_profile::{FunctionId, ModuleIndex};
 
 /// Its size depends on the distinct stacks, not on the samples.
 pub(super) struct Histogram {
@@ -16,11 +18,12 @@ pub(super) struct Histogram {
     go_functions: HashMap<FunctionId, u32>,
     /// The functions that resume Go's frames.
     resumers: HashSet<u32>,
+    /// The modules that only pass calls on, through which a component reaches most of its imports.
+    forwarders: HashSet<ModuleIndex>,
     /// A frame is a position in `functions`.
     pub stacks: Stacks<u32, Leaf>,
     /// The same with return addresses, of which a recursion has exponentially many sequences.
     pub sited: Stacks<(u32, Return), Leaf>,
-    pub lost: usize,
 }
 
 /// Where a frame goes on.
@@ -65,6 +68,9 @@ impl Histogram {
                 resumers.extend(go.resumers.contains(&compiled.function).then_some(position));
             }
         }
+        let modules =
+            plan.modules().filter(|module| module.position.1 > 1 && only_forwards(module));
+        let forwarders = modules.map(|module| module.position.0).collect();
         Self {
             functions,
             go_functions,
@@ -72,8 +78,25 @@ impl Histogram {
             sited: Stacks::new(),
             load_address: code.text().as_ptr().addr(),
             stacks: Stacks::new(),
-            lost: 0,
+            forwarders,
         }
+    }
+
+    /// Returns all that has been added, and begins again.
+    pub fn take(&mut self) -> Self {
+        Self {
+            functions: self.functions.clone(),
+            load_address: self.load_address,
+            go_functions: self.go_functions.clone(),
+            resumers: self.resumers.clone(),
+            forwarders: self.forwarders.clone(),
+            stacks: std::mem::replace(&mut self.stacks, Stacks::new()),
+            sited: std::mem::replace(&mut self.sited, Stacks::new()),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        (self.stacks, self.sited) = (Stacks::new(), Stacks::new());
     }
 
     /// Adds `samples` with these addresses: the program counter, then return addresses, and then any
@@ -87,6 +110,11 @@ impl Histogram {
             // A return address belongs to the call before it.
             let offset = address.wrapping_sub(self.load_address).wrapping_sub(frame.min(1));
             match self.find_function(offset) {
+                // Its caller's call says which import this is.
+                Some(position)
+                    if stack.is_empty()
+                        && leaf.depth == Depth::Beyond
+                        && self.forwarders.contains(&self.functions[position].module) => {}
                 Some(position) if !self.functions[position].is_helper => {
                     let position = position as u32;
                     if stack.is_empty() {
@@ -130,4 +158,17 @@ impl Histogram {
         let position = self.functions.partition_point(|function| function.text.end <= offset);
         self.functions.get(position)?.text.contains(&offset).then_some(position)
     }
+}
+
+/// Tells whether all that each function of `module` does is one indirect call.
+fn only_forwards(module: &ModulePlan) -> bool {
+    let forwards = |graph: FlowGraph| {
+        graph.blocks.len() <= 2
+            && graph
+                .blocks
+                .first()
+                .is_some_and(|block| block.terminator.indirect_callee().is_some())
+    };
+    module.imports.is_empty()
+        && module.functions.iter().all(|function| function.graph().is_ok_and(forwards))
 }

@@ -1,10 +1,11 @@
-//! Samples the guest's thread with a signal, which needs no help from the guest's code.
+//! Samples the guest's threads with a signal, which needs no help from the guest's code.
 //!
-//! A system's part is a `Source`: it pushes raw samples into a [`Ring`] until it is dropped. A
-//! thread drains the ring into a [`Histogram`], whose addresses are resolved once, at the end.
+//! A system's part is a `Source`: it pushes one thread's raw samples into a [`Ring`]. A thread
+//! drains the rings into a [`Histogram`], whose addresses are resolved when a profile is made.
 
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing feeds the ring"))]
 
+mod feed;
 pub(crate) mod go_stack;
 mod histogram;
 #[cfg_attr(
@@ -22,23 +23,22 @@ mod sampling;
 mod sites;
 mod stacks;
 
-use crate::ledger::StoreKey;
-use crate::{Error, Profiler};
+use crate::Profiler;
 use histogram::Histogram;
 use ring::Ring;
-use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread::JoinHandle;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use wasm_tally_profile::Profile;
-use wasmtime::{AsContextMut, Module, Store, StoreContextMut};
+use wasmtime::Module;
 
+pub use feed::Feed;
 pub use sampling::{Event, Sampling};
 
 const DRAIN_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Gathers the samples of one thread, which may be another than its own.
+/// Gathers the samples of any number of threads, each of which samples itself through a [`Feed`].
 ///
 /// ```
 /// use wasm_tally_runtime::{Options, Profiler, Sampler, Sampling, configure};
@@ -64,17 +64,19 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(50);
 pub struct Sampler {
     profiler: Profiler,
     metrics: Vec<Option<(String, u64)>>,
-    stop: Sender<()>,
-    thread: JoinHandle<Histogram>,
+    collector: Arc<Collector>,
+    /// Dropping it ends the thread that drains.
+    _stop: Sender<()>,
 }
 
-/// What the guest's thread needs to start sampling itself.
-pub struct Feed {
-    profiler: Profiler,
-    sampling: Sampling,
-    ring: Arc<Ring>,
-    /// The machine code of all wasm that may be on the stack.
-    texts: Vec<Range<usize>>,
+/// Where the samples of all threads meet.
+struct Collector {
+    /// One for each thread that is being sampled, and those that are free again.
+    rings: Mutex<Vec<Arc<Ring>>>,
+    histogram: Mutex<Histogram>,
+    is_frozen: AtomicBool,
+    /// The times that a thread could not be sampled.
+    unsampled: AtomicUsize,
 }
 
 impl Sampler {
@@ -83,69 +85,94 @@ impl Sampler {
 
     /// Starts a thread that stores samples. `others` are the modules without counters that the guest calls.
     pub fn start(profiler: &Profiler, sampling: &Sampling, others: &[Module]) -> (Self, Feed) {
-        let texts = [profiler.0.code.text()].into_iter().chain(others.iter().map(Module::text));
-        let texts =
-            texts.map(|text| text.as_ptr().addr()..text.as_ptr().addr() + text.len()).collect();
-        let feed = Feed {
-            profiler: profiler.clone(),
-            sampling: sampling.clone(),
-            ring: Arc::new(Ring::new()),
-            texts,
-        };
-
-        let (ring, owner, (stop, stopped)) = (feed.ring.clone(), profiler.clone(), mpsc::channel());
-        let thread = std::thread::spawn(move || {
-            let (mut histogram, mut is_last) = (Histogram::new(&owner), false);
-            while !is_last {
-                is_last = stopped.recv_timeout(DRAIN_INTERVAL) != Err(RecvTimeoutError::Timeout);
-                ring.drain(|metric, samples, addresses| {
-                    histogram.add(metric, samples as u64, addresses)
-                });
-            }
-            histogram.lost = ring.lost();
-            histogram
+        let collector = Arc::new(Collector {
+            rings: Mutex::default(),
+            histogram: Mutex::new(Histogram::new(profiler)),
+            is_frozen: false.into(),
+            unsampled: 0.into(),
         });
-        (Self { profiler: profiler.clone(), metrics: sampling.metrics(), stop, thread }, feed)
+        let (drained, (stop, stopped)) = (collector.clone(), mpsc::channel());
+        std::thread::spawn(move || {
+            while stopped.recv_timeout(DRAIN_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                drop(drained.drain());
+            }
+        });
+        let feed = Feed::new(profiler, sampling, others, collector.clone());
+        (
+            Self {
+                profiler: profiler.clone(),
+                metrics: sampling.metrics(),
+                collector,
+                _stop: stop,
+            },
+            feed,
+        )
+    }
+
+    /// Adds the samples so far to `profile`, and returns how many have been lost since the start.
+    pub fn snapshot(&self, profile: &mut Profile) -> usize {
+        self.resolve(&self.collector.drain(), profile)
+    }
+
+    /// Does what [`Self::snapshot`] does, and forgets those samples.
+    pub fn take(&self, profile: &mut Profile) -> usize {
+        let histogram = self.collector.drain().take();
+        self.resolve(&histogram, profile)
+    }
+
+    /// Forgets the samples so far.
+    pub fn reset(&self) {
+        self.collector.drain().clear();
+    }
+
+    /// Keeps the samples so far, and takes no more.
+    #[doc(hidden)]
+    pub fn freeze(&self) {
+        let _histogram = self.collector.drain();
+        self.collector.is_frozen.store(true, Relaxed);
     }
 
     /// Stops, adds the samples to `profile`, and returns how many were lost.
     pub fn finish(self, profile: &mut Profile) -> usize {
-        drop(self.stop);
-        let histogram = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        profile.set_samples(resolve::resolve(&histogram, &self.profiler, profile, &self.metrics));
-        histogram.lost
+        self.snapshot(profile)
+    }
+
+    fn resolve(&self, histogram: &Histogram, profile: &mut Profile) -> usize {
+        profile.set_samples(resolve::resolve(histogram, &self.profiler, profile, &self.metrics));
+        let overflowed: usize = lock(&self.collector.rings).iter().map(|ring| ring.lost()).sum();
+        overflowed + self.collector.unsampled.load(Relaxed)
     }
 }
 
-impl Feed {
-    /// Samples this thread while `work` makes synchronous calls into `store`. It takes over the
-    /// signals SIGPROF, SIGIO and SIGRTMIN, for the rest of the process.
-    ///
-    /// The signal handler points into the store, so `work` cannot replace that:
-    ///
-    /// ```compile_fail,E0308
-    /// fn replace(feed: wasm_tally_runtime::Feed, store: &mut wasmtime::Store<()>) {
-    ///     _ = feed.sample(store, |store| std::mem::take::<wasmtime::Store<()>>(store));
-    /// }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// Fails, without calling `work`, if this system has no sampler or lacks an event.
-    #[expect(unsafe_code)]
-    pub fn sample<T: 'static, R>(
-        self,
-        store: &mut Store<T>,
-        work: impl FnOnce(StoreContextMut<'_, T>) -> R,
-    ) -> Result<R, Error> {
-        // SAFETY: it is dropped here, while the store is still borrowed.
-        let _following = unsafe { go_stack::Following::start(store) };
-        if let Some(entry) = self.profiler.0.ledger().stores.get(&StoreKey::of(store)) {
-            entry.instances.iter().for_each(|instance| go_stack::offer(&instance.counters, store));
+impl Collector {
+    /// Returns the histogram, with all that the rings held.
+    fn drain(&self) -> MutexGuard<'_, Histogram> {
+        let mut histogram = lock(&self.histogram);
+        let is_frozen = self.is_frozen.load(Relaxed);
+        for ring in lock(&self.rings).iter() {
+            ring.drain(|metric, samples, addresses| {
+                (!is_frozen).then(|| histogram.add(metric, samples as u64, addresses));
+            });
         }
-        // SAFETY: the source is dropped here, while the store is still borrowed.
-        let _source = unsafe { os::Source::start(&self.sampling, self.ring, self.texts, store) }
-            .map_err(Error::Sample)?;
-        Ok(work(store.as_context_mut()))
+        histogram
     }
+
+    /// Returns a ring that no thread is feeding.
+    fn free_ring(&self) -> Arc<Ring> {
+        let mut rings = lock(&self.rings);
+        let free = rings.iter_mut().position(|ring| Arc::get_mut(ring).is_some());
+        let position = free.unwrap_or_else(|| {
+            rings.push(Arc::new(Ring::new()));
+            rings.len() - 1
+        });
+        rings[position].clone()
+    }
+
+    fn count_loss(&self) {
+        self.unsampled.fetch_add(1, Relaxed);
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,10 @@
 //! Stands in on a system that has no sampler yet.
 
+use super::feed::Code;
 use super::ring::Ring;
 use super::sampling::Sampling;
-use std::ops::Range;
+use crate::internals::StoreContext;
 use std::sync::Arc;
-use wasmtime::Store;
 
 /// Whether this system can be sampled.
 pub const IS_SUPPORTED: bool = false;
@@ -12,17 +12,16 @@ pub const IS_SUPPORTED: bool = false;
 pub(crate) enum Source {}
 
 impl Source {
-    /// # Safety
-    ///
-    /// The result must be dropped before `store` is.
-    #[expect(unsafe_code)]
-    pub unsafe fn start<T>(
-        _: &Sampling,
-        _: Arc<Ring>,
-        _: Vec<Range<usize>>,
-        _: &mut Store<T>,
-    ) -> Result<Self, String> {
+    pub fn start(_: &Sampling, _: Arc<Ring>, _: Code) -> Result<Self, String> {
         Err("that works only on x86-64 and AArch64 Linux; pass --sample-rate 0 and no --event"
             .to_owned())
+    }
+
+    /// # Safety
+    ///
+    /// There is no source to call it on.
+    #[expect(unsafe_code)]
+    pub unsafe fn set_store(&self, _: Option<StoreContext>) -> Option<StoreContext> {
+        match *self {}
     }
 }

@@ -12,7 +12,7 @@ use crate::code::Code;
 use fused_loads::FusedLoads;
 use std::sync::{Arc, Mutex, PoisonError};
 use wasm_tally_profile::{
-    Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Tally, Trap, TrapCause,
+    Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Trap, TrapCause,
 };
 use wasmtime::{AsContext, FrameInfo, Module, WasmBacktrace};
 
@@ -44,15 +44,9 @@ impl TrapReader {
         }
     }
 
-    /// Corrects `tally` for the error that a call ended in. For an access that was out of bounds,
-    /// returns its frame, whose offset is that of the access itself, if that can be told.
-    pub fn record(
-        &self,
-        error: &wasmtime::Error,
-        faults: &Arc<FaultLog>,
-        tally: &mut Tally,
-        find_path: impl FnOnce(Trap) -> Trap,
-    ) -> Option<Frame> {
+    /// Describes the error that a call ended in, unless it calls for no correction. For an access
+    /// that was out of bounds, the first frame's offset is that of the access itself, if that can be told.
+    pub fn read(&self, error: &wasmtime::Error, faults: &Arc<FaultLog>) -> Option<Trap> {
         use wasmtime::Trap as Code;
         let code = error.downcast_ref::<Code>();
         let fault = code.map(|_| faults.claim());
@@ -78,17 +72,11 @@ impl TrapReader {
             Some(Code::IndirectCallToNull | Code::BadSignature | Code::NullReference) => {
                 TrapCause::Other
             }
-            // These checks lie between blocks, where there is no instruction to name.
-            Some(Code::Interrupt | Code::OutOfFuel) => {
-                tally.add_unknown_traps("the guest was interrupted by its epoch or fuel");
-                return None;
-            }
+            Some(Code::Interrupt | Code::OutOfFuel) => TrapCause::Interruption,
             // No indirect call raises the rest, so at one they come from the import that it reached.
             _ => TrapCause::Host,
         };
-        let access = (cause == TrapCause::Memory).then_some(*innermost);
-        tally.add_trap(&find_path(Trap::new(cause, frames)));
-        access
+        Some(Trap::new(cause, frames))
     }
 
     /// Describes where the guest is waiting for the host, if it is. That is most often at a call,

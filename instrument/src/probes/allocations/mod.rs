@@ -91,7 +91,7 @@ impl Probe for AllocationProbe<'_> {
 
     fn is_on_edge(&self, function: &Function<'_>, edge: usize) -> bool {
         self.module.allocators.role_of(function.index).is_some()
-            && returns::is_return(self.module, function, edge)
+            && function.is_return(self.module, edge)
     }
 
     fn is_sparse(&self) -> bool {

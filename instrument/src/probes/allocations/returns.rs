@@ -9,13 +9,6 @@ use crate::probes::contract::{Function, Module};
 use wasm_encoder::{BlockType, InstructionSink, MemArg, ValType};
 use wasmparser::{FuncType, MemoryType};
 
-/// Tells whether `edge` leaves the function by a `return`.
-pub(super) fn is_return(module: &Module<'_>, function: &Function<'_>, edge: usize) -> bool {
-    const RETURN: u8 = 0x0f;
-    let block = function.graph.edges[edge].from.map(|block| function.graph.blocks[block as usize]);
-    block.is_some_and(|block| module.core.file[block.last.as_usize()] == RETURN)
-}
-
 pub(super) struct Returns<'a> {
     role: Role,
     signature: &'a FuncType,

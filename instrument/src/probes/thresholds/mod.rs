@@ -99,7 +99,7 @@ impl FunctionProbe for Checks<'_> {
 }
 
 /// Adds `announce(function, counter)`, which calls the host's hook and tells if there was one.
-fn append_announce(additions: &mut Additions<'_>) -> u32 {
+pub(super) fn append_announce(additions: &mut Additions<'_>) -> u32 {
     let hooks = additions.add_hooks([]);
     let hook_type = additions.signature(&FuncType::new([I32, I32], []));
     let mut body = wasm_encoder::Function::new([]);

@@ -78,7 +78,7 @@ impl Step {
 }
 
 /// What a record is looked up by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     /// The address of its parent, perhaps with [`INVITED`] and a [`Mark`](super::Mark).
     pub caller: u32,

@@ -1,6 +1,7 @@
 //! The trees of all instances of one core module, added up.
 
 use crate::paths::Tree;
+use crate::tally::Reading;
 use crate::{FunctionIndex, PathMetric, PathStep};
 use std::collections::BTreeSet;
 use wasm_tally_plan::parts::paths::{Field, Header, Key, Paths, Step};
@@ -22,10 +23,8 @@ pub(crate) struct PathSums {
 impl PathSums {
     /// Adds an instance's records, multiplied by `sign`. Any that make no sense, as in cells that
     /// were read while they changed, are passed over.
-    pub fn add_cells(&mut self, plan: &ModulePlan, part: &Placed<Paths>, cells: &[u64], sign: u64) {
-        let end = part.used_cells(|cell| cells[cell as usize]);
-        let records = cells[part.first_record() as usize..end as usize]
-            .chunks_exact(part.record_size() as usize);
+    pub fn add(&mut self, plan: &ModulePlan, part: &Placed<Paths>, reading: &Reading, sign: u64) {
+        let records = reading.records.chunks_exact(part.record_size() as usize);
         let mut positions: Vec<Option<u32>> = Vec::new();
         for record in records {
             let position = self.find_node(plan, part, record, &positions);
@@ -52,7 +51,7 @@ impl PathSums {
             }
         }
 
-        let header = |cell| cells[part.header(cell) as usize];
+        let header = |cell| reading.cell(part.header(cell));
         self.peak = self.peak.max(header(Header::Peak));
         self.is_peak_stale |= sign != 1 && header(Header::Peak) > 0;
         self.has_untracked_blocks |= header(Header::Untracked) > 0;

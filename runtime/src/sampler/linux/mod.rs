@@ -5,25 +5,26 @@
 mod events;
 mod stack;
 mod ticks;
+mod timer;
 
+use super::feed::Code;
 use super::go_stack;
 use super::ring::Ring;
 use super::sampling::{FIRST_EVENT, Sampling, TIME, WAITING};
+use crate::internals::StoreContext;
 use crate::registers::system_call;
 use events::check;
-use libc::{c_int, c_void, siginfo_t, timespec};
+use libc::{c_int, c_void, siginfo_t};
 use stack::Stack;
 use std::cell::Cell;
 use std::io;
 use std::mem::zeroed;
-use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
-use std::time::Duration;
 use ticks::Ticks;
-use wasmtime::Store;
+use timer::Timer;
 
 /// Whether this system can be sampled.
 pub const IS_SUPPORTED: bool = true;
@@ -33,53 +34,64 @@ thread_local! {
     static STATE: Cell<*const State> = const { Cell::new(null()) };
 }
 
-/// Samples the thread that made it.
-pub(crate) struct Source {
-    state: Box<State>,
-    timer: Option<libc::timer_t>,
-}
+/// Ticks in a row that find the thread outside any store, after which its timer rests.
+const IDLE_TICKS: u32 = 3;
+
+/// Samples the thread that made it, while that is [in a store](Self::set_store).
+pub(crate) struct Source(Box<State>);
 
 /// All that the signal handler uses.
 struct State {
     ring: Arc<Ring>,
     stack: Stack,
     events: Vec<OwnedFd>,
-    ticks: Option<Ticks>,
+    timer: Option<(Timer, Ticks)>,
+    store: Cell<Option<StoreContext>>,
+    idle_ticks: Cell<u32>,
 }
 
 impl Source {
-    /// # Safety
-    ///
-    /// The result must be dropped before `store` is.
-    pub unsafe fn start<T: 'static>(
-        sampling: &Sampling,
-        ring: Arc<Ring>,
-        texts: Vec<Range<usize>>,
-        store: &mut Store<T>,
-    ) -> Result<Self, String> {
-        if !STATE.get().is_null() {
-            return Err("this thread is being sampled already".to_owned());
-        }
+    /// There must be no other on this thread.
+    pub fn start(sampling: &Sampling, ring: Arc<Ring>, code: Code) -> Result<Self, String> {
         let failed = |error: io::Error| format!("{error}; pass --sample-rate 0");
-        // SAFETY: the stack is dropped with the source, and so before the store.
-        let stack = unsafe { Stack::of_this_thread(store, texts) }.map_err(failed)?;
+        let stack = Stack::of_this_thread(code).map_err(failed)?;
         install_handler().map_err(failed)?;
         let events = sampling
             .events
             .iter()
             .map(|&event| events::open(event, event_signal()))
             .collect::<Result<_, _>>()?;
-        let ticks = sampling.interval().map(|interval| Ticks::new(interval, cpu_time()));
-        let state = Box::new(State { ring, stack, events, ticks });
+        let timer = sampling
+            .interval()
+            .map(|interval| Ok((Timer::new(interval)?, Ticks::new(interval, 0))));
+        let timer = timer.transpose().map_err(failed)?;
         // Each interruption of a sleep would lengthen it by the slack, without end at high rates.
         // SAFETY: it only changes a setting of this thread.
         check(unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1) }).map_err(failed)?;
 
-        let mut source = Self { state, timer: None };
+        let state =
+            State { ring, stack, events, timer, store: None.into(), idle_ticks: IDLE_TICKS.into() };
+        let source = Self(Box::new(state));
         compiler_fence(Ordering::SeqCst);
-        STATE.set(&raw const *source.state);
-        source.timer = sampling.interval().map(start_timer).transpose().map_err(failed)?;
+        STATE.set(&raw const *source.0);
         Ok(source)
+    }
+
+    /// Says which store the thread works in from now on, and returns the one that it did.
+    ///
+    /// # Safety
+    ///
+    /// `store` must stay alive, and in use by this thread alone, until it is replaced.
+    pub unsafe fn set_store(&self, store: Option<StoreContext>) -> Option<StoreContext> {
+        compiler_fence(Ordering::SeqCst);
+        let earlier = self.0.store.replace(store);
+        compiler_fence(Ordering::SeqCst);
+        if let (Some((timer, ticks)), Some(_)) = (&self.0.timer, store)
+            && self.0.idle_ticks.replace(0) >= IDLE_TICKS
+        {
+            timer.start(|since_last_tick| ticks.restart(cpu_time() - since_last_tick));
+        }
+        earlier
     }
 }
 
@@ -88,10 +100,6 @@ impl Drop for Source {
         // The handler stays, and ignores any signal that is still on its way.
         STATE.set(null());
         compiler_fence(Ordering::SeqCst);
-        if let Some(timer) = self.timer {
-            // SAFETY: the timer exists, and is not used again.
-            unsafe { libc::timer_delete(timer) };
-        }
     }
 }
 
@@ -117,33 +125,9 @@ fn install_handler() -> io::Result<()> {
     }
 }
 
-/// The timer runs on wall time: those on CPU time tick only with the scheduler, and miss waiting.
-fn start_timer(interval: Duration) -> io::Result<libc::timer_t> {
-    let interval =
-        timespec { tv_sec: interval.as_secs() as _, tv_nsec: interval.subsec_nanos().into() };
-    // SAFETY: all zeros is a valid `sigevent`, and every pointer is to a local.
-    unsafe {
-        let mut event: libc::sigevent = zeroed();
-        (event.sigev_notify, event.sigev_signo, event.sigev_notify_thread_id) =
-            (libc::SIGEV_THREAD_ID, libc::SIGPROF, libc::gettid());
-        let mut timer = null_mut();
-        check(libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, &mut timer))?;
-        check(libc::timer_settime(
-            timer,
-            0,
-            &libc::itimerspec { it_interval: interval, it_value: interval },
-            null_mut(),
-        ))?;
-        Ok(timer)
-    }
-}
-
 /// Returns this thread's CPU time, in nanoseconds.
 fn cpu_time() -> i64 {
-    let mut now = timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is writable, and a signal handler may make the call.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut now) };
-    now.tv_sec * 1_000_000_000 + now.tv_nsec
+    timer::now(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
 /// Returns the ticks that a `SIGPROF` stands for: its own, and those that came while it was pending.
@@ -166,13 +150,21 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     // SAFETY: the kernel passes both, since the handler has `SA_SIGINFO`.
     let (info, context) = unsafe { (&*info, &*context.cast::<libc::ucontext_t>()) };
     let push = |metric, samples| {
-        state.ring.push(metric, samples, state.stack.walk(context).chain(go_stack::words()))
+        state.store.get().inspect(|&store| {
+            // SAFETY: the promise of `set_store`.
+            let frames = unsafe { state.stack.walk(context, store) };
+            state.ring.push(metric, samples, frames.chain(go_stack::words()));
+        });
     };
     if signal == libc::SIGPROF {
-        let Some(ticks) = &state.ticks else { return };
+        let Some((timer, ticks)) = &state.timer else { return };
         let [computing, waiting] = ticks.divide(tick_count(info), cpu_time(), system_call(context));
         push(TIME, computing);
         push(WAITING, waiting);
+        if state.store.get().is_none() {
+            state.idle_ticks.update(|ticks| ticks.saturating_add(1));
+            (state.idle_ticks.get() == IDLE_TICKS).then(|| timer.stop());
+        }
     } else if signal == libc::SIGIO {
         // The kernel sends it in place of an event's signal, when the queue of those is full.
         state.ring.count_loss();

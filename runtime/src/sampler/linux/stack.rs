@@ -1,50 +1,54 @@
 //! Walks the wasm frames of an interrupted thread, by their frame pointers.
 
-use crate::internals::find_exit_frame;
+use crate::internals::StoreContext;
 use crate::registers::{frame_pointer, program_counter, stack_pointer};
+use crate::sampler::feed::Code;
 use libc::ucontext_t;
 use std::io;
 use std::ops::Range;
-use wasmtime::Store;
 
 const WORD: usize = size_of::<usize>();
 
 pub(super) struct Stack {
+    /// The thread's own stack.
     bounds: Range<usize>,
-    texts: Vec<Range<usize>>,
-    /// Where wasmtime keeps the frame of the trampoline by which wasm last called out. The host's
-    /// own code has no frame pointers to follow.
-    exit_frame: *const usize,
+    code: Code,
 }
 
 impl Stack {
-    /// # Safety
-    ///
-    /// The result must be dropped before `store` is.
-    pub unsafe fn of_this_thread<T: 'static>(
-        store: &mut Store<T>,
-        texts: Vec<Range<usize>>,
-    ) -> io::Result<Self> {
-        Ok(Self {
-            bounds: bounds()?,
-            texts,
-            exit_frame: find_exit_frame(store).map_err(io::Error::other)?,
-        })
+    pub fn of_this_thread(code: Code) -> io::Result<Self> {
+        Ok(Self { bounds: bounds()?, code })
     }
 
     /// Returns the program counter, and then the return addresses within wasm, innermost first.
-    pub fn walk(&self, context: &ucontext_t) -> impl Iterator<Item = usize> {
+    ///
+    /// # Safety
+    ///
+    /// `store` must be alive, and in use by this thread alone.
+    pub unsafe fn walk(
+        &self,
+        context: &ucontext_t,
+        store: StoreContext,
+    ) -> impl Iterator<Item = usize> {
         let (counter, top) = (program_counter(context), stack_pointer(context));
+        // SAFETY: the caller's promise.
+        let (exit_frame, fiber) = unsafe { (store.exit_frame(), store.fiber_stack()) };
+        // During a switch, the store may name another stack than the thread is on.
+        let fiber = (fiber != 0).then(|| fiber..fiber + self.code.fiber_size);
+        let stack =
+            fiber.into_iter().chain([self.bounds.clone()]).find(|stack| stack.contains(&top));
+        let end = stack.map_or(0, |stack| stack.end);
+
+        // The host's own code has no frame pointers to follow.
         let (frameless, frame) = if self.is_wasm(counter) {
-            (self.frameless_return(counter, top), frame_pointer(context))
+            (self.frameless_return(counter, top..end), frame_pointer(context))
         } else {
-            // SAFETY: the store is alive, and only this thread writes the field.
-            (None, unsafe { self.exit_frame.read_volatile() })
+            (None, exit_frame)
         };
         // Each frame must lie above the last, so the walk ends even if the chain is garbage.
-        let returns = std::iter::repeat(()).scan((top, frame), |(floor, frame), ()| {
+        let returns = std::iter::repeat(()).scan((top, frame), move |(floor, frame), ()| {
             let (caller, address) =
-                (self.read(*frame, *floor)?, self.read(frame.wrapping_add(WORD), *floor)?);
+                (read(*frame, *floor..end)?, read(frame.wrapping_add(WORD), *floor..end)?);
             (*floor, *frame) = (*frame + 2 * WORD, caller);
             Some(address)
         });
@@ -54,8 +58,9 @@ impl Stack {
     }
 
     /// Returns the return address at the instructions where a function's frame is not linked in.
-    fn frameless_return(&self, counter: usize, top: usize) -> Option<usize> {
+    fn frameless_return(&self, counter: usize, in_use: Range<usize>) -> Option<usize> {
         let text = self
+            .code
             .texts
             .iter()
             .find(|text| text.contains(&counter))
@@ -66,25 +71,23 @@ impl Stack {
         };
         match instruction {
             // `push rbp`, or `ret`.
-            [0x55 | 0xc3 | 0xc2, ..] => self.read(top, top),
+            [0x55 | 0xc3 | 0xc2, ..] => read(in_use.start, in_use),
             // `mov rbp, rsp`.
-            [0x48, 0x89, 0xe5] => self.read(top + WORD, top),
+            [0x48, 0x89, 0xe5] => read(in_use.start + WORD, in_use),
             _ => None,
         }
     }
 
-    /// Reads a word of the part of the stack that is in use, which is from `floor` up.
-    fn read(&self, address: usize, floor: usize) -> Option<usize> {
-        let is_in_use =
-            self.bounds.contains(&floor) && (floor..self.bounds.end - WORD).contains(&address);
-        // SAFETY: it is aligned, and on this thread's stack above the stack pointer.
-        (is_in_use && address.is_multiple_of(WORD))
-            .then(|| unsafe { (address as *const usize).read_volatile() })
-    }
-
     fn is_wasm(&self, address: usize) -> bool {
-        self.texts.iter().any(|text| text.contains(&address))
+        self.code.texts.iter().any(|text| text.contains(&address))
     }
+}
+
+/// Reads a word of the part of the running stack that is `in_use`.
+fn read(address: usize, in_use: Range<usize>) -> Option<usize> {
+    // SAFETY: it is aligned, and on the stack that this thread is on, above the stack pointer.
+    (in_use.contains(&address) && address.is_multiple_of(WORD))
+        .then(|| unsafe { (address as *const usize).read_volatile() })
 }
 
 fn bounds() -> io::Result<Range<usize>> {

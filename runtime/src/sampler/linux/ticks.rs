@@ -24,6 +24,12 @@ impl Ticks {
         Self { interval: interval.as_nanos() as i64, cpu_time: cpu_time.into(), carry: 0.into() }
     }
 
+    /// Goes on after a pause, as if the last tick had been at this `cpu_time`.
+    pub fn restart(&self, cpu_time: i64) {
+        self.cpu_time.set(cpu_time);
+        self.carry.set(0);
+    }
+
     /// Returns how many of `ticks` were spent computing, and how many waiting. Those in which the
     /// thread was stopped or preempted, outside any system call, are neither.
     pub fn divide(&self, ticks: i64, cpu_time: i64, call: SystemCall) -> [usize; 2] {

@@ -1,0 +1,172 @@
+//! Serves a wasi:http component, with an instance for each request.
+//!
+//! A [`Server`] answers on threads of its own. [`Server::watch`] makes its profiles, until a signal
+//! ends it.
+
+mod books;
+mod deadline;
+mod handler;
+mod listen;
+mod pool;
+mod routes;
+mod watch;
+
+pub use routes::Pattern;
+pub use watch::{Event, Served};
+
+use crate::{HostError, Launch};
+use books::Books;
+use handler::Handler;
+use std::net::SocketAddr;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use wasm_tally_module::Binary;
+use wasm_tally_profile::{Plan, Profile};
+use wasm_tally_runtime::{Crash, Profiler};
+use wasmtime::Store;
+use wasmtime::component::Component;
+
+/// How to serve.
+#[derive(Default)]
+pub struct Service {
+    /// The routes that requests are grouped by. Other paths get a guess.
+    pub routes: Vec<Pattern>,
+    /// How many of the dearest requests get a profile of their own.
+    pub dearest: usize,
+    /// How often the profile of a period is made.
+    pub interval: Option<Duration>,
+}
+
+/// The first request that failed in some way on some route.
+pub struct Failure {
+    /// Its method and route.
+    pub request: String,
+    /// Whether its time was up.
+    pub has_timed_out: bool,
+    /// What went wrong, and where.
+    pub crash: Crash,
+}
+
+/// A component that is ready to serve.
+pub struct Server {
+    handler: Arc<Handler>,
+    /// It is there until the server is dropped.
+    threads: Option<Runtime>,
+    /// A message ends the listener and the connections.
+    stop: tokio::sync::watch::Sender<()>,
+    failures: mpsc::Receiver<Failure>,
+    interval: Option<Duration>,
+}
+
+/// Takes the address, before any time is spent on compiling.
+///
+/// # Errors
+///
+/// Fails if it is malformed or in use.
+pub fn bind(address: &str) -> Result<(std::net::TcpListener, SocketAddr), HostError> {
+    let bound = std::net::TcpListener::bind(address).and_then(|listener| {
+        listener.set_nonblocking(true)?;
+        let address = listener.local_addr()?;
+        Ok((listener, address))
+    });
+    bound.map_err(|error| HostError::Listen(address.to_owned(), error))
+}
+
+impl Server {
+    /// Compiles and links the instrumented component.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it does not compile or is no handler, if an import or a folder is missing, or if
+    /// this system cannot be sampled.
+    pub fn prepare(plan: Plan, launch: &Launch, service: &Service) -> Result<Self, HostError> {
+        let (engine, room) = pool::engine(launch, count_modules(plan.wasm())?, true)?;
+        let (profiler, (sender, failures)) = (Profiler::from_plan(&engine, plan)?, mpsc::channel());
+        let component = profiler.component().expect("its modules were counted").clone();
+        let books = Books::new(profiler, &launch.sampling, service, sender)?;
+        // An event that the kernel refuses is reported now, and not to the first client.
+        if let Some((_, feed)) = &books.sampling {
+            feed.clone().sample(&mut Store::new(&engine, ()), |_| ())?;
+        }
+        Self::new(
+            Handler::new(&component, launch, room, Some(books))?,
+            launch,
+            failures,
+            service.interval,
+        )
+    }
+
+    /// Prepares the same server without counters or sampling, for the benchmark. It has no profile.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::prepare`].
+    pub fn prepare_plain(wasm: &[u8], launch: &Launch) -> Result<Self, HostError> {
+        let (engine, room) = pool::engine(launch, count_modules(wasm)?, false)?;
+        let component = Component::from_binary(&engine, wasm).map_err(HostError::setup)?;
+        Self::new(Handler::new(&component, launch, room, None)?, launch, mpsc::channel().1, None)
+    }
+
+    fn new(
+        handler: Handler,
+        launch: &Launch,
+        failures: mpsc::Receiver<Failure>,
+        interval: Option<Duration>,
+    ) -> Result<Self, HostError> {
+        launch.timeout.inspect(|_| deadline::start_epochs(&handler.engine));
+        let threads = Runtime::new().map_err(|error| HostError::Setup(error.to_string()))?;
+        let stop = tokio::sync::watch::Sender::new(());
+        Ok(Self { handler: Arc::new(handler), threads: Some(threads), stop, failures, interval })
+    }
+
+    /// Returns the component's profiler.
+    pub fn profiler(&self) -> &Profiler {
+        &self.books().profiler
+    }
+
+    /// Begins to answer on a `listener` from [`bind`].
+    ///
+    /// # Errors
+    ///
+    /// Fails if the system cannot watch it.
+    pub fn listen(&self, listener: std::net::TcpListener) -> Result<(), HostError> {
+        let _inside = self.threads.as_ref().map(Runtime::enter);
+        let listener =
+            TcpListener::from_std(listener).map_err(|error| HostError::Setup(error.to_string()))?;
+        tokio::spawn(listen::listen(listener, self.handler.clone(), self.stop.subscribe()));
+        Ok(())
+    }
+
+    /// Returns the profile of the requests that have ended since this was last called.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the plan is damaged.
+    pub fn close_period(&self) -> Result<Profile, HostError> {
+        Ok(self.books().close_period()?.0)
+    }
+
+    /// Returns how many requests have come and not ended.
+    pub fn under_way(&self) -> usize {
+        self.handler.under_way.load(SeqCst)
+    }
+
+    fn books(&self) -> &Books {
+        self.handler.books.as_ref().expect("only the benchmark has a plain server")
+    }
+}
+
+impl Drop for Server {
+    /// A guest that is still computing is not waited for.
+    fn drop(&mut self) {
+        self.threads.take().map(Runtime::shutdown_background);
+    }
+}
+
+fn count_modules(wasm: &[u8]) -> Result<usize, HostError> {
+    let component = Binary::parse(wasm).ok().filter(|binary| binary.is_component);
+    component.map(|binary| binary.modules.len()).ok_or(HostError::IsNoServer(String::new()))
+}

@@ -1,0 +1,122 @@
+//! Makes a server's profiles: for each period, for a snapshot, and at the end.
+
+use super::{Failure, Server};
+use crate::HostError;
+use crate::signals::{SignalGuard, SnapshotSignal};
+use crate::supervise::POLL_INTERVAL;
+use std::net::TcpListener;
+use std::time::{Instant, SystemTime};
+use wasm_tally_profile::{Ending, Profile, Run};
+use wasm_tally_runtime::Error;
+
+/// What happens while a server runs.
+pub enum Event {
+    /// It answers requests from now on.
+    Ready,
+    /// A request failed, in a way that none on its route had.
+    Failed(Failure),
+    /// A period has ended.
+    Period(Profile),
+    /// SIGUSR1 asked for the profile of all requests that have ended.
+    Snapshot(Profile),
+    /// It takes no more requests, and waits for this many.
+    Draining(usize),
+}
+
+/// What came of serving.
+pub struct Served {
+    /// That of all requests that ended.
+    pub profile: Profile,
+    /// Those of the dearest requests, the dearest first. Each is solved when it is asked for.
+    pub dearest: Box<dyn Iterator<Item = Result<Profile, HostError>>>,
+    /// The requests that a second signal gave up on. They are in no count.
+    pub abandoned: usize,
+    /// The samples that came too fast to be kept.
+    pub lost_samples: usize,
+    /// Drop it once the profiles are saved.
+    pub signals: SignalGuard,
+}
+
+/// The sums of the books that have been closed.
+#[derive(Default)]
+struct Sums {
+    all: Option<Profile>,
+    /// A snapshot closes the books in the middle of a period.
+    period: Option<Profile>,
+    lost_samples: usize,
+}
+
+impl Server {
+    /// Serves on `listener` until a signal asks the process to end and the requests under way have
+    /// ended, or until a second signal.
+    ///
+    /// # Errors
+    ///
+    /// Fails if signals cannot be caught, or the plan is damaged.
+    pub fn watch(
+        self,
+        listener: TcpListener,
+        mut tell: impl FnMut(Event),
+    ) -> Result<Served, HostError> {
+        let (signals, snapshots) = (SignalGuard::new()?, SnapshotSignal::new()?);
+        self.listen(listener)?;
+        tell(Event::Ready);
+        let (mut sums, mut is_draining) = (Sums::default(), false);
+        let mut period_end =
+            self.interval.and_then(|interval| Instant::now().checked_add(interval));
+        while !(is_draining && self.stop.is_closed() && self.under_way() == 0) {
+            std::thread::sleep(POLL_INTERVAL);
+            self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
+            if snapshots.take() {
+                tell(Event::Snapshot(self.close_books(&mut sums)?.clone()));
+            }
+            if let Some((end, interval)) =
+                period_end.zip(self.interval).filter(|(end, _)| *end <= Instant::now())
+            {
+                period_end = Some((end + interval).max(Instant::now()));
+                self.close_books(&mut sums)?;
+                sums.period.take().map(Event::Period).map(&mut tell);
+            }
+            match signals.take() {
+                Some(_) if is_draining => break,
+                Some(_) => {
+                    is_draining = true;
+                    self.stop.send_replace(());
+                    tell(Event::Draining(self.under_way()));
+                }
+                None => {}
+            }
+        }
+        let abandoned = self.under_way();
+        self.close_books(&mut sums)?;
+        self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
+        sums.period.map(Event::Period).map(&mut tell);
+        let (profile, dearest) =
+            (sums.all.expect("the books were closed"), Box::new(self.books().take_dearest()));
+        Ok(Served { profile, dearest, abandoned, lost_samples: sums.lost_samples, signals })
+    }
+
+    /// Returns the profile of all requests so far.
+    fn close_books<'a>(&self, sums: &'a mut Sums) -> Result<&'a Profile, HostError> {
+        let latest;
+        (latest, sums.lost_samples) = self.books().close_period()?;
+        if self.interval.is_some() {
+            extend(&mut sums.period, latest.clone())?;
+        }
+        extend(&mut sums.all, latest)
+    }
+}
+
+/// Adds the profile of the time that follows, as more of the same run.
+fn extend(sum: &mut Option<Profile>, latest: Profile) -> Result<&Profile, HostError> {
+    let Some(sum) = sum else { return Ok(sum.insert(latest)) };
+    let started = sum.runs().next().map_or_else(SystemTime::now, |(run, _)| run.started());
+    let ended = latest.runs().next().map_or(started, |(run, _)| run.started() + run.duration());
+    sum.merge(&latest).map_err(Error::from)?;
+    sum.set_run(Run::new(
+        started,
+        ended.duration_since(started).unwrap_or_default(),
+        Ending::Exit { code: 0 },
+    ));
+    Ok(sum)
+}

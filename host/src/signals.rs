@@ -1,0 +1,81 @@
+//! The signals that a user sends to a running host.
+
+use crate::HostError;
+use signal_hook::consts::signal::*;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+/// The signals that ask a process to end.
+#[cfg(unix)]
+const ENDING_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGXCPU];
+#[cfg(not(unix))]
+const ENDING_SIGNALS: &[i32] = &[SIGINT, SIGTERM];
+
+/// Keeps signals from ending the process, until it is dropped.
+pub struct SignalGuard {
+    received: Arc<AtomicUsize>,
+    is_lifted: Arc<AtomicBool>,
+}
+
+impl SignalGuard {
+    pub(crate) fn new() -> Result<Self, HostError> {
+        let guard = Self { received: Arc::default(), is_lifted: Arc::default() };
+        for &signal in ENDING_SIGNALS.iter().filter(|&&signal| !is_kept_ignored(signal)) {
+            signal_hook::flag::register_conditional_default(signal, guard.is_lifted.clone())
+                .and(signal_hook::flag::register_usize(
+                    signal,
+                    guard.received.clone(),
+                    signal as usize,
+                ))
+                .map_err(|error| HostError::Setup(error.to_string()))?;
+        }
+        Ok(guard)
+    }
+
+    /// Returns the last signal that has come since this was last called.
+    pub(crate) fn take(&self) -> Option<i32> {
+        Some(self.received.swap(0, Ordering::Relaxed) as i32).filter(|&signal| signal > 0)
+    }
+}
+
+impl Drop for SignalGuard {
+    fn drop(&mut self) {
+        self.is_lifted.store(true, Ordering::SeqCst);
+    }
+}
+
+/// `nohup` relies on an ignored SIGHUP staying so.
+#[cfg(unix)]
+#[expect(unsafe_code)]
+fn is_kept_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and the call only reads the present one into it.
+    signal == SIGHUP
+        && unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction == libc::SIG_IGN
+        }
+}
+
+#[cfg(not(unix))]
+fn is_kept_ignored(_: i32) -> bool {
+    false
+}
+
+/// SIGUSR1, which asks for a snapshot. It never ends the process again.
+pub(crate) struct SnapshotSignal(Arc<AtomicBool>);
+
+impl SnapshotSignal {
+    pub fn new() -> Result<Self, HostError> {
+        let has_come = Arc::<AtomicBool>::default();
+        #[cfg(unix)]
+        signal_hook::flag::register(SIGUSR1, has_come.clone())
+            .map_err(|error| HostError::Setup(error.to_string()))?;
+        Ok(Self(has_come))
+    }
+
+    /// Tells whether it has come since this was last called.
+    pub fn take(&self) -> bool {
+        self.0.swap(false, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,266 @@
+//! What `run` and `serve` share: their flags, and the steps before and after the guest runs.
+
+use crate::console::{self, say};
+use crate::counter_args::CounterArgs;
+use crate::files::{self, About, Output};
+use crate::hot_args::HotArgs;
+use crate::native_args::NativeArgs;
+use crate::original_args::SymbolArgs;
+use crate::summary_args::SummaryArgs;
+use crate::wasmtime_args::GuestArgs;
+use anyhow::{Result, ensure};
+use clap::Args;
+use std::cell::OnceCell;
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+use wasm_tally_host::Launch;
+use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
+use wasm_tally_profile::{Plan, Profile, Source};
+use wasm_tally_report::{Original, SourceFiles};
+use wasm_tally_runtime::{Crash, Options, Profiler, Scan};
+
+#[derive(Args)]
+pub struct HostedArgs {
+    /// The profile; DIR/ gives each process a file of its own [default: <module stem>.tally]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    summary: SummaryArgs,
+
+    #[command(flatten)]
+    symbols: SymbolArgs,
+
+    #[command(flatten)]
+    counters: CounterArgs,
+
+    #[command(flatten)]
+    guest: GuestArgs,
+
+    #[command(flatten)]
+    native: NativeArgs,
+
+    #[command(flatten)]
+    hot: HotArgs,
+}
+
+/// A module that is instrumented, and whose outputs are known to be writable.
+pub struct Hosted<'a> {
+    args: &'a HostedArgs,
+    pub module: &'a Path,
+    size: usize,
+    plan: Plan,
+    /// Whether the user gave the original, and not an instrumented file.
+    is_original: bool,
+    /// That of an instrumented file is looked for only when it is of use.
+    original: OnceCell<Option<Arc<DebugFiles>>>,
+    output: Output,
+    map_output: Option<Output>,
+}
+
+impl HostedArgs {
+    pub fn launch(&self, module: &Path, args: &[String]) -> Result<Launch> {
+        self.guest.launch(module, args, self.native.sampling()?)
+    }
+
+    /// Reads and instruments `module`. No output may replace it, or one of the `other_inputs`.
+    pub fn load<'a>(
+        &'a self,
+        module: &'a Path,
+        launch: &Launch,
+        other_inputs: &[&Path],
+    ) -> Result<Hosted<'a>> {
+        let wasm = files::read_wasm(module)?;
+        let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
+        let mut inputs: Vec<_> =
+            [module].into_iter().chain(other_inputs.iter().copied()).chain(symbols).collect();
+        let output = Output::check_beside_guest(&self.profile_path(module)?, &inputs)?;
+        // The new profile may replace its guide, but nothing else may.
+        inputs.extend(self.counters.guide.as_deref().into_iter().chain([&*output.path]));
+        let map_output = self.native.check_output(&inputs)?;
+
+        let (is_original, size) = (!Plan::is_instrumented(&wasm), wasm.len());
+        let (plan, original) = if is_original {
+            let files = self.symbols.debug_files(module, wasm)?.into();
+            let options = self.hot.prepare(self.counters.options()?);
+            let options = launch.phase.iter().cloned().fold(options, Options::phase_mark);
+            let instrumented = self.counters.instrument(module, &files, options)?;
+            (Plan::from_instrumented(instrumented).about(module)?, Some(files).into())
+        } else {
+            ensure!(
+                launch.phase.is_empty(),
+                "{}: it is already instrumented, and a phase needs the original; give that instead",
+                module.display()
+            );
+            self.take_instrumented(module, wasm)?
+        };
+        Ok(Hosted { args: self, module, size, plan, is_original, original, output, map_output })
+    }
+
+    /// Returns the plan, and the original if the flags need that.
+    fn take_instrumented(
+        &self,
+        module: &Path,
+        wasm: Vec<u8>,
+    ) -> Result<(Plan, OnceCell<Option<Arc<DebugFiles>>>)> {
+        let plan = Plan::from_instrumented(wasm).about(module)?;
+        if self.counters.any_given() {
+            say(
+                "warning",
+                &format!(
+                    "{} is already instrumented, so --counters, --paths and the other counter flags are ignored; it counts {}",
+                    module.display(),
+                    plan.kinds()
+                ),
+            );
+        }
+        if !self.native.describes() && self.symbols.symbols.is_empty() {
+            return Ok((plan, OnceCell::new()));
+        }
+        let files = self.find_original(plan.source())?;
+        if files.is_none() {
+            let (module, path) =
+                (module.display(), plan.source().path.as_deref().unwrap_or_default());
+            say(
+                "warning",
+                &format!(
+                    "{module}: its original is no longer at {path}, so symbols and lines are not used"
+                ),
+            );
+        }
+        Ok((plan, files.into()))
+    }
+
+    fn find_original(&self, source: &Source) -> Result<Option<Arc<DebugFiles>>> {
+        let path = Path::new(source.path.as_deref().unwrap_or_default());
+        let original = files::read_wasm(path)
+            .ok()
+            .filter(|original| Original::check(source, original).is_ok());
+        original.map(|original| self.symbols.debug_files(path, original).map(Arc::new)).transpose()
+    }
+
+    fn profile_path(&self, module: &Path) -> Result<PathBuf> {
+        let mut name = module.file_stem().unwrap_or_default().to_owned();
+        let folder = match &self.output {
+            None => Path::new(""),
+            Some(path) if files::is_dash(path) => return Ok(path.clone()),
+            Some(path) if path.is_dir() || path.to_string_lossy().ends_with(path::is_separator) => {
+                std::fs::create_dir_all(path).about(path)?;
+                // Process ids repeat, in containers above all.
+                name.push(format!(
+                    "-{}-{:x}",
+                    std::process::id(),
+                    SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos()
+                ));
+                path
+            }
+            Some(path) => return Ok(path.clone()),
+        };
+        name.push(".tally");
+        Ok(folder.join(name))
+    }
+}
+
+impl Hosted<'_> {
+    /// Shows progress while `compile` takes the plan.
+    pub fn compile<T, E: Into<anyhow::Error>>(
+        &self,
+        compile: impl FnOnce(Plan) -> Result<T, E>,
+    ) -> Result<T> {
+        console::with_progress("compiling", self.module, self.size, || compile(self.plan.clone()))
+            .about(self.module)
+    }
+
+    /// Describes the code to other tools, and prints hot functions until what is returned is dropped.
+    pub fn announce(&self, profiler: &Profiler) -> Result<Option<Scan>> {
+        let HostedArgs { native, hot, .. } = self.args;
+        if native.describes() {
+            native.describe(self.map_output.as_ref(), profiler, self.debug_info()?.as_ref())?;
+        }
+        hot.watch(profiler).about(self.module)
+    }
+
+    /// Returns the bytes to store, of a `profile` that is told where its module is, or its symbols.
+    pub fn complete(&self, profile: &mut Profile) -> Vec<u8> {
+        if self.is_original {
+            profile.set_source_path(files::recorded_path(self.module));
+        } else if let Ok(Some(debug)) = self.debug_info() {
+            profile.set_symbols(|module, function| debug.find_symbol(module, function));
+        }
+        profile.to_bytes()
+    }
+
+    pub fn save(&self, profile: &mut Profile) -> Result<()> {
+        self.output.write(&self.complete(profile))
+    }
+
+    /// Returns the profile's path, with `suffix` in place of its extension.
+    pub fn beside_profile(&self, suffix: &str) -> PathBuf {
+        let mut name = self.output.path.file_stem().unwrap_or_default().to_owned();
+        name.push(suffix);
+        self.output.path.with_file_name(name)
+    }
+
+    /// Writes `profile` to a file of its own. The guest goes on, whatever comes of that.
+    pub fn save_snapshot(&self, mut profile: Profile) {
+        let paths =
+            (1..).map(|number: u64| self.beside_profile(&format!("-snapshot-{number}.tally")));
+        let path = paths.into_iter().find(|path| !path.exists()).expect("there are numbers enough");
+        match Output::check(&path, &[])
+            .and_then(|output| output.write(&self.complete(&mut profile)))
+        {
+            Ok(()) => console::note(&format!("a snapshot is in {}", path.display())),
+            Err(error) => say("warning", &format!("{error:#}")),
+        }
+    }
+
+    /// Says where the guest was in `crash`, after `heading`.
+    pub fn print_crash(&self, heading: &str, crash: &mut Crash) {
+        if let Some(Ok(debug)) = self.original().map(DebugInfo::new) {
+            crash.add_lines(&debug);
+        }
+        _ = writeln!(io::stderr(), "error: {}: {crash}", Printable(heading));
+    }
+
+    /// The exit code is the guest's, even if nobody reads the summary.
+    pub fn summarise(&self, profile: &Profile) {
+        let (summary, path) = (&self.args.summary, &self.output.path);
+        if summary.prints() {
+            let original = self
+                .original()
+                .and_then(|files| Original::new(profile, files, SourceFiles::new()).ok());
+            _ = summary.print(profile, original.as_ref());
+            _ = writeln!(
+                io::stderr(),
+                "\nThe profile is in {}; read it with `wasm-tally report`.",
+                Printable(&path.to_string_lossy())
+            );
+            console::hint_at_names(profile);
+        }
+        summary.open_if_asked(path);
+    }
+
+    fn original(&self) -> Option<&DebugFiles> {
+        self.original
+            .get_or_init(|| self.args.find_original(self.plan.source()).ok().flatten())
+            .as_deref()
+    }
+
+    /// Reads the original, if that is at hand.
+    fn debug_info(&self) -> Result<Option<DebugInfo<'_>>> {
+        self.original
+            .get()
+            .and_then(Option::as_deref)
+            .map(DebugInfo::new)
+            .transpose()
+            .about(self.module)
+    }
+}
+
+pub fn warn_of_lost_samples(lost: usize) {
+    if lost > 0 {
+        say("warning", &format!("{lost} samples came too fast and were lost; sample less often"));
+    }
+}

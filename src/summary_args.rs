@@ -1,0 +1,48 @@
+//! What is shown when a profile has been made.
+
+use crate::console;
+use crate::report::{SUMMARY_ROWS, TEXT_ROWS};
+use clap::Args;
+use std::io::{self, Write};
+use std::path::Path;
+use wasm_tally_profile::Profile;
+use wasm_tally_report::{Original, Report};
+
+#[derive(Args)]
+pub struct SummaryArgs {
+    /// Print the whole report at exit, not the summary
+    #[arg(long)]
+    pub report: bool,
+    /// Open the report in a browser at exit
+    #[arg(long)]
+    open: bool,
+}
+
+impl SummaryArgs {
+    pub fn prints(&self) -> bool {
+        self.report || !console::is_quiet()
+    }
+
+    pub fn print<'a>(
+        &self,
+        profile: &'a Profile,
+        original: Option<&'a Original<'a>>,
+    ) -> io::Result<()> {
+        let out = &mut io::BufWriter::new(io::stderr());
+        let report = Report::new(profile).terminal(console::terminal_of(&io::stderr()));
+        let report = original.into_iter().fold(report, Report::original);
+        writeln!(out)?;
+        if self.report {
+            report.top(TEXT_ROWS).write_text(out)?;
+        } else {
+            report.top(SUMMARY_ROWS).write_summary(out)?;
+        }
+        out.flush()
+    }
+
+    pub fn open_if_asked(&self, path: &Path) {
+        if self.open {
+            crate::open::show_or_warn(path);
+        }
+    }
+}
