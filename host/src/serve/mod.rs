@@ -162,7 +162,9 @@ impl Server {
 impl Drop for Server {
     /// A guest that is still computing is not waited for.
     fn drop(&mut self) {
-        self.threads.take().map(Runtime::shutdown_background);
+        if let Some(threads) = self.threads.take() {
+            threads.shutdown_background();
+        }
     }
 }
 
