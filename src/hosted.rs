@@ -228,10 +228,7 @@ impl Hosted<'_> {
     pub fn summarise(&self, profile: &Profile) {
         let (summary, path) = (&self.args.summary, &self.output.path);
         if summary.prints() {
-            let original = self
-                .original()
-                .and_then(|files| Original::new(profile, files, SourceFiles::new()).ok());
-            _ = summary.print(profile, original.as_ref());
+            _ = summary.print(profile, self.original_of(profile).as_ref());
             _ = writeln!(
                 io::stderr(),
                 "\nThe profile is in {}; read it with `wasm-tally report`.",
@@ -240,6 +237,11 @@ impl Hosted<'_> {
             console::hint_at_names(profile);
         }
         summary.open_if_asked(path);
+    }
+
+    /// Returns what gives a report of `profile` its lines and inlined functions.
+    pub fn original_of(&self, profile: &Profile) -> Option<Original<'_>> {
+        Original::new(profile, self.original()?, SourceFiles::new()).ok()
     }
 
     fn original(&self) -> Option<&DebugFiles> {

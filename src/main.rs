@@ -45,6 +45,7 @@ use std::process::ExitCode;
 Examples:
   wasm-tally run app.wasm arg1 arg2                        Run a program, and write app.tally
   wasm-tally record -- node app.js                         Profile the wasm in a Node program
+  wasm-tally serve app.wasm                                Serve HTTP, and profile the requests
   wasm-tally report app.tally                              See where the work went
   wasm-tally open                                          The same, in a browser
   wasm-tally diff old.tally app.tally --fail-above 2       Catch a regression"

@@ -23,7 +23,7 @@ const MESSAGE_GRACE: Duration = Duration::from_secs(5);
 Examples:
   wasm-tally run --dir . app.wasm input.txt
   wasm-tally run --invoke fib math.wat 30
-  wasm-tally run --start-after Py_Initialize --dir . python.wasm script.py
+  wasm-tally run --start-after load_model --dir . app.wasm input.txt
   CARGO_TARGET_WASM32_WASIP1_RUNNER='wasm-tally run -o profiles/' cargo test --target wasm32-wasip1")]
 pub struct Run {
     /// The module or component (.wasm or .wat, instrumented or not), then the guest's arguments

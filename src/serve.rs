@@ -115,8 +115,10 @@ impl Serve {
 }
 
 fn tell_failure(hosted: &Hosted<'_>, Failure { request, has_timed_out, mut crash }: Failure) {
-    let heading = if has_timed_out { format!("{request}: its time was up") } else { request };
-    hosted.print_crash(&heading, &mut crash);
+    if has_timed_out {
+        crash.set_message("stopped, because its time was up");
+    }
+    hosted.print_crash(&request, &mut crash);
 }
 
 /// The files are named by the period's start, so they sort, and outlast a restart.
@@ -128,7 +130,8 @@ fn save_period(hosted: &Hosted<'_>, mut profile: Profile) -> Result<()> {
     };
     write("tally", &hosted.complete(&mut profile))?;
     let mut pprof = Vec::new();
-    Report::new(&profile).write_pprof(&mut pprof)?;
+    let original = hosted.original_of(&profile);
+    original.iter().fold(Report::new(&profile), Report::original).write_pprof(&mut pprof)?;
     write("pb.gz", &pprof)
 }
 

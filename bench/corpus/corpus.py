@@ -105,7 +105,7 @@ def main(args: list[str]) -> None:
         sys.exit(__doc__)
     known = programs()
     inputs()
-    for name in names or known:
+    for name in names or [name for name, program in known.items() if program.argv]:
         print(f"{name}: ok in {known[name].check(runner)}" if runner else known[name].fetch(), flush=True)
 
 

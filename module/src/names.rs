@@ -5,7 +5,7 @@ use crate::binary::Binary;
 use crate::core_module::CoreModule;
 use crate::go::GoProgram;
 use std::collections::HashMap;
-use wasmparser::{ExternalKind, KnownCustom, Name};
+use wasmparser::{ExternalKind, Import, KnownCustom, Name};
 
 /// Returns each function's name, by index: from Go's tables or the name section, or else its import or export.
 pub fn function_names(module: &CoreModule<'_>) -> Vec<Option<String>> {
@@ -22,9 +22,22 @@ pub fn function_names(module: &CoreModule<'_>) -> Vec<Option<String>> {
 /// Go's tables come first, because its name section has an underscore for each bracket and slash.
 pub(crate) fn own_names(module: &CoreModule<'_>, go: Option<&GoProgram>) -> Vec<Option<String>> {
     let listed = (0..).map(FunctionIndex).zip(listed_names(module, module.function_types.len()));
+    let mut imports = module.function_imports();
     listed
-        .map(|(index, name)| go.and_then(|go| go.name(index)).map(str::to_owned).or(name))
+        .map(|(index, name)| {
+            let in_go = || go?.name(index).map(str::to_owned);
+            imports.next().and_then(interface_name).or_else(in_go).or(name)
+        })
         .collect()
+}
+
+/// Names an import from a WIT interface as exports are named. Its symbol is one that a generator
+/// of bindings made up, such as `wit_import0`.
+fn interface_name(import: &Import<'_>) -> Option<String> {
+    let (namespace, rest) = import.module.split_once(':')?;
+    let (package, _) = rest.split_once('/')?;
+    (!namespace.is_empty() && !package.is_empty())
+        .then(|| format!("{}#{}", import.module, import.name))
 }
 
 /// Returns the names that the name section gives to the first `count` functions. A damaged one

@@ -45,6 +45,12 @@ impl Crash {
         &self.message
     }
 
+    /// Replaces that, for a host that knows why it stopped the guest.
+    #[doc(hidden)]
+    pub fn set_message(&mut self, message: &str) {
+        message.clone_into(&mut self.message);
+    }
+
     /// Adds source lines, from the `debug` information of the original file.
     pub fn add_lines(&mut self, debug: &DebugInfo<'_>) {
         for frame in self.frames.iter_mut().filter(|frame| frame.is_own) {

@@ -97,3 +97,20 @@ fn offsets_count_from_the_start_of_the_component() {
         (BR_IF, &8.into())
     );
 }
+
+#[test]
+fn an_async_export_is_invoked() {
+    let wat = r#"(component
+      (core func $return (canon task.return (result u32)))
+      (core module $m (import "" "return" (func $return (param i32)))
+        (func $double (export "double") (param i32) (result i32)
+          (call $return (i32.shl (local.get 0) (i32.const 1))) (i32.const 0))
+        (func (export "callback") (param i32 i32 i32) (result i32) unreachable))
+      (core instance $i (instantiate $m (with "" (instance (export "return" (func $return))))))
+      (func (export "double") async (param "n" u32) (result u32)
+        (canon lift (core func $i "double") async (callback (core func $i "callback")))))"#;
+    let folder = Folder::with("c.wat", wat);
+    assert_eq!(folder.ok(&["run", "--paths", "--invoke", "double(21)", "c.wat"]).stdout, "42\n");
+    let report = folder.json("c.tally");
+    assert_eq!((&report["exact"], &report["totals"]["instructions"]), (&true.into(), &5.into()));
+}

@@ -29,9 +29,11 @@ mod lost_work;
 mod method_map;
 mod open;
 mod optimize;
+mod own_servers;
 mod path_oracle;
 mod path_reports;
 mod paths;
+mod phases;
 mod pull_requests;
 mod report;
 mod resumptions;
@@ -40,6 +42,8 @@ mod samples;
 #[cfg(target_os = "linux")]
 mod sampling;
 mod saved_profiles;
+#[cfg(target_os = "linux")]
+mod serve;
 mod spec;
 mod stored_files;
 mod support;

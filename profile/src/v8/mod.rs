@@ -136,7 +136,7 @@ fn is_housekeeping(stack: &Stack<'_>) -> bool {
 /// V8 names the JavaScript function, which glue mostly calls as it does the import.
 fn find_import(module: &ModulePlan, callees: &Stack<'_>) -> Option<FunctionIndex> {
     fn bare(name: &str) -> &str {
-        name.rsplit(['.', ':']).next().unwrap_or(name).trim_start_matches('_')
+        name.rsplit(['.', ':', '#']).next().unwrap_or(name).trim_start_matches('_')
     }
     let (_, called) = callees.iter().find(|(role, _)| *role == Role::Other(Side::Javascript))?;
     let name = Some(bare(&called.function_name)).filter(|name| !name.is_empty())?;

@@ -7,6 +7,8 @@ mod guest;
 mod lcov_rules;
 mod misleading;
 mod operator_counter;
+#[cfg(target_os = "linux")]
+mod served;
 mod shadow_stack;
 mod source_map;
 

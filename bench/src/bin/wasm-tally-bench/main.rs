@@ -4,6 +4,7 @@ mod building;
 mod other_tools;
 mod recording;
 mod running;
+mod serving;
 mod table;
 mod variant;
 
@@ -24,7 +25,7 @@ struct Cli {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "counters,counters-v8,record,compile,rewrite,optimize,optimize-v8"
+        default_value = "counters,counters-v8,record,serve,compile,rewrite,optimize,optimize-v8"
     )]
     parts: Vec<Part>,
 
@@ -52,6 +53,8 @@ enum Part {
     CountersV8,
     /// Start and run time of a Node command under the `record` of the binary in WASM_TALLY
     Record,
+    /// The throughput of `serve`, for components of its own
+    Serve,
     /// Code size and wasmtime's compile time, with all four kinds
     Compile,
     /// The time and memory that instrumenting takes, on yosys too
@@ -71,7 +74,9 @@ fn main() -> Result<()> {
     let find = |name: &String| {
         if name.contains('.') { Ok(Program::from_file(name)) } else { Program::fetch(name) }
     };
-    let programs: Vec<_> = cli.programs.iter().map(find).collect::<Result<_>>()?;
+    let needs_programs = cli.parts.iter().any(|part| !matches!(part, Part::Serve));
+    let programs = cli.programs.iter().filter(|_| needs_programs);
+    let programs: Vec<_> = programs.map(find).collect::<Result<_>>()?;
     let or =
         |usual: &[Variant]| if cli.variants.is_empty() { usual } else { &cli.variants }.to_vec();
     let counters = or(&[
@@ -94,6 +99,7 @@ fn main() -> Result<()> {
             Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),
             Part::CountersV8 => running::under_v8(&programs, &v8_counters, cli.rounds),
             Part::Record => recording::under_record(&programs, cli.rounds),
+            Part::Serve => serving::serving(cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),
             Part::Rewrite => building::rewriting(&programs, cli.rounds),
             Part::Optimize => running::under_wasmtime(&programs, &optimizers, cli.rounds),

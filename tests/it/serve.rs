@@ -1,0 +1,211 @@
+//! `serve`, with a handler for each version of wasi:http, and WASI 0.3 under `run`.
+
+use crate::support::{Folder, function, table};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::net::TcpStream;
+use wasm_tally_bench::{build_component, get, load};
+
+/// Each component, and its handler.
+const SERVICES: [(&str, &str); 2] = [
+    ("service2", "wasi:http/incoming-handler@0.2.12#handle"),
+    ("service3", "[async-lift]wasi:http/handler@0.3.2#handle"),
+];
+
+/// It counts to 10, and gives no response.
+const MUTE: &str = r#"(component
+  (import "wasi:http/types@0.2.0" (instance $types
+    (export "incoming-request" (type (sub resource))) (export "response-outparam" (type (sub resource)))))
+  (alias export $types "incoming-request" (type $request))
+  (alias export $types "response-outparam" (type $reply))
+  (core func $drop (canon resource.drop $reply))
+  (core module $m (import "" "drop" (func $drop (param i32)))
+    (func $handle (export "handle") (param i32 i32) (local $n i32)
+      (loop (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 10))))
+      (call $drop (local.get 1))))
+  (core instance $i (instantiate $m (with "" (instance (export "drop" (func $drop))))))
+  (func $handle (param "request" (own $request)) (param "response-out" (own $reply)) (canon lift (core func $i "handle")))
+  (instance $handler (export "handle" (func $handle)))
+  (export "wasi:http/incoming-handler@0.2.0" (instance $handler)))"#;
+
+fn with_component(name: &str) -> Folder {
+    Folder::with("s.wasm", std::fs::read(build_component(name).unwrap()).unwrap())
+}
+
+#[track_caller]
+fn route<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let routes = report["requests"]["routes"].as_array().unwrap();
+    routes.iter().find(|each| each["route"] == name).unwrap_or_else(|| panic!("no {name}"))
+}
+
+/// Returns the report of a profile that has this many requests, and all their instructions.
+#[track_caller]
+fn whole(folder: &Folder, profile: &str, requests: u64) -> Value {
+    let report = folder.json(profile);
+    assert_eq!(report["caveats"], json!([]));
+    assert_eq!(report["requests"]["count"], requests);
+    assert_eq!(report["requests"]["instructions"]["total"], report["totals"]["instructions"]);
+    report
+}
+
+#[test]
+fn requests_are_counted_by_route_and_nothing_else_of_them_is_stored() {
+    let folder = Folder::with("s.wat", MUTE);
+    let server = folder.serve(&["--route", "/users/{name}", "--keep-dearest", "1", "s.wat"]);
+    for path in ["/users/zebediah", "/users/ann?token=zebediah", "/orders/17"] {
+        assert_eq!(server.get(path).0, 500);
+    }
+    let mut post = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
+    post.write_all(b"POST / HTTP/1.1\r\nhost: zebediah\r\ncontent-length: 8\r\n\r\nzebediah")
+        .unwrap();
+    post.peek(&mut [0]).unwrap();
+    let messages = server.stop();
+
+    let report = whole(&folder, "s.tally", 4);
+    assert_eq!(function(&report, "handle")["entries"], 4);
+    assert_eq!(
+        table(&messages, "Routes"),
+        [
+            "2 2 50.0% 72 72 72 GET /users/{name}",
+            "1 1 25.0% 72 72 72 GET /orders/*",
+            "1 1 25.0% 72 72 72 POST /"
+        ]
+    );
+    for stored in [folder.read("s.tally"), folder.read("s-dearest/1.tally"), messages.into()] {
+        assert!(!String::from_utf8_lossy(&stored).contains("zebediah"));
+    }
+}
+
+#[test]
+fn what_cannot_be_served_is_refused() {
+    let folder = Folder::with("s.wat", MUTE);
+    folder.write("module.wat", "(module)");
+    folder.refused(&["serve", "--addr", "127.0.0.1:0", "module.wat"], &["wasi:http"]);
+    folder.refused(&["run", "s.wat"], &["wasm-tally serve"]);
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    folder.refused(&["serve", "--addr", &address, "s.wat"], &[&address, "in use"]);
+}
+
+#[test]
+#[ignore = "second tier"]
+fn requests_from_eight_clients_are_all_counted_and_sampled() {
+    for (name, handler) in SERVICES {
+        let folder = with_component(name);
+        let server = folder.serve(&["--keep-dearest", "2", "--interval", "100ms", "s.wasm"]);
+        assert_eq!(server.get("/sum/100"), (200, "5050".to_owned()));
+        let statuses = load(server.port, 8, 1999, |number| format!("/sum/{}", 500 * number));
+        assert_eq!(statuses.unwrap(), BTreeMap::from([(200, 1999)]));
+        server.stop();
+
+        let report = whole(&folder, "s.tally", 2000);
+        assert_eq!(function(&report, handler)["entries"], 2000);
+        let sum_to = function(&report, "components::sum_to");
+        let share =
+            sum_to["samples"].as_f64().unwrap() / report["totals"]["samples"].as_f64().unwrap();
+        assert!(share > 0.3, "{share}");
+        assert!(function(&report, handler)["total_samples"].as_u64() >= sum_to["samples"].as_u64());
+
+        let [first, second] =
+            [1, 2].map(|rank| whole(&folder, &format!("s-dearest/{rank}.tally"), 1));
+        assert_eq!(first["totals"]["instructions"], report["requests"]["instructions"]["worst"]);
+        assert!(
+            first["totals"]["instructions"].as_u64() > second["totals"]["instructions"].as_u64()
+        );
+
+        let periods = folder.list("s-periods");
+        assert!(periods.len() >= 4 && periods[0].ends_with(".pb.gz"), "{periods:?}");
+        let periods = whole(&folder, "s-periods", 2000);
+        assert_eq!(
+            [&periods["requests"], &periods["totals"]],
+            [&report["requests"], &report["totals"]]
+        );
+    }
+}
+
+#[test]
+#[ignore = "second tier"]
+fn a_request_that_fails_keeps_its_counts_and_harms_no_other() {
+    for (name, handler) in SERVICES {
+        let folder = with_component(name);
+        let server = folder.serve(&["--timeout", "1s", "--paths", "s.wasm"]);
+        let paths = ["/spin", "/sleep/100000", "/trap/7", "/silent", "/sum/7", "/sum/7", "/sum/7"];
+        let statuses = load(server.port, 4, 7, move |number| paths[number as usize].to_owned());
+        assert_eq!(statuses.unwrap(), BTreeMap::from([(200, 3), (500, 4)]));
+        let messages = server.stop();
+        assert!(messages.contains("GET /spin: stopped, because its time was up"), "{messages}");
+        assert!(messages.contains("GET /trap/*: wasm trap: wasm `unreachable`"), "{messages}");
+
+        let report = whole(&folder, "s.tally", 7);
+        assert_eq!([&function(&report, handler)["entries"], &report["requests"]["failed"]], [7, 4]);
+        assert!(route(&report, "/spin")["instructions"]["total"].as_u64() > Some(1_000_000));
+    }
+}
+
+#[test]
+#[ignore = "second tier"]
+fn a_snapshot_leaves_the_server_running_and_ctrl_c_lets_a_request_finish() {
+    let folder = with_component("service2");
+    let mut server = folder.serve(&["s.wasm"]);
+    let port = server.port;
+    let mut slow = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    slow.write_all(b"GET /sleep/3000 HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    assert_eq!(get(port, "/sum/10000000").unwrap().0, 200);
+    server.signal("USR1");
+    server.wait_for("s-snapshot-1.tally");
+    assert_eq!(server.get("/sum/3").0, 200);
+    server.stop();
+
+    assert!(std::io::read_to_string(slow).unwrap().starts_with("HTTP/1.1 200"));
+    assert_eq!(whole(&folder, "s.tally", 3)["requests"]["failed"], 0);
+    assert_eq!(folder.json("s-snapshot-1.tally")["exact"], true);
+}
+
+#[test]
+#[ignore = "second tier"]
+fn outgoing_http_needs_a_grant() {
+    for (flags, answer) in [(&[][..], "HttpRequestDenied"), (&["-S", "http"], "Ok(200)")] {
+        let folder = with_component("service2");
+        let server = folder.serve(&[flags, &["s.wasm"]].concat());
+        let (_, body) = server.get(&format!("/fetch/{}", server.port));
+        assert!(body.contains(answer), "{body}");
+    }
+}
+
+#[test]
+#[ignore = "second tier"]
+fn memory_stays_flat_and_no_count_is_lost_over_100_000_requests() {
+    let (name, handler) = SERVICES[0];
+    let folder = with_component(name);
+    let server = folder.serve(&["--keep-dearest", "3", "s.wasm"]);
+    let path = |number| format!("/{}/{number}", if number % 10 == 0 { "trap" } else { "sum" });
+    let memory = [(); 10].map(|()| {
+        let statuses = load(server.port, 8, 10_000, path).unwrap();
+        assert_eq!(statuses, BTreeMap::from([(200, 9000), (500, 1000)]));
+        server.memory()
+    });
+    server.stop();
+    println!("kB after each 10,000 requests: {memory:?}");
+    assert!(memory[9] < memory[1] + 2000, "25 bytes a request would be that much: {memory:?}");
+
+    let report = whole(&folder, "s.tally", 100_000);
+    assert_eq!(function(&report, handler)["entries"], 100_000);
+    assert_eq!(function(&report, "components::sum_to")["entries"], 100_000);
+    assert_eq!(route(&report, "/trap/*")["failed"], 10_000);
+}
+
+#[test]
+#[ignore = "second tier"]
+fn a_command_of_wasi_3_is_sampled_on_its_fibers_and_in_the_host() {
+    let folder = with_component("command3");
+    assert_eq!(folder.ok(&["run", "s.wasm"]).stdout, "1250000025000000");
+    let report = folder.json("s.tally");
+    let sum_to = function(&report, "components::sum_to");
+    assert_eq!((&report["exact"], &sum_to["entries"]), (&true.into(), &2.into()));
+    let stacks = folder.stacks("s.tally", "time", &[]);
+    for leaf in ["components::sum_to", "wasi:random/random@0.3.2#get-random-bytes"] {
+        let is_whole = |stack: &String| stack.contains("wasi:cli/run@") && stack.ends_with(leaf);
+        assert!(stacks.keys().any(is_whole), "{leaf}: {stacks:#?}");
+    }
+}
