@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::error::one_line;
-use crate::touched::touched_cells;
+use crate::touched::{lines_in_use, touched_cells};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_plan::ModulePlan;
@@ -38,13 +38,18 @@ enum Storage {
 impl Counters {
     /// Finds the counters of `instance`, if it is of one of the plan's modules.
     pub fn of(mut store: impl AsContextMut, instance: Instance, plan: &Plan) -> Option<Self> {
-        let mut either = |names: [&str; 2]| {
-            names.into_iter().find_map(|name| instance.get_export(&mut store, name))
-        };
-        let pending = either([exports::PENDING, exports::CLEAR_PENDING]);
-        let hooks = either([exports::HOOKS, exports::SET_HOOK]);
-        let path = either([exports::PATH, exports::SWAP_PATH]);
-        let module = match either([exports::ID, exports::IDENTIFY])? {
+        let id = [exports::ID, exports::IDENTIFY]
+            .into_iter()
+            .find_map(|name| instance.get_export(&mut store, name))?;
+        // All of a module's exports are of one form: the usual, or only functions.
+        let form = usize::from(matches!(id, Extern::Func(_)));
+        let [pending, hooks, path] = [
+            [exports::PENDING, exports::CLEAR_PENDING],
+            [exports::HOOKS, exports::SET_HOOK],
+            [exports::PATH, exports::SWAP_PATH],
+        ]
+        .map(|names| instance.get_export(&mut store, names[form]));
+        let module = match id {
             // A module inside a component never exports it, so this is the file's only one.
             Extern::Func(_) => ModuleIndex(0),
             id => plan.find_module(id.into_global()?.get(&mut store).i64()?.cast_unsigned())?,
@@ -129,7 +134,8 @@ impl Counters {
                 let bytes = memory.data(&store);
                 let (cells, touched) =
                     (bytes.as_chunks().0, self.touched(bytes.as_ptr(), bytes.len()));
-                Ok(Reading::new(plan, touched, |cell| {
+                let written = touched.into_iter().flat_map(|range| lines_in_use(cells, range));
+                Ok(Reading::new(plan, written, |cell| {
                     cells.get(cell as usize).map_or(0, |&bytes| u64::from_le_bytes(bytes))
                 }))
             }

@@ -6,12 +6,28 @@
 use std::ops::Range;
 
 /// For fewer, asking costs more than reading them all.
-const LEAST_CELLS: u32 = 1024;
+const LEAST_CELLS: u32 = 8192;
+/// The cells of a cache line.
+const LINE: usize = 8;
 
 /// Returns rising ranges, outside which the first `cells` cells of the memory at `start` are zero.
 pub(crate) fn touched_cells(start: *const u8, cells: u32) -> Vec<Range<u32>> {
     let found = (cells >= LEAST_CELLS).then(|| ask_the_kernel(start.addr(), cells)).flatten();
     found.unwrap_or_else(|| std::iter::once(0..cells).collect())
+}
+
+/// Narrows a `range` of `cells` down to the cache lines that are not all zeros.
+pub(crate) fn lines_in_use(
+    cells: &[[u8; 8]],
+    range: Range<u32>,
+) -> impl Iterator<Item = Range<u32>> {
+    let (lines, rest) = cells[range.start as usize..range.end as usize].as_chunks::<LINE>();
+    let is_used = |line: &[[u8; 8]; LINE]| {
+        line.iter().fold(0, |any, &cell| any | u64::from_ne_bytes(cell)) != 0
+    };
+    let used = (range.start..).step_by(LINE).zip(lines).filter(move |(_, line)| is_used(line));
+    used.map(|(first, _)| first..first + LINE as u32)
+        .chain(std::iter::once(range.end - rest.len() as u32..range.end))
 }
 
 /// See "Examining Process Page Tables" in the kernel's guide.

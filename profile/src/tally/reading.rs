@@ -23,13 +23,18 @@ impl Reading {
         mut read: impl FnMut(u32) -> u64,
     ) -> Self {
         let (end, mut counts) = (Self::plain_cells(plan), Vec::new());
+        let mut kept = 0;
         for range in written {
+            // Which cells are zero cannot be predicted, so each is stored, and then perhaps overwritten.
             for cell in range.start..range.end.min(end) {
-                if let count @ 1.. = read(cell) {
-                    counts.push((cell, count));
+                if kept == counts.len() {
+                    counts.resize(kept + 256, (0, 0));
                 }
+                counts[kept] = (cell, read(cell));
+                kept += usize::from(counts[kept].1 != 0);
             }
         }
+        counts.truncate(kept);
         let mut reading = Self { module: plan.position.0, counts, records: Vec::new() };
         // The guest may make more paths meanwhile, so their number is taken from the copy.
         reading.records = (end..plan.used_cells(|cell| reading.cell(cell))).map(read).collect();

@@ -5,8 +5,8 @@ use crate::table::{Cell, Table};
 use anyhow::{Result, ensure};
 use std::time::{Duration, Instant};
 use wasm_tally_bench::{Program, build_component, load};
-use wasm_tally_host::Launch;
 use wasm_tally_host::serve::{Server, Service, bind};
+use wasm_tally_host::{Grants, Launch};
 use wasm_tally_instrument::{Kinds, Options, instrument};
 use wasm_tally_profile::Plan;
 use wasm_tally_runtime::Sampling;
@@ -14,44 +14,56 @@ use wasm_tally_runtime::Sampling;
 const CLIENTS: usize = 8;
 /// Short, so that a change in the machine's noise falls on all servers alike.
 const TURN: Duration = Duration::from_millis(250);
-const TURNS_IN_A_ROUND: u32 = 8;
+const TURNS_IN_A_ROUND: u32 = 5;
 
 pub fn serving(rounds: u32) -> Result<Vec<Table>> {
-    let columns = ["requests a second", "untouched", "counted", "counted and sampled"];
+    let columns =
+        ["requests a second", "the same again", "no profiler", "counted", "counted and sampled"];
     let mut table = Table::new("Throughput of serve", columns);
     for (name, file, path) in [
         ("small, 0.2", build_component("service2")?, "/sum/1000"),
         ("small, 0.3", build_component("service3")?, "/sum/1000"),
+        ("small, 0.2, at work", build_component("service2")?, "/sum/1000000"),
         ("18 MB, 0.2", Program::fetch("wash")?.module, "/"),
     ] {
         let wasm = std::fs::read(file)?;
-        let servers = [plain(&wasm)?, plain(&wasm)?, counted(&wasm, 0)?, counted(&wasm, 1000)?];
-        let ports: Vec<_> = servers.iter().map(listen).collect::<Result<_>>()?;
-        ports.iter().try_for_each(|&port| throughput(port, path, 100).map(drop))?;
-        let requests = (throughput(ports[0], path, 200)? * TURN.as_secs_f64()) as u64;
-
-        let turn = |_| ports.iter().map(|&port| throughput(port, path, requests)).collect();
-        let turns: Vec<Vec<f64>> =
-            (0..rounds * TURNS_IN_A_ROUND).map(turn).collect::<Result<_>>()?;
-        let median = |figure: &dyn Fn(&Vec<f64>) -> f64| {
-            median(turns.iter().map(figure)).unwrap_or(f64::NAN)
+        let baseline = profiled(&wasm, Kinds::NONE, 0)?;
+        let port = listen(&baseline)?;
+        throughput(port, path, 100)?;
+        let rate = throughput(port, path, 400)?;
+        let requests = (rate * TURN.as_secs_f64()) as u64;
+        // The address space has room for only a few pools, so each server goes before the next comes.
+        let compare = |server: Server| -> Result<Cell> {
+            let other = listen(&server)?;
+            throughput(other, path, 100)?;
+            let turn =
+                |_| Ok(throughput(other, path, requests)? / throughput(port, path, requests)?);
+            let ratios: Vec<f64> =
+                (0..rounds * TURNS_IN_A_ROUND).map(turn).collect::<Result<_>>()?;
+            Ok(median(ratios.into_iter()).map_or(Cell::Missing, Cell::Ratio))
         };
-        let ratios = (1..ports.len()).map(|at| Cell::Ratio(median(&|turn| turn[at] / turn[0])));
-        table.add(name, [Cell::Rate(median(&|turn| turn[0]))].into_iter().chain(ratios));
+        let cells = [
+            Cell::Rate(rate),
+            compare(profiled(&wasm, Kinds::NONE, 0)?)?,
+            compare(Server::prepare_plain(&wasm, &launch(0))?)?,
+            compare(profiled(&wasm, Kinds::CHEAP, 0)?)?,
+            compare(profiled(&wasm, Kinds::CHEAP, 1000)?)?,
+        ];
+        table.add(name, cells);
     }
     Ok(vec![table])
 }
 
-fn plain(wasm: &[u8]) -> Result<Server> {
-    Ok(Server::prepare_plain(wasm, &Launch { caches: true, ..Launch::default() })?)
+fn launch(sample_rate: u32) -> Launch {
+    let grants = Grants { withheld_streams: [true; 3], ..Grants::default() };
+    let sampling = Sampling::default().rate(sample_rate);
+    Launch { caches: true, grants, sampling, ..Launch::default() }
 }
 
-fn counted(wasm: &[u8], sample_rate: u32) -> Result<Server> {
-    let sampling = Sampling::default().rate(sample_rate);
-    let launch = Launch { caches: true, sampling, ..Launch::default() };
-    let instrumented = instrument(wasm, &Options::new().kinds(Kinds::CHEAP))?;
-    let plan = Plan::from_instrumented(instrumented.into_wasm())?;
-    Ok(Server::prepare(plan, &launch, &Service::default())?)
+fn profiled(wasm: &[u8], kinds: Kinds, sample_rate: u32) -> Result<Server> {
+    let plan =
+        Plan::from_instrumented(instrument(wasm, &Options::new().kinds(kinds))?.into_wasm())?;
+    Ok(Server::prepare(plan, &launch(sample_rate), &Service::default())?)
 }
 
 fn listen(server: &Server) -> Result<u16> {
