@@ -89,6 +89,20 @@ fn a_plan_a_dump_and_a_profile_with_paths_open() {
     }
 }
 
+/// The one has three requests of 72 instructions, and the other counts what follows `setup`.
+#[test]
+fn profiles_with_requests_and_with_a_phase_open() {
+    let [served, phase] = ["requests", "phase"]
+        .map(|name| Folder::new().json(&project_path(&format!("tests/fixtures/{name}.tally"))));
+    let spread = json!({"total": 144, "median": 72, "p99": 72, "worst": 72, "rounded": false});
+    assert_eq!(
+        served["requests"]["routes"][0],
+        json!({"method": "GET", "route": "/a/*", "count": 2, "failed": 2, "instructions": spread})
+    );
+    assert_eq!(phase["phases"], json!(["from the first return of `setup`"]));
+    assert_eq!(phase["totals"]["instructions"], 2);
+}
+
 #[test]
 fn a_part_from_a_later_release_is_passed_over() {
     let mut wasm = std::fs::read(project_path("tests/fixtures/plan-v2.wasm")).unwrap();
