@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 use wasm_tally_host::Launch;
 use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
-use wasm_tally_profile::{Plan, Profile, Source};
+use wasm_tally_profile::{Kind, Plan, Profile, Source};
 use wasm_tally_report::{Original, SourceFiles};
 use wasm_tally_runtime::{Crash, Options, Profiler, Scan};
 
@@ -72,6 +72,7 @@ impl HostedArgs {
         launch: &Launch,
         other_inputs: &[&Path],
     ) -> Result<Hosted<'a>> {
+        wasm_tally_host::survive_snapshot_signals()?;
         let wasm = files::read_wasm(module)?;
         let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
         let mut inputs: Vec<_> =
@@ -164,6 +165,10 @@ impl HostedArgs {
 }
 
 impl Hosted<'_> {
+    pub fn counts(&self, kind: Kind) -> bool {
+        self.plan.kinds().contains(kind)
+    }
+
     /// Shows progress while `compile` takes the plan.
     pub fn compile<T, E: Into<anyhow::Error>>(
         &self,

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 use wasm_tally_host::serve::{self, Event, Failure, Pattern, Server, Service};
-use wasm_tally_profile::Profile;
+use wasm_tally_profile::{Kind, Profile};
 use wasm_tally_report::Report;
 
 const PERIODS: &str = "-periods";
@@ -60,6 +60,10 @@ impl Serve {
         let launch = self.hosted.launch(&self.component, &[])?;
         let (listener, address) = serve::bind(self.addr.trim())?;
         let hosted = self.hosted.load(&self.component, &launch, &[])?;
+        ensure!(
+            self.keep_dearest == 0 || hosted.counts(Kind::Edge),
+            "--keep-dearest ranks requests by their instructions, which needs edge counters"
+        );
         let service = Service {
             routes: self.route.clone(),
             dearest: self.keep_dearest,
@@ -95,16 +99,10 @@ impl Serve {
             .then(|| save_dearest(&hosted, served.dearest.map(|each| Ok(each?))))
             .transpose();
         drop((served.signals, scan));
-        if served.abandoned > 0 {
-            say(
-                "warning",
-                &format!("the requests that had not ended ({}) are in no count", served.abandoned),
-            );
-        }
         warn_of_lost_samples(served.lost_samples);
         written?;
         hosted.summarise(&served.profile);
-        if let Some(folder) = kept? {
+        if let Some(folder) = kept?.filter(|folder| folder.join("1.tally").exists()) {
             console::note(&format!(
                 "the dearest requests are in {}, from 1.tally on",
                 folder.display()

@@ -27,6 +27,6 @@ pub use error::HostError;
 pub use guest::{Guest, Outcome};
 pub use invocations::Invocations;
 pub use launch::{Codegen, Launch, UnknownImports, engine_config};
-pub use signals::SignalGuard;
+pub use signals::{SignalGuard, survive_snapshot_signals};
 pub use wasi::{Grants, Network};
 pub use wasmtime::OptLevel;

@@ -62,6 +62,15 @@ fn is_kept_ignored(_: i32) -> bool {
     false
 }
 
+/// Keeps SIGUSR1 from ending the process before there is a guest to take a snapshot of.
+///
+/// # Errors
+///
+/// Fails if the signal cannot be caught.
+pub fn survive_snapshot_signals() -> Result<(), HostError> {
+    SnapshotSignal::new().map(drop)
+}
+
 /// SIGUSR1, which asks for a snapshot. It never ends the process again.
 pub(crate) struct SnapshotSignal(Arc<AtomicBool>);
 

@@ -5,6 +5,9 @@ use crate::lookup::{Candidate, candidates};
 use crate::matching::Symbols;
 use wasm_tally_module::{CoreModule, FunctionIndex, ModuleIndex, Printable};
 
+/// What clang calls a C program's `main`.
+const RENAMED_MAINS: [&str; 3] = ["__main_argc_argv", "__original_main", "__main_void"];
+
 /// Where a phase starts or stops. It is told to the host through the hook for thresholds.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +55,11 @@ pub(crate) fn find<'a>(
         let wanted = mark.function.trim();
         let mut named: Vec<_> =
             all.iter().filter(|(number, each)| each.is_called(wanted, *number)).collect();
+        if named.is_empty() && wanted == "main" {
+            // The first that is there is the program's own, and the others wrap it.
+            let find = |name| all.iter().find(|(number, each)| each.is_called(name, *number));
+            named.extend(RENAMED_MAINS.into_iter().find_map(find));
+        }
         if named.is_empty() {
             named.extend(
                 all.iter()

@@ -118,14 +118,14 @@ impl Allocators {
     pub fn describe(&self, profile: &Profile) -> String {
         let Allocated { count, bytes, live, .. } = self.total;
         let bytes = bytes.map(|bytes| format!(" of {}", counted(bytes, "byte", "bytes")));
-        let peak = profile
-            .heap()
-            .and_then(|heap| heap.peak())
-            .map(|peak| format!(", {} at the peak", grouped(peak)));
+        let peak = profile.heap().and_then(|heap| heap.peak()).map(|peak| {
+            let whose = if live > Some(peak) { " of any one instance" } else { "" };
+            format!(", {} at the peak{whose}", grouped(peak))
+        });
         let live = match live {
-            // Only a reset leaves the peak unknown.
+            // Only a reset or a phase leaves the peak unknown.
             Some(live) if peak.is_none() => format!(
-                "since the reset, the paths that grew have {} more live",
+                "since counting began, the paths that grew have {} more live",
                 counted(live, "byte", "bytes")
             ),
             Some(live) => format!(

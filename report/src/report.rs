@@ -230,7 +230,7 @@ impl<'a> Report<'a> {
         let shortening = self.frames.shortening();
         caveats
             .chain(abnormal_endings(self.profile))
-            .chain(self.profile.phases().map(|phase| format!("counted {phase}")))
+            .chain(phases(self.profile))
             .chain(shortening.map(|each| each.to_string()))
             .chain(describe_cuts(self.profile))
             .chain(heap::warning(self.profile))
@@ -340,4 +340,9 @@ pub(crate) fn file_name(profile: &Profile) -> String {
 /// Says how a profile's runs ended, unless all ended normally.
 pub(crate) fn abnormal_endings(profile: &Profile) -> Option<String> {
     profile.endings().filter(|endings| !endings.are_normal()).map(|endings| endings.to_string())
+}
+
+/// Says which stretches of its runs a profile is of, unless it is of whole runs.
+pub(crate) fn phases(profile: &Profile) -> impl Iterator<Item = String> {
+    profile.phases().map(|phase| format!("counted {phase}"))
 }

@@ -118,6 +118,10 @@ fn a_phase_is_named_in_reports_and_an_end_that_never_came_is_told() {
     let summary = folder.ok(&["run", "--start-after", "finish", "m.wat"]).stderr;
     assert!(summary.contains("counted from the first return of `finish`"), "{summary}");
     assert_eq!(folder.json("m.tally")["phases"], json!(["from the first return of `finish`"]));
+    let diff = folder.ok(&["diff", "m.tally", "m.tally"]).stdout;
+    assert!(diff.contains("new: counted from the first return"), "{diff}");
+    folder.write("c.wat", NESTED.replace("$finish", "$__original_main"));
+    folder.ok(&["run", "--start-at", "main", "c.wat"]);
     let late = folder.ok(&["run", "--start-after", "finish", "--stop-at", "down", "m.wat"]).stderr;
     assert!(late.contains("did not come to the next entry of `down`"), "{late}");
     folder.refused(&["run", "--start-at", "nothing", "m.wat"], &["`nothing` is no function"]);

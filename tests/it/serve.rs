@@ -1,6 +1,6 @@
 //! `serve`, with a handler for each version of wasi:http, and WASI 0.3 under `run`.
 
-use crate::support::{Folder, function, table};
+use crate::support::{Folder, function, project_path, table};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -83,6 +83,11 @@ fn what_cannot_be_served_is_refused() {
     folder.write("module.wat", "(module)");
     folder.refused(&["serve", "--addr", "127.0.0.1:0", "module.wat"], &["wasi:http"]);
     folder.refused(&["run", "s.wat"], &["wasm-tally serve"]);
+    let uncounted = ["--counters", "entry", "--keep-dearest", "1", "s.wat"];
+    folder.refused(
+        &[&["serve", "--addr", "127.0.0.1:0"][..], &uncounted].concat(),
+        &["edge counters"],
+    );
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
     folder.refused(&["serve", "--addr", &address, "s.wat"], &[&address, "in use"]);
@@ -208,4 +213,34 @@ fn a_command_of_wasi_3_is_sampled_on_its_fibers_and_in_the_host() {
         let is_whole = |stack: &String| stack.contains("wasi:cli/run@") && stack.ends_with(leaf);
         assert!(stacks.keys().any(is_whole), "{leaf}: {stacks:#?}");
     }
+}
+
+#[test]
+fn a_client_that_stalls_does_not_keep_the_server_from_stopping() {
+    let folder = Folder::with("s.wat", MUTE);
+    let server = folder.serve(&["s.wat"]);
+    let mut stalled = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
+    stalled.write_all(b"GET / HTTP/1.1\r\n").unwrap();
+    server.get("/");
+    server.stop();
+    whole(&folder, "s.tally", 1);
+
+    let served = project_path("tests/fixtures/requests.tally");
+    let diff = folder.ok(&["diff", &served, "s.tally"]).stdout;
+    assert!(diff.contains("-66.7%  requests\n"), "{diff}");
+}
+
+#[test]
+#[ignore = "second tier"]
+fn a_request_that_never_ends_holds_up_no_other_and_can_be_given_up() {
+    let folder = with_component("service2");
+    let mut server = folder.serve(&["s.wasm"]);
+    let mut endless = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
+    endless.write_all(b"GET /spin HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    (0..3).for_each(|_| assert_eq!(server.get("/sleep/50").0, 200));
+    server.signal("INT");
+    server.wait_for("a second Ctrl-C gives up");
+    server.stop();
+    let phases = whole(&folder, "s.tally", 3)["phases"].to_string();
+    assert!(phases.contains("had not ended (1)"), "{phases}");
 }

@@ -154,6 +154,12 @@ impl Server {
         self.handler.under_way.load(SeqCst)
     }
 
+    /// Only one of tokio's threads watches sockets and timers, and if that goes on to run a guest, the
+    /// others sleep on. One that is woken takes over the watch.
+    fn wake_a_thread(&self) {
+        self.threads.iter().for_each(|threads| drop(threads.spawn(async {})));
+    }
+
     fn books(&self) -> &Books {
         self.handler.books.as_ref().expect("only the benchmark has a plain server")
     }

@@ -22,9 +22,13 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
-        let is_well_formed = text.starts_with('/') && !text.contains('?') && !text.contains("**/");
+        let is_whole = |segment: &str| !segment.contains('*') || matches!(segment, "*" | "**");
+        let is_well_formed = text.starts_with('/')
+            && !text.contains('?')
+            && !text.contains("**/")
+            && segments(text).all(is_whole);
         is_well_formed.then(|| Self(text.to_owned())).ok_or(
-            "write a path, with * for one segment and ** for the rest, such as /users/*/posts",
+            "write a path, with * for one whole segment and ** for the rest, such as /users/*/posts",
         )
     }
 }

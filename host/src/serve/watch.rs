@@ -5,9 +5,12 @@ use crate::HostError;
 use crate::signals::{SignalGuard, SnapshotSignal};
 use crate::supervise::POLL_INTERVAL;
 use std::net::TcpListener;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 use wasm_tally_profile::{Ending, Profile, Run};
 use wasm_tally_runtime::Error;
+
+/// How long a server that is stopping waits for clients that are slow to send or to read.
+const CLIENT_GRACE: Duration = Duration::from_secs(2);
 
 /// What happens while a server runs.
 pub enum Event {
@@ -29,8 +32,6 @@ pub struct Served {
     pub profile: Profile,
     /// Those of the dearest requests, the dearest first. Each is solved when it is asked for.
     pub dearest: Box<dyn Iterator<Item = Result<Profile, HostError>>>,
-    /// The requests that a second signal gave up on. They are in no count.
-    pub abandoned: usize,
     /// The samples that came too fast to be kept.
     pub lost_samples: usize,
     /// Drop it once the profiles are saved.
@@ -64,8 +65,15 @@ impl Server {
         let (mut sums, mut is_draining) = (Sums::default(), false);
         let mut period_end =
             self.interval.and_then(|interval| Instant::now().checked_add(interval));
-        while !(is_draining && self.stop.is_closed() && self.under_way() == 0) {
+        let mut last_busy = Instant::now();
+        loop {
+            if !is_draining || self.under_way() > 0 {
+                last_busy = Instant::now();
+            } else if self.stop.is_closed() || last_busy.elapsed() > CLIENT_GRACE {
+                break;
+            }
             std::thread::sleep(POLL_INTERVAL);
+            self.wake_a_thread();
             self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
             if snapshots.take() {
                 tell(Event::Snapshot(self.close_books(&mut sums)?.clone()));
@@ -91,9 +99,12 @@ impl Server {
         self.close_books(&mut sums)?;
         self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
         sums.period.map(Event::Period).map(&mut tell);
-        let (profile, dearest) =
+        let (mut profile, dearest) =
             (sums.all.expect("the books were closed"), Box::new(self.books().take_dearest()));
-        Ok(Served { profile, dearest, abandoned, lost_samples: sums.lost_samples, signals })
+        if abandoned > 0 {
+            profile.add_phase(format!("without the requests that had not ended ({abandoned}), which are only in the samples"));
+        }
+        Ok(Served { profile, dearest, lost_samples: sums.lost_samples, signals })
     }
 
     /// Returns the profile of all requests so far.

@@ -4,7 +4,7 @@ use super::text::{cells, noun, path_noun};
 use super::{Diff, Measure};
 use crate::Error;
 use crate::inclusive::describe_cuts;
-use crate::report::{abnormal_endings, file_name};
+use crate::report::{abnormal_endings, file_name, phases};
 use crate::terminal::{join_path, shorten};
 use std::cmp::Ordering;
 use std::io::{self, Write};
@@ -89,7 +89,10 @@ impl Diff<'_> {
         remarks.extend(passed.map(|gate| ("Passed".to_owned(), gate.0.clone())));
         for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
             let caveats = profile.caveats().iter().map(ToString::to_string);
-            let warnings = caveats.chain(abnormal_endings(profile)).chain(describe_cuts(profile));
+            let warnings = caveats
+                .chain(abnormal_endings(profile))
+                .chain(phases(profile))
+                .chain(describe_cuts(profile));
             remarks.extend(warnings.map(|warning| (format!("Warning, {side} profile"), warning)));
         }
         remarks.extend(

@@ -3,7 +3,7 @@
 use super::{Change, Diff, Measure, PathChange};
 use crate::inclusive::describe_cuts;
 use crate::numbers::{decimal, duration, grouped, percent};
-use crate::report::file_name;
+use crate::report::{file_name, phases};
 use crate::table::{Section, Table};
 use crate::terminal::style;
 use std::cmp::{Ordering, Reverse};
@@ -29,8 +29,8 @@ impl Diff<'_> {
                     self.terminal.paint(style, &Printable(&endings.to_string()).to_string())
                 )?;
             }
-            if let Some(cuts) = describe_cuts(profile) {
-                writeln!(out, "  {side}: {cuts}")?;
+            for remark in phases(profile).chain(describe_cuts(profile)) {
+                writeln!(out, "  {side}: {}", Printable(&remark))?;
             }
             for caveat in profile.caveats() {
                 let warning = self.terminal.paint(style::BAD, "NOT EXACT");
@@ -82,8 +82,22 @@ impl Diff<'_> {
         let [old, new] = self.profiles.map(|profile| profile.resumptions().unwrap_or(0));
         let resumptions =
             (old.max(new) > 0).then_some(("of the entries, resumptions", Change { old, new }));
-        let amounts = resumptions.into_iter().chain(amounts);
+        let amounts =
+            self.request_rows().into_iter().flatten().flatten().chain(resumptions).chain(amounts);
         counts.chain(amounts.map(|(name, change)| (name, cells(change, Measure::Bytes)))).collect()
+    }
+
+    /// Two servers seldom had the same traffic, so totals alone would mislead.
+    fn request_rows(&self) -> Option<[Option<(&'static str, Change)>; 2]> {
+        let [old, new] = self.profiles.map(|profile| profile.requests()?.total());
+        let (old, new) = (old?, new?);
+        let medians = old.instructions.zip(new.instructions);
+        let medians =
+            medians.map(|(old, new)| Change { old: old.percentile(50), new: new.percentile(50) });
+        Some([
+            Some(("requests", Change { old: old.requests, new: new.requests })),
+            medians.map(|change| ("instructions of the median request", change)),
+        ])
     }
 
     fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {
