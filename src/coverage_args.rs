@@ -1,8 +1,7 @@
 //! The flags of a coverage report.
 
-use anyhow::Result;
 use clap::Args;
-use wasm_tally_report::PathFilter;
+use wasm_tally_report::{Error, PathFilter};
 
 #[derive(Args)]
 #[command(next_help_heading = "Coverage")]
@@ -25,14 +24,11 @@ pub struct CoverageArgs {
 }
 
 impl CoverageArgs {
-    pub fn any_given(&self) -> bool {
-        self.all_files
-            || self.fail_under.is_some()
-            || !self.include.is_empty()
-            || !self.exclude.is_empty()
+    pub fn picks_files(&self) -> bool {
+        self.all_files || !self.include.is_empty() || !self.exclude.is_empty()
     }
 
-    pub fn filter(&self) -> Result<PathFilter> {
+    pub fn filter(&self) -> Result<PathFilter, Error> {
         let mut filter = PathFilter::default();
         if self.all_files {
             filter.keep_libraries();

@@ -1,6 +1,7 @@
 use crate::console;
 use crate::files::{self, About, Output};
 use crate::framing_args::FramingArgs;
+use crate::gate_args::{GateArgs, Side};
 use crate::original_args::{Need, OriginalArgs, warn_of_damage};
 use crate::pairing::{Pairing, Stored, pair};
 use crate::report::TEXT_ROWS;
@@ -8,17 +9,17 @@ use crate::sum::add_up_by_module;
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use wasm_tally_module::Printable;
-use wasm_tally_profile::Profile;
-use wasm_tally_report::{Error, Gate, Gated, Original, Report, Terminal};
+use wasm_tally_report::{DiffPage, Original, Terminal};
 
 /// Show what costs more or less between two runs or two builds
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   wasm-tally diff before.tally after.tally
+  wasm-tally diff before.tally after.tally -o diff.html
   wasm-tally diff main.tally branch.tally --fail-above 2
   wasm-tally diff main.tally branch.tally --fail-above 5 --function parse -o comment.md")]
 pub struct Diff {
@@ -28,21 +29,10 @@ pub struct Diff {
     /// The profile of the change, or a folder
     new: PathBuf,
 
-    /// Fail if what --gate names grew by more than this
-    #[arg(long, value_name = "PERCENT", value_parser = crate::numbers::parse_percent)]
-    fail_above: Option<f64>,
-    /// What --fail-above judges, each by itself: some of instructions,bytes, and with --function, inclusive
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    #[arg(default_value = "instructions", requires = "fail_above", value_parser = parse_gated)]
-    gate: Vec<Gated>,
-    /// Judge this function and not the whole program; may be repeated
-    #[arg(long, value_name = "NAME", requires = "fail_above")]
-    function: Vec<String>,
-    /// Compare even if a run trapped, timed out or was ended by a signal, or the exit code changed
-    #[arg(long, requires = "fail_above")]
-    allow_any_ending: bool,
+    #[command(flatten)]
+    gates: GateArgs,
 
-    /// What to write [default: text, or what -o's extension names: .json, .md]
+    /// What to write [default: text, or what -o's extension names: .json, .md, .html]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
 
@@ -76,22 +66,21 @@ enum Format {
     /// A comment for a pull request
     #[value(alias = "md")]
     Markdown,
-}
-
-fn parse_gated(name: &str) -> Result<Gated, &'static str> {
-    match name.trim().to_lowercase().as_str() {
-        "instructions" => Ok(Gated::Instructions),
-        "bytes" => Ok(Gated::Bytes),
-        "inclusive" => Ok(Gated::Inclusive),
-        _ => Err("list some of instructions, bytes and inclusive"),
-    }
+    /// One page with a differential flame graph
+    Html,
 }
 
 impl Diff {
     pub fn execute(self) -> Result<ExitCode> {
+        self.gates.check_flags()?;
+        let is_page = self.format() == Format::Html;
         ensure!(
-            !(self.gate.contains(&Gated::Inclusive) && self.function.is_empty()),
-            "--gate inclusive needs --function"
+            !is_page || (self.top.is_none() && self.filter.is_none()),
+            "--top and --filter do not change the page, which has its own search"
+        );
+        ensure!(
+            !is_page || !files::is_terminal(self.output.as_deref()),
+            "this format is not for a terminal; name a file with -o"
         );
         let [old, new] = [&self.old, &self.new]
             .map(|path| files::expand_folders(std::slice::from_ref(path), ".tally"));
@@ -103,14 +92,17 @@ impl Diff {
         ensure!(
             is_one_module
                 || (self.format() != Format::Json
-                    && self.function.is_empty()
+                    && self.gates.function.is_empty()
                     && self.old_module.is_none()
                     && self.new_module.is_none()),
             "JSON, --function, --old-module and --new-module are for one module; name a profile in each folder"
         );
 
+        ensure!(!is_page || !pairs.is_empty(), "the recordings have no module in common");
+
         let mut verdict = Verdict {
             text: Vec::new(),
+            page: DiffPage::default(),
             failures: Vec::new(),
             terminal: files::terminal_of(output.as_ref()),
         };
@@ -133,13 +125,21 @@ impl Diff {
             let name = Printable(&path.to_string_lossy().replace('`', "'")).to_string();
             verdict.begin_part();
             writeln!(verdict.text, "Only in the {side} recording: `{name}`")?;
-            if self.fail_above.is_some() {
+            if self.gates.fail_above.is_some() {
                 verdict
                     .failures
                     .push(anyhow!("{name}: it has no counterpart to be checked against"));
             }
         }
-        let written = files::deliver(output.as_ref(), |out| Ok(out.write_all(&verdict.text)?));
+        let written = files::deliver(output.as_ref(), |out| {
+            if !is_page {
+                return Ok(out.write_all(&verdict.text)?);
+            }
+            let text = String::from_utf8_lossy(&verdict.text);
+            let notes: Vec<_> =
+                text.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect();
+            Ok(verdict.page.write(&notes, out)?)
+        });
         // The gates decide even if nobody read the report to its end.
         let last = verdict.failures.pop();
         verdict.failures.iter().for_each(|failure| console::say("error", &format!("{failure:#}")));
@@ -161,13 +161,8 @@ impl Diff {
         ];
         let originals = [of_old.open(&found[0], &mut old)?, of_new.open(&found[1], &mut new)?];
         let originals = originals.each_ref().map(Option::as_ref);
-        let [old_report, new_report] =
-            [(&old, originals[0]), (&new, originals[1])].map(|(profile, original)| {
-                original
-                    .into_iter()
-                    .fold(Report::new(profile), Report::original)
-                    .framing(self.framing.framing())
-            });
+        let [old_report, new_report] = [(&old, originals[0]), (&new, originals[1])]
+            .map(|(profile, original)| self.framing.report(profile, original));
         self.compare([(old_path, &old, &old_report), (new_path, &new, &new_report)], verdict)?;
         for ((module, _), original) in found.iter().flatten().zip(originals.into_iter().flatten()) {
             warn_of_damage(module, original.debug());
@@ -188,16 +183,20 @@ impl Diff {
     fn compare(&self, sides: [Side<'_, '_>; 2], verdict: &mut Verdict) -> Result<()> {
         let rows =
             self.top.unwrap_or(if self.format() == Format::Json { usize::MAX } else { TEXT_ROWS });
-        let diff = wasm_tally_report::Diff::of_reports(sides[0].2, sides[1].2)?
-            .top(rows)
-            .filter(self.filter.as_deref().unwrap_or_default())
-            .terminal(verdict.terminal);
-        let (subjects, gates): (Vec<_>, Vec<_>) = self.check_gates(sides).into_iter().unzip();
+        let [old, new] = sides.map(|side| side.2);
+        let filter = self.filter.as_deref().unwrap_or_default();
+        let terminal = verdict.terminal;
+        let diff = || {
+            wasm_tally_report::Diff::of_reports(old, new)
+                .map(|diff| diff.top(rows).filter(filter).terminal(terminal))
+        };
+        let (subjects, gates): (Vec<_>, Vec<_>) = self.gates.check(sides).into_iter().unzip();
         match self.format() {
-            Format::Text => diff.write_text(&mut verdict.text),
-            Format::Json => diff.write_json(&mut verdict.text),
-            Format::Markdown => diff.write_markdown(&mut verdict.text, &gates),
-        }?;
+            Format::Text => diff()?.write_text(&mut verdict.text)?,
+            Format::Json => diff()?.write_json(&mut verdict.text)?,
+            Format::Markdown => diff()?.write_markdown(&mut verdict.text, &gates)?,
+            Format::Html => verdict.page.add(old, new, &gates)?,
+        }
         let failures =
             subjects.into_iter().zip(gates).filter_map(|(subject, (_, result))| match subject {
                 Some(path) => result.about(path).err(),
@@ -206,45 +205,12 @@ impl Diff {
         verdict.failures.extend(failures);
         Ok(())
     }
-
-    /// Returns each check, after the profile that it is about, if it is about one.
-    fn check_gates<'r>(
-        &self,
-        [(old_path, old, old_report), (new_path, new, new_report)]: [Side<'r, '_>; 2],
-    ) -> Vec<(Option<&'r Path>, Check)> {
-        let Some(percent) = self.fail_above else { return Vec::new() };
-        let mut results = Vec::new();
-        for &gated in &self.gate {
-            let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
-            let limit =
-                format!("{} grew by at most {percent}%", format!("{gated:?}").to_lowercase());
-            let unfit: Vec<_> = [(old_path, old), (new_path, new)]
-                .into_iter()
-                .filter_map(|(path, profile)| Some((path, gate.check_profile(profile).err()?)))
-                .map(|(path, error)| (Some(path), (limit.clone(), Err(error))))
-                .collect();
-            if !unfit.is_empty() {
-                results.extend(unfit);
-            } else if self.function.is_empty() {
-                results.push((None, (limit, gate.check_growth(old, new, percent))));
-            } else {
-                results.extend(self.function.iter().map(|name| {
-                    let result = gate.check_function_growth(old_report, new_report, name, percent);
-                    (None, (format!("{name}: {limit}"), result))
-                }));
-            }
-        }
-        results
-    }
 }
-
-/// What a gate demands, and whether that holds.
-type Check = (String, Result<(), Error>);
-type Side<'r, 'a> = (&'r Path, &'a Profile, &'r Report<'a>);
 
 /// What is written of all modules, and the gates that they failed.
 struct Verdict {
     text: Vec<u8>,
+    page: DiffPage,
     failures: Vec<anyhow::Error>,
     terminal: Terminal,
 }

@@ -173,3 +173,8 @@ pub fn terminal_of(output: Option<&Output>) -> Terminal {
 pub fn extension(path: &Path) -> Option<String> {
     Some(path.extension()?.to_str()?.to_lowercase())
 }
+
+/// Tells whether what is written to `output`, or else to standard output, goes to a terminal.
+pub fn is_terminal(output: Option<&Path>) -> bool {
+    output.is_none_or(is_dash) && io::stdout().is_terminal()
+}

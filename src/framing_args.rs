@@ -1,7 +1,8 @@
 //! The flags that say what counts as a function.
 
 use clap::{Args, ValueEnum};
-use wasm_tally_report::{Framing, LibraryFrames};
+use wasm_tally_profile::Profile;
+use wasm_tally_report::{Framing, LibraryFrames, Original, Report};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Functions")]
@@ -32,6 +33,14 @@ enum LibraryArg {
 impl FramingArgs {
     pub fn any_given(&self) -> bool {
         self.no_inlined || self.library_frames.is_some() || self.full_names
+    }
+
+    pub fn report<'a>(
+        &self,
+        profile: &'a Profile,
+        original: Option<&'a Original<'a>>,
+    ) -> Report<'a> {
+        original.into_iter().fold(Report::new(profile).framing(self.framing()), Report::original)
     }
 
     pub fn framing(&self) -> Framing {

@@ -11,6 +11,7 @@ mod coverage_args;
 mod diff;
 mod files;
 mod framing_args;
+mod gate_args;
 mod hosted;
 mod hot_args;
 mod instrument;

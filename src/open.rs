@@ -43,12 +43,7 @@ impl Open {
         self.original.with_all(profiles, Need::Strong, |all| {
             let reports: Vec<_> = all
                 .iter()
-                .map(|&(_, profile, original)| {
-                    original
-                        .into_iter()
-                        .fold(Report::new(profile), Report::original)
-                        .framing(self.framing.framing())
-                })
+                .map(|&(_, profile, original)| self.framing.report(profile, original))
                 .collect();
             files::deliver(Some(&output), |out| Ok(Report::write_html_of_all(&reports, out)?))
         })?;

@@ -6,7 +6,7 @@ use crate::original_args::{Need, OriginalArgs};
 use crate::sum::add_up_by_module;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use wasm_tally_profile::{Kind, Profile};
@@ -192,7 +192,7 @@ impl Report {
             let reports: Vec<_> = all.iter().map(select).collect::<Result<_>>()?;
             files::deliver(output, |out| {
                 if self.format() == Format::Html {
-                    return Ok(wasm_tally_report::Report::write_html_of_all(&reports, out)?);
+                    return Ok(self.write_page(&reports, out)?);
                 }
                 for (position, report) in reports.iter().enumerate() {
                     write!(out, "{}", if position > 0 { "\n\n" } else { "" })?;
@@ -234,8 +234,12 @@ impl Report {
                 "--no-inlined, --library-frames and --full-names do not change this format",
             ),
             (
-                self.coverage.any_given() && !is_coverage,
-                "--include, --exclude, --all-files and --fail-under need --format coverage or lcov",
+                self.coverage.picks_files() && !is_coverage && self.format() != Format::Html,
+                "--include, --exclude and --all-files need --format coverage, lcov or html",
+            ),
+            (
+                self.coverage.fail_under.is_some() && !is_coverage,
+                "--fail-under needs --format coverage or lcov",
             ),
             (
                 self.budget.is_some() && is_coverage,
@@ -243,8 +247,7 @@ impl Report {
             ),
             (
                 matches!(self.format(), Format::Pprof | Format::Html)
-                    && self.output.as_deref().is_none_or(files::is_dash)
-                    && io::stdout().is_terminal(),
+                    && files::is_terminal(self.output.as_deref()),
                 "this format is not for a terminal; name a file with -o",
             ),
         ];
@@ -262,7 +265,7 @@ impl Report {
         match self.format() {
             Format::Text => Ok(report.write_text(out)?),
             Format::Json => Ok(report.write_json(out)?),
-            Format::Html => report.write_html(out),
+            Format::Html => self.write_page(std::slice::from_ref(report), out),
             Format::Pprof => report.write_pprof(out),
             Format::Firefox => report.write_firefox(out),
             Format::Callgrind => report.write_callgrind(out),
@@ -270,6 +273,14 @@ impl Report {
             Format::Dot => report.write_dot(out, self.function.as_deref()),
             Format::Coverage | Format::Lcov => unreachable!("coverage is not of one profile"),
         }
+    }
+
+    fn write_page(
+        &self,
+        reports: &[wasm_tally_report::Report<'_>],
+        out: &mut dyn Write,
+    ) -> Result<(), wasm_tally_report::Error> {
+        wasm_tally_report::Report::write_html_covering(reports, self.coverage.filter()?, out)
     }
 
     fn cover(&self, profiles: Vec<(&Path, Profile)>, output: Option<&Output>) -> Result<()> {
@@ -306,7 +317,7 @@ impl Report {
         profile: &'a Profile,
         original: Option<&'a Original<'a>>,
     ) -> Result<wasm_tally_report::Report<'a>> {
-        let mut report = wasm_tally_report::Report::new(profile).framing(self.framing.framing());
+        let mut report = self.framing.report(profile, original);
         if let Some(sort) = self.sort.map(Sort::from) {
             if let Some(kind) = sort.needs().filter(|&kind| !profile.kinds().contains(kind)) {
                 let cure = if kind == Kind::Paths { "--paths" } else { "them" };
@@ -330,6 +341,6 @@ impl Report {
         if let Some(text) = &self.filter {
             report = report.filter(text);
         }
-        Ok(original.into_iter().fold(report, wasm_tally_report::Report::original))
+        Ok(report)
     }
 }

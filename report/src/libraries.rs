@@ -56,3 +56,23 @@ pub(crate) fn is_c_library_name(name: &str) -> bool {
         && !matches!(name, "__original_main" | "__main_argc_argv" | "__main_void"))
         || C_FUNCTIONS.split(' ').any(|each| each == name)
 }
+
+/// Tells whether a function, by its short name, allocates, frees or collects memory.
+pub(crate) fn is_allocator_name(name: &str) -> bool {
+    const OF_C: &str = "malloc calloc realloc free aligned_alloc posix_memalign";
+    const PREFIXES: [&str; 5] = ["", "dl", "mi_", "emmalloc_", "emscripten_builtin_"];
+    // Of C++, Rust, Go, TinyGo and AssemblyScript.
+    const FAMILIES: &str = "operator new,operator delete,dlmalloc::,__rust_alloc,__rust_dealloc,__rust_realloc,\
+        __rustc::__rust_alloc,__rustc::__rust_dealloc,__rustc::__rust_realloc,runtime.mallocgc,runtime.gcBgMarkWorker,\
+        runtime.gcDrain,runtime.bgsweep,runtime.runGC,~lib/rt/";
+    let mut stems = PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix));
+    stems.any(|stem| OF_C.split(' ').any(|each| each == stem))
+        || FAMILIES.split(',').any(|family| name.starts_with(family))
+        || name == "runtime.alloc"
+}
+
+/// Tells whether it copies or fills memory.
+pub(crate) fn is_copier_name(name: &str) -> bool {
+    let last = name.rsplit([':', '.']).next().unwrap_or(name);
+    matches!(last.trim_start_matches('_'), "memcpy" | "memmove" | "memset")
+}

@@ -13,9 +13,10 @@ use crate::original::SourceLine;
 use crate::stacks::{CallTree, Detail};
 use crate::timing::Timing;
 use crate::{Original, Terminal};
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::rc::Rc;
 use wasm_tally_profile::{Endings, FunctionId, Kind, MethodProfile, PathMetric, Profile, Samples};
 
 /// How many calls away an import may be, and still say something about a function.
@@ -46,6 +47,8 @@ struct Derived<'a> {
     allocators: OnceCell<Option<Allocators>>,
     breakdown: OnceCell<Breakdown>,
     short_names: OnceCell<ShortNames>,
+    /// By the name of the metric.
+    stacks: RefCell<HashMap<String, Rc<CallTree>>>,
 }
 
 /// A function with its name for people, which is slow to work out.
@@ -148,6 +151,15 @@ impl<'a> Report<'a> {
         metric.tree(&self.frames, self.call_graph(), detail)
     }
 
+    /// Returns the tree of functions, which is kept for the next caller.
+    pub(crate) fn stacks(&self, metric: Metric<'_>) -> Rc<CallTree> {
+        let mut known = self.derived.stacks.borrow_mut();
+        known
+            .entry(metric.name().to_owned())
+            .or_insert_with(|| self.tree(metric, Detail::Functions).into())
+            .clone()
+    }
+
     /// Returns all functions, inlined or not, that ran or are on a sample's stack.
     pub(crate) fn consumers(&self) -> BTreeSet<Consumer> {
         let ran = self
@@ -169,9 +181,7 @@ impl<'a> Report<'a> {
         self.derived.inclusive_of_frames.get_or_init(|| {
             let metric = Metric::of(self.profile, PathMetric::Instructions)
                 .filter(|metric| !metric.is_estimated());
-            metric
-                .map(|metric| self.tree(metric, Detail::Functions).inclusive_totals())
-                .unwrap_or_default()
+            metric.map(|metric| self.stacks(metric).inclusive_totals()).unwrap_or_default()
         })
     }
 

@@ -60,6 +60,18 @@ pub(crate) fn shorten(text: &str, columns: usize) -> Cow<'_, str> {
     format!("{}…{}", &text[..head], &text[text.len() - tail..]).into()
 }
 
+/// Breaks `text` at spaces into lines that fit in `columns`. A longer word is shortened.
+pub(crate) fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in text.split(' ').map(|word| shorten(word, columns)) {
+        match lines.last_mut().filter(|line| line.width() + word.width() < columns) {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(word.into_owned()),
+        }
+    }
+    lines
+}
+
 /// Writes `main > parse > next`, with as many of the innermost `frames` as fit in `columns`.
 pub(crate) fn join_path(frames: &[String], columns: usize) -> String {
     const LEFT_OUT: &str = "… > ";
@@ -94,6 +106,11 @@ mod tests {
         assert_eq!(shorten("abcdefgh", 8), "abcdefgh");
         assert_eq!(shorten("abcdefgh", 6), "ab…fgh");
         assert_eq!(shorten("日本語の名前", 7), "日…前");
+    }
+
+    #[test]
+    fn prose_is_broken_at_spaces() {
+        assert_eq!(wrap("one two three a_very_long_name", 7), ["one two", "three", "a_v…ame"]);
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod diff;
 mod embedding;
 mod endings;
 mod exports;
+mod findings;
 mod fused_loads;
 mod fuzz_readers;
 mod generated;

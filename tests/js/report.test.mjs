@@ -1,129 +1,185 @@
+// What the pages say, against the JSON reports.
+
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { Folder, launchChromium, projectPath, succeeded } from "./support.mjs";
+import { Pages, SAMPLE, WITH_SOURCES, cardText, cells, grouped, show } from "./pages.mjs";
+import { Folder, method, projectPath, succeeded } from "./support.mjs";
 
 const MARKUP = `</script><img src=x onerror="window.isHacked=1"> &amp;`;
+const TWO_CALLERS = ["--sample-rate=off", "--paths", "--invoke", "main", projectPath("tests/programs/two_callers.wat")];
 
-test("the HTML report in Chromium", async (t) => {
-  const folder = new Folder(t);
-  const browser = await launchChromium(t);
+test("the figures on the page", async (t) => {
+  const pages = await Pages.start(t);
+  const sample = pages.make("sample", [SAMPLE], WITH_SOURCES);
+  const callers = pages.make("callers", [...TWO_CALLERS, "1000000"]);
 
-  /** Profiles a module, and opens its page. Any error or request for another file fails the test. */
-  async function open(t, module, { counters = [], flags = [], hash = "", ...options } = {}) {
-    succeeded(folder.tally("run", "-q", "-o", "p.tally", ...counters, module));
-    succeeded(folder.tally("report", "p.tally", "--format", "html", "-o", "p.html", ...flags));
-    const page = await browser.newPage({ offline: true, ...options });
-    page.setDefaultTimeout(20_000);
-    const [url, faults] = [pathToFileURL(folder.path("p.html")).href, []];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-    t.after(() => assert.deepEqual(faults, []));
-    await page.goto(url + hash);
-    await page.waitForSelector("main[data-address]");
-    return page;
-  }
-  const sample = projectPath("samples/interpreter.wasm");
-  const withSources = { flags: ["--source-dir", projectPath(".")] };
-  const names = (page) => page.locator("#functions td.name").allTextContents();
-
-  await t.test("the table is searched and sorted, and a function opened, by keyboard", async (t) => {
-    const page = await open(t, sample, { flags: [...withSources.flags, "--no-inlined"] });
-    const report = JSON.parse(succeeded(folder.tally("report", "p.tally", "--format", "json")));
-    assert.match(await page.textContent(".tiles"), new RegExp(report.totals.instructions.toLocaleString("en-US")));
-
-    await page.keyboard.press("/");
-    await page.waitForSelector("#search:focus");
-    assert.deepEqual((await names(page)).slice(0, 2), ["dispatch", "op_load"]);
-    await page.keyboard.type("OP_");
-    const operations = report.functions.filter(({ name }) => name.includes("op_"));
-    assert.equal((await names(page)).length, operations.length);
-    await page.getByRole("button", { name: "function" }).press("Enter");
-    assert.deepEqual(await names(page), operations.map(({ name }) => name).sort());
-    await page.getByRole("button", { name: "entries" }).press("Enter");
-    assert.equal((await names(page))[0], operations.toSorted((a, b) => b.entries - a.entries)[0].name);
-
-    await page.fill("#search", "dispatch");
-    await page.keyboard.press("Enter");
-    await page.waitForSelector(".listing");
-    assert.match(page.url(), /#function\/2$/);
-    assert.match(await page.textContent(".listing"), /14,942,373.*handlers\[/);
-    assert.match(await page.textContent("aside"), /megamorphic.*3,458,595op_load/);
-    await page.goBack();
-    assert.equal(await page.inputValue("#search"), "dispatch");
+  await t.test("the overview has the totals, and each finding with a link to its evidence", async (t) => {
+    const page = await pages.open(t, "callers");
+    assert.match(await page.textContent(".tiles"), new RegExp(`instructions${grouped(callers.totals.instructions)}calls${callers.totals.entries}`));
+    const findings = await page.locator(".findings li").allTextContents();
+    assert.deepEqual(findings, [`>99.9% of instructions${callers.findings[0].text} ${callers.findings[0].advice} See the callers`]);
+    await page.click(".evidence");
+    await page.waitForSelector(".tree");
+    assert.deepEqual((await cells(page, ".tree")).slice(0, 2).map((row) => row[4]), ["work", "seldom"]);
   });
 
-  await t.test("an inlined function has a row, and a page that names where it was inlined", async (t) => {
-    const page = await open(t, sample, { ...withSources, hash: "#functions" });
-    assert.match((await names(page))[0], /^operand.*inlined into 5 functions/);
+  await t.test("the table has each function's own and total amount of each metric", async (t) => {
+    const page = await pages.open(t, "callers", "#functions");
+    const shown = async (...columns) => Object.fromEntries((await cells(page)).map((row) => [row[6], columns.map((column) => row[column])]));
+    const expected = (figures) => Object.fromEntries(callers.functions.map((each) => [each.name, figures(each).map(grouped)]));
+    assert.deepEqual(await shown(0, 2, 4, 5), expected((each) => [each.instructions, each.inclusive_instructions, each.entries, each.backedges]));
+    await page.selectOption("#metric", "copied");
+    await page.getByText("Functions by bytes copied").waitFor();
+    assert.deepEqual(await shown(0), expected((each) => [each.bytes.copied]));
+    await show(page, "#functions?metric=calls");
+    assert.deepEqual(await shown(0), expected((each) => [each.entries]));
+  });
+
+  await t.test("time is sampled, and stacks without call paths are estimated", async (t) => {
+    const page = await pages.open(t, "sample", "#functions?metric=time");
+    assert.equal(await page.textContent(".control .badge"), "sampled");
+    const { total } = method(sample, "dispatch").metrics.time;
+    const row = (await cells(page)).find((row) => row[6] === "dispatch");
+    assert.ok(Math.abs(parseFloat(row[3].replace(">", "")) - (100 * total) / sample.totals.metrics.time.total) <= 0.1, String(row));
+    await show(page, "#flame?metric=instructions");
+    assert.match(await page.textContent("main h2"), /estimated/);
+    await page.locator(".frames button", { hasText: /^dispatch$/ }).focus();
+    assert.match(await page.textContent(".status"), /^>99.9% · 876,\d{3},\d{3}/);
+  });
+
+  await t.test("the call tree and the flame graph have each path's share", async (t) => {
+    const report = pages.make("small", [...TWO_CALLERS, "1000"]);
+    const [page, share] = [await pages.open(t, "small", "#tree"), (part) => `${((100 * part) / report.totals.instructions).toFixed(1)}%`];
+    const totals = async () => (await cells(page, ".tree")).map((row) => [row[4], row[1]]);
+    const inclusive = (name) => [name, share(method(report, name).inclusive_instructions)];
+    assert.deepEqual([0, 1, 4].map(Array.prototype.at, await totals()), ["main", "seldom", "often"].map(inclusive));
+    await show(page, "#tree?up=1");
+    const byCaller = method(report, "work").callers.map((each) => [each.name, share(each.inclusive_instructions)]);
+    const shown = await totals();
+    for (const row of [inclusive("work"), ...byCaller]) assert.ok(shown.some((each) => String(each) === String(row)), `${row} in ${shown}`);
+    await show(page, "#flame");
+    await page.locator(".frames button", { hasText: "often" }).focus();
+    assert.match(await page.textContent(".status"), new RegExp(`^${inclusive("often")[1]} · 1,600`));
+  });
+
+  await t.test("inlined functions and lines have their instructions", async (t) => {
+    const page = await pages.open(t, "sample", "#lines?metric=instructions");
+    const expected = sample.lines.filter((line) => line.instructions > 0).map((line) => `${grouped(line.instructions)} ${path.basename(line.file)}:${line.line}`);
+    assert.deepEqual((await cells(page)).map((row) => `${row[0]} ${row[2].match(/^.*?:\d+/)}`).sort(), expected.sort());
+    await show(page, "#functions?metric=instructions&q=operand");
+    const [row] = await cells(page);
+    assert.deepEqual([row[0], row[6]], [grouped(sample.inlined.find((each) => each.name === "operand").instructions), "operandinlined into 5 functions"]);
     await page.getByRole("link", { name: "operand" }).click();
-    await page.waitForSelector("aside");
-    assert.match(await page.textContent("aside"), /op_load/);
+    assert.match(await cardText(page, "Inlined into"), /op_load/);
   });
 
-  await t.test("a link leads to a function's flow graph, and a block to its wasm", async (t) => {
-    const page = await open(t, sample, { hash: "#function/2/flow" });
-    assert.ok((await page.locator(".flow .count title").allTextContents()).includes("14,942,372"));
+  await t.test("a function has its source, its call targets and its flow graph", async (t) => {
+    const page = await pages.open(t, "sample", "#function/2");
+    const [site] = method(sample, "dispatch").indirect_calls;
+    assert.match(await page.textContent(".listing"), new RegExp(`${grouped(site.count)}.*handlers\\[`));
+    assert.match(await cardText(page, "Indirect calls"), new RegExp(`megamorphic.*${grouped(site.targets[0].count)}${site.targets[0].name}`));
+    await show(page, "#function/2/flow");
+    assert.ok((await page.locator(".flow .count title").allTextContents()).includes(grouped(method(sample, "dispatch").backedges)));
     await page.locator(".flow a", { hasText: "(indirect)" }).click();
     await page.waitForSelector(".line:focus");
     assert.match(await page.textContent(".listing"), /call_indirect/);
   });
 
-  await t.test("a flame graph says that it is estimated, and zooms by keyboard", async (t) => {
-    const page = await open(t, sample, { hash: "#flame/instructions", flags: ["--no-inlined"] });
-    assert.match(await page.textContent("main h2"), /estimated/);
-    await page.locator(".frames button", { hasText: /^dispatch$/ }).focus();
-    await page.keyboard.press("ArrowDown");
-    assert.match(await page.textContent(".status"), /15.0% · 131,426,610op_load/);
-    await page.keyboard.press("Enter");
-    assert.deepEqual(await page.locator(".frames button", { hasText: "op_" }).allTextContents(), ["op_load"]);
-  });
-
-  await t.test("with allocations, it names who leaks, and which caller caused the work", async (t) => {
-    folder.write("m.wat", `(module (global (mut i32) (i32.const 8))
+  await t.test("it names who leaks, and folds library code into its caller", async (t) => {
+    pages.write("m.wat", `(module (global (mut i32) (i32.const 8))
       (func $malloc (param i32) (result i32) (global.get 0) (global.set 0 (i32.add (global.get 0) (local.get 0))))
       (func $free (param i32))
       (func $leak (drop (call $malloc (i32.const 70))))
       (func $tidy (call $free (call $malloc (i32.const 900))))
-      (func (export "_start") (call $leak) (call $tidy) (call $tidy)))`);
-    const page = await open(t, "m.wat", { counters: ["--allocations"] });
-    const card = (title) => page.locator(".card", { has: page.locator("h2", { hasText: title }) }).textContent();
+      (func $main (export "_start") (call $leak) (call $tidy) (call $tidy)))`);
+    pages.make("m", ["--allocations", "m.wat"]);
+    const page = await pages.open(t, "m");
     assert.match(await page.textContent(".tiles"), /bytes live at the peak970/);
-    assert.match(await card("Who allocates"), /1,800tidy.*70leak/);
-    assert.match(await card("What is still live"), /100.0%70leak$/);
+    assert.match(await cardText(page, "Who allocates"), /1,800tidy.*70leak/);
+    assert.match(await cardText(page, "What is still live"), /100.0%70leak$/);
     assert.doesNotMatch(await page.textContent("main"), /estimated/);
-    await page.evaluate(() => (location.hash = "#function/0"));
-    assert.match(await card("Callers"), /66.7%102tidy/);
+    await show(page, "#function/0");
+    assert.match(await cardText(page, "Callers"), /66.7%102tidy/);
+
+    await show(page, "#functions?fold=1");
+    const folded = pages.json("m", "--library-frames", "none").functions.filter((each) => each.own.instructions > 0);
+    assert.deepEqual((await cells(page)).map((row) => `${row[6]} ${row[0]}`).sort(), folded.map((each) => `${each.name} ${each.own.instructions}`).sort());
   });
 
-  await t.test("it follows the system's theme, and has a switch", async (t) => {
-    const page = await open(t, sample, { colorScheme: "dark" });
-    const brightness = () => page.evaluate(() => Number(getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0]));
-    assert.ok((await brightness()) < 50);
-    await page.click("#theme");
-    assert.ok((await brightness()) > 200);
+  await t.test("coverage has lcov's lines, in whole files", async (t) => {
+    pages.compile("inlining", "plain", "-O0");
+    pages.make("plain", ["plain.wasm"]);
+    const lcov = succeeded(pages.tally("report", "plain.tally", "--format", "lcov"));
+    const lines = [...lcov.matchAll(/^DA:(\d+),(\d+)/gm)].map(([, line, runs]) => `${line} ${grouped(Number(runs))}`);
+    const page = await pages.open(t, "plain", "#coverage");
+    assert.match(await page.textContent(".tiles"), new RegExp(`lines ran: ${lcov.match(/LH:(\d+)/)[1]} of ${lines.length}`));
+    await page.getByRole("link", { name: "inlining.c" }).click();
+    await page.waitForSelector(".listing");
+    const shown = await page.locator(".run .line").evaluateAll((all) => all.map((line) => [2, 0].map((cell) => line.children[cell].textContent)));
+    assert.equal(shown.length, fs.readFileSync(pages.path("inlining.c"), "utf8").split("\n").length - 1);
+    assert.deepEqual(shown.filter((line) => line[1]).map((line) => line.join(" ")), lines);
+    assert.match((await page.locator(".line.missed").allTextContents()).join(), /sink = unused\(argc\)/);
+    assert.match(await page.textContent(".line.partial"), /argc > 3.*never/);
+  });
+
+  await t.test("a server's page has its routes", async (t) => {
+    const profile = projectPath("tests/fixtures/requests.tally");
+    succeeded(pages.tally("report", profile, "-o", "routes.html"));
+    const { routes } = JSON.parse(succeeded(pages.tally("report", profile, "--format", "json"))).requests;
+    const expected = routes.map(({ count, failed, instructions: { median, p99, worst }, method, route }) => [...[count, failed, median, p99, worst].map(grouped), `${method} ${route}`]);
+    assert.deepEqual((await cells(await pages.open(t, "routes", "#routes"))).map((row) => row.slice(1)), expected);
+  });
+
+  await t.test("a comparison has the functions and lines that changed, and its verdict", async (t) => {
+    for (const [name, rounds] of [["old", 40], ["new", 60]]) {
+      pages.compile("inlining", name, "-O1", `-DROUNDS=${rounds}`);
+      succeeded(pages.tally("run", "-q", "--paths", `${name}.wasm`));
+    }
+    assert.equal(pages.tally("diff", "old.tally", "new.tally", "--fail-above", "0", "-o", "diff.html").status, 1);
+    const changed = JSON.parse(succeeded(pages.tally("diff", "old.tally", "new.tally", "--format", "json"))).source_functions
+      .filter(({ instructions }) => instructions.old !== instructions.new);
+    const page = await pages.open(t, "diff");
+    assert.match(await cardText(page, "Gates"), /Failed/);
+    await show(page, "#functions");
+    assert.deepEqual((await cells(page)).map((row) => row.slice(2)), changed.map(({ name, instructions }) => [grouped(instructions.old), grouped(instructions.new), name]));
+    await show(page, "#lines");
+    const [[line], [row]] = [changed[0].lines, await cells(page)];
+    const text = fs.readFileSync(pages.path("inlining.c"), "utf8").split("\n")[line.line - 1].trim();
+    assert.deepEqual(row.slice(2), [grouped(line.old), grouped(line.new), `inlining.c:${line.line}stir${text}`]);
+    await show(page, "#flame");
+    assert.match(await page.getAttribute('.frames .more[title^="table"]', "title"), /→.*\+4\d\.\d%/);
   });
 
   await t.test("a name with markup stays text in every view", async (t) => {
-    folder.write("m.wat", `(module (func $f (@name ${JSON.stringify(MARKUP)}) (drop (i32.const 1))) (func (export "_start") (call $f)))`);
-    const page = await open(t, "m.wat");
-    for (const hash of ["#overview", "#functions", "#flame/instructions", "#function/0", "#function/1/wasm", "#function/1/flow"]) {
-      await page.evaluate((hash) => (location.hash = hash), hash);
-      await page.waitForSelector(`main[data-address="${hash}"]`);
-      assert.ok((await page.textContent("main")).includes(MARKUP), hash);
-      assert.equal(await page.evaluate(() => document.images.length + (window.isHacked ?? 0)), 0);
+    const module = (work) => `(module (func $f (@name ${JSON.stringify(MARKUP)}) ${"(drop (i32.const 1))".repeat(work)}) (func (export "_start") (call $f)))`;
+    for (const work of [1, 2]) {
+      pages.write(`m${work}.wat`, module(work));
+      pages.make(`m${work}`, [`m${work}.wat`]);
+    }
+    succeeded(pages.tally("diff", "m1.tally", "m2.tally", "-o", "diff.html"));
+    const views = { m1: ["#overview", "#functions", "#tree", "#flame", "#function/0", "#function/1/wasm"], diff: ["#overview", "#functions", "#flame"] };
+    for (const [name, hashes] of Object.entries(views)) {
+      const page = await pages.open(t, name);
+      for (const hash of hashes) {
+        await show(page, hash);
+        assert.ok((await page.textContent("main")).includes(MARKUP), hash);
+        assert.equal(await page.evaluate(() => document.images.length + (window.isHacked ?? 0)), 0);
+      }
     }
   });
 
   await t.test("a source outside the current folder is not pulled in", async (t) => {
     const elsewhere = new Folder(t);
     fs.copyFileSync(projectPath("samples/interpreter.c"), elsewhere.path("interpreter.c"));
-    fs.symlinkSync(elsewhere.root, path.join(folder.root, "samples"));
-    const page = await open(t, sample, { hash: "#function/2/source" });
-    assert.match(await page.textContent(".listing"), /not found/);
-    assert.doesNotMatch(await page.textContent(".listing"), /handlers\[/);
+    fs.symlinkSync(elsewhere.root, pages.path("samples"));
+    succeeded(pages.tally("report", "sample.tally", "-o", "bare.html"));
+    const page = await pages.open(t, "bare");
+    for (const hash of ["#function/2/source", "#coverage/0"]) {
+      await show(page, hash);
+      assert.match(await page.textContent("main"), /not found/);
+      assert.doesNotMatch(await page.textContent("main"), /handlers\[/);
+    }
   });
 });

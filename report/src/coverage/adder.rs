@@ -15,6 +15,7 @@ pub(super) struct Adder<'a, 'o> {
     /// What [`Coverage::admit`] said, which asks the file system.
     pub paths: HashMap<String, Option<PathBuf>>,
     pub go: GoCode<'a>,
+    pub is_validated: bool,
 }
 
 impl Adder<'_, '_> {
@@ -26,6 +27,9 @@ impl Adder<'_, '_> {
             .iter()
             .any(|span| self.file(span.file).is_some());
         let Some(body) = original.body(method).filter(|_| is_kept) else { return Ok(()) };
+        if !std::mem::replace(&mut self.is_validated, true) {
+            original.validate()?;
+        }
         // The profile has no graph for a function that never ran.
         let graph = FlowGraph::of(&body)?;
         let mut counts: Vec<u64> =

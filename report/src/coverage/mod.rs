@@ -9,7 +9,7 @@ mod summary;
 pub use filter::PathFilter;
 
 use crate::go::GoCode;
-
+use crate::numbers::counted;
 use crate::report::{abnormal_endings, file_name};
 use crate::{Error, Original};
 use adder::Adder;
@@ -30,11 +30,13 @@ pub struct Coverage {
 }
 
 #[derive(Clone, Default)]
-struct FileCoverage {
+pub(crate) struct FileCoverage {
+    /// As a module has it.
+    pub recorded_path: String,
     /// The path from the folder that holds it.
-    short_path: PathBuf,
+    pub short_path: PathBuf,
     exported_path: PathBuf,
-    lines: BTreeMap<u32, u64>,
+    pub lines: BTreeMap<u32, u64>,
     /// Entries, by line and name.
     functions: BTreeMap<(u32, String), u64>,
     /// The same for the inlined copies of functions.
@@ -42,7 +44,7 @@ struct FileCoverage {
     /// For each name that debug information gives one of `functions`, which that is.
     aliases: HashMap<String, (u32, String)>,
     /// The count of each way on, by line and by position among that line's branches.
-    branches: BTreeMap<(u32, u32), Vec<u64>>,
+    pub branches: BTreeMap<(u32, u32), Vec<u64>>,
     /// What linkers dropped. Another module may still have it.
     dropped: Vec<DroppedFunction>,
 }
@@ -74,7 +76,6 @@ impl Coverage {
                 "its module has neither DWARF nor a source map that fits it; build with -g, or pass --symbols",
             );
         }
-        original.validate()?;
         let caveats = profile.caveats().iter().filter(|caveat| caveat.kinds.contains(Kind::Edge));
         self.caveats.extend(caveats.map(ToString::to_string));
 
@@ -85,6 +86,7 @@ impl Coverage {
             coverage: self,
             original,
             paths: HashMap::new(),
+            is_validated: false,
             go: GoCode::new(profile, None),
         };
         for function in original.debug.dropped_functions() {
@@ -141,6 +143,12 @@ impl Coverage {
         )))
     }
 
+    pub(crate) fn describe_hidden(&self) -> Option<String> {
+        let hidden = counted(self.hidden.len() as u64, "file is", "files are");
+        (!self.hidden.is_empty())
+            .then(|| format!("{hidden} filtered out; see --include, --exclude and --all-files."))
+    }
+
     /// An empty report would pass for full coverage.
     fn check_has_files(&self) -> Result<(), Error> {
         let why = match self.hidden.first() {
@@ -166,6 +174,7 @@ impl Coverage {
         }
         let admitted = self.files.entry(path.clone()).or_default();
         (admitted.short_path, admitted.exported_path) = (short_path, sources.exported(file));
+        file.clone_into(&mut admitted.recorded_path);
         Some(path)
     }
 }

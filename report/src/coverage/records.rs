@@ -5,7 +5,7 @@ use wasm_tally_module::demangle;
 
 /// How many of some things ran.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Hits {
+pub(crate) struct Hits {
     pub hit: u64,
     pub found: u64,
 }
@@ -21,7 +21,7 @@ impl Hits {
 
 impl Coverage {
     /// Returns each file that has code, once all profiles are in.
-    pub(super) fn records(&self) -> impl Iterator<Item = FileCoverage> {
+    pub(crate) fn records(&self) -> impl Iterator<Item = FileCoverage> {
         self.files.values().map(FileCoverage::completed).filter(|file| !file.lines.is_empty())
     }
 }

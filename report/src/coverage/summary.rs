@@ -2,7 +2,7 @@
 
 use super::Coverage;
 use super::records::Hits;
-use crate::numbers::{counted, grouped, percent};
+use crate::numbers::{grouped, percent};
 use crate::table::Table;
 use crate::terminal::style;
 use crate::{Error, Terminal};
@@ -37,10 +37,7 @@ impl Coverage {
         table.write(out, terminal)?;
 
         writeln!(out, "\nNote: {}.", self.advice())?;
-        if !self.hidden.is_empty() {
-            let hidden = counted(self.hidden.len() as u64, "file is", "files are");
-            writeln!(out, "{hidden} filtered out; see --include, --exclude and --all-files.")?;
-        }
+        self.describe_hidden().map(|hidden| writeln!(out, "{hidden}")).transpose()?;
         for endings in self.abnormal_endings() {
             writeln!(out, "{}", terminal.paint(style::BAD, &Printable(endings).to_string()))?;
         }

@@ -7,6 +7,7 @@ use crate::call_graph::CallGraph;
 use crate::consumer::Consumer;
 use crate::frames::Frames;
 use crate::matching::Matching;
+use crate::original::SourceLine;
 use crate::timing::Timing;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -31,6 +32,13 @@ struct Side {
     costs: Costs,
     is_inlined: bool,
     lines: Lines,
+    sources: HashMap<(String, u32), SourceLine>,
+}
+
+impl Side {
+    fn new(costs: Costs) -> Self {
+        Self { costs, is_inlined: true, lines: Lines::new(), sources: HashMap::new() }
+    }
 }
 
 pub(super) fn totals(profile: &Profile) -> Costs {
@@ -46,19 +54,20 @@ pub(super) fn compare(
 ) -> Vec<Function> {
     let [old, new] = [0, 1]
         .map(|side| by_name(&both[side], |consumer| matching.name(side, &both[side], consumer)));
-    let nothing = both.each_ref().map(|frames| Side {
-        costs: zeroed(totals(frames.profile)),
-        is_inlined: true,
-        lines: Lines::new(),
-    });
+    let nothing = both.each_ref().map(|frames| Side::new(zeroed(totals(frames.profile))));
     let compare = |name: &String| {
         let (old, new) =
             (old.get(name).unwrap_or(&nothing[0]), new.get(name).unwrap_or(&nothing[1]));
+        let mut lines = lines::compare(&old.lines, &new.lines);
+        for line in &mut lines {
+            let side = if line.change.new > 0 { new } else { old };
+            line.source = side.sources.get(&(line.file.clone(), line.line)).copied();
+        }
         Function {
             name: name.clone(),
             changes: Changes::between(old.costs, new.costs),
             inlined: old.is_inlined && new.is_inlined,
-            lines: lines::compare(&old.lines, &new.lines),
+            lines,
         }
     };
     let mut functions: Vec<_> =
@@ -85,11 +94,7 @@ fn by_name(frames: &Frames<'_>, name_of: impl Fn(Consumer) -> String) -> BTreeMa
         let (part, name) = (breakdown.of(consumer), name_of(consumer));
         let entries = consumer.method(profile).and_then(MethodProfile::entries);
         let time = timing.cost(consumer, Samples::TIME).own.value;
-        let side = sides.entry(name.clone()).or_insert(Side {
-            costs: nothing,
-            is_inlined: true,
-            lines: Lines::new(),
-        });
+        let side = sides.entry(name.clone()).or_insert_with(|| Side::new(nothing));
         add(&mut side.costs, costs(Some(part.instructions), entries, Some(time), Some(part.bytes)));
         side.is_inlined &= consumer.is_inlined();
         names.insert(consumer, name);
@@ -97,7 +102,9 @@ fn by_name(frames: &Frames<'_>, name_of: impl Fn(Consumer) -> String) -> BTreeMa
     for (line, parts) in breakdown.lines() {
         for (consumer, part) in parts.iter().filter(|(_, part)| part.instructions > 0) {
             if let Some((original, side)) = frames.source.zip(sides.get_mut(&names[consumer])) {
-                let sum = side.lines.entry((original.file_name(line), line.number)).or_default();
+                let key = (original.file_name(line), line.number);
+                side.sources.insert(key.clone(), line);
+                let sum = side.lines.entry(key).or_default();
                 *sum = sum.saturating_add(part.instructions);
             }
         }

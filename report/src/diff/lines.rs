@@ -1,6 +1,7 @@
 //! Compares the lines of one function, which an edit may have moved.
 
 use super::change::Change;
+use crate::original::SourceLine;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,6 +19,9 @@ pub(super) struct LineChange {
     pub line: u32,
     #[serde(flatten)]
     pub change: Change,
+    /// The same line, in the original of the new build unless it is gone.
+    #[serde(skip)]
+    pub source: Option<SourceLine>,
 }
 
 type Line<'a> = (&'a (String, u32), &'a u64);
@@ -73,6 +77,7 @@ fn pair_up(old: &[Line<'_>], new: &[Line<'_>]) -> Vec<LineChange> {
                     file: file.clone(),
                     line: *line,
                     change: Change::default(),
+                    source: None,
                 });
                 *(if is_new { &mut row.change.new } else { &mut row.change.old }) = count;
                 row.line = *line;

@@ -1,10 +1,10 @@
 //! A comparison as a comment on a pull request, in GitHub's Markdown.
 
-use super::text::{cells, noun, path_noun};
+use super::text::{cells, noun};
 use super::{Diff, Measure};
 use crate::Error;
-use crate::inclusive::describe_cuts;
-use crate::report::{abnormal_endings, file_name, phases};
+use crate::metrics::label_of;
+use crate::report::file_name;
 use crate::terminal::{join_path, shorten};
 use std::cmp::Ordering;
 use std::io::{self, Write};
@@ -42,7 +42,7 @@ impl Diff<'_> {
             if self.cut(&rows).is_empty() {
                 continue;
             }
-            writeln!(out, "\n<details><summary>Call paths, by {}</summary>", path_noun(*metric))?;
+            writeln!(out, "\n<details><summary>Call paths, by {}</summary>", label_of(*metric))?;
             writeln!(
                 out,
                 "\n| path | old | new | change | |\n| --- | ---: | ---: | ---: | ---: |"
@@ -87,17 +87,9 @@ impl Diff<'_> {
             failures.iter().map(|failure| ("Failed".to_owned(), failure.to_string())).collect();
         let passed = gates.iter().filter(|gate| gate.1.is_ok());
         remarks.extend(passed.map(|gate| ("Passed".to_owned(), gate.0.clone())));
-        for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
-            let caveats = profile.caveats().iter().map(ToString::to_string);
-            let warnings = caveats
-                .chain(abnormal_endings(profile))
-                .chain(phases(profile))
-                .chain(describe_cuts(profile));
-            remarks.extend(warnings.map(|warning| (format!("Warning, {side} profile"), warning)));
-        }
-        remarks.extend(
-            self.describe_allocators().map(|warning| ("Warning".to_owned(), warning.to_owned())),
-        );
+        remarks.extend(self.warnings().into_iter().map(|(side, warning)| {
+            (side.map_or("Warning".to_owned(), |side| format!("Warning, {side} profile")), warning)
+        }));
         if !remarks.is_empty() {
             writeln!(out)?;
         }

@@ -2,17 +2,24 @@
 
 mod change;
 mod functions;
+mod html;
 mod lines;
 mod markdown;
+mod merged;
 mod paths;
 mod text;
 
+pub use html::DiffPage;
+
 use crate::frames::Frames;
+use crate::inclusive::describe_cuts;
 use crate::json::{Ended, endings};
 use crate::matching::Matching;
+use crate::report::{abnormal_endings, phases};
 use crate::{Error, Report, Terminal};
 use change::{Change, Changes, Measure};
 use functions::Function;
+use lines::LineChange;
 use paths::PathChange;
 use serde::Serialize;
 use std::cmp::{Ordering, Reverse};
@@ -55,7 +62,7 @@ impl<'a> Diff<'a> {
     ///
     /// Fails if the profiles have none of them in common.
     pub fn new(old: &'a Profile, new: &'a Profile) -> Result<Self, Error> {
-        Self::of([old, new].map(Frames::plain))
+        Self::of(&[old, new].map(Frames::plain), &Matching::new([old, new]))
     }
 
     /// Does what [`Self::new`] does. If both reports have their originals, it also compares inlined
@@ -65,10 +72,13 @@ impl<'a> Diff<'a> {
     ///
     /// As for [`Self::new`].
     pub fn of_reports(old: &Report<'a>, new: &Report<'a>) -> Result<Self, Error> {
-        Self::of(Frames::comparable([&old.frames, &new.frames]))
+        Self::of(
+            &Frames::comparable([&old.frames, &new.frames]),
+            &Matching::new([old.profile, new.profile]),
+        )
     }
 
-    fn of(frames: [Frames<'a>; 2]) -> Result<Self, Error> {
+    fn of(frames: &[Frames<'a>; 2], matching: &Matching<'a>) -> Result<Self, Error> {
         let profiles @ [old, new] = frames.each_ref().map(|frames| frames.profile);
         let totals = Changes::between(functions::totals(old), functions::totals(new));
         let has_bytes = totals.of(Measure::Bytes).is_some_and(|bytes| bytes.old.max(bytes.new) > 0);
@@ -83,14 +93,13 @@ impl<'a> Diff<'a> {
             Error::Missing(why.to_owned())
         })?;
 
-        let matching = Matching::new(profiles);
-        let functions = functions::compare(&profiles.map(Frames::plain), &matching, measure);
+        let functions = functions::compare(&profiles.map(Frames::plain), matching, measure);
         let is_framed = frames[0].source.is_some() || frames[0].folds_calls();
-        let source_functions = is_framed.then(|| functions::compare(&frames, &matching, measure));
+        let source_functions = is_framed.then(|| functions::compare(frames, matching, measure));
         let compare_paths = |metric| {
             let total =
                 Change { old: old.paths()?.total(metric)?, new: new.paths()?.total(metric)? };
-            Some((metric, total, paths::compare(&frames, metric, &matching)?))
+            Some((metric, total, paths::compare(frames, metric, matching)?))
         };
         let paths = ON_PATHS.into_iter().filter_map(compare_paths).collect();
         let (top, filter, terminal) = Default::default();
@@ -222,6 +231,31 @@ impl<'a> Diff<'a> {
         let mut moved: Vec<_> = moved.collect();
         moved.sort_by_key(|(_, change, _)| Reverse(change.step()));
         moved
+    }
+
+    /// Returns what a reader must know, each with the profile that it is about, if it is about one.
+    fn warnings(&self) -> Vec<(Option<&'static str>, String)> {
+        let of_sides = ["old", "new"].into_iter().zip(self.profiles).flat_map(|(side, profile)| {
+            let caveats = profile.caveats().iter().map(ToString::to_string);
+            let warnings = caveats
+                .chain(abnormal_endings(profile))
+                .chain(phases(profile))
+                .chain(describe_cuts(profile));
+            warnings.map(move |warning| (Some(side), warning))
+        });
+        of_sides
+            .chain(self.describe_allocators().map(|warning| (None, warning.to_owned())))
+            .collect()
+    }
+
+    /// Returns the lines that changed in the functions that pass the filter, the largest change first.
+    fn changed_lines(&self) -> Vec<(&Function, &LineChange)> {
+        let functions = self.passing(self.source_functions.as_deref().unwrap_or_default());
+        let mut lines: Vec<_> = functions
+            .flat_map(|function| function.lines.iter().map(move |line| (function, line)))
+            .collect();
+        lines.sort_by_key(|(_, line)| Reverse(line.change.step()));
+        lines
     }
 
     /// Says so if allocations cannot be compared.

@@ -2,11 +2,12 @@
 
 use super::{Change, Diff, Measure, PathChange};
 use crate::inclusive::describe_cuts;
+use crate::metrics::label_of;
 use crate::numbers::{decimal, duration, grouped, percent};
 use crate::report::{file_name, phases};
 use crate::table::{Section, Table};
 use crate::terminal::style;
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
 use wasm_tally_profile::{PathMetric, Profile};
@@ -78,7 +79,7 @@ impl Diff<'_> {
         let bytes = bytes
             .filter(|(_, change)| change.old.max(change.new) > 0 || self.measure == Measure::Bytes);
         let heap = self.paths.iter().filter(|each| each.0 >= PathMetric::Allocations);
-        let amounts = bytes.chain(heap.map(|&(metric, change, _)| (path_noun(metric), change)));
+        let amounts = bytes.chain(heap.map(|&(metric, change, _)| (label_of(metric), change)));
         let [old, new] = self.profiles.map(|profile| profile.resumptions().unwrap_or(0));
         let resumptions =
             (old.max(new) > 0).then_some(("of the entries, resumptions", Change { old, new }));
@@ -101,11 +102,7 @@ impl Diff<'_> {
     }
 
     fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {
-        let functions = self.passing(self.source_functions.as_deref().unwrap_or_default());
-        let mut lines: Vec<_> = functions
-            .flat_map(|function| function.lines.iter().map(move |line| (function, line)))
-            .collect();
-        lines.sort_by_key(|(_, line)| Reverse(line.change.step()));
+        let lines = self.changed_lines();
         let mut table = Table::new(["old", "new", "change", "", "line"]);
         for (function, line) in self.cut(&lines) {
             let place =
@@ -127,7 +124,7 @@ impl Diff<'_> {
         rows: &[PathChange],
     ) -> io::Result<()> {
         let note =
-            format!("{}, with the callees that changed too little for a row", path_noun(metric));
+            format!("{}, with the callees that changed too little for a row", label_of(metric));
         for (title, direction) in
             [("Paths that cost more", Ordering::Greater), ("Paths that cost less", Ordering::Less)]
         {
@@ -188,15 +185,6 @@ pub(super) fn noun(measure: Measure) -> &'static str {
         Measure::Entries => "entries",
         Measure::Time => "sampled time",
         Measure::Bytes => "bytes",
-    }
-}
-
-pub(super) fn path_noun(metric: PathMetric) -> &'static str {
-    match metric {
-        PathMetric::Copied => "bytes copied",
-        PathMetric::Allocated => "bytes allocated",
-        PathMetric::Live => "bytes live",
-        other => other.name(),
     }
 }
 

@@ -68,6 +68,16 @@ impl<'a> Frames<'a> {
         })
     }
 
+    /// Returns the same with calls of the standard library folded, for [`TreeBuilder::refolded`](crate::stacks::TreeBuilder::refolded).
+    pub fn folding(&self) -> Self {
+        let known = Known { libraries: self.known.borrow().libraries.clone(), ..Known::default() };
+        Self {
+            framing: self.framing.library_frames(LibraryFrames::None),
+            known: known.into(),
+            ..*self
+        }
+    }
+
     pub fn shows_inlined(&self) -> bool {
         self.source.is_some() && self.framing.shows_inlined
     }

@@ -1,31 +1,24 @@
-//! What the page unpacks only when a function is opened. `page/data.mjs` has the same types.
+//! What the page unpacks only when a function is opened. `page/profile/data.mjs` has the same types.
 
-use super::pack::{pack, printable};
+use super::document::Document;
+use super::parts::{printable, printable_line};
 use super::rows::Rows;
 use crate::consumer::Consumer;
 use crate::flow_view::FlowView;
 use crate::listing::{Line, NOT_FOUND};
+use crate::unused;
 use crate::{Annotator, Error, Report, View};
 use serde::Serialize;
 use wasm_tally_profile::{FunctionId, MethodProfile, Samples};
 
-/// Functions are listed, the hottest first, until their bodies add up to this many bytes, or the
-/// packed chunks to that many. The rest keep their counts and calls.
-const CODE_BUDGET: usize = 2_500_000;
-const PACKED_BUDGET: usize = 14_000_000;
+/// Functions are listed, the hottest first, until their bodies add up to this many bytes. The rest
+/// keep their counts and calls.
+const CODE_BUDGET: u64 = 1_200_000;
 /// Inlined functions are listed until so many bytes of their hosts have been searched for them.
-const SEARCH_BUDGET: usize = 10_000_000;
+const SEARCH_BUDGET: u64 = 10_000_000;
 const UNLISTED: &str = "Only the hottest functions are listed, to keep this page small. The annotate command lists any.";
-/// The bytes of code in one chunk, which is unpacked whole.
-const CHUNK_CODE: usize = 100_000;
-/// A line of minified source may be as long as its file.
-const MAX_LINE: usize = 400;
-
-pub(super) struct Chunk {
-    pub packed: String,
-    /// The position after its last function.
-    pub end: usize,
-}
+/// The lines and calls in one chunk, which is unpacked whole.
+const CHUNK_ROWS: usize = 30_000;
 
 #[derive(Default, Serialize)]
 struct Details {
@@ -64,59 +57,70 @@ struct Site {
     unrecorded: u64,
 }
 
-pub(super) fn chunks(report: &Report<'_>, rows: &Rows) -> Result<Vec<Chunk>, Error> {
-    let size_of = |consumer: &Consumer| {
-        let body = consumer.method(report.profile).map(MethodProfile::body).unwrap_or_default();
-        body.end.as_usize().saturating_sub(body.start.as_usize())
-    };
+/// Adds the details of all `rows` in chunks, and returns the position at which each ends.
+pub(super) fn add(
+    document: &mut Document,
+    id: &str,
+    report: &Report<'_>,
+    rows: &Rows,
+) -> Result<Vec<usize>, Error> {
     let annotator = Annotator::new(report.profile, report.original).framing(report.frames.framing);
-    let (inlined_by_host, mut searched) = (report.breakdown().inlined_by_host(), 0);
-    let (mut chunks, mut start) = (Vec::new(), 0);
-    let (mut code, mut packed_size) = (0, 0);
-    while start < rows.consumers.len() {
-        let has_room = code < CODE_BUDGET && packed_size < PACKED_BUDGET;
-        let (mut end, limit) = (start, code + CHUNK_CODE);
-        while let Some(consumer) = rows.consumers.get(end).filter(|_| code < limit) {
-            (code, end) = (code + size_of(consumer), end + 1);
-        }
-        let consumers = &rows.consumers[start..end];
-        let mut all: Vec<_> = consumers.iter().map(|&each| calls(report, rows, each)).collect();
-        for (&consumer, details) in consumers.iter().zip(&mut all) {
-            let hosts: Vec<_> =
-                report.breakdown().hosts(consumer).filter(|_| consumer.is_inlined()).collect();
-            let guests = consumer
-                .method(report.profile)
-                .and_then(|method| inlined_by_host.get(&method.id()));
-            let parts = hosts
-                .iter()
-                .map(|&(host, part)| (Consumer::Function(host), part))
-                .chain(guests.into_iter().flatten().copied());
-            details.inlining = parts
-                .filter_map(|(other, part)| Some((rows.position(other)?, part.instructions)))
-                .collect();
-            if consumer.is_inlined() && searched < SEARCH_BUDGET && !hosts.is_empty() {
-                let hosts: Vec<_> = hosts.into_iter().map(|(host, _)| host).collect();
-                searched +=
-                    hosts.iter().map(|&host| size_of(&Consumer::Function(host))).sum::<usize>();
-                details.set_source(&annotator, annotator.list_inlined(consumer, &hosts));
-            } else if consumer.is_inlined() {
-                details.unlisted = Some(UNLISTED);
+    let mut all: Vec<_> = rows.consumers.iter().map(|&each| calls(report, rows, each)).collect();
+    add_inlining(report, &annotator, rows, &mut all);
+
+    let (mut listed, mut code) = (Vec::new(), 0);
+    for (consumer, details) in rows.consumers.iter().zip(&mut all) {
+        match consumer.method(report.profile) {
+            Some(method) if code < CODE_BUDGET => {
+                code += unused::size_of(method);
+                listed.push((method, details));
             }
+            Some(_) => details.unlisted = Some(UNLISTED),
+            None => {}
         }
-        let methods = consumers.iter().zip(&mut all);
-        let mut methods: Vec<_> = methods
-            .filter_map(|(each, details)| Some((each.method(report.profile)?, details)))
-            .collect();
-        if has_room {
-            add_code(report, &annotator, &mut methods)?;
-        } else {
-            methods.iter_mut().for_each(|(_, details)| details.unlisted = Some(UNLISTED));
-        }
-        let packed = pack(&all)?;
-        (start, packed_size) = (end, packed_size + packed.len());
-        chunks.push(Chunk { packed, end });
     }
-    Ok(chunks)
+    add_code(report, &annotator, &mut listed)?;
+
+    let (mut ends, mut start, mut size) = (Vec::new(), 0, 0);
+    for (end, details) in (1..).zip(&all) {
+        size += 1
+            + details.wasm.len()
+            + details.source.len()
+            + details.callers.len()
+            + details.callees.len();
+        if size >= CHUNK_ROWS || end == all.len() {
+            document.add(format!("{id}-chunk{}", ends.len()), &&all[start..end])?;
+            ends.push(end);
+            (start, size) = (end, 0);
+        }
+    }
+    Ok(ends)
+}
+
+fn add_inlining(report: &Report<'_>, annotator: &Annotator<'_>, rows: &Rows, all: &mut [Details]) {
+    let (breakdown, mut searched) = (report.breakdown(), 0);
+    let inlined_by_host = breakdown.inlined_by_host();
+    for (&consumer, details) in rows.consumers.iter().zip(all) {
+        let hosts: Vec<_> = breakdown.hosts(consumer).filter(|_| consumer.is_inlined()).collect();
+        let guests =
+            consumer.method(report.profile).and_then(|method| inlined_by_host.get(&method.id()));
+        let parts = hosts
+            .iter()
+            .map(|&(host, part)| (Consumer::Function(host), part))
+            .chain(guests.into_iter().flatten().copied());
+        details.inlining = parts
+            .filter_map(|(other, part)| Some((rows.position(other)?, part.instructions)))
+            .collect();
+        if searched < SEARCH_BUDGET && !hosts.is_empty() {
+            let hosts: Vec<_> = hosts.into_iter().map(|(host, _)| host).collect();
+            let methods =
+                hosts.iter().filter_map(|&host| Consumer::Function(host).method(report.profile));
+            searched += methods.map(unused::size_of).sum::<u64>();
+            details.set_source(annotator, annotator.list_inlined(consumer, &hosts));
+        } else if consumer.is_inlined() {
+            details.unlisted = Some(UNLISTED);
+        }
+    }
 }
 
 fn calls(report: &Report<'_>, rows: &Rows, consumer: Consumer) -> Details {
@@ -208,8 +212,7 @@ fn pack_lines(annotator: &Annotator<'_>, lines: Vec<Line>) -> Vec<PackedLine> {
     let time = annotator.metrics.iter().position(|&metric| metric == Samples::TIME);
     let pack_line = |line: Line| {
         let time = time.and_then(|metric| line.amounts.get(metric).copied()).unwrap_or(0);
-        let [text, notes] = [line.text, line.notes.join(" · ")]
-            .map(|text| printable(&text[..text.floor_char_boundary(MAX_LINE)]));
+        let [text, notes] = [line.text, line.notes.join(" · ")].map(|text| printable_line(&text));
         (line.label, text, line.count, time, notes)
     };
     lines.into_iter().map(pack_line).collect()

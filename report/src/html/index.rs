@@ -1,7 +1,7 @@
-//! What the page needs at once. `page/data.mjs` has the same types.
+//! What the page needs at once. `page/profile/data.mjs` has the same types.
 
-use super::details::Chunk;
-use super::pack::printable;
+use super::findings::Shown;
+use super::parts::{Offered, printable};
 use super::rows::Rows;
 use crate::Report;
 use crate::consumer::Consumer;
@@ -9,23 +9,25 @@ use crate::go::is_resumer;
 use crate::heap::{Allocated, Allocators, why_missing};
 use crate::metrics::Metric;
 use crate::requests::Cost;
-use crate::stacks::{CallTree, Detail};
+use crate::unused::{Unused, is_unused, size_of};
 use serde::Serialize;
 use std::cmp::Reverse;
 use wasm_tally_profile::{Endings, PathMetric, Samples};
 
-/// A flame graph leaves out stacks with less of the whole than one in this many.
-pub(super) const FLAME_RESOLUTION: u64 = 20_000;
+const LARGEST_UNUSED: usize = 20;
 const HOT_SPOTS: usize = 8;
 
 #[derive(Serialize)]
 pub(super) struct Index {
-    file: String,
+    #[serde(flatten)]
+    layout: Layout,
+    has_lines: bool,
     exact: bool,
     warnings: Vec<String>,
     /// How the runs ended, if they all did so normally.
     ending: Option<String>,
     defined: usize,
+    ran: usize,
     instructions: Option<u64>,
     entries: Option<u64>,
     time: Option<Time>,
@@ -40,17 +42,35 @@ pub(super) struct Index {
     routes: Vec<(String, Cost)>,
     requests: Option<u64>,
     functions: Vec<Function>,
-    flames: Vec<Flame>,
+    unused: Option<UnusedCode>,
     loops: Vec<HotSpot>,
     sites: Vec<HotSpot>,
+}
+
+/// What the index says of the page's other parts.
+#[derive(Serialize)]
+pub(super) struct Layout {
+    /// The default first.
+    pub metrics: Vec<Offered>,
+    pub findings: Vec<Shown>,
+    /// Whether library code is folded at first, if there is any.
+    pub folded: Option<bool>,
     /// For each chunk of details, the position after its last function.
-    chunks: Vec<usize>,
+    pub chunks: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct UnusedCode {
+    code_bytes: u64,
+    bytes: u64,
+    largest: Vec<(String, u64)>,
 }
 
 #[derive(Serialize)]
 struct Time {
     computing: u64,
     samples: u64,
+    is_enough: bool,
     probes: u64,
     host: u64,
     waiting: u64,
@@ -75,25 +95,13 @@ struct Function {
     defined: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     inlined: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    library: bool,
     instructions: Option<u64>,
     entries: Option<u64>,
     backedges: Option<u64>,
-    inclusive: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     allocated: Option<Allocated>,
-    own: u64,
-    total: u64,
-}
-
-#[derive(Serialize)]
-struct Flame {
-    metric: String,
-    unit: &'static str,
-    source: &'static str,
-    /// Whether each stack's share of inlined code is by proportion.
-    divided: bool,
-    /// The parent's position among the nodes, the function, and the amount with all below it.
-    nodes: Vec<(Option<usize>, usize, u64)>,
 }
 
 /// A loop or an indirect call.
@@ -108,14 +116,8 @@ struct HotSpot {
 }
 
 impl Index {
-    pub fn new<'m>(
-        report: &Report<'_>,
-        rows: &Rows,
-        chunks: &[Chunk],
-        trees: impl Iterator<Item = (Metric<'m>, CallTree)>,
-    ) -> Self {
+    pub fn new(report: &Report<'_>, rows: &Rows, layout: Layout) -> Self {
         let profile = report.profile;
-        let flames = trees.map(|(metric, tree)| flame(report, rows, metric, &tree));
         let (loops, sites) = hot_spots(report, rows);
         let (requests, routes) =
             report.requests().map(|each| (each.all.count, each.routes)).unzip();
@@ -126,7 +128,8 @@ impl Index {
                 (time, printable(&[frames, &[name(entry)]].concat().join(" > ")))
             });
         Self {
-            file: printable(&report.file_name()),
+            layout,
+            has_lines: report.frames.source.is_some(),
             exact: profile.is_exact(),
             warnings: report.warnings().iter().map(|each| printable(each)).collect(),
             ending: profile
@@ -134,6 +137,12 @@ impl Index {
                 .filter(Endings::are_normal)
                 .map(|endings| endings.to_string()),
             defined: profile.methods().count(),
+            ran: rows
+                .consumers
+                .iter()
+                .filter_map(|each| each.method(profile))
+                .filter(|method| !is_unused(method))
+                .count(),
             instructions: profile.instructions(),
             entries: profile
                 .entries()
@@ -160,10 +169,15 @@ impl Index {
                     .then(|| printable(&why_missing(profile, PathMetric::Live))),
             }),
             functions: rows.consumers.iter().map(|&consumer| function(report, consumer)).collect(),
-            flames: flames.collect(),
+            unused: Unused::of(profile).map(|Unused { code_bytes, bytes, functions }| {
+                let largest = functions
+                    .into_iter()
+                    .take(LARGEST_UNUSED)
+                    .map(|method| (printable(&name(method.id())), size_of(method)));
+                UnusedCode { code_bytes, bytes, largest: largest.collect() }
+            }),
             loops,
             sites,
-            chunks: chunks.iter().map(|chunk| chunk.end).collect(),
         }
     }
 }
@@ -173,12 +187,19 @@ fn time(report: &Report<'_>) -> Option<Time> {
     let computing = Some(samples.total(Samples::TIME)).filter(|time| time.samples > 0)?;
     let (probes, host) = report.timing().probes_and_host(report.profile);
     let waiting = samples.total(Samples::WAITING).value;
-    Some(Time { computing: computing.value, samples: computing.samples, probes, host, waiting })
+    let is_enough = Metric::well_sampled(report.profile).is_some();
+    Some(Time {
+        computing: computing.value,
+        samples: computing.samples,
+        is_enough,
+        probes,
+        host,
+        waiting,
+    })
 }
 
 fn function(report: &Report<'_>, consumer: Consumer) -> Function {
-    let (method, cost) =
-        (consumer.method(report.profile), report.timing().cost(consumer, Samples::TIME));
+    let method = consumer.method(report.profile);
     let (id, calls) = match consumer {
         Consumer::Function(id @ (module, index)) => {
             let callers = report.call_graph().callers(id).iter();
@@ -204,29 +225,11 @@ fn function(report: &Report<'_>, consumer: Consumer) -> Function {
         about: about.as_deref().map(printable),
         defined: consumer.is_defined(report.profile),
         inlined: consumer.is_inlined(),
+        library: report.frames.is_library(consumer),
         instructions: figures.instructions,
         entries: if method.is_some() { figures.calls } else { calls },
         backedges: figures.backedges,
-        inclusive: figures.inclusive,
         allocated: report.allocators().map(|all| all.of(consumer)),
-        own: cost.own.value,
-        total: cost.total.value,
-    }
-}
-
-fn flame(report: &Report<'_>, rows: &Rows, metric: Metric<'_>, tree: &CallTree) -> Flame {
-    let row = |consumer| rows.position(consumer).expect("the rows have all that is in a tree");
-    let nodes = tree
-        .nodes
-        .iter()
-        .zip(tree.totals())
-        .map(|(node, total)| (node.parent, row(node.frame.consumer), total));
-    Flame {
-        metric: printable(metric.name()),
-        unit: metric.unit().name(),
-        source: metric.source(),
-        divided: metric.is_divided(&report.frames, Detail::Functions),
-        nodes: nodes.collect(),
     }
 }
 

@@ -1,34 +1,30 @@
 //! The report as one web page. Its script and style are in `page/`.
 
+mod coverage;
 mod details;
+mod document;
+mod findings;
 mod index;
-mod pack;
+mod measure;
+pub(crate) mod parts;
 mod rows;
 
-use crate::metrics::Metric;
-use crate::stacks::Detail;
-use crate::{Error, Report};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use pack::{pack, printable};
-use sha2::{Digest, Sha256};
-use std::io::Write;
+pub(crate) use document::{DIFF_SCRIPT, Document};
 
-const STYLE: &str = include_str!("../../page/style.css");
-/// Each comes after those that it imports.
-const MODULES: &[&str] = &[
-    include_str!("../../page/dom.mjs"),
-    include_str!("../../page/numbers.mjs"),
-    include_str!("../../page/data.mjs"),
-    include_str!("../../page/widgets.mjs"),
-    include_str!("../../page/flame.mjs"),
-    include_str!("../../page/overview.mjs"),
-    include_str!("../../page/functions.mjs"),
-    include_str!("../../page/listing.mjs"),
-    include_str!("../../page/layout.mjs"),
-    include_str!("../../page/flow.mjs"),
-    include_str!("../../page/function.mjs"),
-    include_str!("../../page/main.mjs"),
-];
+use crate::metrics::Metric;
+use crate::{Error, LibraryFrames, PathFilter, Report};
+use document::PROFILE_SCRIPT;
+use parts::printable;
+use serde::Serialize;
+use std::io::Write;
+use wasm_tally_profile::Samples;
+
+#[derive(Serialize)]
+struct Module {
+    file: String,
+    instructions: Option<u64>,
+    time: Option<u64>,
+}
 
 impl Report<'_> {
     /// Writes a page that needs no other file and no network.
@@ -46,51 +42,75 @@ impl Report<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_html_of_all(reports: &[Self], out: &mut dyn Write) -> Result<(), Error> {
-        let names: Vec<_> = reports.iter().map(|report| printable(&report.file_name())).collect();
-        let modules = pack(&names)?;
-        // Text from the module is only ever inside the packed data, and nothing else may run or load.
-        let lines = MODULES.iter().flat_map(|module| module.lines());
-        let script =
-            lines.filter(|line| !line.starts_with("import ")).collect::<Vec<_>>().join("\n");
-        let style = STYLE.lines().collect::<Vec<_>>().join("\n");
-        let [script_hash, style_hash] =
-            [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
-        writeln!(
-            out,
-            r#"<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'">
-<title>wasm-tally</title>
-<style>{style}</style>
-<body>
-<noscript>This report needs JavaScript.</noscript>
-<script type="text/plain" id="modules">{modules}</script>"#
-        )?;
-        reports
-            .iter()
-            .enumerate()
-            .try_for_each(|(module, report)| report.write_data(module, out))?;
-        Ok(writeln!(out, "<script type=\"module\">{script}</script>\n</html>")?)
+        Self::write_html_covering(reports, PathFilter::default(), out)
     }
 
-    fn write_data(&self, module: usize, out: &mut dyn Write) -> Result<(), Error> {
-        let metrics = Metric::all_in(self.profile);
-        let trees: Vec<_> = metrics
-            .iter()
-            .map(|&metric| self.tree(metric, Detail::Functions).pruned(index::FLAME_RESOLUTION))
-            .collect();
-        let rows = rows::Rows::new(self, &trees);
-        let chunks = details::chunks(self, &rows)?;
-        let index = pack(&index::Index::new(self, &rows, &chunks, metrics.into_iter().zip(trees)))?;
-        let prefix = if module == 0 { String::new() } else { format!("module{module}-") };
-        let mut write = |id: &str, data: &str| {
-            writeln!(out, r#"<script type="text/plain" id="{prefix}{id}">{data}</script>"#)
+    /// Does the same, with the coverage of the files that pass `filter`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `out` does.
+    #[doc(hidden)]
+    pub fn write_html_covering(
+        reports: &[Self],
+        filter: PathFilter,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let mut document = Document::default();
+        let modules = reports.iter().map(|report| Module {
+            file: printable(&report.file_name()),
+            instructions: report.profile.instructions(),
+            time: report.profile.samples().map(|samples| samples.total(Samples::TIME).value),
+        });
+        document.add("modules", &modules.collect::<Vec<_>>())?;
+        for (position, report) in reports.iter().enumerate() {
+            let (id, framing) = (format!("module{position}"), report.frames.framing);
+            // The page folds library code itself, so it needs the frames that were not folded.
+            let unfolded = report
+                .frames
+                .folds_calls()
+                .then(|| report.clone().framing(framing.library_frames(LibraryFrames::Called)));
+            unfolded.as_ref().unwrap_or(report).add_module(
+                &mut document,
+                &id,
+                unfolded.is_some(),
+            )?;
+        }
+        coverage::add(&mut document, reports, filter)?;
+        Ok(document.write(PROFILE_SCRIPT, out)?)
+    }
+
+    fn add_module(
+        &self,
+        document: &mut Document,
+        id: &str,
+        opens_folded: bool,
+    ) -> Result<(), Error> {
+        let mut metrics = Metric::offered_in(self.profile);
+        let first = Metric::well_sampled(self.profile)
+            .or(metrics.iter().copied().find(|each| each.counted().is_some()));
+        metrics.sort_by_key(|&metric| Some(metric) != first);
+
+        let findings = self.findings();
+        let rows = rows::Rows::new(self, &metrics, &findings);
+        let has_library = rows.consumers.iter().any(|&each| self.frames.is_library(each));
+        let folding = has_library.then(|| self.frames.folding());
+        for (position, &metric) in metrics.iter().enumerate() {
+            measure::add(
+                document,
+                &format!("{id}-metric{position}"),
+                self,
+                &rows,
+                metric,
+                folding.as_ref(),
+            )?;
+        }
+        let layout = index::Layout {
+            metrics: metrics.iter().map(|&metric| measure::offer(self, metric)).collect(),
+            findings: findings.iter().map(|finding| findings::Shown::new(finding, &rows)).collect(),
+            folded: has_library.then_some(opens_folded),
+            chunks: details::add(document, id, self, &rows)?,
         };
-        write("index", &index)?;
-        Ok((0..)
-            .zip(&chunks)
-            .try_for_each(|(number, chunk)| write(&format!("chunk{number}"), &chunk.packed))?)
+        Ok(document.add(id, &index::Index::new(self, &rows, layout))?)
     }
 }

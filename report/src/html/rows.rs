@@ -3,7 +3,8 @@
 use crate::Report;
 use crate::consumer::Consumer;
 use crate::figures::Figures;
-use crate::stacks::CallTree;
+use crate::findings::Finding;
+use crate::metrics::Metric;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use wasm_tally_profile::Samples;
@@ -15,15 +16,24 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// `trees` are those of the flame graphs.
-    pub fn new(report: &Report<'_>, trees: &[CallTree]) -> Self {
+    /// Has also all that is on the stacks of `metrics`, or that `findings` name.
+    pub fn new(report: &Report<'_>, metrics: &[Metric<'_>], findings: &[Finding]) -> Self {
         let mut consumers = Vec::from_iter(report.consumers());
         for id in report.profile.methods().filter(|each| each.ran()).map(|method| method.id()) {
             let callees = report.call_graph().callees(id).iter().map(|&(callee, _)| callee);
             consumers.extend(callees.chain([id]).map(Consumer::Function));
         }
-        let trees = trees.iter().flat_map(|tree| &tree.nodes);
-        consumers.extend(trees.map(|node| node.frame.consumer).collect::<HashSet<_>>());
+        for &metric in metrics {
+            consumers.extend(
+                report
+                    .stacks(metric)
+                    .nodes
+                    .iter()
+                    .map(|node| node.frame.consumer)
+                    .collect::<HashSet<_>>(),
+            );
+        }
+        consumers.extend(findings.iter().flat_map(Finding::functions));
         consumers.sort_unstable();
         consumers.dedup();
 
@@ -36,6 +46,11 @@ impl Rows {
             Reverse((share.to_bits(), calls))
         });
         Self { positions: consumers.iter().copied().zip(0..).collect(), consumers }
+    }
+
+    /// Returns the position of a function that is on a stack or in a finding.
+    pub fn of(&self, consumer: Consumer) -> usize {
+        self.positions[&consumer]
     }
 
     pub fn position(&self, consumer: Consumer) -> Option<usize> {

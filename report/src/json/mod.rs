@@ -1,6 +1,7 @@
 //! The report as JSON. Its fields are a promise: add to them, never change them.
 
 mod boundary;
+mod findings;
 mod paths;
 mod source;
 
@@ -36,6 +37,7 @@ struct Document<'a> {
     lines: Option<Vec<source::Line>>,
     phases: Vec<&'a str>,
     requests: Option<Requests<'a>>,
+    findings: Vec<findings::Finding>,
     #[serde(flatten)]
     boundary: boundary::Boundary<'a>,
 }
@@ -241,6 +243,7 @@ impl Report<'_> {
             lines: framed.frames.source.map(|_| source::Line::all(framed)),
             phases: profile.phases().collect(),
             requests: self.requests(),
+            findings: findings::Finding::all(framed),
         };
         serde_json::to_writer(&mut *out, &document)?;
         writeln!(out)

@@ -16,6 +16,9 @@ use crate::heap;
 use crate::stacks::{CallTree, Detail, TreeBuilder, estimate, steps_of};
 use wasm_tally_profile::{PathMetric, Profile, Samples};
 
+/// With this many, a share of a half is known to within a tenth.
+const ENOUGH_SAMPLES: u64 = 100;
+
 pub(crate) const COUNTED: &[Counted] = &[
     instructions::INSTRUCTIONS,
     calls::CALLS,
@@ -68,6 +71,19 @@ impl<'a> Metric<'a> {
         Self::collected_in(profile).filter(is_shown).collect()
     }
 
+    /// Returns those that a page offers, where each is marked as exact, sampled or estimated.
+    pub fn offered_in(profile: &'a Profile) -> Vec<Self> {
+        let shown = Self::all_in(profile);
+        let is_calls = |metric: &Self| metric.name() == PathMetric::Calls.name();
+        Self::collected_in(profile).filter(|each| shown.contains(each) || is_calls(each)).collect()
+    }
+
+    /// Returns time, if there are enough samples to go by.
+    pub fn well_sampled(profile: &Profile) -> Option<Self> {
+        let time = profile.samples()?.total(Samples::TIME);
+        (time.samples >= ENOUGH_SAMPLES && time.value > 0).then_some(Self::Sampled(Samples::TIME))
+    }
+
     /// Returns the one that a user asked for, or says why `profile` does not have it.
     pub fn find(profile: &'a Profile, wanted: &str) -> Result<Self, Error> {
         let is_wanted = |name: &str| name.eq_ignore_ascii_case(wanted.trim());
@@ -101,6 +117,11 @@ impl<'a> Metric<'a> {
             Self::Sampled(metric) => metric,
             Self::Exact(metric) | Self::Estimated(metric) => metric.id.name(),
         }
+    }
+
+    /// Returns what it is called in a sentence.
+    pub fn label(self) -> &'a str {
+        self.counted().map_or(self.name(), |counted| label_of(counted.id))
     }
 
     pub fn unit(self) -> Unit {
@@ -188,5 +209,17 @@ impl<'a> Metric<'a> {
     pub fn of(profile: &'a Profile, id: PathMetric) -> Option<Self> {
         Self::collected_in(profile)
             .find(|metric| metric.counted().is_some_and(|counted| counted.id == id))
+    }
+}
+
+pub(crate) fn label_of(metric: PathMetric) -> &'static str {
+    match metric {
+        PathMetric::Copied => "bytes copied",
+        PathMetric::Filled => "bytes filled",
+        PathMetric::Grown => "bytes grown",
+        PathMetric::Allocated => "bytes allocated",
+        PathMetric::Live => "bytes live",
+        PathMetric::LiveBlocks => "blocks live",
+        other => other.name(),
     }
 }

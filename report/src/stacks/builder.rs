@@ -5,6 +5,7 @@ use super::steps::Step;
 use super::tree::{CallTree, StackNode};
 use crate::consumer::Consumer;
 use crate::frames::{Frame, Frames};
+use crate::metrics::Metric;
 use std::collections::{BTreeMap, HashMap};
 use wasm_tally_profile::{MethodProfile, Offset, PathMetric};
 
@@ -91,6 +92,19 @@ impl<'f, 'a> TreeBuilder<'f, 'a> {
                 let node = self.extend(callers[own[row]], part.map_or(&whole, |part| &parts[part]));
                 self.add(node, amount);
             }
+        }
+        self.tree
+    }
+
+    /// Returns a `tree` of `metric` with only the frames that this builder shows.
+    pub fn refolded(mut self, tree: &CallTree, metric: Metric<'_>) -> CallTree {
+        let is_calls = metric.counted().is_some_and(|counted| counted.id == PathMetric::Calls);
+        let mut places = Vec::<Option<usize>>::with_capacity(tree.nodes.len());
+        for node in &tree.nodes {
+            let caller = node.parent.and_then(|parent| places[parent]);
+            let place = self.extend(caller, &[node.frame]);
+            self.add(place.filter(|_| !is_calls || place != caller), node.own);
+            places.push(place);
         }
         self.tree
     }

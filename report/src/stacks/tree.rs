@@ -29,22 +29,8 @@ impl CallTree {
         totals
     }
 
-    /// Folds into its caller each stack that has no more of the whole than one part in `resolution`.
-    pub fn pruned(self, resolution: u64) -> Self {
-        let least =
-            self.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum)) / resolution;
-        let (totals, mut nodes, mut kept) =
-            (self.totals(), Vec::new(), Vec::<Option<usize>>::new());
-        for (node, total) in self.nodes.into_iter().zip(totals) {
-            let parent = node.parent.and_then(|parent| kept[parent]);
-            kept.push((total > least).then_some(nodes.len()));
-            if total > least {
-                nodes.push(StackNode { parent, ..node });
-            } else if let Some(caller) = parent.map(|parent| &mut nodes[parent]) {
-                caller.own = caller.own.saturating_add(total);
-            }
-        }
-        Self { nodes }
+    pub fn whole(&self) -> u64 {
+        self.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum))
     }
 
     /// Returns each stack that has an amount of its own, innermost function first. Only `reach`

@@ -5,6 +5,7 @@ mod backedges;
 mod boundary;
 mod bytes;
 mod edges;
+mod findings;
 mod functions;
 mod lines;
 mod neighbours;
@@ -51,7 +52,7 @@ impl Report<'_> {
         self.write_byte_sites(out, &functions)
     }
 
-    /// Writes only the totals, and the hottest functions, call paths and allocators.
+    /// Writes only the totals, the findings, and the hottest functions, call paths and allocators.
     ///
     /// # Errors
     ///
@@ -60,6 +61,7 @@ impl Report<'_> {
         self.write_totals(out)?;
         self.write_time_totals(out)?;
         self.write_sides(out)?;
+        self.write_findings(out)?;
         self.write_requests(out)?;
         let rows = self.rows();
         if let (Some(text), []) = (&self.filter, &rows[..]) {

@@ -2,6 +2,7 @@
 
 mod building;
 mod other_tools;
+mod paging;
 mod recording;
 mod running;
 mod serving;
@@ -25,7 +26,7 @@ struct Cli {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "counters,counters-v8,record,serve,compile,rewrite,optimize,optimize-v8"
+        default_value = "counters,counters-v8,record,serve,page,compile,rewrite,optimize,optimize-v8"
     )]
     parts: Vec<Part>,
 
@@ -55,6 +56,8 @@ enum Part {
     Record,
     /// The throughput of `serve`, for components of its own
     Serve,
+    /// Writing the page with the binary in WASM_TALLY, and opening it in Chromium
+    Page,
     /// Code size and wasmtime's compile time, with all four kinds
     Compile,
     /// The time and memory that instrumenting takes, on yosys too
@@ -100,6 +103,7 @@ fn main() -> Result<()> {
             Part::CountersV8 => running::under_v8(&programs, &v8_counters, cli.rounds),
             Part::Record => recording::under_record(&programs, cli.rounds),
             Part::Serve => serving::serving(cli.rounds),
+            Part::Page => paging::pages(&programs, cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),
             Part::Rewrite => building::rewriting(&programs, cli.rounds),
             Part::Optimize => running::under_wasmtime(&programs, &optimizers, cli.rounds),

@@ -12,8 +12,7 @@ use wasm_tally_bench::{Program, V8};
 type Times = [f64; 3];
 
 pub fn under_record(programs: &[Program], rounds: u32) -> Result<Vec<Table>> {
-    let binary =
-        std::env::var_os("WASM_TALLY").context("put the path of wasm-tally in WASM_TALLY")?;
+    let binary = wasm_tally()?;
     let mut table =
         Table::new("Under record", ["time", "added to the start", "run", "whole command"]);
     for program in programs {
@@ -53,4 +52,9 @@ fn time(wrapper: &[OsString], program: &Program) -> Result<Times> {
     let start = v8.began.duration_since(started)?;
     drop(v8);
     Ok([start, run, started.elapsed()?].map(|time| time.as_secs_f64()))
+}
+
+/// Returns the path of our own binary.
+pub fn wasm_tally() -> Result<OsString> {
+    std::env::var_os("WASM_TALLY").context("put the path of wasm-tally in WASM_TALLY")
 }

@@ -7,6 +7,7 @@ pub enum Cell {
     Ratio(f64),
     Seconds(f64),
     Millions(u64),
+    Megabytes(u64),
     Rate(f64),
     Missing,
 }
@@ -52,6 +53,7 @@ impl fmt::Display for Cell {
             Self::Ratio(ratio) => write!(f, "{ratio:.3}"),
             Self::Seconds(seconds) => write!(f, "{seconds:.2} s"),
             Self::Millions(count) => write!(f, "{:.0} M", count as f64 / 1e6),
+            Self::Megabytes(bytes) => write!(f, "{:.1} MB", bytes as f64 / 1e6),
             Self::Rate(rate) => write!(f, "{rate:.0}"),
             Self::Missing => f.write_str("-"),
         }

@@ -1,6 +1,6 @@
 // Lays a graph out in layers. Nodes are in code order, so only loops lead backwards.
 
-import { largest, sum } from "./numbers.mjs";
+import { largest, sum } from "../common/numbers.mjs";
 
 /** @typedef {{ width: number, height: number, layer: number, x: number, y: number, above: Box[], below: Box[] }} Box */
 

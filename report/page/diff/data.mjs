@@ -1,0 +1,40 @@
+// What `src/diff/html.rs` wrote of a comparison. A function is known by its position in `names`.
+
+import { chosenModule } from "../common/address.mjs";
+import { chosenMetric } from "../common/metric.mjs";
+import { unpack } from "../common/unpack.mjs";
+
+/** @typedef {[before: number, after: number]} Change */
+/**
+ * @typedef {object} Comparison
+ * @property {boolean} exact
+ * @property {string[]} warnings
+ * @property {[demand: string, failure: string | null][]} gates
+ * @property {[name: string, cells: string[]][]} totals
+ * @property {import("../common/metric.mjs").Metric[]} metrics
+ * @property {[short: string, full: string][]} names
+ * @property {[...Change, name: number, position: string, text: string][]} lines by instructions
+ */
+/**
+ * The chosen metric.
+ * @typedef {object} Changes
+ * @property {import("../common/metric.mjs").Metric} metric
+ * @property {Change} whole
+ * @property {[...Change, name: number][]} functions the self amounts that changed
+ * @property {[parent: number | null, name: number, ...Change][]} nodes the totals of each stack
+ */
+
+/** @type {string[]} */
+export const modules = await unpack("modules");
+/** @type {string[]} */
+export const notes = await unpack("notes");
+const prefix = `module${chosenModule(modules)}`;
+
+/** @type {Comparison} */
+export const comparison = await unpack(prefix);
+
+/** @returns {Promise<Changes | undefined>} nothing if the profiles have no metric in common */
+export async function chosenChanges() {
+  const metric = chosenMetric(comparison.metrics);
+  return metric && { metric, ...(await unpack(`${prefix}-metric${comparison.metrics.indexOf(metric)}`)) };
+}

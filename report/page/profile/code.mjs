@@ -1,0 +1,46 @@
+// A function's code: its source, its wasm or its flow graph.
+
+import { chosen, remember } from "../common/address.mjs";
+import { html } from "../common/dom.mjs";
+import { compact, percent, sum } from "../common/numbers.mjs";
+import { remark, tabs } from "../common/widgets.mjs";
+import { flowGraph } from "../flow/graph.mjs";
+import { addressOf } from "./links.mjs";
+import { drawListing } from "./listing.mjs";
+
+const SHORTCUTS = 6;
+
+/**
+ * @param {import("./data.mjs").Line[]} lines
+ * @param {string | undefined} wanted the label of the line to show first; by default the hottest
+ * @param {boolean} prefersTime
+ */
+function heatedListing(lines, wanted, prefersTime) {
+  const allTime = prefersTime ? sum(lines.map((line) => line[3])) : 0;
+  const weight = (/** @type {number} */ line) => (allTime > 0 ? lines[line][3] : (lines[line][2] ?? 0));
+  const hottest = [...lines.keys()].filter((line) => lines[line][0] && weight(line) > 0).sort((a, b) => weight(b) - weight(a));
+  const labelled = (/** @type {(label: number) => boolean} */ fits) => lines.findIndex(([label]) => label && fits(Number(label)));
+  const named = [labelled((label) => label === Number(wanted)), labelled((label) => label > Number(wanted))];
+  const asked = chosen("line") ? Number(chosen("line")) : named.find((line) => line >= 0);
+  const { frame, goTo } = drawListing({ lines, first: asked ?? hottest[0] ?? 0, isAsked: asked !== undefined });
+  const shortcuts = hottest.slice(0, SHORTCUTS).map((line) =>
+    html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, allTime > 0 ? percent(weight(line), allTime) : `${compact(weight(line))} runs`)));
+  const note = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
+  return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, "Hottest at"), shortcuts, html("span", {}, note)), frame];
+}
+
+/**
+ * @param {number} row
+ * @param {import("./data.mjs").Details} details
+ * @param {{ view?: string, line?: string, prefersTime: boolean }} wanted
+ */
+export function codeCard(row, details, { view, line, prefersTime }) {
+  const views = [
+    { id: "source", title: "Source", size: details.source.length, draw: () => heatedListing(details.source, line, prefersTime) },
+    { id: "wasm", title: "Wasm", size: details.wasm.length, draw: () => heatedListing(details.wasm, line, prefersTime) },
+    { id: "flow", title: "Flow graph", size: details.blocks.length, draw: () => flowGraph(details, (at) => addressOf(row, "wasm", at)) },
+  ].filter(({ size }) => size > 0);
+  const shown = views.find(({ id }) => id === view) ?? views.find(({ id }) => id !== "source" || details.readable) ?? views[0];
+  const choice = tabs("Code", views.map(({ id, title }) => [addressOf(row, id), title, id === shown?.id]));
+  return html("section", { class: "card" }, shown && choice, details.unlisted && remark(details.unlisted), shown?.draw());
+}

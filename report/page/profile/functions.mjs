@@ -1,0 +1,53 @@
+// The table of all functions.
+
+import { inFull, stackNote, toneOf } from "../common/metric.mjs";
+import { grouped } from "../common/numbers.mjs";
+import { sortedTable } from "../common/sorted-table.mjs";
+import { card, figureCell, nameCell, shareCell } from "../common/widgets.mjs";
+import { isFolded, profile } from "./data.mjs";
+import { functionLink, searchedName } from "./links.mjs";
+
+/** @typedef {import("../common/sorted-table.mjs").Column<number>} FunctionColumn */
+
+/** @type {Record<string, keyof import("./data.mjs").Allocated | undefined>} */
+const OF_HEAP = { allocations: "count", allocated: "bytes", live: "live", live_blocks: "live_blocks" };
+
+/**
+ * Returns a function's own amount. An allocation is that of the nearest caller outside the standard library.
+ * @param {import("./data.mjs").Measure} measure
+ * @param {number} row
+ */
+export function selfOf({ metric, costs }, row) {
+  const field = OF_HEAP[metric.name];
+  return (field ? profile.functions[row].allocated?.[field] : costs.get(row)?.own) ?? 0;
+}
+
+/**
+ * @param {import("./data.mjs").Measure} measure
+ * @returns {FunctionColumn[]}
+ */
+function costColumns(measure) {
+  const { metric, costs, whole } = measure;
+  /** @type {(title: string, key: (row: number) => number) => FunctionColumn[]} */
+  const pair = (title, key) => [
+    { title, key, cell: (row) => figureCell(inFull(metric, key(row))) },
+    { title: `${title} share`, key, cell: (row) => shareCell(key(row), whole, toneOf(metric)) },
+  ];
+  return [...pair("self", (row) => selfOf(measure, row)), ...pair("total", (row) => costs.get(row)?.total ?? 0)];
+}
+
+/** @param {import("./data.mjs").Measure | undefined} measure */
+export function functionsView(measure) {
+  const { functions } = profile;
+  /** @type {(title: string, field: "entries" | "backedges") => FunctionColumn} */
+  const count = (title, field) => ({ title, key: (row) => functions[row][field], cell: (row) => figureCell(grouped(functions[row][field])) });
+  const columns = [
+    ...(measure ? costColumns(measure) : []),
+    count("calls", "entries"),
+    count("loop repeats", "backedges"),
+    { title: "function", cell: (/** @type {number} */ row) => nameCell(functionLink(row)) },
+  ];
+  const rows = [...functions.keys()].filter((row) => !(isFolded() && functions[row].library) || measure?.costs.has(row));
+  const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", "exact"];
+  return [card(title, note, sortedTable("functions", rows, searchedName, columns))];
+}

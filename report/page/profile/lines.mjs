@@ -1,0 +1,30 @@
+// The source lines that cost the most.
+
+import { html } from "../common/dom.mjs";
+import { inFull, selfNote, toneOf } from "../common/metric.mjs";
+import { sortedTable } from "../common/sorted-table.mjs";
+import { card, figureCell, nameCell, remark, shareCell } from "../common/widgets.mjs";
+import { isFolded, profile } from "./data.mjs";
+import { addressOf, searchedName } from "./links.mjs";
+
+/** @typedef {import("./data.mjs").HotLine} CostlyLine */
+
+/** @param {CostlyLine} line */
+export const lineCell = ([, row, position, number, text]) =>
+  nameCell(html("a", { href: addressOf(row, "source", number), class: "code" }, position, html("small", {}, profile.functions[row].name)), text && html("code", { title: text }, text));
+
+/** @param {import("../common/metric.mjs").Metric} metric */
+export const linesNote = (metric) =>
+  isFolded() && metric.source !== "sampled" ? "library code is shared among the lines that called it by estimate" : `${selfNote(metric)}; with all inlined copies, without callees`;
+
+/** @param {import("./data.mjs").Measure} measure */
+export function linesView({ metric, lines, whole }) {
+  if (lines.length === 0) return [remark(`No source line has any ${metric.label} of its own. Pick another metric.`)];
+  const key = (/** @type {CostlyLine} */ line) => line[0];
+  const table = sortedTable("lines", lines, ([, row, position, , text]) => `${position} ${searchedName(row)} ${text}`, [
+    { title: metric.label, key, cell: (line) => figureCell(inFull(metric, key(line))) },
+    { title: "share", key, cell: (line) => shareCell(key(line), whole, toneOf(metric)) },
+    { title: "line", cell: lineCell },
+  ]);
+  return [card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
+}

@@ -1,0 +1,102 @@
+//! A web page that needs no other file: a script and a style from `page/`, and packed data.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::io::{self, Write};
+
+macro_rules! page {
+    ($file:literal) => {
+        include_str!(concat!("../../page/", $file))
+    };
+}
+
+const STYLES: &[&str] =
+    &[page!("style/page.css"), page!("style/tables.css"), page!("style/drawings.css")];
+
+// A script is its modules without their imports, so each comes after those that it imports.
+const COMMON: &[&str] = &[
+    page!("common/dom.mjs"),
+    page!("common/numbers.mjs"),
+    page!("common/unpack.mjs"),
+    page!("common/address.mjs"),
+    page!("common/metric.mjs"),
+    page!("common/widgets.mjs"),
+    page!("common/shell.mjs"),
+    page!("common/sorted-table.mjs"),
+    page!("common/stacks.mjs"),
+    page!("common/flame-graph.mjs"),
+];
+pub(crate) const PROFILE_SCRIPT: &[&str] = &[
+    page!("flow/layout.mjs"),
+    page!("flow/fold.mjs"),
+    page!("flow/viewport.mjs"),
+    page!("flow/graph.mjs"),
+    page!("profile/data.mjs"),
+    page!("profile/links.mjs"),
+    page!("profile/flame.mjs"),
+    page!("profile/branches.mjs"),
+    page!("profile/tree-table.mjs"),
+    page!("profile/call-tree.mjs"),
+    page!("profile/functions.mjs"),
+    page!("profile/lines.mjs"),
+    page!("profile/routes.mjs"),
+    page!("profile/findings.mjs"),
+    page!("profile/overview.mjs"),
+    page!("profile/listing.mjs"),
+    page!("profile/code.mjs"),
+    page!("profile/function.mjs"),
+    page!("profile/coverage.mjs"),
+    page!("profile/main.mjs"),
+];
+pub(crate) const DIFF_SCRIPT: &[&str] =
+    &[page!("diff/data.mjs"), page!("diff/tables.mjs"), page!("diff/main.mjs")];
+
+/// The default level takes three times as long, for a tenth less.
+const COMPRESSION: Compression = Compression::new(3);
+
+/// The data of a page, by the ids that `page/common/unpack.mjs` takes.
+#[derive(Default)]
+pub(crate) struct Document {
+    parts: Vec<(String, String)>,
+}
+
+impl Document {
+    /// Adds `value` as JSON, compressed with gzip, in base64.
+    pub fn add(&mut self, id: impl Into<String>, value: &impl Serialize) -> io::Result<()> {
+        let mut packed = GzEncoder::new(Vec::new(), COMPRESSION);
+        packed.write_all(&serde_json::to_vec(value)?)?;
+        self.parts.push((id.into(), BASE64_STANDARD.encode(packed.finish()?)));
+        Ok(())
+    }
+
+    pub fn write(&self, script: &[&str], out: &mut dyn Write) -> io::Result<()> {
+        // A browser hashes the text with its line ends normalised.
+        let join = |files: &[&str]| {
+            let lines = files.iter().flat_map(|file| file.lines());
+            lines.filter(|line| !line.starts_with("import ")).collect::<Vec<_>>().join("\n")
+        };
+        let (script, style) = (join(&[COMMON, script].concat()), join(STYLES));
+        // Text from the module is only ever inside the packed data, and nothing else may run or load.
+        let [script_hash, style_hash] =
+            [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
+        writeln!(
+            out,
+            r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'">
+<title>wasm-tally</title>
+<style>{style}</style>
+<body>
+<noscript>This report needs JavaScript.</noscript>"#
+        )?;
+        for (id, data) in &self.parts {
+            writeln!(out, r#"<script type="text/plain" id="{id}">{data}</script>"#)?;
+        }
+        writeln!(out, "<script type=\"module\">{script}</script>\n</html>")
+    }
+}

@@ -1,0 +1,36 @@
+//! The code of the functions that were never entered.
+
+use std::cmp::Reverse;
+use wasm_tally_profile::{Kind, MethodProfile, Profile};
+
+pub(crate) struct Unused<'a> {
+    /// The size of all bodies.
+    pub code_bytes: u64,
+    pub bytes: u64,
+    /// The largest first.
+    pub functions: Vec<&'a MethodProfile>,
+}
+
+impl<'a> Unused<'a> {
+    /// Returns nothing unless entries were counted.
+    pub fn of(profile: &'a Profile) -> Option<Self> {
+        profile.kinds().contains(Kind::Entry).then_some(())?;
+        let mut functions: Vec<_> = profile.methods().filter(|method| is_unused(method)).collect();
+        functions.sort_by_key(|method| Reverse(size_of(method)));
+        Some(Self {
+            code_bytes: profile.methods().map(size_of).sum(),
+            bytes: functions.iter().copied().map(size_of).sum(),
+            functions,
+        })
+    }
+}
+
+/// A function that was not counted may have run.
+pub(crate) fn is_unused(method: &MethodProfile) -> bool {
+    method.has(Kind::Entry) && !method.ran()
+}
+
+/// Returns the bytes of a function's body.
+pub(crate) fn size_of(method: &MethodProfile) -> u64 {
+    method.body().end.0.saturating_sub(method.body().start.0).into()
+}
