@@ -3,6 +3,7 @@
 mod annotate;
 mod browser_args;
 mod call_args;
+mod check;
 mod collect;
 mod completions;
 mod console;

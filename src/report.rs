@@ -24,6 +24,7 @@ Examples:
   wasm-tally report app.tally --top 30 --sort entries
   wasm-tally report app.tally --format html -o app.html
   wasm-tally report profiles/ --format lcov -o lcov.info
+  wasm-tally report profiles/ --format unused
   wasm-tally report app.tally --format dot --function parse | dot -Tsvg > parse.svg
   wasm-tally report app.tally --budget 5,000,000")]
 pub struct Report {
@@ -88,6 +89,10 @@ enum Format {
     Coverage,
     /// Coverage, for genhtml and coverage services
     Lcov,
+    /// The code that never ran, and what keeps it in the module
+    Unused,
+    /// The functions that ran, for wasm-split --keep-funcs=@FILE
+    KeepFuncs,
     /// For go tool pprof, Pyroscope and Parca
     Pprof,
     /// For profiler.firefox.com
@@ -155,8 +160,15 @@ impl Report {
             .budget
             .filter(|_| of_function.is_none())
             .map(|budget| gate.check_budget(&profile, budget).about(path));
-        let has_no_lines = matches!(self.format(), Format::Text | Format::Json | Format::Folded);
-        let need = if has_no_lines && of_function.is_none() { Need::Slight } else { Need::Strong };
+        let need = match self.format() {
+            Format::KeepFuncs => Need::Absolute,
+            Format::Text | Format::Json | Format::Folded | Format::Unused
+                if of_function.is_none() =>
+            {
+                Need::Slight
+            }
+            _ => Need::Strong,
+        };
         let written = self.original.with(path, profile, need, |profile, original| {
             let report =
                 self.select(path, profile, original)?.terminal(files::terminal_of(output.as_ref()));
@@ -166,7 +178,7 @@ impl Report {
             files::deliver(output.as_ref(), |out| self.write(&report, out).about(path))?;
             if matches!(self.format(), Format::Text | Format::Html) {
                 console::hint_at_names(profile);
-            } else if self.format() == Format::Folded {
+            } else if matches!(self.format(), Format::Folded | Format::KeepFuncs) {
                 // The format has no place for them.
                 report.warnings().iter().for_each(|each| console::say("warning", each));
             }
@@ -217,9 +229,13 @@ impl Report {
     fn check_flags(&self) -> Result<()> {
         let is_list = matches!(self.format(), Format::Text | Format::Json);
         let is_coverage = matches!(self.format(), Format::Coverage | Format::Lcov);
-        let picks_rows = self.top.is_some() || self.sort.is_some() || self.filter.is_some();
+        let picks_rows = self.top.is_some() || self.filter.is_some();
         let rules = [
-            (picks_rows && !is_list, "--top, --sort and --filter need --format text or json"),
+            (self.sort.is_some() && !is_list, "--sort needs --format text or json"),
+            (
+                picks_rows && !is_list && self.format() != Format::Unused,
+                "--top and --filter need --format text, json or unused",
+            ),
             (
                 self.metric.is_some() && self.format() != Format::Folded,
                 "--metric needs --format folded",
@@ -230,7 +246,11 @@ impl Report {
             ),
             (
                 self.framing.any_given()
-                    && (is_coverage || matches!(self.format(), Format::Dot | Format::Callgrind)),
+                    && (is_coverage
+                        || matches!(
+                            self.format(),
+                            Format::Dot | Format::Callgrind | Format::KeepFuncs
+                        )),
                 "--no-inlined, --library-frames and --full-names do not change this format",
             ),
             (
@@ -267,6 +287,8 @@ impl Report {
             Format::Json => Ok(report.write_json(out)?),
             Format::Html => self.write_page(std::slice::from_ref(report), out),
             Format::Pprof => report.write_pprof(out),
+            Format::Unused => report.write_unused(out),
+            Format::KeepFuncs => report.write_keep_funcs(out),
             Format::Firefox => report.write_firefox(out),
             Format::Callgrind => report.write_callgrind(out),
             Format::Folded => report.write_folded(out, self.metric.as_deref()),
@@ -335,7 +357,9 @@ impl Report {
             }
             report = report.sort(sort);
         }
-        if let Some(top) = self.top.or((self.format() == Format::Text).then_some(TEXT_ROWS)) {
+        if let Some(top) =
+            self.top.or(matches!(self.format(), Format::Text | Format::Unused).then_some(TEXT_ROWS))
+        {
             report = report.top(top);
         }
         if let Some(text) = &self.filter {

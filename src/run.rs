@@ -52,7 +52,7 @@ impl Run {
         let hosted = self.hosted.load(module, &launch, &self.calls.preloaded_files())?;
         let guest = hosted.compile(|plan| Guest::prepare(plan, &launch))?;
         let scan = hosted.announce(guest.profiler())?;
-        let Outcome { ending, mut profile, lost_samples, warning, signals } =
+        let Outcome { ending, mut profile, lost_samples, warning, signals, .. } =
             guest.run(|snapshot| hosted.save_snapshot(snapshot)).about(module)?;
 
         // Any message may have to wait for its reader, so the profile comes first.

@@ -18,7 +18,7 @@ pub enum Ending {
 
 impl Ending {
     /// Returns what a profile records of it.
-    pub(crate) fn recorded(&self) -> wasm_tally_profile::Ending {
+    pub fn recorded(&self) -> wasm_tally_profile::Ending {
         use wasm_tally_profile::Ending as Recorded;
         match self {
             Self::Returned(_) => Recorded::Exit { code: 0 },

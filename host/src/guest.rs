@@ -29,6 +29,8 @@ pub struct Guest<'a> {
 pub struct Outcome {
     /// How it ended.
     pub ending: Ending,
+    /// The time that it took, or that its phase did.
+    pub duration: Duration,
     /// Its counts and samples.
     pub profile: Profile,
     /// The samples that came too fast to be kept.
@@ -131,7 +133,14 @@ impl<'a> Guest<'a> {
         let is_repeatable = launch.grants.deterministic && !sampling.is_on();
         let (started, duration) = if is_repeatable { (UNIX_EPOCH, Duration::ZERO) } else { span };
         profile.add_run(Run::new(started, duration, ending.recorded()));
-        Ok(Outcome { ending, profile, lost_samples, warning: phase.warning(), signals })
+        Ok(Outcome {
+            ending,
+            duration: span.1,
+            profile,
+            lost_samples,
+            warning: phase.warning(),
+            signals,
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::HostError;
 use crate::error::one_line;
+use crate::pipes::Pipes;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use std::cell::Cell;
@@ -22,6 +23,8 @@ pub struct Grants {
     pub working_folder: Option<String>,
     /// The standard streams that it does not get, by their numbers.
     pub withheld_streams: [bool; 3],
+    /// What stands in for the process's own streams.
+    pub pipes: Option<Pipes>,
     /// What it may do on the network.
     pub network: Network,
     /// Whether its clocks and randomness are the same in every run.
@@ -62,6 +65,7 @@ impl Grants {
         {
             inherit(&mut wasi);
         }
+        self.pipes.iter().for_each(|pipes| pipes.attach(&mut wasi, !self.withheld_streams[0]));
         self.working_folder.as_ref().map(|folder| wasi.initial_cwd(folder));
         for (host, guest) in &self.folders {
             wasi.preopened_dir(host, guest, FsPerms::ReadWrite)

@@ -42,4 +42,5 @@ pub mod internal {
     pub use crate::access::{Access, is_control, memory_operand, mnemonic};
     pub use crate::binary::features;
     pub use crate::flow_builder::{FlowBuilder, is_counted};
+    pub use crate::names::listed_names;
 }

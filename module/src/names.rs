@@ -42,7 +42,7 @@ fn interface_name(import: &Import<'_>) -> Option<String> {
 
 /// Returns the names that the name section gives to the first `count` functions. A damaged one
 /// yields the names before the damage, as it does in engines.
-pub(crate) fn listed_names(module: &CoreModule<'_>, count: usize) -> Vec<Option<String>> {
+pub fn listed_names(module: &CoreModule<'_>, count: usize) -> Vec<Option<String>> {
     let mut names = vec![None; count];
     if let Some(KnownCustom::Name(subsections)) =
         module.custom_section("name").map(|section| section.as_known())

@@ -6,7 +6,7 @@ use wasm_tally_bench::{Program, Subject, byte_fuel_config, config, corpus_folder
 use wasm_tally_instrument::{Kinds, OptimizeOptions, Options, Placement, optimize};
 use wasm_tally_profile::{PathMetric, PathStep};
 
-/// All but yosys, which takes minutes to compile and is left to the benchmark.
+/// The rest are left to the benchmark: yosys takes minutes to compile.
 const CORE_MODULES: [&str; 8] =
     ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg"];
 

@@ -1,6 +1,6 @@
 //! Names and source positions, from DWARF, source maps and symbol files.
 
-use crate::support::{Folder, Output, eager, function, mapped, project_path};
+use crate::support::{Folder, Output, eager, function, mapped, project_path, under};
 use std::collections::BTreeSet;
 use std::path::Path;
 use wasm_tally_bench::{Program, Subject};
@@ -274,6 +274,36 @@ fn each_store_keeps_its_line_when_it_is_optimised_or_inlined() {
     let [before, after] = [before, after].map(BTreeSet::from_iter);
     assert!(before.len() > 1000);
     assert_eq!(before.symmetric_difference(&after).collect::<Vec<_>>(), [&(0, None); 0]);
+}
+
+#[test]
+#[ignore = "needs llvm-symbolizer and clang"]
+fn a_copy_that_the_optimiser_made_is_an_inlined_subroutine() {
+    let folder = Folder::new();
+    folder.build_c("small_calls", &["-O1", "-g"], &[]);
+    folder.ok(&["run", "small_calls.wasm"]);
+    folder.ok(&[
+        "optimize",
+        "small_calls.wasm",
+        "--profile",
+        "small_calls.tally",
+        "-o",
+        "fast.wasm",
+    ]);
+    assert_eq!(folder.ok(&["run", "-q", "fast.wasm"]).stderr, "");
+    assert!(folder.json("fast.tally")["totals"]["entries"].as_u64() < Some(100));
+    let [before, after] = ["small_calls.tally", "fast.tally"]
+        .map(|profile| under(&folder.stacks(profile, "instructions", &[]), "outer;inner;store"));
+    assert!(before >= 10_000 && after == before, "{before} and {after}");
+
+    let wasm = folder.read("fast.wasm");
+    let core = Binary::parse(&wasm).unwrap().modules.swap_remove(0);
+    let code = &core.sections.iter().find(|section| section.id == 10).unwrap().contents;
+    let stacks = symbolize(&folder, &folder.path("fast.wasm"), &Vec::from_iter(0..code.len()));
+    let lines = |stack: &Vec<String>| -> Vec<_> {
+        stack.iter().map(|frame| frame.rsplit(':').next().unwrap().to_owned()).collect()
+    };
+    assert!(stacks.iter().any(|stack| lines(stack) == ["6", "10", "14", "20"]), "{stacks:?}");
 }
 
 /// Returns llvm-symbolizer's frames for each address, as `file:line`, the innermost first.

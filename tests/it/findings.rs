@@ -70,6 +70,16 @@ fn a_caller_that_causes_most_of_a_hot_functions_work() {
 }
 
 #[test]
+fn a_function_that_drives_the_program_is_not_blamed_on_its_caller() {
+    let steps = ["$a", "$b", "$c"].map(|name| repeating(name, ""));
+    let calls = "(call $a (i32.const 2)) (call $b (i32.const 2)) (call $c (i32.const 2))";
+    let callers =
+        "(func $boot (call $drive (i32.const 1))) (func $eval (call $drive (i32.const 99999)))";
+    let functions = [steps.concat(), repeating("$drive", calls), callers.to_owned()];
+    assert_eq!(findings(&module(&functions, "(call $boot) (call $eval)"), &["--paths"]), "");
+}
+
+#[test]
 fn a_hot_indirect_call_with_one_target() {
     let calling = |mask: u32| {
         let call = format!("(call_indirect (i32.and (local.get 0) (i32.const {mask})))");
@@ -148,7 +158,7 @@ fn millions_of_calls_to_the_host() {
     };
     assert_eq!(
         findings(&asking(1_000_000), &[]),
-        "crossings, 100% of calls: The program crosses between wasm and its host 1,000,000 times, all to call wasi_snapshot_preview1.args_sizes_get."
+        "crossings, 100% of calls: The program crosses between wasm and its host 1,000,000 times, all to call ask."
     );
     assert_eq!(findings(&asking(200_000), &[]), "");
 }

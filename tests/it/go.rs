@@ -61,6 +61,16 @@ fn names_and_lines_are_those_that_the_runtime_reports() {
 fn calls_and_loops_are_those_of_the_source() {
     let folder = built(&[STRIPPED]);
     folder.ok(&["run", "resuming.wasm"]);
+    assert_calls_and_loops(&folder);
+
+    let flags = ["--profile", "resuming.tally", "--no-inline", "-o", "fast.wasm"];
+    let said = folder.ok(&[&["optimize", "resuming.wasm"], &flags[..]].concat()).stderr;
+    assert!(said.contains("jumps threaded") && !said.contains("guarded: 0"), "{said}");
+    folder.ok(&["run", "-o", "resuming.tally", "fast.wasm"]);
+    assert_calls_and_loops(&folder);
+}
+
+fn assert_calls_and_loops(folder: &Folder) {
     let report = folder.json("resuming.tally");
     for (name, calls) in [
         ("main", 1),

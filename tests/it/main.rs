@@ -6,6 +6,7 @@ mod bad_input;
 mod bytes;
 mod call_targets;
 mod cases;
+mod check;
 mod components;
 mod corpus;
 mod coverage;
@@ -50,4 +51,6 @@ mod stored_files;
 mod support;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod threading;
 mod thresholds;
+mod unused;

@@ -118,7 +118,7 @@ fn an_inlined_body_starts_with_fresh_locals_each_time() {
 fn each_branch_hint_is_on_its_instruction_before_and_after_inlining() {
     let text = r#"(module
       (func $sometimes (param i32)
-        (if (i32.lt_u (local.get 0) (i32.const 5)) (then))
+        (if (i32.lt_u (local.get 0) (i32.const 1)) (then))
         (if (i32.and (local.get 0) (i32.const 1)) (then)))
       (func (export "run") (param $n i32)
         (if (i32.ne (local.get $n) (i32.const 77)) (then))
@@ -132,7 +132,7 @@ fn each_branch_hint_is_on_its_instruction_before_and_after_inlining() {
     {
         let text = printed(trained(text, &[1000], &options).wasm());
         assert_eq!(
-            text.matches(&format!("i32.const 5 i32.lt_u {unlikely} if")).count(),
+            text.matches(&format!("i32.const 1 i32.lt_u {unlikely} if")).count(),
             copies,
             "{text}"
         );
@@ -143,7 +143,17 @@ fn each_branch_hint_is_on_its_instruction_before_and_after_inlining() {
             "the others are even, or ran once: {text}"
         );
     }
-    assert_eq!(trained(text, &[1000], &OptimizeOptions::new()).summary().branch_hints, 0);
+}
+
+#[test]
+fn the_only_way_to_a_hot_loop_is_not_called_unlikely() {
+    let counting = "(local.set 1 (local.get 0)) (loop (br_if 0 (local.tee 1 (i32.sub (local.get 1) (i32.const 1)))))";
+    let text =
+        format!(r#"(module (func (export "run") (param i32) (local i32) {counting} {counting}))"#);
+    let text = printed(trained(&text, &[1000], &OptimizeOptions::new()).wasm());
+    let loops: Vec<_> =
+        text.split(" loop ").skip(1).map(|each| each.contains("branch_hint")).collect();
+    assert_eq!(loops, [false, true], "{text}");
 }
 
 #[test]

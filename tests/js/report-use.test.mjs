@@ -7,7 +7,7 @@ import { Pages, SAMPLE, WITH_SOURCES, cells, show } from "./pages.mjs";
 import { projectPath, succeeded } from "./support.mjs";
 
 const VIEWS = {
-  sample: ["#overview", "#functions", "#tree", "#tree?up=1", "#flame", "#lines", "#coverage", "#coverage/0", "#function/2", "#function/2/wasm", "#function/2/flow"],
+  sample: ["#overview", "#functions", "#tree", "#tree?up=1", "#flame", "#lines", "#coverage", "#coverage/0", "#size", "#function/2", "#function/2/wasm", "#function/2/flow"],
   callers: ["#overview", "#function/0"],
   routes: ["#routes"],
   diff: ["#overview", "#functions", "#flame"],
@@ -58,6 +58,8 @@ test("using the page", async (t) => {
 
   await t.test("the table is searched and sorted by keyboard, and Back and its address restore that", async (t) => {
     const page = await pages.open(t, "sample");
+    await press(page, "2");
+    await page.waitForSelector("#sorted");
     await press(page, "/");
     await page.waitForSelector("#search:focus");
     await page.keyboard.type("OP_");
@@ -106,7 +108,7 @@ test("using the page", async (t) => {
     await press(page, "Enter");
     await page.waitForSelector('main[data-path="function/0"]');
     await press(page, "m", "ArrowDown");
-    await page.waitForSelector('main[data-address*="metric=calls"]');
+    await page.waitForSelector('main[data-address*="metric="]:not([data-address*="instructions"])');
   });
 
   await t.test("a large flow graph opens on its hot path, and unfolds and zooms by keyboard", async (t) => {

@@ -103,9 +103,10 @@ test("the figures on the page", async (t) => {
     await show(page, "#function/0");
     assert.match(await cardText(page, "Callers"), /66.7%102tidy/);
 
-    await show(page, "#functions?fold=1");
-    const folded = pages.json("m", "--library-frames", "none").functions.filter((each) => each.own.instructions > 0);
-    assert.deepEqual((await cells(page)).map((row) => `${row[6]} ${row[0]}`).sort(), folded.map((each) => `${each.name} ${each.own.instructions}`).sort());
+    await show(page, "#functions?metric=instructions&fold=1");
+    const stacks = succeeded(pages.tally("report", "m.tally", "--format", "folded", "--metric", "instructions", "--library-frames", "none"));
+    const folded = stacks.trim().split("\n").map((line) => line.split(";").at(-1));
+    assert.deepEqual((await cells(page)).map((row) => `${row[6]} ${row[0]}`).sort(), folded.sort());
   });
 
   await t.test("coverage has lcov's lines, in whole files", async (t) => {
@@ -122,6 +123,30 @@ test("the figures on the page", async (t) => {
     assert.deepEqual(shown.filter((line) => line[1]).map((line) => line.join(" ")), lines);
     assert.match((await page.locator(".line.missed").allTextContents()).join(), /sink = unused\(argc\)/);
     assert.match(await page.textContent(".line.partial"), /argc > 3.*never/);
+  });
+
+  await t.test("the treemap's areas are the sizes, and a group opens to its functions", async (t) => {
+    const body = (name, size) => `(func $${name} ${"nop ".repeat(size - 2)})`;
+    pages.write("sizes.wat", `(module ${body("png::read", 300)} ${body("png::write", 100)} ${body("zip::pack", 196)} (func $app::main (export "_start") (call $zip::pack)))`);
+    const { totals } = pages.make("sizes", ["sizes.wat"]);
+    const page = await pages.open(t, "sizes", "#size");
+    assert.match(await page.textContent(".tiles"), new RegExp(`bytes of code${totals.code_bytes}in functions that never ran${totals.unused_bytes}`));
+    const area = async (selector) => page.locator(selector).first().boundingBox().then(({ width, height }) => width * height);
+    assert.ok(Math.abs((await area(".treemap .group")) / (await area(".treemap")) - 400 / 600) < 0.01);
+    assert.deepEqual(await page.locator(".treemap .idle").allTextContents(), ["png::read", "png::write"]);
+    await page.click("#sorted a");
+    await page.getByText("all code").waitFor();
+    assert.deepEqual(await cells(page), [["300", "300", "100.0%", "png::read"], ["100", "100", "100.0%", "png::write"]]);
+  });
+
+  await t.test("a long name loses its start, and is found by all of it", async (t) => {
+    const names = ["example.com/app/internal/parser.(*lexer).next", `${"outer::".repeat(40)}inner`];
+    pages.write("long.wat", `(module ${names.map((name) => `(func (@name "${name}") (drop (i32.const 1)))`).join("")} (func $main (export "_start") (call 0) (call 1)))`);
+    pages.make("long", ["--sample-rate=off", "long.wat"]);
+    const page = await pages.open(t, "long", "#functions?q=example.com");
+    assert.deepEqual((await cells(page)).map((row) => row[6]), ["parser.(*lexer).next"]);
+    await show(page, "#flame");
+    assert.match((await page.locator(".frames button").allTextContents()).join(), /,(outer::){1,9}inner/);
   });
 
   await t.test("a server's page has its routes", async (t) => {

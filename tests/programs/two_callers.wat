@@ -1,6 +1,6 @@
 ;; `often` calls `work` 100 times for 2 rounds, and `seldom` calls it once for as many as the argument says.
 (module
-  (memory 1)
+  (memory 16)
   (func $work (param $rounds i32)
     (memory.copy (i32.const 0) (i32.const 0) (local.get $rounds))
     (loop $again (br_if $again (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1))))))

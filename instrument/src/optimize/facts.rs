@@ -1,8 +1,9 @@
 //! What a profile says about each branch, loop and call of one core module.
 
+use super::gateways::gateways;
 use crate::matching::methods_of;
 use std::collections::HashMap;
-use wasm_tally_module::CoreModule;
+use wasm_tally_module::{CoreModule, Terminator};
 use wasm_tally_profile::{FunctionIndex, MethodProfile, ModuleIndex, Offset, SavedProfile};
 use wasmparser::{FunctionBody, Operator};
 
@@ -12,12 +13,11 @@ pub(super) enum Fact {
     Branch {
         taken: f64,
         not_taken: f64,
+        /// Whether its rarer way may lead to hot code.
+        is_gateway: bool,
     },
     /// A loop or a call. An indirect call has its targets, the most frequent first.
-    Runs {
-        count: f64,
-        targets: Vec<(FunctionIndex, f64)>,
-    },
+    Runs { count: f64, targets: Vec<(FunctionIndex, f64)> },
 }
 
 /// A defined function's work; zero if it has no profile.
@@ -30,6 +30,8 @@ pub(super) struct Work {
 pub(super) struct Facts {
     /// By offset in the original file, for the functions that ran.
     pub at: HashMap<Offset, Fact>,
+    /// The runs of each `br` that ran, in functions that have a `br_table`.
+    pub jumps: HashMap<Offset, f64>,
     /// By position among the defined functions.
     pub work: Vec<Work>,
     /// The instructions of the whole profile.
@@ -54,7 +56,12 @@ impl Facts {
         index: ModuleIndex,
         total: u64,
     ) -> Self {
-        let mut facts = Self { at: HashMap::new(), work: Vec::new(), total: total as f64 };
+        let mut facts = Self {
+            at: HashMap::new(),
+            jumps: HashMap::new(),
+            work: Vec::new(),
+            total: total as f64,
+        };
         for method in methods_of(saved, module, index) {
             let work = method.and_then(|method| facts.add(method, module));
             facts.work.push(work.unwrap_or_default());
@@ -64,9 +71,14 @@ impl Facts {
 
     fn add(&mut self, method: &MethodProfile, module: &CoreModule<'_>) -> Option<Work> {
         let edges = method.edges()?;
+        let gateways =
+            gateways(edges, |count, runs| is_rare(count as f64, runs as f64), self.total);
         for branch in edges.branches() {
             let (taken, not_taken) = (branch.taken as f64, branch.not_taken as f64);
-            self.at.insert(branch.offset, Fact::Branch { taken, not_taken });
+            self.at.insert(
+                branch.offset,
+                Fact::Branch { taken, not_taken, is_gateway: gateways.contains(&branch.offset) },
+            );
         }
         for each in method.loops().unwrap_or_default() {
             self.at.insert(
@@ -83,6 +95,12 @@ impl Facts {
             let count = site.map_or(0, |site| site.count()).max(call.count) as f64;
             self.at.insert(call.offset, Fact::Runs { count, targets });
         }
+        if edges.switches().next().is_some() {
+            let jumps = edges
+                .blocks()
+                .filter(|(block, runs)| block.terminator == Terminator::Jump && *runs > 0);
+            self.jumps.extend(jumps.map(|(block, runs)| (block.last, runs as f64)));
+        }
         let entries = edges.edges().next()?.1 as f64;
         Some(Work { entries, instructions: edges.instructions() as f64 })
     }
@@ -98,6 +116,12 @@ impl Facts {
         };
         module.bodies.iter().enumerate().map(of_body).collect()
     }
+}
+
+/// Tells whether a branch that had so many `runs` went one way so seldom that a hint can say so.
+/// One in a hundred is not enough: on another input, such a way is often the usual one.
+pub(super) fn is_rare(count: f64, runs: f64) -> bool {
+    count * 1000.0 <= runs
 }
 
 /// Returns where in `body` the instructions that can take a hint are.

@@ -1,6 +1,6 @@
 //! Turns counts into hints, and puts them into a module.
 
-use super::facts::{Fact, Spot, Spots, Work};
+use super::facts::{Fact, Spot, Spots, Work, is_rare};
 use super::job::Job;
 use super::summary::Summary;
 use crate::edit::metadata::{self, Items};
@@ -8,9 +8,8 @@ use std::collections::HashMap;
 use wasm_encoder::{CustomSection, Encode, Section, SectionId};
 use wasm_tally_module::{CoreModule, Offset};
 
-/// A branch must have run this often to be judged, and have gone one way in this share of its runs.
+/// A branch must have run this often to be judged.
 const LEAST_BRANCH_RUNS: f64 = 100.0;
-const STRONG_BIAS: f64 = 0.95;
 /// A function with less of all instructions is not worth an engine's best compiler.
 const HOT_FUNCTION_SHARE: f64 = 1e-4;
 const RUNS_ONCE: u8 = 127;
@@ -44,8 +43,8 @@ impl Hint {
 
     fn judge(self, fact: Option<&Fact>, work: Work, total: f64) -> Verdict {
         match (self, fact) {
-            (Self::Branch, Some(&Fact::Branch { taken, not_taken })) => {
-                let is_biased = taken.max(not_taken) >= STRONG_BIAS * (taken + not_taken);
+            (Self::Branch, Some(&Fact::Branch { taken, not_taken, is_gateway })) => {
+                let is_biased = is_rare(taken.min(not_taken), taken + not_taken) && !is_gateway;
                 let hint = is_biased.then(|| vec![u8::from(taken > not_taken)]);
                 (taken + not_taken >= LEAST_BRANCH_RUNS).then_some(hint)
             }
@@ -87,12 +86,10 @@ pub(super) fn write(
     summary: &mut Summary,
 ) -> Vec<u8> {
     let module = restructured.unwrap_or(job.module);
-    // On top of promoting and inlining, branch hints were measured to gain nothing.
-    let wants_branch_hints = job.options.branch_hints.unwrap_or(restructured.is_none());
     let mut sections = Vec::new();
     for hint in Hint::ALL {
         let (is_wanted, given) = match hint {
-            Hint::Branch => (wants_branch_hints, &mut summary.branch_hints),
+            Hint::Branch => (job.options.branch_hints, &mut summary.branch_hints),
             _ => (job.options.draft_hints, &mut summary.draft_hints),
         };
         let old = original_hints(job.module, hint.section());

@@ -4,6 +4,7 @@
 //! written for whichever code came of that.
 
 mod facts;
+mod gateways;
 mod hints;
 mod job;
 mod options;
@@ -96,7 +97,7 @@ impl Job<'_> {
         &self,
         summary: &mut Summary,
     ) -> Result<Result<Option<Restructured>, String>, Error> {
-        if !(self.options.promotes || self.options.inlines) {
+        if !(self.options.promotes || self.options.inlines || self.options.threads_jumps()) {
             return Ok(Ok(None));
         }
         if self.is_in_component {

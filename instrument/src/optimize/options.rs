@@ -2,15 +2,16 @@ use crate::matching::Symbols;
 use std::sync::Arc;
 use wasm_tally_profile::{FunctionIndex, ModuleIndex};
 
-/// What [`optimize`](crate::optimize) may do. The default is promoting where that is provably
-/// safe, inlining until the code has grown by 10%, and branch hints for a module that gets neither.
+/// What [`optimize`](crate::optimize) may do. The default is threading jumps, promoting where that is provably
+/// safe, inlining until the code has grown by 10%, and branch hints.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "restructure"), expect(dead_code, reason = "some serve only that"))]
 pub struct OptimizeOptions {
-    pub(super) branch_hints: Option<bool>,
+    pub(super) branch_hints: bool,
     pub(super) draft_hints: bool,
     pub(super) promotes: bool,
     pub(super) inlines: bool,
+    threads: Option<bool>,
     pub(super) max_growth: f64,
     pub(super) assumes_fixed_tables: bool,
     pub(super) symbols: Arc<Symbols>,
@@ -19,10 +20,11 @@ pub struct OptimizeOptions {
 impl Default for OptimizeOptions {
     fn default() -> Self {
         Self {
-            branch_hints: None,
+            branch_hints: true,
             draft_hints: false,
             promotes: true,
             inlines: true,
+            threads: None,
             max_growth: 10.0,
             assumes_fixed_tables: false,
             symbols: Arc::default(),
@@ -36,10 +38,10 @@ impl OptimizeOptions {
         Self::default()
     }
 
-    /// Sets whether strongly biased branches get a `metadata.code.branch_hint`, whatever else is done.
+    /// Sets whether strongly biased branches get a `metadata.code.branch_hint`.
     #[must_use]
     pub fn branch_hints(self, branch_hints: bool) -> Self {
-        Self { branch_hints: Some(branch_hints), ..self }
+        Self { branch_hints, ..self }
     }
 
     /// Sets whether the draft `call_targets`, `instr_freq` and `compilation_priority` are written.
@@ -60,10 +62,21 @@ impl OptimizeOptions {
         Self { inlines, ..self }
     }
 
-    /// Leaves the code's bytes alone: nothing is promoted or inlined.
+    /// Sets whether jumps are taken out of dispatch loops such as Go's. By default they are,
+    /// unless both promoting and inlining are turned off.
+    #[must_use]
+    pub fn thread_jumps(self, threads: bool) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    pub(super) fn threads_jumps(&self) -> bool {
+        self.threads.unwrap_or(self.promotes || self.inlines)
+    }
+
+    /// Leaves the code's bytes alone: nothing is promoted, inlined or threaded.
     #[must_use]
     pub fn hints_only(self) -> Self {
-        self.promote(false).inline(false)
+        Self { threads: None, ..self.promote(false).inline(false) }
     }
 
     /// Sets by how many `percent` the code may grow. A module with less than 20 kB of code has the

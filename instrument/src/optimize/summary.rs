@@ -17,6 +17,10 @@ pub struct Summary {
     pub promoted_calls: usize,
     /// The calls that were replaced by their callee's code.
     pub inlined_calls: usize,
+    /// The jumps that no longer pass through a dispatch loop.
+    pub threaded_jumps: usize,
+    /// The dispatch loops that now test for their usual targets first.
+    pub guarded_dispatches: usize,
     pub(super) code_size: (usize, usize),
     pub(super) file_size: (usize, usize),
     /// How many of each thing were left for each reason.
@@ -25,6 +29,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    #[cfg(feature = "restructure")]
+    pub(super) fn changes_code(&self) -> bool {
+        self.promoted_calls + self.inlined_calls + self.threaded_jumps + self.guarded_dispatches > 0
+    }
+
     pub(super) fn note(&mut self, note: &str) {
         if !self.notes.iter().any(|known| known == note) {
             self.notes.push(note.to_owned());
@@ -62,6 +71,10 @@ impl fmt::Display for Summary {
         writeln!(f, "functions with a profile: {}", self.matched_functions)?;
         writeln!(f, "indirect calls promoted: {}", self.promoted_calls)?;
         writeln!(f, "calls inlined: {}", self.inlined_calls)?;
+        if self.threaded_jumps + self.guarded_dispatches > 0 {
+            writeln!(f, "jumps threaded: {}", self.threaded_jumps)?;
+            writeln!(f, "dispatch loops guarded: {}", self.guarded_dispatches)?;
+        }
         writeln!(f, "branch hints: {}", self.branch_hints)?;
         if self.draft_hints > 0 {
             writeln!(f, "draft hints: {}", self.draft_hints)?;

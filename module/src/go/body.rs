@@ -38,13 +38,16 @@ impl Dispatch {
             )
         };
         let top = operators.iter().take_while(|(op, _)| is_prologue(op)).count();
+        // The block of shortcuts is the last that the prologue opens, and closes before the `br_table`.
+        let shortcuts = length_of_shortcuts(&operators[top..]);
+        let (prologue, top) = (top.saturating_sub(usize::from(shortcuts > 0)), top + shortcuts);
         let [(Op::LocalGet { local_index: 0 }, _), (Op::BrTable { targets }, table), ..] =
             &operators[top..]
         else {
             return None;
         };
         let labels = targets.targets().map_while(Result::ok).chain([targets.default()]).collect();
-        let opened: Vec<_> = operators[..top]
+        let opened: Vec<_> = operators[..prologue]
             .iter()
             .filter(|(op, _)| matches!(op, Op::Block { .. } | Op::Loop { .. }))
             .collect();
@@ -83,6 +86,29 @@ impl Dispatch {
     pub fn label_of(&self, counter: u32) -> u32 {
         self.labels[(counter as usize).min(self.labels.len() - 1)]
     }
+}
+
+/// Returns how many operators `optimize` has put before the `br_table`: tests, an `end`, and zeros for locals.
+fn length_of_shortcuts(operators: &[(Op<'_>, usize)]) -> usize {
+    let is_test = |op: &Op<'_>| {
+        matches!(
+            op,
+            Op::LocalGet { .. }
+                | Op::I32Const { .. }
+                | Op::I32Eq
+                | Op::BrIf { .. }
+                | Op::BrTable { .. }
+        )
+    };
+    let tests = operators.iter().take_while(|(op, _)| is_test(op)).count();
+    let [(Op::End, _), rest @ ..] = &operators[tests..] else { return 0 };
+    let zeros =
+        rest.chunks(2).take_while(|pair| matches!(pair, [_, (Op::LocalSet { .. }, _)])).count() * 2;
+    let is_dispatch = matches!(
+        rest[zeros..],
+        [(Op::LocalGet { local_index: 0 }, _), (Op::BrTable { .. }, _), ..]
+    );
+    if is_dispatch { tests + 1 + zeros } else { 0 }
 }
 
 /// Returns the branches that are Go's own, and not the program's: the `br_table` at the top, the test after

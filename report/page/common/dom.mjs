@@ -40,3 +40,6 @@ export function html(tag, attributes = {}, ...children) {
 export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.flat());
 }
+
+/** Returns about the pixels that a card has inside, for a drawing that is not on the page yet. */
+export const contentWidth = () => (document.querySelector("main")?.clientWidth ?? innerWidth) * 0.94;

@@ -1,7 +1,8 @@
 // A flame graph, with callers above their callees.
 
 import { chosenList, remember } from "./address.mjs";
-import { html } from "./dom.mjs";
+import { contentWidth, html } from "./dom.mjs";
+import { fitted } from "./names.mjs";
 import { percent } from "./numbers.mjs";
 import { frameAt, lineTo, stacksWith } from "./stacks.mjs";
 import { remark, searchBox, searchTest } from "./widgets.mjs";
@@ -102,7 +103,7 @@ export function flameGraph(tree, painter) {
       onmousedown: (event) => event.detail === 2 && (event.preventDefault(), openSelected()),
       onclick: (event) => event.detail < 2 && zoom(frame),
       onfocus: () => select(frame),
-    }, width * innerWidth >= READABLE_PIXELS && nameOf(frame))]));
+    }, width * innerWidth >= READABLE_PIXELS && fitted(nameOf(frame), width * contentWidth()))]));
     canvas.replaceChildren(html("div", { "--rows": placed[placed.length - 1].depth + 1 }, [...buttons.values()]));
     select(zoomed);
     highlight();

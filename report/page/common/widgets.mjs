@@ -6,6 +6,8 @@ import { percent } from "./numbers.mjs";
 
 /** @typedef {import("./dom.mjs").Child} Content */
 
+const LONG_FIGURE = 9;
+
 /**
  * A share, drawn as a bar behind its figure.
  * @param {number} part
@@ -38,7 +40,8 @@ export function grid(headings, rows) {
   const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
   const body = rows.map((cells) => html("tr", {}, cells));
   // In a narrow window, the figures go below the name, in this many columns.
-  return html("table", { "--columns": last > 4 ? 3 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+  const isCrowded = rows.some((cells) => cells.slice(0, last).some((cell) => (cell.textContent ?? "").length > LONG_FIGURE));
+  return html("table", { "--columns": last > 4 ? 3 : isCrowded ? 2 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
 }
 
 /** @param {[value: string, label: string][]} figures */

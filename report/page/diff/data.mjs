@@ -2,6 +2,7 @@
 
 import { chosenModule } from "../common/address.mjs";
 import { chosenMetric } from "../common/metric.mjs";
+import { withoutImportPaths } from "../common/names.mjs";
 import { unpack } from "../common/unpack.mjs";
 
 /** @typedef {[before: number, after: number]} Change */
@@ -32,6 +33,7 @@ const prefix = `module${chosenModule(modules)}`;
 
 /** @type {Comparison} */
 export const comparison = await unpack(prefix);
+for (const names of comparison.names) names[0] = withoutImportPaths(names[0]);
 
 /** @returns {Promise<Changes | undefined>} nothing if the profiles have no metric in common */
 export async function chosenChanges() {

@@ -5,8 +5,7 @@ import { html } from "../common/dom.mjs";
 import { compact, grouped, percent, sum } from "../common/numbers.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
 import { unpack } from "../common/unpack.mjs";
-import { card, figureCell, grid, nameCell, remark, shareCell, tiles } from "../common/widgets.mjs";
-import { profile } from "./data.mjs";
+import { card, figureCell, nameCell, remark, shareCell, tiles } from "../common/widgets.mjs";
 import { drawListing } from "./listing.mjs";
 
 /** @typedef {[hit: number, found: number][]} Hits Those of lines, functions and branches. */
@@ -118,21 +117,13 @@ function fileView({ path, hits }, { text, why_no_text, lines: counted, branches 
   return [breadcrumbs(path, top), hitTiles(hits), html("section", { class: "card" }, steps, why_no_text && remark(why_no_text), frame)];
 }
 
-function unusedCard() {
-  const { unused } = profile;
-  if (!unused || unused.bytes === 0) return null;
-  const note = `exact; ${grouped(unused.bytes)} of ${grouped(unused.code_bytes)} bytes of code, or ${percent(unused.bytes, unused.code_bytes)}`;
-  const rows = unused.largest.map(([name, bytes]) => [shareCell(bytes, unused.code_bytes), figureCell(grouped(bytes)), nameCell(html("span", { class: "code", title: name }, name))]);
-  return card("The largest functions that never ran", note, grid(["share", "bytes", "function"], rows));
-}
-
 /** @param {string | undefined} position that of a file */
 export async function coverageView(position) {
   /** @type {Coverage} */
   const coverage = await unpack("coverage");
   const [file, notes] = [coverage.files[Number(position)], coverage.notes.map((note) => remark(note))];
-  if (coverage.files.length === 0) return [...notes, unusedCard()];
+  if (coverage.files.length === 0) return [remark("There is no source file of the program's own to show. That takes a build with debug information (-g, or debug = true)."), ...notes];
   const top = commonFolder(coverage.files.map(({ path }) => path));
   if (file) return fileView(file, await unpack(`file${Number(position)}`), top);
-  return [...folderView(coverage, top), ...notes, !chosen("in") && unusedCard()];
+  return [...folderView(coverage, top), ...notes];
 }

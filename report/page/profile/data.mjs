@@ -2,6 +2,7 @@
 
 import { chosen, chosenModule } from "../common/address.mjs";
 import { chosenMetric } from "../common/metric.mjs";
+import { withoutImportPaths } from "../common/names.mjs";
 import { treeOf } from "../common/stacks.mjs";
 import { unpack } from "../common/unpack.mjs";
 
@@ -50,7 +51,6 @@ import { unpack } from "../common/unpack.mjs";
  * @property {[time: number, path: string][]} callers in JavaScript
  * @property {number | null} requests
  * @property {[route: string, cost: RouteCost][]} routes
- * @property {{ code_bytes: number, bytes: number, largest: [name: string, bytes: number][] } | null} unused
  * @property {Row[]} functions
  * @property {HotSpot[]} loops
  * @property {HotSpot[]} sites
@@ -92,6 +92,10 @@ const prefix = `module${chosenModule(modules)}`;
 
 /** @type {Profile} */
 export const profile = await unpack(prefix);
+for (const row of profile.functions) {
+  const name = withoutImportPaths(row.name);
+  Object.assign(row, { about: row.about && withoutImportPaths(row.about) }, name !== row.name && { name, full_name: row.full_name ?? row.name });
+}
 
 export const isFolded = () => profile.folded !== null && (chosen("fold") ? chosen("fold") === "1" : profile.folded);
 
@@ -119,3 +123,6 @@ export async function detailsOf(row) {
   const chunk = profile.chunks.findIndex((end) => row < end);
   return (await unpack(`${prefix}-chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
 }
+
+/** @returns {Promise<import("./size.mjs").Sizes | null>} nothing if entries were not counted */
+export const sizesOfCode = () => unpack(`${prefix}-sizes`);

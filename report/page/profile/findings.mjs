@@ -13,7 +13,7 @@ function evidenceLink({ view, row, at, metric }) {
   const [text, href] = {
     callers: ["See the callers", addressTo(["tree"], { ...choices, up: 1, at: row })],
     code: ["See the code", addressTo(["function", id, "wasm", ...(at === null ? [] : [hex(at)])], choices)],
-    unused: ["See what never ran", addressTo(["coverage"])],
+    unused: ["See what never ran", addressTo(["size"])],
     functions: ["See the functions", addressTo(["functions"], choices)],
   }[view];
   return html("a", { href, class: "evidence" }, text);

@@ -2,6 +2,7 @@
 
 import { html } from "../common/dom.mjs";
 import { inFull, selfNote, toneOf } from "../common/metric.mjs";
+import { sum } from "../common/numbers.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
 import { card, figureCell, nameCell, remark, shareCell } from "../common/widgets.mjs";
 import { isFolded, profile } from "./data.mjs";
@@ -17,8 +18,15 @@ export const lineCell = ([, row, position, number, text]) =>
 export const linesNote = (metric) =>
   isFolded() && metric.source !== "sampled" ? "library code is shared among the lines that called it by estimate" : `${selfNote(metric)}; with all inlined copies, without callees`;
 
+/**
+ * Tells whether the lines have much of the cost. They may be only those of a standard library.
+ * @param {import("./data.mjs").Measure} measure
+ */
+export const linesTellMuch = ({ lines, whole }) => sum(lines.map((line) => line[0])) > whole * 0.05;
+
 /** @param {import("./data.mjs").Measure} measure */
-export function linesView({ metric, lines, whole }) {
+export function linesView(measure) {
+  const { metric, lines, whole } = measure;
   if (lines.length === 0) return [remark(`No source line has any ${metric.label} of its own. Pick another metric.`)];
   const key = (/** @type {CostlyLine} */ line) => line[0];
   const table = sortedTable("lines", lines, ([, row, position, , text]) => `${position} ${searchedName(row)} ${text}`, [
@@ -26,5 +34,6 @@ export function linesView({ metric, lines, whole }) {
     { title: "share", key, cell: (line) => shareCell(key(line), whole, toneOf(metric)) },
     { title: "line", cell: lineCell },
   ]);
-  return [card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
+  const advice = !linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true).");
+  return [advice, card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
 }

@@ -14,6 +14,7 @@ import { functionsView } from "./functions.mjs";
 import { linesView } from "./lines.mjs";
 import { overviewView } from "./overview.mjs";
 import { routesView } from "./routes.mjs";
+import { sizeView } from "./size.mjs";
 
 function foldSwitch() {
   const onchange = () => (location.hash = addressWith({ fold: Number(!isFolded()) }));
@@ -28,6 +29,7 @@ function foldSwitch() {
 async function drawView(view, [first, ...rest]) {
   if (view === "coverage") return coverageView(first);
   if (view === "routes") return routesView();
+  if (view === "size") return sizeView();
   const measure = await chosenMeasure();
   if (view === "function") return functionView(measure, first, ...rest);
   if (view === "functions") return functionsView(measure);
@@ -44,6 +46,7 @@ const sections = [
   ["flame", "Flame graph"],
   profile.has_lines && ["lines", "Lines"],
   ["coverage", "Coverage"],
+  ["size", "Size"],
   profile.requests !== null && ["routes", "Routes"],
 ];
 

@@ -8,7 +8,7 @@ import { modules, profile } from "./data.mjs";
 import { findingsCard } from "./findings.mjs";
 import { flameView } from "./flame.mjs";
 import { selfOf } from "./functions.mjs";
-import { lineCell, linesNote } from "./lines.mjs";
+import { lineCell, linesNote, linesTellMuch } from "./lines.mjs";
 import { functionLink } from "./links.mjs";
 import { routesCard } from "./routes.mjs";
 
@@ -48,7 +48,7 @@ function rankings(measure) {
   const note = `${selfNote(metric)}; these make up ${percent(sum(own.map(({ value }) => value)), whole)}`;
   return sideBySide(
     card(`Functions by self ${metric.label}`, note, table("self", own)),
-    lines.length > 0
+    linesTellMuch(measure)
       ? card("Hottest lines", linesNote(metric), grid(["share", metric.label, "line"], lines.slice(0, LEADERS).map((line) => [...cells(line[0]), lineCell(line)])))
       : card("With callees", stackNote(metric), table("total", leaders((row) => costs.get(row)?.total))));
 }

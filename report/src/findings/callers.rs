@@ -9,6 +9,8 @@ use std::cmp::Reverse;
 
 /// A function is hot if it has this much of the whole by itself.
 const HOT: f64 = 0.1;
+/// The part of its total that must be its own. With less, it drives the program, as an interpreter's loop does.
+const LEAST_OWN: f64 = 0.5;
 /// The part of its work that the path must cause.
 const DOMINANT: f64 = 0.6;
 /// A longer path explains nothing in a sentence.
@@ -28,9 +30,11 @@ pub(super) fn dominant_paths(
     if gauge.metric.is_estimated() {
         return Vec::new();
     }
-    let mut hot = Vec::from_iter(gauge.tree.own_totals());
+    let (mut hot, totals) =
+        (Vec::from_iter(gauge.tree.own_totals()), gauge.tree.inclusive_totals());
     hot.retain(|&(function, own)| {
         gauge.share(own).fraction() >= HOT
+            && own as f64 >= totals[&function] as f64 * LEAST_OWN
             && function.is_defined(report.profile)
             && !covered.contains(&function)
     });

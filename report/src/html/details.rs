@@ -5,7 +5,7 @@ use super::parts::{printable, printable_line};
 use super::rows::Rows;
 use crate::consumer::Consumer;
 use crate::flow_view::FlowView;
-use crate::listing::{Line, NOT_FOUND};
+use crate::listing::{Line, NOT_FOUND, Text};
 use crate::unused;
 use crate::{Annotator, Error, Report, View};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use wasm_tally_profile::{FunctionId, MethodProfile, Samples};
 
 /// Functions are listed, the hottest first, until their bodies add up to this many bytes. The rest
 /// keep their counts and calls.
-const CODE_BUDGET: u64 = 1_200_000;
+const CODE_BUDGET: u64 = 1_000_000;
 /// Inlined functions are listed until so many bytes of their hosts have been searched for them.
 const SEARCH_BUDGET: u64 = 10_000_000;
 const UNLISTED: &str = "Only the hottest functions are listed, to keep this page small. The annotate command lists any.";
@@ -57,29 +57,37 @@ struct Site {
     unrecorded: u64,
 }
 
-/// Adds the details of all `rows` in chunks, and returns the position at which each ends.
+/// Returns the functions that get a listing, in the order of their `rows`.
+pub(super) fn listed<'a>(report: &Report<'a>, rows: &Rows) -> Vec<&'a MethodProfile> {
+    let (methods, mut code) =
+        (rows.consumers.iter().filter_map(|each| each.method(report.profile)), 0);
+    let has_room = |method: &&MethodProfile| {
+        code += unused::size_of(method);
+        code - unused::size_of(method) < CODE_BUDGET
+    };
+    methods.take_while(has_room).collect()
+}
+
+/// Adds the details of all `rows` in chunks, and returns the position at which each ends. `texts`
+/// gives the wasm of those that are [`listed`].
 pub(super) fn add(
     document: &mut Document,
     id: &str,
     report: &Report<'_>,
     rows: &Rows,
+    texts: impl FnOnce() -> Vec<Text>,
 ) -> Result<Vec<usize>, Error> {
     let annotator = Annotator::new(report.profile, report.original).framing(report.frames.framing);
     let mut all: Vec<_> = rows.consumers.iter().map(|&each| calls(report, rows, each)).collect();
     add_inlining(report, &annotator, rows, &mut all);
 
-    let (mut listed, mut code) = (Vec::new(), 0);
-    for (consumer, details) in rows.consumers.iter().zip(&mut all) {
-        match consumer.method(report.profile) {
-            Some(method) if code < CODE_BUDGET => {
-                code += unused::size_of(method);
-                listed.push((method, details));
-            }
-            Some(_) => details.unlisted = Some(UNLISTED),
-            None => {}
-        }
-    }
-    add_code(report, &annotator, &mut listed)?;
+    let with_body = rows.consumers.iter().zip(&mut all);
+    let mut functions: Vec<_> = with_body
+        .filter_map(|(each, details)| Some((each.method(report.profile)?, details)))
+        .collect();
+    let (functions, others) = functions.split_at_mut(listed(report, rows).len());
+    others.iter_mut().for_each(|(_, details)| details.unlisted = Some(UNLISTED));
+    add_code(report, &annotator, functions, texts)?;
 
     let (mut ends, mut start, mut size) = (Vec::new(), 0, 0);
     for (end, details) in (1..).zip(&all) {
@@ -166,6 +174,7 @@ fn add_code(
     report: &Report<'_>,
     annotator: &Annotator<'_>,
     functions: &mut [(&MethodProfile, &mut Details)],
+    texts: impl FnOnce() -> Vec<Text>,
 ) -> Result<(), Error> {
     for (method, details) in functions.iter_mut() {
         let Some(edges) = method.edges().filter(|_| method.ran()) else { continue };
@@ -192,8 +201,8 @@ fn add_code(
     }
 
     let methods: Vec<_> = functions.iter().map(|&(method, _)| method).collect();
-    let [sources, texts] =
-        [View::Source, View::Wasm].map(|view| annotator.list(&methods, Some(view)));
+    let sources = annotator.list(&methods, Some(View::Source));
+    let texts = annotator.list_printed(&methods, Some(View::Wasm), &texts());
     for (((_, details), source), wasm) in functions.iter_mut().zip(sources?).zip(texts?) {
         details.set_source(annotator, source);
         details.wasm = pack_lines(annotator, wasm);

@@ -6,6 +6,8 @@ use flate2::write::GzEncoder;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::io::{self, Write};
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
 
 macro_rules! page {
     ($file:literal) => {
@@ -20,6 +22,7 @@ const STYLES: &[&str] =
 const COMMON: &[&str] = &[
     page!("common/dom.mjs"),
     page!("common/numbers.mjs"),
+    page!("common/names.mjs"),
     page!("common/unpack.mjs"),
     page!("common/address.mjs"),
     page!("common/metric.mjs"),
@@ -49,6 +52,8 @@ pub(crate) const PROFILE_SCRIPT: &[&str] = &[
     page!("profile/code.mjs"),
     page!("profile/function.mjs"),
     page!("profile/coverage.mjs"),
+    page!("profile/treemap.mjs"),
+    page!("profile/size.mjs"),
     page!("profile/main.mjs"),
 ];
 pub(crate) const DIFF_SCRIPT: &[&str] =
@@ -58,21 +63,33 @@ pub(crate) const DIFF_SCRIPT: &[&str] =
 const COMPRESSION: Compression = Compression::new(3);
 
 /// The data of a page, by the ids that `page/common/unpack.mjs` takes.
-#[derive(Default)]
 pub(crate) struct Document {
-    parts: Vec<(String, String)>,
+    /// Each id and its JSON, for a thread that compresses them.
+    parts: Sender<(String, Vec<u8>)>,
+    packer: JoinHandle<io::Result<Vec<(String, String)>>>,
+}
+
+impl Default for Document {
+    fn default() -> Self {
+        let (parts, received) = mpsc::channel::<(String, Vec<u8>)>();
+        let pack = |(id, json): (String, Vec<u8>)| {
+            let mut packed = GzEncoder::new(Vec::new(), COMPRESSION);
+            packed.write_all(&json)?;
+            Ok((id, BASE64_STANDARD.encode(packed.finish()?)))
+        };
+        Self { parts, packer: thread::spawn(move || received.into_iter().map(pack).collect()) }
+    }
 }
 
 impl Document {
     /// Adds `value` as JSON, compressed with gzip, in base64.
     pub fn add(&mut self, id: impl Into<String>, value: &impl Serialize) -> io::Result<()> {
-        let mut packed = GzEncoder::new(Vec::new(), COMPRESSION);
-        packed.write_all(&serde_json::to_vec(value)?)?;
-        self.parts.push((id.into(), BASE64_STANDARD.encode(packed.finish()?)));
-        Ok(())
+        self.parts.send((id.into(), serde_json::to_vec(value)?)).map_err(io::Error::other)
     }
 
-    pub fn write(&self, script: &[&str], out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(self, script: &[&str], out: &mut dyn Write) -> io::Result<()> {
+        drop(self.parts);
+        let parts = self.packer.join().expect("compressing does not panic")?;
         // A browser hashes the text with its line ends normalised.
         let join = |files: &[&str]| {
             let lines = files.iter().flat_map(|file| file.lines());
@@ -94,7 +111,7 @@ impl Document {
 <body>
 <noscript>This report needs JavaScript.</noscript>"#
         )?;
-        for (id, data) in &self.parts {
+        for (id, data) in parts {
             writeln!(out, r#"<script type="text/plain" id="{id}">{data}</script>"#)?;
         }
         writeln!(out, "<script type=\"module\">{script}</script>\n</html>")

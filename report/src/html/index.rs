@@ -9,12 +9,11 @@ use crate::go::is_resumer;
 use crate::heap::{Allocated, Allocators, why_missing};
 use crate::metrics::Metric;
 use crate::requests::Cost;
-use crate::unused::{Unused, is_unused, size_of};
+use crate::unused::is_unused;
 use serde::Serialize;
 use std::cmp::Reverse;
 use wasm_tally_profile::{Endings, PathMetric, Samples};
 
-const LARGEST_UNUSED: usize = 20;
 const HOT_SPOTS: usize = 8;
 
 #[derive(Serialize)]
@@ -42,7 +41,6 @@ pub(super) struct Index {
     routes: Vec<(String, Cost)>,
     requests: Option<u64>,
     functions: Vec<Function>,
-    unused: Option<UnusedCode>,
     loops: Vec<HotSpot>,
     sites: Vec<HotSpot>,
 }
@@ -57,13 +55,6 @@ pub(super) struct Layout {
     pub folded: Option<bool>,
     /// For each chunk of details, the position after its last function.
     pub chunks: Vec<usize>,
-}
-
-#[derive(Serialize)]
-struct UnusedCode {
-    code_bytes: u64,
-    bytes: u64,
-    largest: Vec<(String, u64)>,
 }
 
 #[derive(Serialize)]
@@ -169,13 +160,6 @@ impl Index {
                     .then(|| printable(&why_missing(profile, PathMetric::Live))),
             }),
             functions: rows.consumers.iter().map(|&consumer| function(report, consumer)).collect(),
-            unused: Unused::of(profile).map(|Unused { code_bytes, bytes, functions }| {
-                let largest = functions
-                    .into_iter()
-                    .take(LARGEST_UNUSED)
-                    .map(|method| (printable(&name(method.id())), size_of(method)));
-                UnusedCode { code_bytes, bytes, largest: largest.collect() }
-            }),
             loops,
             sites,
         }

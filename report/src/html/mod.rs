@@ -8,15 +8,19 @@ mod index;
 mod measure;
 pub(crate) mod parts;
 mod rows;
+mod sizes;
 
 pub(crate) use document::{DIFF_SCRIPT, Document};
 
+use crate::listing::print;
 use crate::metrics::Metric;
+use crate::unused::references;
 use crate::{Error, LibraryFrames, PathFilter, Report};
 use document::PROFILE_SCRIPT;
 use parts::printable;
 use serde::Serialize;
 use std::io::Write;
+use std::thread::{self, Scope, ScopedJoinHandle};
 use wasm_tally_profile::Samples;
 
 #[derive(Serialize)]
@@ -70,22 +74,25 @@ impl Report<'_> {
                 .frames
                 .folds_calls()
                 .then(|| report.clone().framing(framing.library_frames(LibraryFrames::Called)));
-            unfolded.as_ref().unwrap_or(report).add_module(
-                &mut document,
-                &id,
-                unfolded.is_some(),
-            )?;
+            let report = unfolded.as_ref().unwrap_or(report);
+            thread::scope(|scope| {
+                report.add_module(&mut document, &id, unfolded.is_some(), scope)
+            })?;
         }
         coverage::add(&mut document, reports, filter)?;
         Ok(document.write(PROFILE_SCRIPT, out)?)
     }
 
-    fn add_module(
-        &self,
+    /// What needs only the module's bytes is done meanwhile, on threads of `scope`.
+    fn add_module<'s>(
+        &'s self,
         document: &mut Document,
         id: &str,
         opens_folded: bool,
+        scope: &'s Scope<'s, '_>,
     ) -> Result<(), Error> {
+        let binary = self.original.map(|original| &original.binary);
+        let references = binary.map(|binary| scope.spawn(|| references(binary)));
         let mut metrics = Metric::offered_in(self.profile);
         let first = Metric::well_sampled(self.profile)
             .or(metrics.iter().copied().find(|each| each.counted().is_some()));
@@ -93,6 +100,8 @@ impl Report<'_> {
 
         let findings = self.findings();
         let rows = rows::Rows::new(self, &metrics, &findings);
+        let listed = details::listed(self, &rows);
+        let texts = binary.map(|binary| scope.spawn(move || print(binary, &listed)));
         let has_library = rows.consumers.iter().any(|&each| self.frames.is_library(each));
         let folding = has_library.then(|| self.frames.folding());
         for (position, &metric) in metrics.iter().enumerate() {
@@ -105,12 +114,20 @@ impl Report<'_> {
                 folding.as_ref(),
             )?;
         }
+        document
+            .add(format!("{id}-sizes"), &sizes::Sizes::new(self, &rows, references.map(joined)))?;
         let layout = index::Layout {
             metrics: metrics.iter().map(|&metric| measure::offer(self, metric)).collect(),
             findings: findings.iter().map(|finding| findings::Shown::new(finding, &rows)).collect(),
             folded: has_library.then_some(opens_folded),
-            chunks: details::add(document, id, self, &rows)?,
+            chunks: details::add(document, id, self, &rows, || {
+                texts.map(joined).unwrap_or_default()
+            })?,
         };
         Ok(document.add(id, &index::Index::new(self, &rows, layout))?)
     }
+}
+
+fn joined<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

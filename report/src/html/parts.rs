@@ -29,7 +29,9 @@ impl Offered {
 }
 
 pub(crate) fn printable(text: &str) -> String {
-    wasm_tally_module::Printable(text).to_string()
+    // Most is plain, and a page has millions of texts.
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { text.to_owned() } else { wasm_tally_module::Printable(text).to_string() }
 }
 
 pub(crate) fn printable_line(text: &str) -> String {

@@ -12,6 +12,7 @@ use crate::heap::Allocated;
 use crate::report::Named;
 use crate::requests::Requests;
 use crate::timing::Cost;
+use crate::unused::{Unused, size_of};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -28,7 +29,7 @@ struct Document<'a> {
     stacks_shortened: Option<Shortening>,
     counters: Kinds,
     source: &'a Source,
-    totals: Counts<'a>,
+    totals: Totals<'a>,
     functions: Vec<Function<'a>>,
     host: Vec<HostWork<'a>>,
     paths: Option<paths::Summary>,
@@ -51,6 +52,14 @@ pub(crate) struct Ended<'a> {
 
 pub(crate) fn endings(profile: &Profile) -> Option<Vec<Ended<'_>>> {
     Some(profile.endings()?.iter().map(|(ending, runs)| Ended { ending, runs }).collect())
+}
+
+#[derive(Serialize)]
+struct Totals<'a> {
+    #[serde(flatten)]
+    counts: Counts<'a>,
+    code_bytes: u64,
+    unused_bytes: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -215,15 +224,19 @@ impl Report<'_> {
             stacks_shortened: profile.samples().and_then(Samples::shortening),
             counters: profile.kinds(),
             source: profile.source(),
-            totals: Counts {
-                entries: profile.entries(),
-                resumptions: profile.resumptions(),
-                backedges: profile.backedges(),
-                instructions: profile.instructions(),
-                inclusive_instructions: self.inclusive().and(profile.instructions()),
-                bytes: profile.bytes(),
-                allocations: self.allocators().map(|allocators| allocators.total),
-                sampled: sampled(profile, all),
+            totals: Totals {
+                code_bytes: profile.methods().map(size_of).sum(),
+                unused_bytes: Unused::of(profile).map(|unused| unused.bytes),
+                counts: Counts {
+                    entries: profile.entries(),
+                    resumptions: profile.resumptions(),
+                    backedges: profile.backedges(),
+                    instructions: profile.instructions(),
+                    inclusive_instructions: self.inclusive().and(profile.instructions()),
+                    bytes: profile.bytes(),
+                    allocations: self.allocators().map(|allocators| allocators.total),
+                    sampled: sampled(profile, all),
+                },
             },
             functions: self
                 .cut(&functions)

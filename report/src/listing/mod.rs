@@ -8,6 +8,8 @@ mod native;
 mod source;
 mod wasm;
 
+pub(crate) use wasm::{Text, print};
+
 use crate::consumer::Consumer;
 use crate::frames::{Frames, Framing};
 use crate::go::GoCode;
@@ -192,6 +194,20 @@ impl<'a> Annotator<'a> {
         methods: &[&MethodProfile],
         view: Option<View>,
     ) -> Result<Vec<Vec<Line>>, Error> {
+        let texts = match self.original {
+            Some(original) if view != Some(View::Source) => print(&original.binary, methods),
+            _ => vec![Vec::new(); methods.len()],
+        };
+        self.list_printed(methods, view, &texts)
+    }
+
+    /// Does the same with the `texts` that [`print`] gave.
+    pub(crate) fn list_printed(
+        &self,
+        methods: &[&MethodProfile],
+        view: Option<View>,
+        texts: &[Text],
+    ) -> Result<Vec<Vec<Line>>, Error> {
         let original = || {
             self.original.ok_or_else(|| {
                 Error::Missing(
@@ -200,10 +216,6 @@ impl<'a> Annotator<'a> {
             })
         };
         let margins: Vec<_> = methods.iter().map(|method| self.margin(method)).collect();
-        let texts = match self.original {
-            Some(original) if view != Some(View::Source) => wasm::print(original, methods),
-            _ => vec![Vec::new(); methods.len()],
-        };
         let list = |(margin, text): (&Margin<'_>, &Vec<_>)| {
             let source = || {
                 source::list(
@@ -226,7 +238,7 @@ impl<'a> Annotator<'a> {
                 },
             })
         };
-        margins.iter().zip(&texts).map(list).collect()
+        margins.iter().zip(texts).map(list).collect()
     }
 
     fn margin<'m>(&'m self, method: &'m MethodProfile) -> Margin<'m> {

@@ -12,7 +12,7 @@ use wasm_tally_profile::{MethodProfile, Offset};
 const MAX_INDENT: usize = 32;
 
 /// Lines of text, each with the offset that it stands for.
-pub(super) type Text = Vec<(Offset, String)>;
+pub(crate) type Text = Vec<(Offset, String)>;
 
 pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>, text: &Text) -> Vec<Line> {
     let operators = original.operators(margin.method);
@@ -43,14 +43,14 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>, text: &Text) ->
 }
 
 /// Returns the text of each of `methods`. One that cannot be printed gets a line that says why.
-pub(super) fn print(original: &Original<'_>, methods: &[&MethodProfile]) -> Vec<Text> {
+pub(crate) fn print(binary: &Binary<'_>, methods: &[&MethodProfile]) -> Vec<Text> {
     let mut texts = HashMap::new();
-    for module in &original.binary.modules {
+    for module in &binary.modules {
         let starts = methods.iter().map(|method| method.body().start.as_usize());
         let starts: Vec<_> = starts.filter(|start| module.range.contains(start)).collect();
         print_what_can_be(module, &starts, &mut texts);
     }
-    let text = |method: &&MethodProfile| texts.get(&method.body().start.as_usize()).cloned();
+    let text = |method: &&MethodProfile| texts.remove(&method.body().start.as_usize());
     methods.iter().map(text).map(Option::unwrap_or_default).collect()
 }
 
@@ -120,7 +120,7 @@ fn print_bodies(module: &CoreModule<'_>, starts: &[usize]) -> Result<HashMap<usi
             let indent = (line.len() - line.trim_start().len()).saturating_sub(2).min(MAX_INDENT);
             text.push((
                 Offset::at(offset - moved.start + body.start),
-                format!("{:indent$}{}", "", line.trim()),
+                " ".repeat(indent) + line.trim(),
             ));
         }
     }

@@ -20,7 +20,14 @@ fn by_operator(method: &MethodProfile, original: Option<&Original<'_>>) -> Amoun
     let mut counts: Vec<_> = match original {
         Some(original) => {
             let counted = original.operators(method).into_iter().filter(|operator| operator.1);
-            counted.map(|(offset, _)| (offset, edges.count_at(offset))).collect()
+            // Most blocks never ran, and need no search.
+            let mut ran =
+                edges.blocks().filter(|&(_, runs)| runs > 0).map(|(block, _)| block).peekable();
+            let has_run = |&(offset, _): &(_, _)| {
+                while ran.next_if(|block| block.last < offset).is_some() {}
+                ran.peek().is_some_and(|block| block.start <= offset)
+            };
+            counted.filter(has_run).map(|(offset, _)| (offset, edges.count_at(offset))).collect()
         }
         None => edges.instructions_by_block().collect(),
     };

@@ -96,7 +96,7 @@ fn main() -> Result<()> {
     ]);
     // Globals are for engines like V8; wasmtime takes very long to compile esbuild with them.
     let v8_counters = or(&[EntryBackedge, All, Paths, Guided, Globals]);
-    let optimizers = or(&[Hints, Promoted, Inlined, Optimized, WasmOpt]);
+    let optimizers = or(&[Untouched, Optimized]);
     for part in cli.parts {
         let tables = match part {
             Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),

@@ -42,6 +42,8 @@ pub enum Variant {
     Whamm,
     /// Branch hints alone, from the training input
     Hints,
+    /// Threading jumps alone
+    Threaded,
     /// Promoting alone
     Promoted,
     /// Inlining alone
@@ -75,6 +77,7 @@ impl<'a> Original<'a> {
     /// Returns the module as `variant` has it, unless another tool cannot make it.
     pub fn rewrite(&mut self, variant: Variant) -> Result<Option<Vec<u8>>> {
         let (counters, passes) = (Options::new(), OptimizeOptions::new());
+        let none = passes.clone().hints_only().branch_hints(false).thread_jumps(false);
         let counters = match variant {
             Variant::Untouched | Variant::Epochs | Variant::Fuel => {
                 return Ok(Some(self.wasm.clone()));
@@ -82,8 +85,9 @@ impl<'a> Original<'a> {
             Variant::Whamm => return other_tools::whamm(self.program),
             Variant::WasmOpt => return other_tools::wasm_opt(self.program),
             Variant::Hints => return self.optimize(&passes.hints_only()),
-            Variant::Promoted => return self.optimize(&passes.branch_hints(false).inline(false)),
-            Variant::Inlined => return self.optimize(&passes.branch_hints(false).promote(false)),
+            Variant::Threaded => return self.optimize(&none.thread_jumps(true)),
+            Variant::Promoted => return self.optimize(&none.promote(true)),
+            Variant::Inlined => return self.optimize(&none.inline(true)),
             Variant::Optimized => return self.optimize(&passes),
             Variant::Sampled => counters.kinds(Kinds::NONE),
             Variant::EntryBackedge => counters.kinds(Kinds::from(Kind::Entry).with(Kind::Backedge)),

@@ -86,6 +86,9 @@ impl Template {
                 program.code_mut(site.function).builder_mut().dangling_instr_seq(sequence.ty).id();
             program.shares.insert(id, program.share(sequence.id) * share);
             labels.insert(sequence.id, id);
+            if sequence.id == self.sequences[0].id || program.copies.contains(&sequence.id) {
+                program.copies.insert(id);
+            }
         }
 
         let body = labels[&self.sequences[0].id];
@@ -106,7 +109,7 @@ impl Template {
 
 /// A local is surely set from a `local.set` to the end of that sequence, as in the validator's rule
 /// for those without a default.
-fn find_locals(code: &LocalFunction) -> BTreeMap<LocalId, bool> {
+pub(super) fn find_locals(code: &LocalFunction) -> BTreeMap<LocalId, bool> {
     let mut locals: BTreeMap<_, _> = code.args.iter().map(|&local| (local, false)).collect();
     let mut open: Vec<(InstrSeqId, Vec<LocalId>)> = Vec::new();
     for step in walk::instructions(code, code.entry_block()) {
@@ -129,7 +132,7 @@ fn find_locals(code: &LocalFunction) -> BTreeMap<LocalId, bool> {
     locals
 }
 
-fn zero(ty: ValType) -> Instr {
+pub(super) fn zero(ty: ValType) -> Instr {
     let value = match ty {
         ValType::I32 => Value::I32(0),
         ValType::I64 => Value::I64(0),

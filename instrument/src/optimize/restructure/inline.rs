@@ -7,8 +7,10 @@ use std::collections::{BinaryHeap, HashMap};
 use walrus::FunctionId;
 use walrus::ir::{Call, Instr};
 
-/// A call is hot if it runs once in this many instructions.
+/// A call is hot if it runs once in this many instructions, for each so many bytes of its callee.
+/// A copy takes room in the instruction cache, so in a flat profile few of them pay.
 const HOT_INTERVAL: f64 = 1_000_000.0;
+const SMALL_CALLEE: f64 = 40.0;
 /// A callee that runs more instructions in a call hides the cost of calling it.
 const MAX_CALLEE_WORK: f64 = 200.0;
 const MAX_CALLEE_SIZE: usize = 3_000;
@@ -59,7 +61,8 @@ impl Inliner<'_, '_> {
     /// Returns a call as a candidate, if it is hot and its callee has a body.
     fn assess(&self, site: Site, callee: FunctionId) -> Option<Candidate> {
         let (calls, size) = (self.calls(site), self.program.bodies.get(&callee)?.size);
-        let is_hot = calls * HOT_INTERVAL >= self.program.job.facts.total;
+        let is_hot = calls * HOT_INTERVAL
+            >= self.program.job.facts.total * (size as f64 / SMALL_CALLEE).max(1.0);
         is_hot.then(|| Candidate((calls / size as f64).to_bits(), site, callee))
     }
 

@@ -1,16 +1,19 @@
-//! Promotes and inlines hot calls, with walrus.
+//! Threads jumps, and promotes and inlines hot calls, with walrus.
 
 mod copy;
+mod dwarf;
 mod inline;
 mod program;
 mod promote;
 mod round_trip;
+mod thread;
 mod walk;
 
 use super::job::{Job, Restructured};
 use super::summary::Summary;
 use crate::Error;
-use program::Program;
+use program::{Program, place_spots};
+use wasm_tally_module::Binary;
 
 /// Returns the new module if there is anything to change, or else why it cannot be changed.
 pub(super) fn restructure(
@@ -23,21 +26,28 @@ pub(super) fn restructure(
     };
     let mut program = Program::new(job, module, ids)?;
     let mut outcome = summary.clone();
+    if job.options.threads_jumps() {
+        thread::thread(&mut program, &mut outcome);
+    }
     if job.options.promotes {
         promote::promote(&mut program, &mut outcome)?;
     }
     if job.options.inlines {
         inline::inline(&mut program, &mut outcome);
     }
-    if outcome.promoted_calls + outcome.inlined_calls == 0 {
+    if !outcome.changes_code() {
         *summary = outcome;
         return Ok(Ok(None));
     }
+    let mut spots = program.spots();
+    let copies = round_trip::has_dwarf(job.module).then(|| dwarf::Copies::take_from(&mut program));
     let wasm = match round_trip::write(&mut program.module, job.module, &mut outcome) {
         Ok(wasm) => wasm,
         Err(why) => return Ok(Err(why)),
     };
     *summary = outcome;
-    let spots = program.spots_in(&wasm)?;
-    Ok(Ok(Some((wasm, spots))))
+    let written = &Binary::parse(&wasm)?.modules[0];
+    place_spots(&mut spots, written)?;
+    let described = copies.map(|copies| copies.describe(job, written)).transpose()?.flatten();
+    Ok(Ok(Some((described.unwrap_or(wasm), spots))))
 }

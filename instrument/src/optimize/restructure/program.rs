@@ -4,13 +4,12 @@
 //! A sequence that is new or a copy has a share: the part of those counts that is its own.
 
 use super::walk;
-use crate::error::Error;
 use crate::optimize::facts::{Fact, Spot, Spots, spot_positions};
 use crate::optimize::job::{Job, code_size};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use walrus::ir::{IfElse, Instr, InstrLocId, InstrSeqId};
 use walrus::{FunctionId, LocalFunction, Module};
-use wasm_tally_module::{Binary, Offset};
+use wasm_tally_module::{CoreModule, Offset};
 
 /// Small modules would otherwise have no room for anything.
 const LEAST_BUDGETED_SIZE: usize = 20_000;
@@ -28,6 +27,8 @@ pub(super) struct Program<'a> {
     pub bodies: HashMap<FunctionId, Body>,
     /// Those sequences whose share is not the whole.
     pub shares: HashMap<InstrSeqId, f64>,
+    /// The outermost sequence of each inlined copy.
+    pub copies: HashSet<InstrSeqId>,
     /// What is left for the fallback of each promoted call.
     pub fallbacks: HashMap<Offset, Fact>,
     /// The bytes by which the code may still grow.
@@ -70,6 +71,7 @@ impl<'a> Program<'a> {
             ids,
             bodies,
             shares: HashMap::new(),
+            copies: HashSet::new(),
             fallbacks: HashMap::new(),
             budget,
         })
@@ -101,6 +103,10 @@ impl<'a> Program<'a> {
             Some(Fact::Runs { count, .. }) => count * self.share(site.sequence),
             _ => 0.0,
         }
+    }
+
+    pub fn runs_of_jump(&self, origin: InstrLocId) -> f64 {
+        offset_of(origin).and_then(|at| self.job.facts.jumps.get(&at)).copied().unwrap_or(0.0)
     }
 
     /// Returns the calls in `sequence` of `function`, and in those within it.
@@ -155,32 +161,38 @@ impl<'a> Program<'a> {
         );
     }
 
-    /// Pairs the instructions that can take a hint with their places in `wasm`, which has the same order.
-    pub fn spots_in(&self, wasm: &[u8]) -> Result<Vec<Spots>, Error> {
-        let written = Binary::parse(wasm)?.modules.swap_remove(0);
-        let of_function = |(number, &function): (usize, &FunctionId)| {
+    /// Returns each function's instructions that can take a hint, for [`place_spots`].
+    pub fn spots(&self) -> Vec<Spots> {
+        let of_function = |&function: &FunctionId| {
             let code = self.code(function);
             let steps = walk::instructions(code, code.entry_block()).filter(|step| {
                 matches!(step.instruction, Instr::IfElse(_) | Instr::BrIf(_) | Instr::Loop(_))
                     || walk::is_call(step.instruction)
             });
-            let positions = spot_positions(&written.body(number))?;
-            Ok(steps.zip(positions).map(|(step, position)| self.spot(&step, position)).collect())
+            steps.map(|step| self.spot(&step)).collect()
         };
-        self.defined().iter().enumerate().map(of_function).collect()
+        self.defined().iter().map(of_function).collect()
     }
 
-    fn spot(&self, step: &walk::Step<'_>, position: u32) -> Spot {
+    fn spot(&self, step: &walk::Step<'_>) -> Spot {
         let (origin, share) = (offset_of(step.origin), self.share(step.sequence));
         let fallback = origin.and_then(|origin| self.fallbacks.get(&origin));
         let fact = self.fact(step.origin).map(|fact| match (fact, step.instruction) {
-            (&Fact::Branch { taken, not_taken }, _) => {
-                Fact::Branch { taken: taken * share, not_taken: not_taken * share }
+            (&Fact::Branch { taken, not_taken, is_gateway }, _) => {
+                // A copy's rare way, such as the exit of its loop, may be the only one to the caller's rest.
+                let may_return =
+                    self.shares.contains_key(&step.sequence) && taken.min(not_taken) > 0.0;
+                Fact::Branch {
+                    taken: taken * share,
+                    not_taken: not_taken * share,
+                    is_gateway: is_gateway || may_return,
+                }
             }
             (Fact::Runs { count, .. }, &Instr::IfElse(IfElse { consequent, alternative })) => {
                 Fact::Branch {
                     taken: count * self.share(consequent),
                     not_taken: count * self.share(alternative),
+                    is_gateway: false,
                 }
             }
             (Fact::Runs { count, .. }, Instr::Call(_) | Instr::ReturnCall(_)) => {
@@ -188,8 +200,17 @@ impl<'a> Program<'a> {
             }
             (Fact::Runs { count, .. }, _) => fallback.unwrap_or(fact).scaled_to(count * share),
         });
-        Spot { position, origin: origin.filter(|_| fallback.is_none()), fact }
+        Spot { position: 0, origin: origin.filter(|_| fallback.is_none()), fact }
     }
+}
+
+/// Gives the `spots` their positions in the `written` module, which has them in the same order.
+pub(super) fn place_spots(spots: &mut [Spots], written: &CoreModule<'_>) -> wasmparser::Result<()> {
+    for (number, spots) in spots.iter_mut().enumerate() {
+        let positions = spot_positions(&written.body(number))?;
+        spots.iter_mut().zip(positions).for_each(|(spot, position)| spot.position = position);
+    }
+    Ok(())
 }
 
 impl Fact {

@@ -72,7 +72,7 @@ pub(super) fn write(
     Ok(wasm)
 }
 
-fn has_dwarf(module: &CoreModule<'_>) -> bool {
+pub(super) fn has_dwarf(module: &CoreModule<'_>) -> bool {
     module.custom_section(".debug_info").is_some()
 }
 

@@ -1,12 +1,17 @@
 //! Goes through a function's instructions in the order of its code, without recursion.
 
 use walrus::LocalFunction;
-use walrus::ir::{Block, IfElse, Instr, InstrLocId, InstrSeqId, LegacyCatch, Loop, TryTable};
+use walrus::ir::{
+    Block, Br, BrIf, BrOnCast, BrOnCastFail, BrOnNonNull, BrOnNull, IfElse, Instr, InstrLocId,
+    InstrSeqId, LegacyCatch, Loop, TryTable, TryTableCatch,
+};
 
 pub(super) struct Step<'a> {
     pub sequence: InstrSeqId,
     pub instruction: &'a Instr,
     pub origin: InstrLocId,
+    /// Its place in its sequence.
+    pub position: usize,
     /// How many sequences are around its own.
     pub depth: usize,
 }
@@ -16,17 +21,19 @@ pub(super) fn instructions(
     code: &LocalFunction,
     start: InstrSeqId,
 ) -> impl Iterator<Item = Step<'_>> {
-    let mut open = vec![(start, code.block(start).iter(), 0)];
+    let mut open = vec![(start, code.block(start).iter().enumerate(), 0)];
     std::iter::from_fn(move || {
         loop {
             let &mut (sequence, ref mut rest, depth) = open.last_mut()?;
-            let Some(&(ref instruction, origin)) = rest.next() else {
+            let Some((position, &(ref instruction, origin))) = rest.next() else {
                 open.pop();
                 continue;
             };
             let inner = nested(instruction).into_iter().rev();
-            open.extend(inner.map(|inner| (inner, code.block(inner).iter(), depth + 1)));
-            return Some(Step { sequence, instruction, origin, depth });
+            open.extend(
+                inner.map(|inner| (inner, code.block(inner).iter().enumerate(), depth + 1)),
+            );
+            return Some(Step { sequence, instruction, origin, position, depth });
         }
     })
 }
@@ -47,6 +54,28 @@ pub(super) fn nested(instruction: &Instr) -> Vec<InstrSeqId> {
             });
             [legacy.seq].into_iter().chain(handlers).collect()
         }
+        _ => Vec::new(),
+    }
+}
+
+/// Returns the labels that `instruction` may branch to.
+pub(super) fn labels(instruction: &Instr) -> Vec<InstrSeqId> {
+    let of_catch = |catch: &TryTableCatch| {
+        let (TryTableCatch::Catch { label, .. }
+        | TryTableCatch::CatchRef { label, .. }
+        | TryTableCatch::CatchAll { label }
+        | TryTableCatch::CatchAllRef { label }) = *catch;
+        label
+    };
+    match instruction {
+        &(Instr::Br(Br { block })
+        | Instr::BrIf(BrIf { block })
+        | Instr::BrOnNull(BrOnNull { block })
+        | Instr::BrOnNonNull(BrOnNonNull { block })
+        | Instr::BrOnCast(BrOnCast { block, .. })
+        | Instr::BrOnCastFail(BrOnCastFail { block, .. })) => vec![block],
+        Instr::BrTable(table) => table.blocks.iter().copied().chain([table.default]).collect(),
+        Instr::TryTable(guarded) => guarded.catches.iter().map(of_catch).collect(),
         _ => Vec::new(),
     }
 }

@@ -1,5 +1,17 @@
-//! The code of the functions that were never entered.
+//! The code that never ran: where it is, and what keeps it in the module.
 
+mod blocks;
+mod dominators;
+mod groups;
+mod keep_list;
+mod keepers;
+mod references;
+mod text;
+
+pub(crate) use groups::Group;
+pub(crate) use references::{References, references};
+
+use crate::Error;
 use std::cmp::Reverse;
 use wasm_tally_profile::{Kind, MethodProfile, Profile};
 
@@ -12,6 +24,14 @@ pub(crate) struct Unused<'a> {
 }
 
 impl<'a> Unused<'a> {
+    fn required(profile: &'a Profile) -> Result<Self, Error> {
+        Self::of(profile).ok_or_else(|| {
+            Error::Missing(
+                "it has no entry counts, which tell what ran; record it again with them".to_owned(),
+            )
+        })
+    }
+
     /// Returns nothing unless entries were counted.
     pub fn of(profile: &'a Profile) -> Option<Self> {
         profile.kinds().contains(Kind::Entry).then_some(())?;

@@ -1,0 +1,116 @@
+//! What keeps unused code in a module: the dominators of its call graph, with all that ran as the root.
+
+use super::dominators::dominators;
+use super::references::{References, Referrer};
+use super::{is_unused, size_of};
+use crate::Report;
+use crate::consumer::Consumer;
+use crate::numbers::counted;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use wasm_tally_module::ModuleIndex;
+use wasm_tally_profile::{FunctionIndex, MethodProfile};
+
+/// An unused function that no single other one keeps.
+pub(crate) struct Keeper<'a> {
+    pub method: &'a MethodProfile,
+    /// The size and the number of the functions that would go with it, itself included.
+    pub bytes: u64,
+    pub functions: u64,
+    referrers: Vec<Referrer>,
+}
+
+impl<'a> Report<'a> {
+    /// Returns them, the largest first, from the `references` of each core module.
+    pub(crate) fn keepers(&self, references: Vec<References>) -> Vec<Keeper<'a>> {
+        let modules = (0..).map(ModuleIndex).zip(references);
+        let mut all: Vec<_> =
+            modules.flat_map(|(index, references)| self.keepers_in(index, references)).collect();
+        all.sort_by_key(|keeper| (Reverse(keeper.bytes), keeper.method.id()));
+        all
+    }
+
+    fn keepers_in(&self, index: ModuleIndex, references: References) -> Vec<Keeper<'a>> {
+        let unused =
+            self.profile.methods().filter(|each| each.module() == index && is_unused(each));
+        let alone =
+            |method| Keeper { method, bytes: size_of(method), functions: 1, referrers: Vec::new() };
+        // Node 0 is all that ran, and the host.
+        let mut nodes: Vec<_> = [None].into_iter().chain(unused.map(alone).map(Some)).collect();
+        let node_of: HashMap<_, _> = (0..)
+            .zip(&nodes)
+            .filter_map(|(node, keeper)| Some((keeper.as_ref()?.method.index(), node)))
+            .collect();
+
+        let mut successors = vec![Vec::new(); nodes.len()];
+        for (referrer, target) in references {
+            let Some(&to) = node_of.get(&FunctionIndex(target)) else { continue };
+            let from = match referrer {
+                Referrer::Code(function, _) => node_of.get(&function).copied().unwrap_or(0),
+                Referrer::Export | Referrer::Table => 0,
+            };
+            if let Some(keeper) = nodes[to].as_mut().filter(|_| from != to) {
+                keeper.referrers.push(referrer);
+                successors[from].push(to);
+            }
+        }
+        // What the linker left though nothing names it hangs from the root too.
+        let is_orphan =
+            |&node: &usize| nodes[node].as_ref().is_some_and(|each| each.referrers.is_empty());
+        successors[0].extend((0..nodes.len()).filter(is_orphan));
+
+        let mut keepers = Vec::new();
+        for (node, dominator) in dominators(&successors) {
+            match (nodes[node].take(), &mut nodes[dominator]) {
+                (Some(kept), Some(outer)) => {
+                    outer.bytes += kept.bytes;
+                    outer.functions += kept.functions;
+                }
+                (kept, _) => keepers.extend(kept),
+            }
+        }
+        keepers
+    }
+
+    /// Says what names a keeper, such as `one call, in parse at json.c:12`.
+    pub(crate) fn cause_of(&self, keeper: &Keeper<'_>) -> String {
+        let module = keeper.method.module();
+        let (mut reasons, mut calls, mut idle) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
+        for &referrer in &keeper.referrers {
+            match referrer {
+                Referrer::Export => _ = reasons.insert("an export".to_owned()),
+                Referrer::Table => _ = reasons.insert("a table".to_owned()),
+                Referrer::Code(caller, _)
+                    if self.profile.method(module, caller).is_some_and(is_unused) =>
+                {
+                    idle.insert(caller);
+                }
+                Referrer::Code(caller, offset) => calls.push((caller, offset)),
+            }
+        }
+        let mut callers: Vec<_> = calls.iter().map(|call| call.0).collect();
+        callers.dedup();
+        let calls = match (&calls[..], &callers[..]) {
+            ([], _) => None,
+            (&[(caller, offset)], _) => {
+                let frame = self.frames.innermost((module, caller), offset).0;
+                let line =
+                    frame.line.zip(self.original).map(|(line, source)| source.short_line(line));
+                let place = line.unwrap_or_else(|| format!("{:#x}", offset.0));
+                Some(format!(
+                    "one call, in {} at {place}",
+                    self.frames.name_in_path(frame.consumer)
+                ))
+            }
+            (_, &[caller]) => {
+                let name = self.frames.name_in_path(Consumer::Function((module, caller)));
+                Some(format!("{} calls in {name}", calls.len()))
+            }
+            _ => Some(format!("calls in {} functions that ran", callers.len())),
+        };
+        let idle = (!idle.is_empty())
+            .then(|| counted(idle.len() as u64, "unused function", "unused functions"));
+        let all: Vec<_> = calls.into_iter().chain(reasons).chain(idle).collect();
+        if all.is_empty() { "nothing".to_owned() } else { all.join("; ") }
+    }
+}

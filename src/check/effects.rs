@@ -1,0 +1,142 @@
+//! What a run leaves behind: its ending, its output, and the files that it changed.
+
+use crate::console::say;
+use anyhow::{Result, bail};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use wasm_tally_host::Ending;
+
+/// A file's time has the grain of the kernel's clock tick.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+const EXCERPT: usize = 60;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Effect {
+    Ending,
+    Output,
+    Errors,
+    File(PathBuf),
+}
+
+pub(super) struct Effects {
+    contents: BTreeMap<Effect, Vec<u8>>,
+    has_failed: bool,
+}
+
+/// The granted folders, as they were before a run.
+pub(super) struct Folders {
+    roots: Vec<PathBuf>,
+    modified: BTreeMap<PathBuf, SystemTime>,
+}
+
+impl Folders {
+    pub fn survey<'a>(roots: impl Iterator<Item = &'a Path>) -> Self {
+        let roots: Vec<_> = roots.map(Path::to_owned).collect();
+        if !roots.is_empty() {
+            std::thread::sleep(CLOCK_TICK);
+        }
+        Self { modified: modified_in(&roots), roots }
+    }
+
+    fn changed_files(&self) -> impl Iterator<Item = PathBuf> {
+        let now = modified_in(&self.roots).into_iter();
+        now.filter(|(path, time)| self.modified.get(path) != Some(time)).map(|(path, _)| path)
+    }
+}
+
+/// Leaves out links, and files of no length, as those that a kernel makes up are.
+fn modified_in(roots: &[PathBuf]) -> BTreeMap<PathBuf, SystemTime> {
+    let (mut folders, mut files) = (roots.to_vec(), BTreeMap::new());
+    while let Some(folder) = folders.pop() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            match entry.metadata() {
+                Ok(about) if about.is_dir() => folders.push(entry.path()),
+                Ok(about) if about.is_file() && about.len() > 0 => {
+                    files.extend(about.modified().map(|time| (entry.path(), time)))
+                }
+                _ => {}
+            }
+        }
+    }
+    files
+}
+
+impl Effects {
+    pub fn new(ending: &Ending, [output, errors]: [Vec<u8>; 2], folders: &Folders) -> Self {
+        let ended = match ending {
+            Ending::Returned(values) if !values.is_empty() => {
+                format!("returned {}", values.join(", "))
+            }
+            _ => ending.recorded().to_string(),
+        };
+        let files = folders.changed_files().filter_map(|path| {
+            let contents = std::fs::read(&path).ok()?;
+            Some((Effect::File(path), contents))
+        });
+        let others = [
+            (Effect::Ending, ended.into_bytes()),
+            (Effect::Output, output),
+            (Effect::Errors, errors),
+        ];
+        Self {
+            contents: files.chain(others).collect(),
+            has_failed: !matches!(ending, Ending::Returned(_) | Ending::Exited(0)),
+        }
+    }
+
+    /// A run that only complains of its arguments would pass any check.
+    pub fn check_is_useful(&self) -> Result<()> {
+        if !self.has_failed {
+            return Ok(());
+        }
+        let text = |effect| String::from_utf8_lossy(&self.contents[&effect]);
+        let (ending, errors) = (text(Effect::Ending), text(Effect::Errors));
+        let said = errors
+            .lines()
+            .next()
+            .map(|line| format!(", and said: {line:.200}"))
+            .unwrap_or_default();
+        let has_result = |(effect, contents): (&Effect, &Vec<u8>)| {
+            matches!(effect, Effect::Output | Effect::File(_)) && !contents.is_empty()
+        };
+        if !self.contents.iter().any(has_result) {
+            bail!(
+                "the original gave no output to compare: it {ending}{said}; check the arguments after the `--`"
+            );
+        }
+        say("warning", &format!("the original {ending}{said}"));
+        Ok(())
+    }
+
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Effect> {
+        let all: BTreeSet<_> = self.contents.keys().chain(other.contents.keys()).collect();
+        all.into_iter()
+            .filter(|effect| self.contents.get(effect) != other.contents.get(effect))
+            .cloned()
+    }
+
+    /// Says where `new` first differs in `effect`.
+    pub fn describe(&self, new: &Self, effect: &Effect) -> String {
+        let [Some(old), Some(new)] = [self, new].map(|each| each.contents.get(effect)) else {
+            return format!("only one of the two writes {effect}");
+        };
+        let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+        let from = same.saturating_sub(EXCERPT / 2);
+        let [old, new] = [old, new]
+            .map(|all| String::from_utf8_lossy(&all[from..all.len().min(from + EXCERPT)]));
+        format!("{effect} differs at byte {same}, with {new:?} for {old:?}")
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ending => write!(f, "the result"),
+            Self::Output => write!(f, "standard output"),
+            Self::Errors => write!(f, "standard error"),
+            Self::File(path) => write!(f, "the file {}", path.display()),
+        }
+    }
+}

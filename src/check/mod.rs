@@ -1,0 +1,131 @@
+//! `optimize --check`: runs the old and the new module in turns, and compares what they do and how fast.
+
+mod effects;
+mod ratio;
+
+use crate::call_args::CallArgs;
+use crate::console::{say, with_progress};
+use crate::files::{self, About};
+use crate::wasmtime_args::GuestArgs;
+use anyhow::{Result, bail, ensure};
+use clap::Parser;
+use effects::{Effect, Effects, Folders};
+use ratio::Ratio;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use wasm_tally_host::{Ending, Guest, Launch, Pipes};
+use wasm_tally_instrument::{Kinds, Options, instrument};
+use wasm_tally_profile::Plan;
+use wasm_tally_runtime::Sampling;
+
+/// Each module runs at least this often, and goes on until the time is spent.
+const LEAST_PAIRS: usize = 5;
+const MOST_PAIRS: usize = 30;
+const TIME_BUDGET: Duration = Duration::from_secs(30);
+
+/// What may follow the `--` of `optimize --check`
+#[derive(Parser)]
+#[command(name = "wasm-tally optimize --check --", no_binary_name = true)]
+struct RunArgs {
+    /// The guest's arguments; as with `run`, the module may come first
+    #[arg(value_name = "ARG", trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<String>,
+
+    #[command(flatten)]
+    guest: GuestArgs,
+
+    #[command(flatten)]
+    calls: CallArgs,
+}
+
+pub struct Check<'a> {
+    module: &'a Path,
+    launch: Launch,
+}
+
+impl<'a> Check<'a> {
+    pub fn new(module: &'a Path, arguments: &[String]) -> Result<Self> {
+        let RunArgs { mut args, guest, calls } = RunArgs::parse_from(arguments);
+        let is_module =
+            |arg: &String| files::recorded_path(Path::new(arg)) == files::recorded_path(module);
+        match args.iter().position(is_module) {
+            Some(0) => drop(args.remove(0)),
+            Some(_) if args[0].starts_with('-') => bail!(
+                "--check does not take {}; give only the flags of `run` that say what the guest gets and what is called",
+                args[0]
+            ),
+            _ => {}
+        }
+        let launch = calls.apply(guest.launch(module, &args, Sampling::default())?, args)?;
+        ensure!(
+            launch.phase.is_empty(),
+            "--check cannot time a phase, whose function may be inlined; use --warm-up"
+        );
+        Ok(Self { module, launch })
+    }
+
+    /// Returns a sentence about their times, if they do the same.
+    pub fn compare(mut self, old: &[u8], new: &[u8]) -> Result<String> {
+        let plan = |wasm| {
+            let bare = instrument(wasm, &Options::new().kinds(Kinds::NONE)).about(self.module)?;
+            Plan::from_instrumented(bare.into_wasm()).about(self.module)
+        };
+        let plans = [plan(old)?, plan(new)?];
+        with_progress("checking", self.module, old.len(), || self.take_turns(&plans))
+    }
+
+    fn take_turns(&mut self, plans: &[Plan; 2]) -> Result<String> {
+        let expected = self.run(&plans[0])?.0;
+        expected.check_is_useful()?;
+        // The original is its own control.
+        let mut varying = BTreeSet::new();
+        let (mut pairs, start) = (Vec::new(), Instant::now());
+        while pairs.len() < LEAST_PAIRS
+            || (pairs.len() < MOST_PAIRS && start.elapsed() < TIME_BUDGET)
+        {
+            // Whichever runs second may find the machine warmer.
+            let first = pairs.len() % 2;
+            let mut runs = [self.run(&plans[first])?, self.run(&plans[1 - first])?];
+            runs.rotate_left(first);
+            let [(old, old_time), (new, new_time)] = runs;
+            for effect in expected.differences(&old) {
+                ensure!(
+                    !matches!(effect, Effect::Ending | Effect::Output),
+                    "{effect} differs between two runs of the original, so nothing can be compared; add --deterministic after the `--`"
+                );
+                if varying.insert(effect.clone()) {
+                    say(
+                        "warning",
+                        &format!(
+                            "{effect} differs between two runs of the original, so it is not compared"
+                        ),
+                    );
+                }
+            }
+            if let Some(effect) =
+                expected.differences(&new).find(|effect| !varying.contains(effect))
+            {
+                bail!(
+                    "the optimised module behaves differently, so it is not written: {}",
+                    expected.describe(&new, &effect)
+                );
+            }
+            pairs.push((old_time, new_time));
+        }
+        Ok(format!("the output is the same; {}", Ratio::of(&pairs)))
+    }
+
+    fn run(&mut self, plan: &Plan) -> Result<(Effects, Duration)> {
+        let pipes = Pipes::default();
+        self.launch.grants.pipes = Some(pipes.clone());
+        let guest = Guest::prepare(plan.clone(), &self.launch).about(self.module)?;
+        let folders = Folders::survey(self.launch.grants.folders.iter().map(|folder| &*folder.0));
+        let outcome = guest.run(drop).about(self.module)?;
+        ensure!(
+            !matches!(outcome.ending, Ending::TimedOut | Ending::Signalled(_)),
+            "a run was stopped, so nothing is written"
+        );
+        Ok((Effects::new(&outcome.ending, pipes.written(), &folders), outcome.duration))
+    }
+}
