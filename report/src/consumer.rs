@@ -56,3 +56,6 @@ impl Consumer {
         self.is_inlined() || self.method(profile).is_some()
     }
 }
+
+/// A map whose keys are made of small numbers, for the millions of look-ups that stacks take.
+pub(crate) type IdMap<K, V> = std::collections::HashMap<K, V, rustc_hash::FxBuildHasher>;

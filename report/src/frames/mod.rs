@@ -9,11 +9,10 @@ mod operators;
 pub use framing::{Framing, LibraryFrames};
 pub(crate) use names::ShortNames;
 
-use crate::consumer::Consumer;
+use crate::consumer::{Consumer, IdMap};
 use crate::original::{Original, SourceLine};
 use chain::Chain;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 use wasm_tally_profile::{FunctionId, Offset, Profile, SampleRow, Samples, Shortening};
 
@@ -42,11 +41,11 @@ pub(crate) struct Frames<'a> {
 #[derive(Clone, Default)]
 struct Known {
     /// By the innermost scope.
-    chains: HashMap<(FunctionId, u64), Rc<Chain>>,
-    calls: HashMap<(FunctionId, Consumer, Option<Offset>), Rc<[Frame]>>,
-    runs: HashMap<FunctionId, Rc<[operators::Run]>>,
-    libraries: HashMap<Consumer, bool>,
-    short_names: HashMap<Consumer, Rc<str>>,
+    chains: IdMap<(FunctionId, u64), Rc<Chain>>,
+    calls: IdMap<(FunctionId, Consumer, Option<Offset>), Rc<[Frame]>>,
+    runs: IdMap<FunctionId, Rc<[operators::Run]>>,
+    libraries: IdMap<Consumer, bool>,
+    short_names: IdMap<Consumer, Rc<str>>,
 }
 
 impl<'a> Frames<'a> {

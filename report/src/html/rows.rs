@@ -5,6 +5,7 @@ use crate::consumer::Consumer;
 use crate::figures::Figures;
 use crate::findings::Finding;
 use crate::metrics::Metric;
+use rustc_hash::FxBuildHasher;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use wasm_tally_profile::Samples;
@@ -30,7 +31,7 @@ impl Rows {
                     .nodes
                     .iter()
                     .map(|node| node.frame.consumer)
-                    .collect::<HashSet<_>>(),
+                    .collect::<HashSet<_, FxBuildHasher>>(),
             );
         }
         consumers.extend(findings.iter().flat_map(Finding::functions));

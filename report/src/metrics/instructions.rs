@@ -20,14 +20,17 @@ fn by_operator(method: &MethodProfile, original: Option<&Original<'_>>) -> Amoun
     let mut counts: Vec<_> = match original {
         Some(original) => {
             let counted = original.operators(method).into_iter().filter(|operator| operator.1);
-            // Most blocks never ran, and need no search.
-            let mut ran =
-                edges.blocks().filter(|&(_, runs)| runs > 0).map(|(block, _)| block).peekable();
-            let has_run = |&(offset, _): &(_, _)| {
-                while ran.next_if(|block| block.last < offset).is_some() {}
-                ran.peek().is_some_and(|block| block.start <= offset)
-            };
-            counted.filter(has_run).map(|(offset, _)| (offset, edges.count_at(offset))).collect()
+            // Only a trap makes the operators of one block differ, and a search for each is slow.
+            let (mut blocks, mut counts) =
+                (edges.blocks().zip(edges.instructions_by_block()).peekable(), Vec::new());
+            for (offset, _) in counted {
+                while blocks.next_if(|((block, _), _)| block.last < offset).is_some() {}
+                let Some(&((block, runs), (_, executed))) = blocks.peek() else { break };
+                let is_whole = block.start <= offset
+                    && runs.checked_mul(block.weight.into()) == Some(executed);
+                counts.push((offset, if is_whole { runs } else { edges.count_at(offset) }));
+            }
+            counts
         }
         None => edges.instructions_by_block().collect(),
     };

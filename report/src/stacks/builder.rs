@@ -3,10 +3,10 @@
 use super::divide::spread;
 use super::steps::Step;
 use super::tree::{CallTree, StackNode};
-use crate::consumer::Consumer;
+use crate::consumer::{Consumer, IdMap};
 use crate::frames::{Frame, Frames};
 use crate::metrics::Metric;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use wasm_tally_profile::{MethodProfile, Offset, PathMetric};
 
 /// What tells the nodes of a tree apart.
@@ -20,7 +20,7 @@ pub(crate) struct TreeBuilder<'f, 'a> {
     frames: &'f Frames<'a>,
     detail: Detail,
     pub tree: CallTree,
-    known: HashMap<(Option<usize>, Frame), usize>,
+    known: IdMap<(Option<usize>, Frame), usize>,
     /// For each node, whether any frame of its stack is the program's own.
     has_user: Vec<bool>,
 }
@@ -31,7 +31,7 @@ impl<'f, 'a> TreeBuilder<'f, 'a> {
             frames,
             detail,
             tree: CallTree::default(),
-            known: HashMap::new(),
+            known: IdMap::default(),
             has_user: Vec::new(),
         }
     }

@@ -1,8 +1,8 @@
 //! Stacks as a tree, with an amount at each node.
 
-use crate::consumer::Consumer;
+use crate::consumer::{Consumer, IdMap};
 use crate::frames::Frame;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// Every distinct stack. A node comes after its parent.
 #[derive(Default)]
@@ -104,7 +104,7 @@ impl CallTree {
             node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(position);
         }
         let (mut outermost, mut path) = (Vec::new(), Vec::<usize>::new());
-        let mut on_path = HashMap::<Consumer, usize>::new();
+        let mut on_path = IdMap::<Consumer, usize>::default();
         while let Some(position) = pending.pop() {
             let node = &self.nodes[position];
             while let Some(left) = path.pop_if(|innermost| Some(*innermost) != node.parent) {
