@@ -62,7 +62,11 @@ pub struct Hosted<'a> {
 
 impl HostedArgs {
     pub fn launch(&self, module: &Path, args: &[String]) -> Result<Launch> {
-        self.guest.launch(module, args, self.native.sampling()?)
+        self.guest.launch(module, args, self.native.sampling(true)?)
+    }
+
+    pub fn launch_server(&self, module: &Path, args: &[String]) -> Result<Launch> {
+        self.guest.launch(module, args, self.native.sampling(false)?)
     }
 
     /// Reads and instruments `module`. No output may replace it, or one of the `other_inputs`.

@@ -18,6 +18,10 @@ pub struct NativeArgs {
     #[arg(long, value_name = "HZ", value_parser = parse_rate)]
     sample_rate: Option<u32>,
 
+    /// Sample through wasmtime's epochs, as on macOS and Windows: slower, and less precise than signals
+    #[arg(long, conflicts_with = "event")]
+    sample_by_epochs: bool,
+
     /// Sample page-faults, cycles, cache-misses or branch-misses too, once in PERIOD
     #[arg(long, value_name = "NAME[:PERIOD]", value_delimiter = ',')]
     event: Vec<Event>,
@@ -61,21 +65,36 @@ pub fn parse_rate(text: &str) -> Result<u32, String> {
 }
 
 impl NativeArgs {
-    pub fn sampling(&self) -> Result<Sampling> {
+    /// `may_use_epochs` is false for a server, which has its own use for them.
+    pub fn sampling(&self, may_use_epochs: bool) -> Result<Sampling> {
         for (position, event) in self.event.iter().enumerate() {
             ensure!(
                 !self.event[..position].iter().any(|earlier| earlier.is_same_kind(event)),
                 "--event {event} is given twice; give it once"
             );
         }
-        if self.sample_rate.is_none() && !Sampler::IS_SUPPORTED {
+        ensure!(
+            may_use_epochs || !self.sample_by_epochs,
+            "--sample-by-epochs works only with `run`"
+        );
+        let uses_epochs = self.sample_by_epochs
+            || (may_use_epochs && !Sampler::IS_SUPPORTED && self.event.is_empty());
+        let can_sample = uses_epochs || Sampler::IS_SUPPORTED;
+        if self.sample_rate.is_none() && !can_sample {
             crate::say(
                 "warning",
                 "time cannot be sampled on this system, so the profile has only counts",
             );
         }
-        let rate = self.sample_rate.or(Sampler::IS_SUPPORTED.then_some(DEFAULT_RATE)).unwrap_or(0);
-        Ok(Sampling::default().rate(rate).events(self.event.iter().copied()))
+        let rate = self.sample_rate.or(can_sample.then_some(DEFAULT_RATE)).unwrap_or(0);
+        let mut sampling = Sampling::default().rate(rate).events(self.event.iter().copied());
+        sampling.uses_epochs = uses_epochs && rate > 0;
+        if sampling.uses_epochs {
+            crate::console::note(
+                "time is sampled at function entries and loops, so a function without a loop counts as its caller, and lines are rough",
+            );
+        }
+        Ok(sampling)
     }
 
     /// Tells whether any description of the code is asked for.

@@ -182,6 +182,12 @@ impl Report {
                 // The format has no place for them.
                 report.warnings().iter().for_each(|each| console::say("warning", each));
             }
+            if self.format() == Format::KeepFuncs && profile.phases().next().is_some() {
+                console::say(
+                    "warning",
+                    "what ran only outside that phase is not listed, and would be split off",
+                );
+            }
             Ok(())
         });
         // The gate decides even if nobody read the report to its end.

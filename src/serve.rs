@@ -57,7 +57,7 @@ fn parse_interval(text: &str) -> Result<Duration> {
 
 impl Serve {
     pub fn execute(self) -> Result<ExitCode> {
-        let launch = self.hosted.launch(&self.component, &[])?;
+        let launch = self.hosted.launch_server(&self.component, &[])?;
         let (listener, address) = serve::bind(self.addr.trim())?;
         let hosted = self.hosted.load(&self.component, &launch, &[])?;
         ensure!(

@@ -2,6 +2,7 @@
 
 use crate::invocations::Invocations;
 use crate::wasi::Grants;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 use wasm_tally_runtime::PhaseMark;
 use wasm_tally_runtime::{Sampling, configure};
@@ -9,6 +10,9 @@ use wasmtime::{Cache, CacheConfig, Config, OptLevel, WasmFeatures};
 
 /// What a fiber's stack has for the host's frames, as by default.
 const FIBER_HOST_STACK: usize = 3 << 19;
+
+/// As many as the sampler keeps that goes by signals.
+const SAMPLED_FRAMES: usize = 1024;
 
 /// What to run, and what it may use.
 #[derive(Default)]
@@ -57,7 +61,7 @@ pub struct Codegen {
     pub deterministic_simd: bool,
 }
 
-/// Returns the engine that `run` uses: every feature that wasmtime has, and no epochs or fuel.
+/// Returns the engine that `run` uses: every feature that wasmtime has, no fuel, and epochs only to sample by.
 pub fn engine_config(launch: &Launch) -> Config {
     let mut config = Config::new();
     let features = WasmFeatures::WASM3
@@ -74,6 +78,11 @@ pub fn engine_config(launch: &Launch) -> Config {
     opt_level.map(|level| config.cranelift_opt_level(level));
     config.parallel_compilation(!is_serial).cranelift_nan_canonicalization(canonical_nans);
     config.relaxed_simd_deterministic(deterministic_simd);
+    if launch.sampling.uses_epochs {
+        config
+            .epoch_interruption(true)
+            .wasm_backtrace_max_frames(NonZeroUsize::new(SAMPLED_FRAMES));
+    }
     if let Some(size) = launch.max_stack {
         config.max_wasm_stack(size).async_stack_size(size.saturating_add(FIBER_HOST_STACK));
     }

@@ -33,13 +33,17 @@ pub(crate) fn compiled_functions(plan: &Plan, code: &Code) -> Vec<Compiled> {
 }
 
 impl Code {
-    /// Returns the address map of each of `functions`, which are in order, from its first byte.
-    pub(crate) fn spans(&self, plan: &Plan, functions: &[Compiled]) -> Vec<Vec<CodeSpan>> {
-        let entries: Box<dyn Iterator<Item = (usize, Option<u32>)>> = match self {
+    /// Returns where each run of machine code begins, and the offset in the file that it comes from.
+    pub(crate) fn address_map(&self) -> Box<dyn Iterator<Item = (usize, Option<u32>)> + '_> {
+        match self {
             Self::Module(module) => Box::new(module.address_map().into_iter().flatten()),
             Self::Component(component) => Box::new(component.address_map().into_iter().flatten()),
-        };
-        let mut entries = entries.peekable();
+        }
+    }
+
+    /// Returns the address map of each of `functions`, which are in order, from its first byte.
+    pub(crate) fn spans(&self, plan: &Plan, functions: &[Compiled]) -> Vec<Vec<CodeSpan>> {
+        let mut entries = self.address_map().peekable();
         let spans_of = |compiled: &Compiled| {
             let planned =
                 plan.module(compiled.module).and_then(|module| module.function(compiled.function));

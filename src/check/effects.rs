@@ -40,20 +40,29 @@ impl Folders {
         Self { modified: modified_in(&roots), roots }
     }
 
-    fn changed_files(&self) -> impl Iterator<Item = PathBuf> {
-        let now = modified_in(&self.roots).into_iter();
-        now.filter(|(path, time)| self.modified.get(path) != Some(time)).map(|(path, _)| path)
+    /// Returns each file that was written or removed since, with what it now holds.
+    fn changes(&self) -> BTreeMap<Effect, Vec<u8>> {
+        let now = modified_in(&self.roots);
+        let paths: BTreeSet<_> = self.modified.keys().chain(now.keys()).collect();
+        let contents = |path: &Path| match path.metadata() {
+            // The files that a kernel makes up have no length, and reading one may never end.
+            Ok(about) if about.len() == 0 => Vec::new(),
+            _ => std::fs::read(path)
+                .unwrap_or_else(|error| format!("({})", error.kind()).into_bytes()),
+        };
+        let changed = paths.into_iter().filter(|&path| self.modified.get(path) != now.get(path));
+        changed.map(|path| (Effect::File(path.clone()), contents(path))).collect()
     }
 }
 
-/// Leaves out links, and files of no length, as those that a kernel makes up are.
+/// Follows no links.
 fn modified_in(roots: &[PathBuf]) -> BTreeMap<PathBuf, SystemTime> {
     let (mut folders, mut files) = (roots.to_vec(), BTreeMap::new());
     while let Some(folder) = folders.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             match entry.metadata() {
                 Ok(about) if about.is_dir() => folders.push(entry.path()),
-                Ok(about) if about.is_file() && about.len() > 0 => {
+                Ok(about) if about.is_file() => {
                     files.extend(about.modified().map(|time| (entry.path(), time)))
                 }
                 _ => {}
@@ -71,17 +80,13 @@ impl Effects {
             }
             _ => ending.recorded().to_string(),
         };
-        let files = folders.changed_files().filter_map(|path| {
-            let contents = std::fs::read(&path).ok()?;
-            Some((Effect::File(path), contents))
-        });
         let others = [
             (Effect::Ending, ended.into_bytes()),
             (Effect::Output, output),
             (Effect::Errors, errors),
         ];
         Self {
-            contents: files.chain(others).collect(),
+            contents: folders.changes().into_iter().chain(others).collect(),
             has_failed: !matches!(ending, Ending::Returned(_) | Ending::Exited(0)),
         }
     }
@@ -108,6 +113,28 @@ impl Effects {
         }
         say("warning", &format!("the original {ending}{said}"));
         Ok(())
+    }
+
+    /// Says what was found to be the same, which is all but what is `varying` or empty.
+    pub fn describe_compared(&self, varying: &BTreeSet<Effect>) -> String {
+        let compared = self.contents.iter().filter(|(effect, _)| !varying.contains(effect));
+        let (files, streams): (Vec<_>, Vec<_>) =
+            compared.partition(|(effect, _)| matches!(effect, Effect::File(_)));
+        let streams = streams
+            .into_iter()
+            .filter(|(_, contents)| !contents.is_empty())
+            .map(|(effect, _)| effect.to_string());
+        let files = match files[..] {
+            [] => None,
+            [(file, _)] => Some(file.to_string()),
+            _ => Some(format!("{} files", files.len())),
+        };
+        match &streams.chain(files).collect::<Vec<_>>()[..] {
+            [others @ .., last] if !others.is_empty() => {
+                format!("{} and {last} are the same", others.join(", "))
+            }
+            _ => "the result is the same, and there was no output to compare".to_owned(),
+        }
     }
 
     pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Effect> {

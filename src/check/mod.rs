@@ -6,9 +6,10 @@ mod ratio;
 use crate::call_args::CallArgs;
 use crate::console::{say, with_progress};
 use crate::files::{self, About};
+use crate::run::Run;
 use crate::wasmtime_args::GuestArgs;
 use anyhow::{Result, bail, ensure};
-use clap::Parser;
+use clap::{Args, Command, Parser};
 use effects::{Effect, Effects, Folders};
 use ratio::Ratio;
 use std::collections::BTreeSet;
@@ -49,11 +50,10 @@ impl<'a> Check<'a> {
         let RunArgs { mut args, guest, calls } = RunArgs::parse_from(arguments);
         let is_module =
             |arg: &String| files::recorded_path(Path::new(arg)) == files::recorded_path(module);
-        match args.iter().position(is_module) {
-            Some(0) => drop(args.remove(0)),
-            Some(_) if args[0].starts_with('-') => bail!(
-                "--check does not take {}; give only the flags of `run` that say what the guest gets and what is called",
-                args[0]
+        match args.first() {
+            Some(first) if is_module(first) => drop(args.remove(0)),
+            Some(first) if is_flag_of_run(first) => bail!(
+                "--check does not take {first}, only the flags of `run` that say what the guest gets and what is called; if it is for the guest, put the module's name before it"
             ),
             _ => {}
         }
@@ -78,6 +78,12 @@ impl<'a> Check<'a> {
     fn take_turns(&mut self, plans: &[Plan; 2]) -> Result<String> {
         let expected = self.run(&plans[0])?.0;
         expected.check_is_useful()?;
+        let cure = match self.launch.grants.deterministic {
+            true => "each run must leave the granted folders fit for the next",
+            false => {
+                "add --deterministic after the `--`, unless the first run changed its own input"
+            }
+        };
         // The original is its own control.
         let mut varying = BTreeSet::new();
         let (mut pairs, start) = (Vec::new(), Instant::now());
@@ -92,7 +98,8 @@ impl<'a> Check<'a> {
             for effect in expected.differences(&old) {
                 ensure!(
                     !matches!(effect, Effect::Ending | Effect::Output),
-                    "{effect} differs between two runs of the original, so nothing can be compared; add --deterministic after the `--`"
+                    "two runs of the original disagree, so nothing can be compared: {}; {cure}",
+                    expected.describe(&old, &effect)
                 );
                 if varying.insert(effect.clone()) {
                     say(
@@ -113,7 +120,7 @@ impl<'a> Check<'a> {
             }
             pairs.push((old_time, new_time));
         }
-        Ok(format!("the output is the same; {}", Ratio::of(&pairs)))
+        Ok(format!("{}; {}", expected.describe_compared(&varying), Ratio::of(&pairs)))
     }
 
     fn run(&mut self, plan: &Plan) -> Result<(Effects, Duration)> {
@@ -128,4 +135,12 @@ impl<'a> Check<'a> {
         );
         Ok((Effects::new(&outcome.ending, pipes.written(), &folders), outcome.duration))
     }
+}
+
+fn is_flag_of_run(argument: &str) -> bool {
+    let name = argument.split('=').next().unwrap_or_default();
+    Run::augment_args(Command::new("run")).get_arguments().any(|flag| {
+        flag.get_long().is_some_and(|long| name == format!("--{long}"))
+            || flag.get_short().is_some_and(|short| name == format!("-{short}"))
+    })
 }

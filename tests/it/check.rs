@@ -62,7 +62,7 @@ fn a_broken_promise_fails_the_check_and_nothing_is_written() {
 
         let passed = check(&folder, "y", &["--dir", ".", "m.wat", "--flag"]).succeeded();
         assert!(
-            passed.stderr.contains("the output is the same; the time is")
+            passed.stderr.contains("are the same; the time is")
                 && passed.stderr.contains("95% interval")
         );
         assert!(passed.stdout.is_empty() && folder.path("fast.wasm").exists());
@@ -79,10 +79,22 @@ fn output_that_varies_by_itself_is_not_blamed_on_the_optimiser() {
 #[test]
 fn a_run_that_only_fails_proves_nothing() {
     let folder = trained(&program("", STDOUT));
-    folder.refused(&[&OPTIMIZE[..], &["--", "--paths", "m.wat"]].concat(), &["--paths"]);
+    folder.refused(&[&OPTIMIZE[..], &["--", "--paths", "--dir", "."]].concat(), &["--paths"]);
     let folder = Folder::with("m.wat", program("unreachable", STDOUT));
     folder.run(&["run", "m.wat"]);
     folder.refused(&OPTIMIZE, &["no output to compare", "trapped"]);
+}
+
+#[test]
+fn the_verdict_says_what_was_compared_and_an_empty_file_counts() {
+    for (first, verdict) in
+        [("", "there was no output to compare"), ("(drop (call $create))", "out are the same")]
+    {
+        let said = check(&trained(&program(first, "(i32.const 99)")), "", &["--dir", "."])
+            .succeeded()
+            .stderr;
+        assert!(said.contains(verdict), "{said}");
+    }
 }
 
 #[test]

@@ -273,7 +273,11 @@ fn each_store_keeps_its_line_when_it_is_optimised_or_inlined() {
     assert!(after.len() > before.len(), "some stores were inlined");
     let [before, after] = [before, after].map(BTreeSet::from_iter);
     assert!(before.len() > 1000);
-    assert_eq!(before.symmetric_difference(&after).collect::<Vec<_>>(), [&(0, None); 0]);
+    // A store that had no line of its own now shows that of the call which it was inlined at.
+    let changed = before
+        .symmetric_difference(&after)
+        .filter(|each| before.contains(each) || !before.contains(&(each.0, None)));
+    assert_eq!(changed.collect::<Vec<_>>(), [&(0, None); 0]);
 }
 
 #[test]

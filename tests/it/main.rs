@@ -15,6 +15,7 @@ mod debug_info;
 mod diff;
 mod embedding;
 mod endings;
+mod epochs;
 mod exports;
 mod findings;
 mod fused_loads;

@@ -111,7 +111,7 @@ fn an_inlined_body_starts_with_fresh_locals_each_time() {
 
     let no_room = trained(text, &[1000], &OptimizeOptions::new().max_growth(0.0));
     assert_eq!(code(no_room.wasm()), code(&wat::parse_str(text).unwrap()));
-    assert!(no_room.summary().to_string().contains("size budget is spent: 1"));
+    assert!(no_room.summary().to_string().contains("size budget is spent (see --max-growth): 1"));
 }
 
 #[test]

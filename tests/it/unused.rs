@@ -56,7 +56,7 @@ fn the_report_says_where_it_is_and_what_keeps_it() {
     let folder = codec();
     let text = folder.ok(&["report", "0.tally", "--format", "unused"]).stdout;
     assert_eq!(table(&text, "Where it is")[..2], ["400 400 100.0% png", "70 70 100.0% zip"]);
-    assert_eq!(table(&text, "Functions")[0], "300 55.8% png::inflate");
+    assert_eq!(table(&text, "Functions")[0], "300 55.7% png::inflate");
     let keepers = table(&text, "What keeps it");
     assert!(keepers[0].starts_with("400 2 png::decode <- one call, in app::run at 0x"), "{text}");
     let others = [
@@ -71,7 +71,7 @@ fn the_report_says_where_it_is_and_what_keeps_it() {
     assert!(blocks.len() == 2 && blocks[0].starts_with("5 app::run @ 0x"), "{text}");
 
     let both = folder.ok(&["report", "1.tally", "2.tally", "--format", "unused"]).stdout;
-    assert!(both.starts_with("m.wasm: 45 of 538 bytes") && !both.contains("Blocks"), "{both}");
+    assert!(both.starts_with("m.wasm: 45 of 539 bytes") && !both.contains("Blocks"), "{both}");
     std::fs::remove_file(folder.path("m.wasm")).unwrap();
     let alone = folder.ok(&["report", "0.tally", "--format", "unused"]).stdout;
     assert!(alone.contains("--module") && table(&alone, "Functions") == table(&text, "Functions"));

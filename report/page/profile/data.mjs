@@ -41,7 +41,7 @@ import { unpack } from "../common/unpack.mjs";
  * @property {boolean | null} folded Whether library code is folded at first; null if there is none to fold.
  * @property {boolean} has_lines
  * @property {number} defined
- * @property {number} ran
+ * @property {number | null} ran
  * @property {number | null} instructions
  * @property {number | null} entries
  * @property {{ computing: number, samples: number, is_enough: boolean, probes: number, host: number, waiting: number } | null} time

@@ -25,7 +25,7 @@ function totals() {
   /** @type {[string, string][]} */
   const figures = [];
   if (profile.requests !== null) figures.push([grouped(profile.requests), "requests"]);
-  if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} samples`]);
+  if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} ${time.samples === 1 ? "sample" : "samples"}`]);
   if (time) figures.push([percent(time.host, time.computing), "of it in the host"]);
   if (time && profile.sides.length === 0) figures.push([percent(time.probes, time.computing), "of it in probes"]);
   if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
@@ -34,7 +34,7 @@ function totals() {
   if (heap) figures.push([grouped(heap.count), heap.bytes === null ? "allocations" : `allocations of ${compact(heap.bytes)} bytes`]);
   if (heap && heap.live !== null) figures.push([grouped(heap.live), "bytes still live"]);
   if (heap && heap.peak !== null) figures.push([grouped(heap.peak), "bytes live at the peak"]);
-  figures.push([grouped(ran), `of ${grouped(defined)} functions ran`]);
+  if (ran !== null) figures.push([grouped(ran), `of ${grouped(defined)} functions ran`]);
   return tiles(figures);
 }
 
@@ -108,7 +108,7 @@ export function overviewView(measure) {
   return [
     findingsCard(),
     totals(),
-    time && !time.is_enough && remark("This run was too short to sample well, so trust the counts over the times."),
+    time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
     modulesCard(),
     routesCard(LEADERS),
     measure && rankings(measure),

@@ -13,6 +13,8 @@ const HOT: f64 = 0.1;
 const LEAST_OWN: f64 = 0.5;
 /// The part of its work that the path must cause.
 const DOMINANT: f64 = 0.6;
+/// Further up than the direct callers, one with this much is as good as the only one.
+const ONLY_CALLER: f64 = 0.95;
 /// A longer path explains nothing in a sentence.
 const MOST_CALLERS: usize = 4;
 const MOST_FOUND: usize = 2;
@@ -65,7 +67,12 @@ fn explain(report: &Report<'_>, gauge: &Gauge, hot: Consumer, own: u64) -> Optio
         }
         reaches.retain(|&(node, _)| function_at(node) == caller);
         path.push(caller);
-        (part, has_forked) = (work, has_forked || callers.len() > 1);
+        let is_fork = if path.len() == 2 {
+            callers.len() > 1
+        } else {
+            (work as f64) < part as f64 * ONLY_CALLER
+        };
+        (part, has_forked) = (work, has_forked || is_fork);
     }
 
     let mut sentence = vec![Phrase::Function(path.pop()?)];

@@ -9,7 +9,7 @@ use crate::go::is_resumer;
 use crate::heap::{Allocated, Allocators, why_missing};
 use crate::metrics::Metric;
 use crate::requests::Cost;
-use crate::unused::is_unused;
+use crate::unused::Unused;
 use serde::Serialize;
 use std::cmp::Reverse;
 use wasm_tally_profile::{Endings, PathMetric, Samples};
@@ -26,7 +26,8 @@ pub(super) struct Index {
     /// How the runs ended, if they all did so normally.
     ending: Option<String>,
     defined: usize,
-    ran: usize,
+    /// Absent unless entries were counted.
+    ran: Option<usize>,
     instructions: Option<u64>,
     entries: Option<u64>,
     time: Option<Time>,
@@ -128,12 +129,8 @@ impl Index {
                 .filter(Endings::are_normal)
                 .map(|endings| endings.to_string()),
             defined: profile.methods().count(),
-            ran: rows
-                .consumers
-                .iter()
-                .filter_map(|each| each.method(profile))
-                .filter(|method| !is_unused(method))
-                .count(),
+            ran: Unused::of(profile)
+                .map(|unused| profile.methods().count() - unused.functions.len()),
             instructions: profile.instructions(),
             entries: profile
                 .entries()

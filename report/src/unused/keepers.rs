@@ -54,7 +54,7 @@ impl<'a> Report<'a> {
                 successors[from].push(to);
             }
         }
-        // What the linker left though nothing names it hangs from the root too.
+        // What nothing names comes before its callees, so that it keeps them.
         let is_orphan =
             |&node: &usize| nodes[node].as_ref().is_some_and(|each| each.referrers.is_empty());
         successors[0].extend((0..nodes.len()).filter(is_orphan));

@@ -3,7 +3,7 @@
 #![expect(unsafe_code)]
 
 use super::go_stack::{self, Following};
-use super::{Collector, Sampling, os};
+use super::{Collector, Sampling, epochs, os};
 use crate::internals::{PROBE_MODULE, StoreContext};
 use crate::ledger::StoreKey;
 use crate::{Error, Profiler};
@@ -93,6 +93,12 @@ impl Feed {
         store: &mut Store<T>,
         work: impl FnOnce(StoreContextMut<'_, T>) -> R,
     ) -> Result<R, Error> {
+        let Shared { profiler, sampling, collector, .. } = &*self.0;
+        if let Some(interval) = sampling.interval().filter(|_| sampling.uses_epochs) {
+            profiler.prepare_store(store);
+            let _ticking = epochs::start(store, profiler, collector, interval);
+            return Ok(work(store.as_context_mut()));
+        }
         let context = match self.known_context(store) {
             Some(context) => context,
             None => {

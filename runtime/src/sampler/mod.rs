@@ -5,6 +5,7 @@
 
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing feeds the ring"))]
 
+mod epochs;
 mod feed;
 pub(crate) mod go_stack;
 mod histogram;
@@ -155,6 +156,13 @@ impl Collector {
             });
         }
         histogram
+    }
+
+    /// Adds samples that were taken outside a signal handler, and so need no ring.
+    fn add(&self, metric: usize, samples: u64, addresses: &[usize]) {
+        if samples > 0 && !self.is_frozen.load(Relaxed) {
+            lock(&self.histogram).add(metric, samples, addresses);
+        }
     }
 
     /// Returns a ring that no thread is feeding.

@@ -16,6 +16,9 @@ pub(super) const FIRST_EVENT: usize = 2;
 pub struct Sampling {
     rate: Option<NonZeroU32>,
     pub(super) events: Vec<Event>,
+    /// Whether time is sampled through epochs, which the engine must then have. Events are not.
+    #[doc(hidden)]
+    pub uses_epochs: bool,
 }
 
 /// An event that the kernel counts, and how many of them one sample stands for. It parses from

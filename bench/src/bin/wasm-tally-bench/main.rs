@@ -38,6 +38,10 @@ struct Cli {
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
 
+    /// Run the variants one after another, not in turns, so that they share no caches
+    #[arg(long)]
+    alone: bool,
+
     /// Rewrite one module and print what that took; `rewrite` does so in a process of its own
     #[arg(long, hide = true, requires = "module")]
     rewriter: Option<building::Rewriter>,
@@ -97,17 +101,18 @@ fn main() -> Result<()> {
     // Globals are for engines like V8; wasmtime takes very long to compile esbuild with them.
     let v8_counters = or(&[EntryBackedge, All, Paths, Guided, Globals]);
     let optimizers = or(&[Untouched, Optimized]);
+    let schedule = running::Schedule { rounds: cli.rounds, is_alone: cli.alone };
     for part in cli.parts {
         let tables = match part {
-            Part::Counters => running::under_wasmtime(&programs, &counters, cli.rounds),
-            Part::CountersV8 => running::under_v8(&programs, &v8_counters, cli.rounds),
+            Part::Counters => running::under_wasmtime(&programs, &counters, schedule),
+            Part::CountersV8 => running::under_v8(&programs, &v8_counters, schedule),
             Part::Record => recording::under_record(&programs, cli.rounds),
             Part::Serve => serving::serving(cli.rounds),
             Part::Page => paging::pages(&programs, cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),
             Part::Rewrite => building::rewriting(&programs, cli.rounds),
-            Part::Optimize => running::under_wasmtime(&programs, &optimizers, cli.rounds),
-            Part::OptimizeV8 => running::under_v8(&programs, &optimizers, cli.rounds),
+            Part::Optimize => running::under_wasmtime(&programs, &optimizers, schedule),
+            Part::OptimizeV8 => running::under_v8(&programs, &optimizers, schedule),
         };
         tables?.iter().for_each(|table| println!("{table}"));
     }

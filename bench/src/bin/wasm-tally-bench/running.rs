@@ -12,10 +12,18 @@ use wasm_tally_bench::{Program, V8, in_turns};
 /// In these V8 finds the hot functions, and optimises them.
 const WARM_UP_RUNS: u32 = 2;
 
+/// How often the variants run, and how they share the machine.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    pub rounds: u32,
+    /// Whether each runs to its end before the next begins, with the caches to itself.
+    pub is_alone: bool,
+}
+
 pub fn under_wasmtime(
     programs: &[Program],
     variants: &[Variant],
-    rounds: u32,
+    schedule: Schedule,
 ) -> Result<Vec<Table>> {
     let counted: Vec<_> = variants.iter().filter(|variant| variant.has_counters()).collect();
     let mut increments =
@@ -26,16 +34,16 @@ pub fn under_wasmtime(
     for program in programs {
         let modules = make(program, variants, |variant, wasm| Ok((variant, wasm.to_vec())))?;
         let mut subjects = Vec::new();
-        let round = || {
+        let round = |number| {
             // Where code lands in memory can move its time by several percent, so each round loads it anew.
             let load = |(variant, wasm): &(Variant, Vec<u8>)| variant.compile(wasm);
             subjects = modules
                 .iter()
                 .map(|module| module.as_ref().map(load).transpose())
                 .collect::<Result<_>>()?;
-            time_each(&mut subjects, |subject| Ok(subject.run(program)?.time))
+            schedule.time_each(number, &mut subjects, |subject| Ok(subject.run(program)?.time))
         };
-        times.add(&program.name, ratios(rounds, round)?);
+        times.add(&program.name, ratios(schedule.rounds, round)?);
 
         let size =
             |module: &Option<(_, Vec<u8>)>| Some(code_size(&module.as_ref()?.1).ok()? as f64);
@@ -56,7 +64,11 @@ pub fn under_wasmtime(
     Ok((!counted.is_empty()).then_some(increments).into_iter().chain([times, sizes]).collect())
 }
 
-pub fn under_v8(programs: &[Program], variants: &[Variant], rounds: u32) -> Result<Vec<Table>> {
+pub fn under_v8(
+    programs: &[Program],
+    variants: &[Variant],
+    schedule: Schedule,
+) -> Result<Vec<Table>> {
     let mut times = Table::new("Run time under V8", columns(variants));
     for program in programs {
         let mut engines = make(program, variants, |_, wasm| {
@@ -69,7 +81,10 @@ pub fn under_v8(programs: &[Program], variants: &[Variant], rounds: u32) -> Resu
             Ok((v8, file))
         })?;
         let run = |(v8, file): &mut (V8, NamedTempFile)| v8.run(file.path(), program);
-        times.add(&program.name, ratios(rounds, || time_each(&mut engines, run))?);
+        times.add(
+            &program.name,
+            ratios(schedule.rounds, |number| schedule.time_each(number, &mut engines, run))?,
+        );
     }
     Ok(vec![times])
 }
@@ -93,16 +108,31 @@ fn make<T>(
 /// The time of each variant that could be made, the untouched module first.
 type Round = Vec<Option<Duration>>;
 
-fn time_each<T: Send>(
-    made: &mut [Option<T>],
-    run: impl Fn(&mut T) -> Result<Duration> + Sync,
-) -> Result<Round> {
-    in_turns(made, |made| made.as_mut().map(&run).transpose())
+impl Schedule {
+    fn time_each<T: Send>(
+        self,
+        round: u32,
+        made: &mut [Option<T>],
+        run: impl Fn(&mut T) -> Result<Duration> + Sync,
+    ) -> Result<Round> {
+        let run = |made: &mut Option<T>| made.as_mut().map(&run).transpose();
+        if !self.is_alone {
+            return in_turns(made, run);
+        }
+        // Each round begins with another, so that none always follows the same one.
+        let mut times = vec![None; made.len()];
+        for position in
+            (0..made.len()).map(|step| (step + round as usize) % times.len()).collect::<Vec<_>>()
+        {
+            times[position] = in_turns(&mut made[position..=position], run)?[0];
+        }
+        Ok(times)
+    }
 }
 
 /// Returns the seconds of the first, and the ratio to it of each other: the medians over the rounds.
-fn ratios(rounds: u32, mut round: impl FnMut() -> Result<Round>) -> Result<Vec<Cell>> {
-    let rounds: Vec<Round> = (0..rounds).map(|_| round()).collect::<Result<_>>()?;
+fn ratios(rounds: u32, round: impl FnMut(u32) -> Result<Round>) -> Result<Vec<Cell>> {
+    let rounds: Vec<Round> = (0..rounds).map(round).collect::<Result<_>>()?;
     let seconds = median(rounds.iter().filter_map(|times| Some(times[0]?.as_secs_f64())));
     let ratio = |number: usize| {
         median(rounds.iter().filter_map(|times| Some(times[number]?.div_duration_f64(times[0]?))))

@@ -30,16 +30,18 @@ impl Table {
         self.rows.push((program.to_owned(), cells));
     }
 
-    /// Returns the geometric mean of a column's ratios.
-    fn mean(&self, column: usize) -> Cell {
+    /// Returns the geometric mean of a column's ratios, with its standard error over the programs.
+    fn mean(&self, column: usize) -> Option<String> {
         let logarithm = |(_, cells): &(_, Vec<Cell>)| match cells[column] {
             Cell::Ratio(ratio) => Some(ratio.ln()),
             _ => None,
         };
-        match &self.rows.iter().filter_map(logarithm).collect::<Vec<_>>()[..] {
-            [] => Cell::Missing,
-            all => Cell::Ratio((all.iter().sum::<f64>() / all.len() as f64).exp()),
-        }
+        let all: Vec<_> = self.rows.iter().filter_map(logarithm).collect();
+        let count = all.len() as f64;
+        let mean = all.iter().copied().reduce(|a, b| a + b)? / count;
+        let variance =
+            all.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
+        Some(format!("{:.3} ± {:.3}", mean.exp(), mean.exp() * (variance / count).sqrt()))
     }
 }
 
@@ -66,7 +68,8 @@ impl fmt::Display for Table {
         writeln!(f, "{}", row("---", &vec!["---"; self.columns.len()]))?;
         self.rows.iter().try_for_each(|(program, cells)| writeln!(f, "{}", row(program, cells)))?;
         let means: Vec<_> = (0..self.columns.len()).map(|column| self.mean(column)).collect();
-        if means.iter().any(|mean| matches!(mean, Cell::Ratio(_))) {
+        if means.iter().any(Option::is_some) {
+            let means: Vec<_> = means.iter().map(|mean| mean.as_deref().unwrap_or("-")).collect();
             writeln!(f, "{}", row("geometric mean", &means))?;
         }
         Ok(())

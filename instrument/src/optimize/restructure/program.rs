@@ -143,7 +143,8 @@ impl<'a> Program<'a> {
         if body.size + size > MAX_BODY_SIZE || body.locals + locals > MAX_LOCALS {
             return Err("the caller is near a limit of the engines");
         }
-        self.budget = self.budget.checked_sub(size).ok_or("the size budget is spent")?;
+        self.budget =
+            self.budget.checked_sub(size).ok_or("the size budget is spent (see --max-growth)")?;
         (body.size, body.locals) = (body.size + size, body.locals + locals);
         Ok(())
     }

@@ -116,9 +116,10 @@ impl Unit {
         }
         let (root, place) = (self.code[0].0, [gimli::DW_AT_decl_file, gimli::DW_AT_decl_line]);
         let entry = self.add(root, gimli::DW_TAG_subprogram, place, routine.declared_at.as_ref());
-        let symbol = self.dwarf.strings.add(routine.symbol.replace('\0', " "));
-        self.set(entry, gimli::DW_AT_name, AttributeValue::StringRef(symbol));
-        self.set(entry, gimli::DW_AT_linkage_name, AttributeValue::StringRef(symbol));
+        // A table of strings would count from 0, and not from the end of the module's own.
+        let symbol = AttributeValue::String(routine.symbol.replace('\0', " ").into());
+        self.set(entry, gimli::DW_AT_name, symbol.clone());
+        self.set(entry, gimli::DW_AT_linkage_name, symbol);
         self.set(entry, gimli::DW_AT_inline, AttributeValue::Inline(gimli::DW_INL_inlined));
         *self.routines.entry(routine.clone()).or_insert(entry)
     }
