@@ -19,7 +19,7 @@ use wasm_tally_bench::Program;
 #[derive(Parser)]
 struct Cli {
     /// Programs of the corpus, or files of WASI commands that need no input
-    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg"])]
+    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg", "quickjs", "yosys"])]
     programs: Vec<String>,
 
     /// What to measure

@@ -1,6 +1,8 @@
 //! Guesses how often each arc of a flow graph runs. A wrong guess costs time, never exactness.
 
+use std::collections::HashSet;
 use std::ops::Range;
+use wasm_tally_module::go::convention_branches;
 use wasm_tally_module::{Edge, EdgeKind, FlowGraph, Terminator};
 use wasm_tally_profile::EdgeProfile;
 
@@ -13,7 +15,10 @@ const ABORT_ODDS: f32 = 0.001;
 const MAX_FREQUENCY: f32 = 1e30;
 
 /// Returns each arc's runs per entry of the function, whose code is in `file`.
-pub(super) fn estimate(graph: &FlowGraph, file: &[u8]) -> Vec<f32> {
+pub(super) fn estimate(graph: &FlowGraph, file: &[u8], is_go: bool) -> Vec<f32> {
+    // Go seldom unwinds its stack, grows it, or meets a nil pointer.
+    let seldom_taken =
+        if is_go { convention_branches(graph.blocks.iter()) } else { HashSet::new() };
     let exits = exits_by_block(graph);
     let aborts = find_aborts(graph, &exits, file);
     let loop_ends = find_loop_ends(graph);
@@ -40,6 +45,11 @@ pub(super) fn estimate(graph: &FlowGraph, file: &[u8]) -> Vec<f32> {
         let odds = |edge: &Edge| match edge.to {
             _ if edge.kind == EdgeKind::Unwind => 0.0,
             Some(to) if aborts[to as usize] => ABORT_ODDS,
+            _ if edge.kind == EdgeKind::Taken
+                && seldom_taken.contains(&graph.blocks[block as usize].last) =>
+            {
+                ABORT_ODDS
+            }
             to if loops
                 .last()
                 .is_none_or(|innermost| to.is_some_and(|to| innermost.contains(&to))) =>

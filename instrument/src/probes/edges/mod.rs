@@ -30,9 +30,10 @@ pub(super) fn counted_arcs(module: &Module<'_>, function: &Function<'_>) -> Coun
 pub(super) fn frequencies(module: &Module<'_>, function: &Function<'_>) -> Vec<f32> {
     let earlier =
         module.guide.and_then(|guide| guide.method(module.index, function.index).ok()?.edges());
-    earlier
-        .into_iter()
-        .fold(frequency::estimate(function.graph, module.core.file), frequency::observed)
+    earlier.into_iter().fold(
+        frequency::estimate(function.graph, module.core.file, module.go.is_some()),
+        frequency::observed,
+    )
 }
 
 struct EdgeProbe<'a> {
