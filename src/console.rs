@@ -96,3 +96,8 @@ pub fn terminal_of(stream: &impl RawStream) -> Terminal {
     let size = terminal_size::terminal_size();
     size.map_or(terminal, |(width, _)| terminal.columns(width.0.into()))
 }
+
+/// Passes on `warnings` about the file at `path`.
+pub fn warn_about(path: &Path, warnings: &[String]) {
+    warnings.iter().for_each(|warning| say("warning", &format!("{}: {warning}", path.display())));
+}

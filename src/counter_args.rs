@@ -2,7 +2,6 @@
 
 use crate::console::with_progress;
 use crate::files::{self, About};
-use crate::original_args::warn_of_damage;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use std::num::NonZeroU32;
@@ -124,14 +123,14 @@ impl CounterArgs {
             || self.further_kinds().next().is_some()
     }
 
-    /// Instruments the file at `path`, with its functions named by all that `files` knows, and
-    /// passes on any warnings.
+    /// Instruments the file at `path`, with its functions named by all that `files` knows.
+    /// Returns the binary and any warnings.
     pub fn instrument(
         &self,
         path: &Path,
         files: &Arc<DebugFiles>,
         options: Options,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<(Vec<u8>, Vec<String>)> {
         let debug = DebugInfo::new(files).about(path)?;
         let rewrite = || {
             instrument(files.wasm(), &options.symbols(debug.symbols()).debug_files(files.clone()))
@@ -139,10 +138,7 @@ impl CounterArgs {
         let result = with_progress("instrumenting", path, files.wasm().len(), rewrite);
         let guide = self.guide.as_deref().filter(|_| matches!(result, Err(Error::UnfitProfile(_))));
         let instrumented = result.about(guide.unwrap_or(path))?;
-        warn_of_damage(path, &debug);
-        for warning in instrumented.warnings() {
-            crate::say("warning", &format!("{}: {warning}", path.display()));
-        }
-        Ok(instrumented.into_wasm())
+        let warnings = [&debug.warnings(), instrumented.warnings()].concat();
+        Ok((instrumented.into_wasm(), warnings))
     }
 }

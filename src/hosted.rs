@@ -15,7 +15,7 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
-use wasm_tally_host::Launch;
+use wasm_tally_host::{CacheEntry, Launch};
 use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
 use wasm_tally_profile::{Kind, Plan, Profile, Source};
 use wasm_tally_report::{Original, SourceFiles};
@@ -52,6 +52,7 @@ pub struct Hosted<'a> {
     pub module: &'a Path,
     size: usize,
     plan: Plan,
+    pub cached: Option<CacheEntry>,
     /// Whether the user gave the original, and not an instrumented file.
     is_original: bool,
     /// That of an instrumented file is looked for only when it is of use.
@@ -87,12 +88,16 @@ impl HostedArgs {
         let map_output = self.native.check_output(&inputs)?;
 
         let (is_original, size) = (!Plan::is_instrumented(&wasm), wasm.len());
+        let mut cached = None;
         let (plan, original) = if is_original {
-            let files = self.symbols.debug_files(module, wasm)?.into();
+            let files = Arc::new(self.symbols.debug_files(module, wasm)?);
             let options = self.hot.prepare(self.counters.options()?);
             let options = launch.phase.iter().cloned().fold(options, Options::phase_mark);
-            let instrumented = self.counters.instrument(module, &files, options)?;
-            (Plan::from_instrumented(instrumented).about(module)?, Some(files).into())
+            // A guide is too large to be part of a key.
+            if launch.caches && self.counters.guide.is_none() {
+                cached = CacheEntry::of(&files, &options);
+            }
+            (self.instrument(module, &files, options, cached.as_ref())?, Some(files).into())
         } else {
             ensure!(
                 launch.phase.is_empty(),
@@ -101,7 +106,37 @@ impl HostedArgs {
             );
             self.take_instrumented(module, wasm)?
         };
-        Ok(Hosted { args: self, module, size, plan, is_original, original, output, map_output })
+        Ok(Hosted {
+            args: self,
+            module,
+            size,
+            plan,
+            cached,
+            is_original,
+            original,
+            output,
+            map_output,
+        })
+    }
+
+    fn instrument(
+        &self,
+        module: &Path,
+        files: &Arc<DebugFiles>,
+        options: Options,
+        cached: Option<&CacheEntry>,
+    ) -> Result<Plan> {
+        let (plan, warnings) = match cached.and_then(CacheEntry::load) {
+            Some(found) => found,
+            None => {
+                let (wasm, warnings) = self.counters.instrument(module, files, options)?;
+                let plan = Plan::from_instrumented(wasm).about(module)?;
+                cached.inspect(|entry| entry.save(&plan, &warnings));
+                (plan, warnings)
+            }
+        };
+        console::warn_about(module, &warnings);
+        Ok(plan)
     }
 
     /// Returns the plan, and the original if the flags need that.

@@ -80,7 +80,8 @@ impl Instrument {
             .exports(exports)
             .source_path(files::recorded_path(&self.input));
         let files = self.symbols.debug_files(&self.input, files::read_wasm(&self.input)?)?.into();
-        let instrumented = self.counters.instrument(&self.input, &files, options)?;
+        let (instrumented, warnings) = self.counters.instrument(&self.input, &files, options)?;
+        crate::console::warn_about(&self.input, &warnings);
         let instrumented = if self.tag { tag_module(instrumented)? } else { instrumented };
         output.write(&instrumented)?;
         hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?, exports);

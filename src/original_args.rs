@@ -1,5 +1,6 @@
 //! The flags that lead from a profile back to its module, its symbols and its sources.
 
+use crate::console::warn_about;
 use crate::files::{self, About, Output};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
@@ -27,10 +28,7 @@ impl SymbolArgs {
 
 /// Passes on what was found wrong with the debug information of the file at `path`.
 pub fn warn_of_damage(path: &Path, debug: &DebugInfo<'_>) {
-    debug
-        .warnings()
-        .iter()
-        .for_each(|warning| crate::say("warning", &format!("{}: {warning}", path.display())));
+    warn_about(path, &debug.warnings());
 }
 
 #[derive(Args, Default)]

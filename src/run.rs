@@ -50,7 +50,7 @@ impl Run {
             self.module_and_args[1..].iter().map(text).collect::<Result<_>>()?;
         let launch = self.calls.apply(self.hosted.launch(module, &args)?, args)?;
         let hosted = self.hosted.load(module, &launch, &self.calls.preloaded_files())?;
-        let guest = hosted.compile(|plan| Guest::prepare(plan, &launch))?;
+        let guest = hosted.compile(|plan| Guest::prepare(plan, &launch, hosted.cached.as_ref()))?;
         let scan = hosted.announce(guest.profiler())?;
         let Outcome { ending, mut profile, lost_samples, warning, signals, .. } =
             guest.run(|snapshot| hosted.save_snapshot(snapshot)).about(module)?;

@@ -86,6 +86,21 @@ impl Program {
         Ok(Self { argv, stdin: training.stdin, sha256: None, ..self.clone() })
     }
 
+    /// Runs the program by a `runner` that takes wasmtime's flags, and checks its result.
+    pub fn run_under(&self, mut runner: Command) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        for (host, guest) in self.folders(scratch.path())? {
+            runner.arg("--dir").arg(format!("{}::{guest}", host.display()));
+        }
+        runner.args(self.argv.first().map(|name| format!("--argv0={name}")));
+        runner.arg(&self.module).args(self.argv.iter().skip(1));
+        if let Some(input) = self.stdin() {
+            runner.stdin(fs::File::open(input)?);
+        }
+        let output = runner.output()?;
+        self.verify(scratch.path(), &output.stdout, output.status.code().unwrap_or(-1))
+    }
+
     /// Returns the folders that a run is granted: where each is, and what the guest calls it.
     pub(crate) fn folders(&self, scratch: &Path) -> Result<Vec<(PathBuf, String)>> {
         let (inputs, package) = (corpus_cache().join("inputs"), corpus_cache().join(&self.name));

@@ -7,7 +7,9 @@ use std::path::Path;
 use std::time::Duration;
 use tempfile::TempDir;
 use wasm_tally_host::{Grants, Launch, engine_config};
-use wasm_tally_runtime::{Options, Profile, Profiler, Sampler, Sampling};
+use wasm_tally_instrument::instrument;
+use wasm_tally_profile::Plan;
+use wasm_tally_runtime::{Kinds, Options, Profile, Profiler, Sampler, Sampling};
 use wasmtime::{
     AsContextMut, Config, Engine, Linker, Module, OperatorCost, Store, StoreContextMut,
     VariableOperatorCost,
@@ -76,9 +78,21 @@ impl Subject {
         })
     }
 
-    /// Compiles `wasm` with counters.
+    /// Compiles `wasm` with counters, as `wasm-tally run` does.
     pub fn counted(config: &Config, wasm: &[u8], options: &Options) -> Result<Self> {
-        let profiler = Profiler::new(&Engine::new(config)?, wasm, options)?;
+        let wasm = if Plan::is_instrumented(wasm) {
+            wasm.to_vec()
+        } else {
+            instrument(wasm, options)?.into_wasm()
+        };
+        Self::of(Profiler::with_private_counters(
+            &Engine::new(config)?,
+            Plan::from_instrumented(wasm)?,
+        )?)
+    }
+
+    /// Takes a module as the library has compiled it.
+    pub fn of(profiler: Profiler) -> Result<Self> {
         let module = profiler
             .module()
             .ok_or_else(|| anyhow::anyhow!("components are not measured"))?
@@ -88,7 +102,7 @@ impl Subject {
 
     /// Returns the profile of one run of `wasm` as `program`.
     pub fn profile(wasm: &[u8], program: &Program) -> Result<Profile> {
-        let subject = Self::counted(&config(true), wasm, &Options::new())?;
+        let subject = Self::counted(&config(true), wasm, &Options::new().kinds(Kinds::CHEAP))?;
         subject.run(program)?;
         Ok(subject.profiler.expect("it is counted").snapshot_without_store()?)
     }

@@ -1,5 +1,6 @@
 //! Gets a guest running, and makes its profile.
 
+use crate::cache::CacheEntry;
 use crate::ending::Ending;
 use crate::entry::{Entry, Watch};
 use crate::error::HostError;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{Caveat, Kinds, Plan, Profile, Run};
-use wasm_tally_runtime::{Profiler, Sampler};
+use wasm_tally_runtime::{Profiler, Sampler, WatchedStore};
 use wasmtime::{AsContextMut, Engine, Module, Store};
 use wasmtime_wasi::I32Exit;
 
@@ -42,15 +43,24 @@ pub struct Outcome {
 }
 
 impl<'a> Guest<'a> {
-    /// Compiles and links the instrumented file.
+    /// Compiles and links the instrumented file, whose code may be `cached`.
     ///
     /// # Errors
     ///
     /// Fails if it does not compile, an import or a folder is missing, or there is nothing to call.
-    pub fn prepare(plan: Plan, launch: &'a Launch) -> Result<Self, HostError> {
-        let engine = Engine::new(&engine_config(launch)).map_err(HostError::setup)?;
+    pub fn prepare(
+        plan: Plan,
+        launch: &'a Launch,
+        cached: Option<&CacheEntry>,
+    ) -> Result<Self, HostError> {
+        let mut config = engine_config(launch);
+        cached.inspect(|_| _ = config.cache(None));
+        let engine = Engine::new(&config).map_err(HostError::setup)?;
         let store = Store::new(&engine, State::new(&launch.grants)?);
-        let profiler = Profiler::from_plan(&engine, plan.clone())?;
+        let profiler = match cached {
+            Some(entry) => entry.compile(&engine, plan.clone())?,
+            None => Profiler::with_private_counters(&engine, plan.clone())?,
+        };
         let (entry, providers) = match (profiler.module(), profiler.component()) {
             (Some(compiled), _) => module::link(compiled, launch)?,
             (_, compiled) => {
@@ -77,7 +87,7 @@ impl<'a> Guest<'a> {
     ///
     /// Fails if the guest cannot be started or its counters cannot be read.
     pub fn run(self, mut on_snapshot: impl FnMut(Profile)) -> Result<Outcome, HostError> {
-        let Self { profiler, mut store, entry, providers, launch } = self;
+        let Self { profiler, store, entry, providers, launch } = self;
         let sampling = &launch.sampling;
         let (sampler, feed) =
             sampling.is_on().then(|| Sampler::start(&profiler, sampling, &providers)).unzip();
@@ -95,9 +105,11 @@ impl<'a> Guest<'a> {
         let guest = move || {
             let (profiler, phase) = inside;
             let watch = Watch { profiler: &profiler, phase: &phase };
-            profiler.prepare_store(&mut store);
+            // SAFETY: it stays where it is.
+            #[expect(unsafe_code)]
+            let store = &mut *unsafe { WatchedStore::new(&profiler, store) };
             let result = match feed {
-                Some(feed) => feed.sample(&mut store, |mut store| entry(watch, &mut store))?,
+                Some(feed) => feed.sample(store, |mut store| entry(watch, &mut store))?,
                 None => entry(watch, &mut store.as_context_mut()),
             }?;
             let span = phase.span();
@@ -105,14 +117,10 @@ impl<'a> Guest<'a> {
                 Ok(values) => Ending::Returned(values),
                 Err(error) => match error.downcast_ref::<I32Exit>() {
                     Some(exit) => Ending::Exited(exit.0),
-                    None => Ending::Crashed(profiler.describe_crash(&store, &error)),
+                    None => Ending::Crashed(profiler.describe_crash(&*store, &error)),
                 },
             };
-            Ok::<_, HostError>((
-                ending,
-                span,
-                phase.profile(|| Ok(profiler.snapshot(&mut store)?))?,
-            ))
+            Ok::<_, HostError>((ending, span, phase.profile(|| Ok(profiler.snapshot(store)?))?))
         };
         let meanwhile = || {
             let so_far = || Ok(profiler.snapshot_without_store()?);

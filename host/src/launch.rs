@@ -29,7 +29,7 @@ pub struct Launch {
     pub unknown_imports: UnknownImports,
     /// How the code is compiled.
     pub codegen: Codegen,
-    /// Whether compiled code is kept in wasmtime's cache.
+    /// Whether compiled code is kept for the next run.
     pub caches: bool,
     /// When to stop the guest.
     pub timeout: Option<Duration>,

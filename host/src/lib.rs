@@ -4,6 +4,7 @@
 //! [`Guest::run`] gives its [`Outcome`]. [`serve`] answers HTTP requests, and [`record`] leaves the running to Node or a browser.
 
 mod announce;
+mod cache;
 mod component;
 mod component_exports;
 mod ending;
@@ -23,6 +24,7 @@ mod supervise;
 mod wasi;
 
 pub use announce::Announcement;
+pub use cache::CacheEntry;
 pub use ending::Ending;
 pub use error::HostError;
 pub use guest::{Guest, Outcome};

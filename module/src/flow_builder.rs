@@ -10,6 +10,13 @@ pub fn is_counted(operator: &Operator<'_>) -> bool {
     !matches!(operator, Nop | Drop | Block { .. } | Loop { .. } | Unreachable | Else | End | Return)
 }
 
+/// Tells by its first byte whether an operator is one of the many that only compute, load or store.
+/// Those count as instructions, and play no part in control flow.
+#[inline]
+pub fn is_plain(opcode: u8) -> bool {
+    matches!(opcode, 0x20..=0x24 | 0x28..=0x3e | 0x41..=0xc4)
+}
+
 /// Takes the operators of a **valid** function body, in order, and yields its [`FlowGraph`].
 pub struct FlowBuilder {
     graph: FlowGraph,
@@ -72,6 +79,14 @@ impl FlowBuilder {
     /// Returns the graph, once the body's last `end` is in.
     pub fn finish(self) -> FlowGraph {
         self.graph
+    }
+
+    /// Adds an operator that [is plain](crate::internal::is_plain), without decoding it.
+    #[inline]
+    pub fn push_plain(&mut self) {
+        if let Some((_, weight)) = &mut self.open {
+            *weight += 1;
+        }
     }
 
     /// Adds the operator that lies from `at` up to `next`.

@@ -2,11 +2,20 @@
 
 use crate::atomic_file::AtomicFile;
 use crate::{Error, Profile};
-use std::io::Read;
+use flate2::Compression;
+use flate2::bufread::{GzEncoder, MultiGzDecoder};
+use rayon::prelude::*;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 const MAGIC: &[u8; 8] = b"\x89TALLY\r\n";
-const VERSION: u32 = 1;
+const PLAIN: u32 = 1;
+/// The same map, through gzip.
+const COMPRESSED: u32 = 2;
+/// A map up to this size stays plain, so that every release can read it.
+const MAX_PLAIN_SIZE: usize = 8 << 20;
+/// Each is a gzip member of its own, so that all cores can work.
+const CHUNK_SIZE: usize = 1 << 20;
 const HEADER_SIZE: usize = 16;
 const MAX_SIZE: u64 = 4 << 30;
 
@@ -46,34 +55,47 @@ impl Profile {
     ///
     /// Fails if `bytes` is not a profile, is damaged or is from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let (checksum, body) = split_header(bytes)?;
+        let (version, checksum, body) = split_header(bytes)?;
         if crc32fast::hash(body) != checksum {
             return Err(Error::DamagedProfile("its checksum does not match".to_owned()));
         }
-        let stored = ciborium::from_reader(body)
-            .map_err(|error| Error::DamagedProfile(error.to_string()))?;
+        let stored = match version {
+            PLAIN => ciborium::from_reader(body),
+            _ => ciborium::from_reader(BufReader::new(MultiGzDecoder::new(body).take(MAX_SIZE))),
+        };
+        let stored = stored.map_err(|error| Error::DamagedProfile(error.to_string()))?;
         Self::from_stored(stored).map_err(|fault| Error::DamagedProfile(fault.to_owned()))
     }
 
     /// Encodes the profile as the contents of a file. Equal profiles of equal runs give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes(), &[0; 4]].concat();
-        ciborium::into_writer(&self.0, &mut bytes).expect("writing to memory cannot fail");
-        let checksum = crc32fast::hash(&bytes[HEADER_SIZE..]);
-        bytes[HEADER_SIZE - 4..HEADER_SIZE].copy_from_slice(&checksum.to_le_bytes());
-        bytes
+        let mut map = Vec::new();
+        ciborium::into_writer(&self.0, &mut map).expect("writing to memory cannot fail");
+        let (version, body) =
+            if map.len() <= MAX_PLAIN_SIZE { (PLAIN, map) } else { (COMPRESSED, compress(&map)) };
+        [&MAGIC[..], &version.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
     }
 }
 
-/// Checks the magic and the version, and returns the checksum and what it covers.
-fn split_header(bytes: &[u8]) -> Result<(u32, &[u8]), Error> {
+fn compress(map: &[u8]) -> Vec<u8> {
+    let member = |chunk| {
+        let mut member = Vec::new();
+        let mut encoder = GzEncoder::new(chunk, Compression::fast());
+        encoder.read_to_end(&mut member).expect("writing to memory cannot fail");
+        member
+    };
+    map.par_chunks(CHUNK_SIZE).map(member).collect::<Vec<_>>().concat()
+}
+
+/// Checks the magic and the version, and returns that, the checksum and what it covers.
+fn split_header(bytes: &[u8]) -> Result<(u32, u32, &[u8]), Error> {
     let cut_short = || Error::DamagedProfile("it ends inside its header".to_owned());
     let rest = bytes.strip_prefix(MAGIC).ok_or(Error::NotAProfile)?;
     let (version, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
     let (checksum, body) = rest.split_first_chunk().ok_or_else(cut_short)?;
     match u32::from_le_bytes(*version) {
-        VERSION => Ok((u32::from_le_bytes(*checksum), body)),
+        version @ (PLAIN | COMPRESSED) => Ok((version, u32::from_le_bytes(*checksum), body)),
         0 => Err(Error::DamagedProfile("its version is 0".to_owned())),
-        found => Err(Error::newer("profile", found, VERSION)),
+        found => Err(Error::newer("profile", found, COMPRESSED)),
     }
 }

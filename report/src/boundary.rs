@@ -54,7 +54,7 @@ impl<'a> Report<'a> {
         let phrase = |side| match side {
             Side::Wasm => "in this module",
             Side::OtherWasm => "in other wasm",
-            Side::Javascript => "in JavaScript",
+            Side::JavaScript => "in JavaScript",
             Side::Crossings => "in crossings",
             Side::Profiler => "in wasm-tally",
             _ => "in the engine",

@@ -42,8 +42,8 @@ impl Cost {
     fn new(counts: &RouteCounts) -> Self {
         let spread = |all: &Distribution| Spread {
             total: all.total(),
-            median: all.percentile(50),
-            p99: all.percentile(99),
+            median: all.percentile(50.0),
+            p99: all.percentile(99.0),
             worst: all.worst(),
             rounded: all.is_rounded(),
         };

@@ -3,6 +3,7 @@
 use crate::error::one_line;
 use crate::{Error, config};
 use std::ops::Range;
+use std::path::Path;
 use wasm_tally_module::{Binary, CoreModule};
 use wasm_tally_profile::{Plan, Storage, exports};
 use wasmparser::{BinaryReader, MemorySectionReader};
@@ -21,7 +22,8 @@ pub(crate) enum Code {
 
 impl Code {
     /// Compiles the plan's binary, after some changes that move no byte.
-    pub fn compile(engine: &Engine, plan: &Plan) -> Result<Self, Error> {
+    pub fn compile(engine: &Engine, plan: &Plan, shares_counters: bool) -> Result<Self, Error> {
+        config::check(engine)?;
         let binary = Binary::parse(plan.wasm()).map_err(wasm_tally_profile::Error::from)?;
         let mut wasm = plan.wasm().to_vec();
         for (module, module_plan) in binary.modules.iter().zip(plan.modules()) {
@@ -29,7 +31,7 @@ impl Code {
             if is_in_memory {
                 export_counter_memory(module, &mut wasm);
             }
-            if is_in_memory && config::can_share_memory(engine) {
+            if is_in_memory && shares_counters {
                 share_counter_memory(module, &mut wasm);
             }
             if !binary.is_component {
@@ -40,6 +42,23 @@ impl Code {
             Component::from_binary(engine, &wasm).map(Self::Component)
         } else {
             Module::from_binary(engine, &wasm).map(Self::Module)
+        };
+        code.map_err(|error| Error::Compile(one_line(&error)))
+    }
+
+    /// Maps what [`Self::compile`] made of `plan`.
+    ///
+    /// # Safety
+    ///
+    /// The file at `path` must hold that [image](Self::image), and stay as it is.
+    #[expect(unsafe_code)]
+    pub unsafe fn map(engine: &Engine, plan: &Plan, path: &Path) -> Result<Self, Error> {
+        // SAFETY: the caller's.
+        let code = unsafe {
+            match wasmparser::Parser::is_component(plan.wasm()) {
+                true => Component::deserialize_file(engine, path).map(Self::Component),
+                false => Module::deserialize_file(engine, path).map(Self::Module),
+            }
         };
         code.map_err(|error| Error::Compile(one_line(&error)))
     }

@@ -22,7 +22,9 @@ pub enum Error {
     /// The sampler cannot be started.
     #[error("cannot sample: {0}")]
     Sample(String),
-
+    /// A text does not name an [`Event`](crate::Event).
+    #[error("{0}")]
+    Event(String),
     /// An instance's counters cannot be read.
     #[error("the counters cannot be read ({0}); keep them in a memory, not in globals")]
     Unreadable(String),

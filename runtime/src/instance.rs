@@ -29,6 +29,8 @@ pub(crate) struct Counters {
 enum Storage {
     Shared(SharedMemory),
     Private(Memory),
+    /// A private memory, by its address and size, in a [`WatchedStore`](crate::WatchedStore).
+    Watched(usize, usize),
     /// Globals, or a memory that is not exported.
     Hidden(TypedFunc<u32, u64>),
     /// Nothing is counted.
@@ -65,6 +67,22 @@ impl Counters {
             _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
         };
         Some(Self { module, plan: plan.clone(), storage, pending, hooks, path })
+    }
+
+    /// Lets a private memory be read without its store. It has a fixed size, so it never moves.
+    ///
+    /// # Safety
+    ///
+    /// The result and its clones must not be read once the store has been dropped.
+    #[expect(unsafe_code)]
+    pub unsafe fn watched(mut self, store: &impl AsContext) -> Self {
+        if let Storage::Private(memory) = self.storage {
+            self.storage = Storage::Watched(
+                memory.data_ptr(store).expose_provenance(),
+                memory.data_size(store),
+            );
+        }
+        self
     }
 
     /// Puts the function that `hook` makes into a slot of the hooks table, if there is one.
@@ -119,7 +137,7 @@ impl Counters {
                 .copied()
                 .map(u64::from_le_bytes),
             Storage::Hidden(read) => read.call(&mut store, cell).ok(),
-            Storage::Shared(_) | Storage::Nothing => {
+            Storage::Shared(_) | Storage::Watched(..) | Storage::Nothing => {
                 self.live_cells().and_then(|cells| cells.get(cell as usize)).map(load)
             }
         };
@@ -149,7 +167,7 @@ impl Counters {
                 });
                 failure.map_or(Ok(reading), |error| Err(Error::Unreadable(one_line(&error))))
             }
-            Storage::Shared(_) | Storage::Nothing => {
+            Storage::Shared(_) | Storage::Watched(..) | Storage::Nothing => {
                 Ok(self.read_live().expect("it needs no store"))
             }
         }
@@ -174,12 +192,15 @@ impl Counters {
 
     /// Returns the memory that holds the cells, if there is one to be had.
     pub fn memory(&self, store: &impl AsContext) -> Option<*const [u8]> {
-        let (start, size) = match &self.storage {
-            Storage::Shared(memory) => (memory.data().as_ptr().cast(), memory.data_size()),
-            Storage::Private(memory) => {
-                (memory.data_ptr(store).cast_const(), memory.data_size(store))
-            }
-            Storage::Hidden(_) | Storage::Nothing => return None,
+        let Storage::Private(memory) = self.storage else { return self.live_memory() };
+        Some(std::ptr::slice_from_raw_parts(memory.data_ptr(store), memory.data_size(store)))
+    }
+
+    fn live_memory(&self) -> Option<*const [u8]> {
+        let (start, size) = match self.storage {
+            Storage::Shared(ref memory) => (memory.data().as_ptr().cast(), memory.data_size()),
+            Storage::Watched(address, size) => (std::ptr::with_exposed_provenance(address), size),
+            Storage::Private(_) | Storage::Hidden(_) | Storage::Nothing => return None,
         };
         Some(std::ptr::slice_from_raw_parts(start, size))
     }
@@ -191,11 +212,10 @@ impl Counters {
     /// Returns the cells themselves, which the guest may be changing, if the storage allows that.
     #[expect(unsafe_code)]
     pub fn live_cells(&self) -> Option<&[AtomicU64]> {
-        let Storage::Shared(memory) = &self.storage else { return None };
-        let bytes = memory.data();
-        // SAFETY: a memory is page-aligned, lives as long as `self`, and is made of `UnsafeCell`s,
-        // which wasmtime asks to be read through atomics.
-        Some(unsafe { std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / 8) })
+        let bytes = self.live_memory()?;
+        // SAFETY: a memory is page-aligned, and lives as long as `self` is read. Only compiled code
+        // writes to it, and wasmtime asks that it then be read through atomics.
+        Some(unsafe { std::slice::from_raw_parts(bytes.cast(), bytes.len() / 8) })
     }
 }
 

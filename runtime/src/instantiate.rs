@@ -282,6 +282,15 @@ impl Profiler {
             .stores
             .get_mut(&StoreKey::of(store))
             .ok_or_else(|| format_err!("pass the store to `Profiler::prepare_store` first"))?;
+        let counters = if entry.is_watched {
+            // SAFETY: such a store leaves the ledger before it is dropped, and without a store in hand, only the ledger reads counters.
+            #[expect(unsafe_code)]
+            unsafe {
+                counters.watched(store)
+            }
+        } else {
+            counters
+        };
         entry.instances.push(counters.into());
         entry.has_run = true;
         Ok(())

@@ -43,6 +43,8 @@ pub(crate) struct StoreEntry {
     pub bad_access: Option<Frame>,
     /// Whether a call was dropped where it waited, and its call path has not been cleared since.
     pub is_abandoned: bool,
+    /// Whether it is a [`WatchedStore`](crate::WatchedStore).
+    pub is_watched: bool,
 }
 
 pub(crate) struct Attached {

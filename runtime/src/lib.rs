@@ -19,6 +19,7 @@
 //! ```
 
 mod address_map;
+mod bundled;
 mod code;
 mod config;
 mod crash;
@@ -41,6 +42,8 @@ mod thresholds;
 mod touched;
 mod trap;
 
+#[doc(hidden)]
+pub use bundled::WatchedStore;
 pub use config::{configure, configure_pooled};
 pub use crash::Crash;
 pub use error::Error;

@@ -110,13 +110,16 @@ impl Profiler {
     }
 
     /// Compiles the binary of a `plan` that has been read already.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::new`].
+    #[doc(hidden)]
     pub fn from_plan(engine: &Engine, plan: Plan) -> Result<Self, Error> {
-        config::check(engine)?;
-        let code = Code::compile(engine, &plan)?;
+        Self::with_code(
+            engine,
+            Code::compile(engine, &plan, config::can_share_memory(engine))?,
+            plan,
+        )
+    }
+
+    pub(crate) fn with_code(engine: &Engine, code: Code, plan: Plan) -> Result<Self, Error> {
         let marker = matches!(code, Code::Component(_))
             .then(|| Module::from_binary(engine, b"\0asm\x01\0\0\0"));
         let marker = marker.transpose().map_err(|error| Error::Compile(error.to_string()))?;

@@ -126,7 +126,7 @@ impl<'a> Check<'a> {
     fn run(&mut self, plan: &Plan) -> Result<(Effects, Duration)> {
         let pipes = Pipes::default();
         self.launch.grants.pipes = Some(pipes.clone());
-        let guest = Guest::prepare(plan.clone(), &self.launch).about(self.module)?;
+        let guest = Guest::prepare(plan.clone(), &self.launch, None).about(self.module)?;
         let folders = Folders::survey(self.launch.grants.folders.iter().map(|folder| &*folder.0));
         let outcome = guest.run(drop).about(self.module)?;
         ensure!(

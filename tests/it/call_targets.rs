@@ -211,3 +211,31 @@ fn a_call_that_traps_reaches_no_target_and_leaves_nothing_behind() {
         assert_eq!(targets(&guest.exact_profile(), "call"), "good=1 !=4");
     }
 }
+
+/// A module with one exported table, whose calls are forecast. Slots 1 and 17 share a row.
+#[test]
+fn a_slot_that_has_been_called_often_may_still_change() {
+    const WAT: &str = r#"(module (table (export "table") 20 funcref)
+      (elem (i32.const 1) $a $b) (elem (i32.const 17) $b $a) (func $a) (func $b)
+      (func $call (export "call") (param i32) (call_indirect (local.get 0))))"#;
+    for options in each_storage() {
+        let mut guest = Guest::new(WAT, &options);
+        let table = guest.instance.get_table(&mut guest.store, "table").unwrap();
+        let [a, b] = [1, 2].map(|slot| table.get(&mut guest.store, slot).unwrap());
+        let call = |guest: &mut Guest, slots: &[i32]| {
+            slots.iter().for_each(|&slot| _ = guest.call("call", &[slot]));
+            targets(&guest.exact_profile(), "call")
+        };
+        assert_eq!(call(&mut guest, &[1, 1, 17, 17, 1, 1, 18, 2, -1, 33, 1]), "a=6 b=3 !=2");
+
+        table.set(&mut guest.store, 1, b.clone()).unwrap();
+        assert_eq!(call(&mut guest, &[1, 1, 1, 1]), "b=7 a=6 !=2");
+
+        let stub = Func::wrap(&mut guest.store, move |mut caller: Caller<'_, ()>| {
+            table.set(&mut caller, 1, a.clone())?;
+            a.unwrap_func().unwrap().call(caller, &[], &mut [])
+        });
+        table.set(&mut guest.store, 1, stub.into()).unwrap();
+        assert_eq!(call(&mut guest, &[1, 1, 1]), "a=8 b=7 ?=1 !=2");
+    }
+}

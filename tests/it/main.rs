@@ -4,6 +4,7 @@ mod allocations;
 mod annotate;
 mod bad_input;
 mod bytes;
+mod cache;
 mod call_targets;
 mod cases;
 mod check;

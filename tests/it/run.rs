@@ -124,16 +124,3 @@ fn an_instrumented_module_gives_the_profile_of_its_original() {
     assert_eq!(counted["source"], original["source"]);
     assert_eq!(counted["totals"]["instructions"], original["totals"]["instructions"]);
 }
-
-#[test]
-#[cfg(target_os = "linux")]
-fn compiled_code_is_cached_unless_that_is_turned_off() {
-    let folder = Folder::with("m.wat", r#"(module (func (export "_start")))"#);
-    let run = |args: &[&str]| {
-        Output::of(folder.command(args).env("XDG_CACHE_HOME", folder.path("cache"))).succeeded()
-    };
-    run(&["run", "--no-cache", "m.wat"]);
-    assert!(!folder.path("cache").exists());
-    run(&["run", "m.wat"]);
-    assert_eq!(folder.list("cache/wasmtime/modules").len(), 1);
-}

@@ -1,7 +1,9 @@
 //! What users have stored must open in every later release. See `tests/fixtures/`.
 
 use crate::support::{Folder, function, project_path};
+use flate2::bufread::MultiGzDecoder;
 use serde_json::{Value, json};
+use wasm_tally_profile::Profile;
 
 /// Each fixture of version 1 is of one run of `samples/interpreter.wasm`, as it was when they were made.
 fn assert_whole(report: &Value) {
@@ -120,4 +122,27 @@ fn a_part_from_a_later_release_is_passed_over() {
     let report = folder.json("m.tally");
     assert_eq!((&report["exact"], &report["totals"]["bytes"]), (&true.into(), &Value::Null));
     assert_eq!(function(&report, "main")["indirect_calls"][0]["targets"][0]["count"], 5);
+}
+
+/// Function N has a name of 90,000 letters, and is called N times.
+fn module_with_long_names() -> String {
+    let name = |number: usize| format!("$f{number}_{}", "x".repeat(90_000));
+    let functions: String = (1..=100).map(|number| format!("(func {})", name(number))).collect();
+    let calls: String = (1..=100).map(|number| format!("call {number} ").repeat(number)).collect();
+    format!(r#"(module (func (export "_start") {calls}) {functions})"#)
+}
+
+#[test]
+fn a_large_profile_is_of_version_2_which_gzip_reads() {
+    let folder = Folder::with("m.wat", module_with_long_names());
+    folder.ok(&["-q", "run", "--counters=entry", "--sample-rate=off", "m.wat"]);
+    for path in [folder.path("m.tally"), project_path("tests/fixtures/v2.tally").into()] {
+        let file = std::fs::read(&path).unwrap();
+        assert!(file[8] == 2 && file.len() < 200_000, "{} bytes", file.len());
+        let map: ciborium::Value = ciborium::from_reader(MultiGzDecoder::new(&file[16..])).unwrap();
+        assert!(map.is_map());
+        let profile = Profile::load(&path).unwrap();
+        let entries = profile.methods().skip(1).map(|method| method.entries().unwrap());
+        assert!(entries.eq(1..=100));
+    }
 }

@@ -1,8 +1,8 @@
 //! Makes profiles of what a recording has left in its folder.
 
-use super::cache;
 use super::error::RecordError;
 use super::folder::{Folder, Origin, Warning};
+use crate::cache::folder as cache;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::error::Error;

@@ -1,9 +1,9 @@
 //! Runs a command, with the recorder in each of its Node processes.
 
-use super::cache;
 use super::error::RecordError;
 use super::folder::Folder;
 use crate::SignalGuard;
+use crate::cache::folder as cache;
 use serde_json::json;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode, ExitStatus};

@@ -1,7 +1,7 @@
 //! Where a recording keeps what it finds.
 
-use super::cache;
 use super::error::RecordError;
+use crate::cache::folder as cache;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -48,7 +48,11 @@ pub(super) struct Folder {
 
 impl Folder {
     pub fn new(settings: Settings) -> Result<Self, RecordError> {
-        let cache = cache::open(&settings.instrumenter, &settings.further_input)?;
+        let root = cache::root().unwrap_or_else(|| ".wasm-tally-cache".into());
+        let key =
+            [format!("{:?}", settings.instrumenter).as_bytes(), &settings.further_input].concat();
+        let cache = cache::open(&root, Path::new(&settings.instrumenter[0]), &key)
+            .map_err(|error| RecordError::Cache(root, error))?;
         Ok(Self { settings, cache, temporary: tempfile::TempDir::with_prefix("wasm-tally-")? })
     }
 

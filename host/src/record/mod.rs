@@ -12,7 +12,6 @@
 //! | `PID.running` | a process has yet to save |
 
 mod browser;
-mod cache;
 mod collect;
 mod command;
 mod error;

@@ -89,7 +89,7 @@ impl Server {
         let books = Books::new(profiler, &launch.sampling, service, sender)?;
         // An event that the kernel refuses is reported now, and not to the first client.
         if let Some((_, feed)) = &books.sampling {
-            feed.clone().sample(&mut Store::new(&engine, ()), |_| ())?;
+            feed.sample(&mut Store::new(&engine, ()), |_| ())?;
         }
         Self::new(
             Handler::new(&component, launch, room, Some(books))?,

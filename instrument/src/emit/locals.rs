@@ -61,6 +61,11 @@ impl Locals {
         (count + 2 > MAX_LOCALS).then(|| [(); 2].map(|()| additions.variable(ValType::I32)))
     }
 
+    /// Returns the number of parameters and locals so far.
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
     /// Adds a local, and returns its index.
     pub fn add(&mut self, ty: ValType) -> u32 {
         self.groups.push((1, ty));

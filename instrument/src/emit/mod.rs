@@ -6,9 +6,11 @@ mod globals;
 mod locals;
 mod path_tree;
 mod records;
+mod window;
 
 pub(crate) use additions::{Additions, FIRST_HOOKED_FUNCTION, MAX_MEMORIES};
 pub(crate) use cells::{CELL_SIZE_LOG2, Cells, Incrementer, cell_in};
 pub(crate) use locals::{Locals, Variable};
 pub(crate) use path_tree::PathTree;
 pub(crate) use records::{PathFrame, Records};
+pub(crate) use window::Window;

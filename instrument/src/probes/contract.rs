@@ -157,7 +157,12 @@ impl<T> Findings<T> {
     }
 
     pub fn of(&self, function: &Function<'_>) -> &T {
-        self.0[function.position].get().expect("it has been surveyed")
+        self.at(function.position)
+    }
+
+    /// Returns that of the `position`-th defined function.
+    pub fn at(&self, position: usize) -> &T {
+        self.0[position].get().expect("it has been surveyed")
     }
 
     /// Returns those of all functions, in their order.

@@ -32,8 +32,24 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
 }
 
 /// Tells whether any kind wants to see `operator`. Both passes ask this of every one, so it is no
-/// method of [`Probe`].
+/// method of [`Probe`]. They do not ask it of one that [is plain](wasm_tally_module::internal::is_plain).
 #[inline]
 pub(crate) fn is_watched(operator: &Operator<'_>) -> bool {
     values::watches(operator) || bytes::watches(operator) || allocations::watches(operator)
+}
+
+#[cfg(test)]
+mod tests {
+    use wasm_tally_module::internal::{is_control, is_counted, is_plain};
+    use wasmparser::{BinaryReader, OperatorsReader};
+
+    #[test]
+    fn no_plain_operator_is_watched_or_steers() {
+        for opcode in (0..=u8::MAX).filter(|&opcode| is_plain(opcode)) {
+            let code = [opcode, 0, 0, 0, 0, 0, 0, 0, 0];
+            let operator = OperatorsReader::new(BinaryReader::new(&code, 0)).read().unwrap();
+            assert!(is_counted(&operator) && !is_control(&operator), "{operator:?}");
+            assert!(!super::is_watched(&operator), "{operator:?}");
+        }
+    }
 }

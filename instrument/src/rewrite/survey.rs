@@ -4,7 +4,7 @@ use super::landings::handler_block_types;
 use crate::emit::Incrementer;
 use crate::error::Error;
 use crate::probes::{self, Function, Probe, Watched};
-use wasm_tally_module::internal::FlowBuilder;
+use wasm_tally_module::internal::{FlowBuilder, is_plain};
 use wasm_tally_module::{CoreModule, FunctionIndex, Offset, Terminator};
 use wasm_tally_plan::FunctionPlan;
 use wasmparser::{
@@ -39,7 +39,13 @@ pub(super) fn survey(
     let mut builder = FlowBuilder::new(Offset::at(operators.original_position()));
     let mut watched: Vec<Watched<'_>> = Vec::new();
     while !operators.eof() {
-        let (operator, at) = operators.read_with_offset()?;
+        let at = operators.original_position();
+        if is_plain(module.file[at]) {
+            operators.visit_operator(&mut validator.visitor(at))??;
+            builder.push_plain();
+            continue;
+        }
+        let operator = operators.read()?;
         validator.op(at, &operator)?;
         builder.push(&operator, Offset::at(at), Offset::at(operators.original_position()))?;
         if probes::is_watched(&operator) {

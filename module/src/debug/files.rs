@@ -40,6 +40,19 @@ impl DebugFiles {
         &self.wasm
     }
 
+    /// Returns all that a [`DebugInfo`](super::DebugInfo) of it depends on.
+    #[doc(hidden)]
+    pub fn inputs(&self) -> impl Iterator<Item = &[u8]> {
+        let companions = self.companions.iter().flat_map(|each| {
+            let origin: &[u8] = if each.was_asked_for { b"given" } else { b"found" };
+            [origin, each.name.as_bytes(), &each.contents]
+        });
+        [&self.wasm[..]]
+            .into_iter()
+            .chain(companions)
+            .chain(self.warnings.iter().map(String::as_bytes))
+    }
+
     /// Adds the source map and the separate DWARF file that the binary links to. They are looked
     /// for by their file names in `folder`, so a module cannot make any other place be read.
     ///

@@ -146,6 +146,7 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// Returns the functions that DWARF lists, and that the linker dropped.
+    #[doc(hidden)]
     pub fn dropped_functions(&self) -> Vec<DroppedFunction> {
         let all = self.modules.iter().filter_map(|module| module.dwarf.as_ref());
         all.filter_map(|dwarf| self.or_warn(dwarf.dropped_functions())).flatten().collect()

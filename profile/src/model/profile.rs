@@ -213,6 +213,7 @@ impl Profile {
 
     /// Returns the phases that the counts are limited to, each as a phrase such as "from the first
     /// entry of `main`". There is none if whole runs were counted.
+    #[doc(hidden)]
     pub fn phases(&self) -> impl Iterator<Item = &str> {
         self.0.phases.iter().map(String::as_str)
     }

@@ -36,9 +36,10 @@ impl Distribution {
     }
 
     /// Returns the least value that `percent` of the requests, or more, do not exceed.
-    pub fn percentile(&self, percent: u8) -> u64 {
+    pub fn percentile(&self, percent: f64) -> u64 {
+        let millionths = (percent.clamp(0.0, 100.0) * 1e4).round() as u128;
         let all: u128 = self.values.values().map(|&count| u128::from(count)).sum();
-        let (rank, mut seen) = ((all * u128::from(percent)).div_ceil(100), 0);
+        let (rank, mut seen) = ((all * millionths).div_ceil(1_000_000), 0);
         let found = self.values.iter().find(|&(_, &count)| {
             seen += u128::from(count);
             seen >= rank
@@ -102,7 +103,7 @@ mod tests {
         let all = spread((1..=200).map(|value| value * 1_000_003));
         assert!(!all.is_rounded());
         assert_eq!(
-            [50, 99, 100].map(|percent| all.percentile(percent) / 1_000_003),
+            [50.0, 99.0, 100.0].map(|percent| all.percentile(percent) / 1_000_003),
             [100, 198, 200]
         );
     }
@@ -113,7 +114,7 @@ mod tests {
         let all = spread(values());
         assert!(all.is_rounded() && all.values.len() <= MAX_VALUES);
         assert_eq!((all.total(), all.worst()), (values().sum(), 1_700_000));
-        assert!((1_349_000..=1_350_000).contains(&all.percentile(50)));
+        assert!((1_349_000..=1_350_000).contains(&all.percentile(50.0)));
 
         let mut halves = spread(values().rev().take(1000));
         halves.merge(&spread(values().rev().skip(1000)));

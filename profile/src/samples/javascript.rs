@@ -14,7 +14,8 @@ pub enum Side {
     /// Another module's code.
     OtherWasm,
     /// JavaScript, and the native code that it called.
-    Javascript,
+    #[serde(rename = "javascript")]
+    JavaScript,
     /// The engine's adapters between JavaScript and wasm.
     Crossings,
     /// The garbage collector, and the engine's other work.

@@ -86,7 +86,7 @@ impl V8Samples {
         let activity = match (&stack[last + 1..], side) {
             ([], _) => Activity::Code,
             (callees, Some(Side::Wasm | Side::Profiler))
-                if callees.iter().all(|each| each.0 != Role::Other(Side::Javascript)) =>
+                if callees.iter().all(|each| each.0 != Role::Other(Side::JavaScript)) =>
             {
                 Activity::Probe
             }
@@ -138,7 +138,7 @@ fn find_import(module: &ModulePlan, callees: &Stack<'_>) -> Option<FunctionIndex
     fn bare(name: &str) -> &str {
         name.rsplit(['.', ':', '#']).next().unwrap_or(name).trim_start_matches('_')
     }
-    let (_, called) = callees.iter().find(|(role, _)| *role == Role::Other(Side::Javascript))?;
+    let (_, called) = callees.iter().find(|(role, _)| *role == Role::Other(Side::JavaScript))?;
     let name = Some(bare(&called.function_name)).filter(|name| !name.is_empty())?;
     let mut namesakes = (0..).zip(&module.imports).filter(|(_, import)| bare(import) == name);
     namesakes.next().filter(|_| namesakes.next().is_none()).map(|(index, _)| FunctionIndex(index))
@@ -147,7 +147,7 @@ fn find_import(module: &ModulePlan, callees: &Stack<'_>) -> Option<FunctionIndex
 /// Returns the last frames of the program's own, as `name (file:line)`.
 fn callers(stack: &Stack<'_>) -> Vec<String> {
     let own = stack.iter().rev().filter(|(role, frame)| {
-        *role == Role::Other(Side::Javascript)
+        *role == Role::Other(Side::JavaScript)
             && !frame.url.is_empty()
             && !frame.url.starts_with("node:")
     });

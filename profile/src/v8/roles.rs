@@ -78,6 +78,6 @@ fn other_role(frame: &CallFrame) -> Role {
         // A bundler may have moved the wrappers into a file of its own.
         ("watchedCall" | "watchedImport", _)
         | (_, "wasm-tally.mjs" | "wasm-tally.cjs" | "wasm-tally.js") => Side::Profiler,
-        _ => Side::Javascript,
+        _ => Side::JavaScript,
     })
 }

@@ -105,11 +105,13 @@ impl Coverage {
     }
 
     /// Says which modules had runs that trapped, were stopped, or exited with an error.
+    #[doc(hidden)]
     pub fn abnormal_endings(&self) -> impl Iterator<Item = &str> {
         self.endings.iter().map(String::as_str)
     }
 
     /// Says what coverage cannot see, and how to build so that it can.
+    #[doc(hidden)]
     pub fn advice(&self) -> &'static str {
         let has = |extension: &str| {
             self.files.keys().any(|file| file.extension().is_some_and(|found| found == extension))

@@ -21,6 +21,7 @@ impl Diff<'_> {
     /// # Errors
     ///
     /// Fails if `out` does.
+    #[doc(hidden)]
     pub fn write_markdown(
         &self,
         out: &mut dyn Write,

@@ -93,8 +93,8 @@ impl Diff<'_> {
         let [old, new] = self.profiles.map(|profile| profile.requests()?.total());
         let (old, new) = (old?, new?);
         let medians = old.instructions.zip(new.instructions);
-        let medians =
-            medians.map(|(old, new)| Change { old: old.percentile(50), new: new.percentile(50) });
+        let medians = medians
+            .map(|(old, new)| Change { old: old.percentile(50.0), new: new.percentile(50.0) });
         Some([
             Some(("requests", Change { old: old.requests, new: new.requests })),
             medians.map(|change| ("instructions of the median request", change)),

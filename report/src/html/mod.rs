@@ -45,6 +45,7 @@ impl Report<'_> {
     /// # Errors
     ///
     /// Fails if `out` does.
+    #[doc(hidden)]
     pub fn write_html_of_all(reports: &[Self], out: &mut dyn Write) -> Result<(), Error> {
         Self::write_html_covering(reports, PathFilter::default(), out)
     }

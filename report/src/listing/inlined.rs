@@ -17,6 +17,7 @@ impl Annotator<'_> {
     /// # Errors
     ///
     /// As for [`Self::find`] and [`Self::write`].
+    #[doc(hidden)]
     pub fn write_named(
         &self,
         out: &mut dyn Write,

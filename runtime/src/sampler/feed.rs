@@ -89,7 +89,7 @@ impl Feed {
     ///
     /// Fails, without calling `work`, if this system has no sampler or lacks an event.
     pub fn sample<T: 'static, R>(
-        self,
+        &self,
         store: &mut Store<T>,
         work: impl FnOnce(StoreContextMut<'_, T>) -> R,
     ) -> Result<R, Error> {

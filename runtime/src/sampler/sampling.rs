@@ -1,5 +1,6 @@
 //! What to sample.
 
+use crate::Error;
 use std::fmt;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::str::FromStr;
@@ -46,25 +47,27 @@ const EVENTS: [(EventKind, &str, u64); 4] = [
 ];
 
 impl FromStr for Event {
-    type Err = String;
+    type Err = Error;
 
     /// Reads `NAME` or `NAME:PERIOD`.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         let (name, period) =
             text.split_once(':').map_or((text, None), |(name, period)| (name, Some(period)));
         let known = EVENTS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name.trim()));
         let &(kind, _, default) = known.ok_or_else(|| {
-            format!("the events are {}", EVENTS.map(|(_, name, _)| name).join(", "))
+            Error::Event(format!("the events are {}", EVENTS.map(|(_, name, _)| name).join(", ")))
         })?;
         let period = period
             .map_or(Some(default), |period| period.trim().parse().ok())
             .and_then(NonZeroU64::new);
-        Ok(Self { kind, period: period.ok_or("the period must be a whole number from 1")? })
+        let invalid = || Error::Event("the period must be a whole number from 1".to_owned());
+        Ok(Self { kind, period: period.ok_or_else(invalid)? })
     }
 }
 
 impl Event {
     /// Tells whether both count the same thing.
+    #[doc(hidden)]
     pub fn is_same_kind(&self, other: &Self) -> bool {
         self.kind == other.kind
     }
@@ -88,11 +91,13 @@ impl Sampling {
 
     /// Samples these events too.
     #[must_use]
-    pub fn events(self, events: impl IntoIterator<Item = Event>) -> Self {
-        Self { events: events.into_iter().collect(), ..self }
+    pub fn events(mut self, events: impl IntoIterator<Item = Event>) -> Self {
+        self.events.extend(events);
+        self
     }
 
     /// Tells whether there is anything to sample.
+    #[doc(hidden)]
     pub fn is_on(&self) -> bool {
         self.rate.is_some() || !self.events.is_empty()
     }

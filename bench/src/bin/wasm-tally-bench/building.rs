@@ -58,7 +58,7 @@ pub fn rewriting(programs: &[Program], rounds: u32) -> Result<Vec<Table>> {
         "the same for walrus",
     ];
     let mut table = Table::new("Instrumenting, and a round trip through walrus", columns);
-    for program in programs.iter().chain([&Program::fetch("yosys")?]) {
+    for program in programs {
         let mut peaks = [0.0_f64; 2];
         let best = best_of(rounds.min(MAX_ROUNDS), 2, |number| {
             let mut child = Command::new(std::env::current_exe()?);

@@ -8,6 +8,7 @@ mod running;
 mod serving;
 mod table;
 mod variant;
+mod waiting;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -19,14 +20,14 @@ use wasm_tally_bench::Program;
 #[derive(Parser)]
 struct Cli {
     /// Programs of the corpus, or files of WASI commands that need no input
-    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg", "quickjs", "yosys"])]
+    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg", "quickjs", "wren", "syn", "yosys", "clang"])]
     programs: Vec<String>,
 
     /// What to measure
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "counters,counters-v8,record,serve,page,compile,rewrite,optimize,optimize-v8"
+        default_value = "counters,counters-v8,record,wait,serve,page,compile,rewrite,optimize,optimize-v8"
     )]
     parts: Vec<Part>,
 
@@ -58,13 +59,15 @@ enum Part {
     CountersV8,
     /// Start and run time of a Node command under the `record` of the binary in WASM_TALLY
     Record,
+    /// The time before and after the guest, in a second `run` of the binary in WASM_TALLY
+    Wait,
     /// The throughput of `serve`, for components of its own
     Serve,
     /// Writing the page with the binary in WASM_TALLY, and opening it in Chromium
     Page,
     /// Code size and wasmtime's compile time, with all four kinds
     Compile,
-    /// The time and memory that instrumenting takes, on yosys too
+    /// The time and memory that instrumenting takes
     Rewrite,
     /// Optimised modules under wasmtime
     Optimize,
@@ -89,7 +92,7 @@ fn main() -> Result<()> {
     let counters = or(&[
         Untouched,
         EntryBackedge,
-        All,
+        Default,
         Paths,
         Allocations,
         Guided,
@@ -99,7 +102,7 @@ fn main() -> Result<()> {
         Whamm,
     ]);
     // Globals are for engines like V8; wasmtime takes very long to compile esbuild with them.
-    let v8_counters = or(&[EntryBackedge, All, Paths, Guided, Globals]);
+    let v8_counters = or(&[EntryBackedge, Default, Paths, Guided, Globals]);
     let optimizers = or(&[Untouched, Optimized]);
     let schedule = running::Schedule { rounds: cli.rounds, is_alone: cli.alone };
     for part in cli.parts {
@@ -107,6 +110,7 @@ fn main() -> Result<()> {
             Part::Counters => running::under_wasmtime(&programs, &counters, schedule),
             Part::CountersV8 => running::under_v8(&programs, &v8_counters, schedule),
             Part::Record => recording::under_record(&programs, cli.rounds),
+            Part::Wait => waiting::waits(&programs, cli.rounds),
             Part::Serve => serving::serving(cli.rounds),
             Part::Page => paging::pages(&programs, cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),

@@ -4,11 +4,15 @@ use crate::other_tools;
 use anyhow::Result;
 use clap::ValueEnum;
 use std::sync::Arc;
+use wasm_encoder::{Encode, ExportKind, RawSection, SectionId};
 use wasm_tally_bench::{Program, Subject, config, fuel_config};
 use wasm_tally_instrument::{
     Kind, Kinds, OptimizeOptions, Options, Placement, Storage, instrument, optimize,
 };
-use wasm_tally_runtime::Profile;
+use wasm_tally_module::Binary;
+use wasm_tally_runtime::{Profile, Profiler};
+use wasmparser::BinaryReader;
+use wasmtime::Engine;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Variant {
@@ -24,11 +28,15 @@ pub enum Variant {
     All,
     /// Those four and bytes, as the command line counts by default
     Default,
+    /// Those five in a shared memory, as the library has them
+    Shared,
+    /// Those five, with the table exported as Emscripten and wasm-bindgen do
+    OpenTable,
     /// Those five and call paths
     Paths,
     /// Those five, call paths and allocations
     Allocations,
-    /// All four kinds, placed by a profile of the training input
+    /// Those five, placed by a profile of the training input
     Guided,
     /// All four kinds, with every edge counted
     Direct,
@@ -93,10 +101,14 @@ impl<'a> Original<'a> {
             Variant::EntryBackedge => counters.kinds(Kinds::from(Kind::Entry).with(Kind::Backedge)),
             Variant::Edge => counters.kinds(Kind::Edge),
             Variant::All => counters,
-            Variant::Default => counters.kinds(Kinds::CHEAP),
+            Variant::Default | Variant::Shared => counters.kinds(Kinds::CHEAP),
+            Variant::OpenTable => {
+                let Some(wasm) = export_table(&self.wasm)? else { return Ok(None) };
+                return Ok(Some(instrument(&wasm, &counters.kinds(Kinds::CHEAP))?.into_wasm()));
+            }
             Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
             Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
-            Variant::Guided => counters.guide(self.profile()?),
+            Variant::Guided => counters.kinds(Kinds::CHEAP).guide(self.profile()?),
             Variant::Direct => counters.placement(Placement::Direct),
             Variant::Globals => counters.storage(Storage::Globals),
         };
@@ -122,6 +134,8 @@ impl Variant {
                 | Self::Edge
                 | Self::All
                 | Self::Default
+                | Self::Shared
+                | Self::OpenTable
                 | Self::Paths
                 | Self::Allocations
                 | Self::Guided
@@ -135,10 +149,32 @@ impl Variant {
         let counted = || Subject::counted(&config(true), wasm, &Options::new());
         match self {
             Self::Sampled => Ok(counted()?.sampled()),
+            Self::Shared => {
+                Subject::of(Profiler::new(&Engine::new(&config(true))?, wasm, &Options::new())?)
+            }
             Self::Epochs => Subject::untouched(config(true).epoch_interruption(true), wasm),
             Self::Fuel => Subject::untouched(&fuel_config(config(true)), wasm),
             _ if self.has_counters() => counted(),
             _ => Subject::untouched(&config(true), wasm),
         }
     }
+}
+
+/// Returns `wasm` with its first table exported, if it has one.
+fn export_table(wasm: &[u8]) -> Result<Option<Vec<u8>>> {
+    let (binary, mut module) = (Binary::parse(wasm)?, wasm_encoder::Module::new());
+    for section in &binary.modules[0].sections {
+        let mut data = wasm[section.contents.clone()].to_vec();
+        if section.id == SectionId::Export as u8 {
+            let (mut old, mut new) = (BinaryReader::new(&data, 0), Vec::new());
+            (old.read_var_u32()? + 1).encode(&mut new);
+            new.extend(&data[old.current_position()..]);
+            "table".encode(&mut new);
+            ExportKind::Table.encode(&mut new);
+            0_u32.encode(&mut new);
+            data = new;
+        }
+        module.section(&RawSection { id: section.id, data: &data });
+    }
+    Ok((!binary.modules[0].table_types.is_empty()).then(|| module.finish()))
 }

@@ -1,21 +1,29 @@
 //! Counters on the arcs of flow graphs, for entries, backedges and edges. Value counters need them
 //! too, to know how often each indirect call ran.
 
+mod dead_ends;
 mod frequency;
+mod go_jumps;
 mod placement;
 
 use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, Writer, place};
-use crate::emit::{Incrementer, Locals};
+use crate::emit::{Cells, Incrementer, Locals, Window, cell_in};
 use crate::error::Error;
 use wasm_encoder::InstructionSink;
 use wasm_tally_module::FlowGraph;
+use wasm_tally_module::go::Dispatch;
 use wasm_tally_plan::parts::edges::{CountedArcs, CounterMap, Edges};
-use wasm_tally_plan::{Kind, Layout, Parts, Placed};
+use wasm_tally_plan::{Kind, Layout, Parts, Placed, Storage};
 
 pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
     let users = [Kind::Entry, Kind::Backedge, Kind::Edge, Kind::Value];
     users.into_iter().any(|kind| module.options.kinds.contains(kind)).then(|| {
-        Box::new(EdgeProbe { module, counted: Findings::new(module), part: Placed::default() }) as _
+        Box::new(EdgeProbe {
+            module,
+            counted: Findings::new(module),
+            never_returns: Findings::new(module),
+            part: Placed::default(),
+        }) as _
     })
 }
 
@@ -30,21 +38,25 @@ pub(super) fn counted_arcs(module: &Module<'_>, function: &Function<'_>) -> Coun
 pub(super) fn frequencies(module: &Module<'_>, function: &Function<'_>) -> Vec<f32> {
     let earlier =
         module.guide.and_then(|guide| guide.method(module.index, function.index).ok()?.edges());
-    earlier.into_iter().fold(
-        frequency::estimate(function.graph, module.core.file, module.go.is_some()),
-        frequency::observed,
-    )
+    let estimate =
+        |graph: &FlowGraph| frequency::estimate(graph, module.core.file, module.go.is_some());
+    let dispatch = module.go.and_then(|_| Dispatch::of(&module.core.body(function.position)));
+    let of_go =
+        dispatch.and_then(|dispatch| go_jumps::see_through(function.graph, &dispatch, estimate));
+    earlier.into_iter().fold(of_go.unwrap_or_else(|| estimate(function.graph)), frequency::observed)
 }
 
 struct EdgeProbe<'a> {
     module: &'a Module<'a>,
     counted: Findings<CountedArcs>,
+    never_returns: Findings<bool>,
     part: Placed<Edges>,
 }
 
 impl Probe for EdgeProbe<'_> {
     fn survey(&self, function: &Function<'_>, _: &[Watched<'_>]) {
         self.counted.set(function, counted_arcs(self.module, function));
+        self.never_returns.set(function, dead_ends::never_returns(self.module, function));
     }
 
     fn is_on_edge(&self, function: &Function<'_>, edge: usize) -> bool {
@@ -60,12 +72,28 @@ impl Probe for EdgeProbe<'_> {
     fn begin<'a>(
         &'a self,
         function: &'a Function<'a>,
-        _: &mut Locals,
+        locals: &mut Locals,
     ) -> Result<Option<Box<dyn FunctionProbe + 'a>>, Error> {
+        let imports = self.module.core.imported_function_count() as usize;
+        let live = dead_ends::live_arcs(function.graph, |callee| {
+            callee
+                .as_usize()
+                .checked_sub(imports)
+                .is_some_and(|callee| *self.never_returns.at(callee))
+        });
+        let mut map = self.part.counter_map(function.position, function.graph)?;
+        map.iter_mut()
+            .zip(live)
+            .for_each(|(counter, is_live)| *counter = counter.filter(|_| is_live));
+        let first_cell = self.part.first_cell + self.part.counters.of(function.position).start;
+        let used = map.iter().flatten().count();
+        let window = (self.module.storage == Storage::Memory)
+            .then(|| Window::open(first_cell, used, locals));
         Ok(Some(Box::new(Counters {
             graph: function.graph,
-            map: self.part.counter_map(function.position, function.graph)?,
-            first_cell: self.part.first_cell + self.part.counters.of(function.position).start,
+            map,
+            first_cell,
+            window: window.flatten(),
         })))
     }
 
@@ -78,14 +106,37 @@ struct Counters<'a> {
     graph: &'a FlowGraph,
     map: CounterMap,
     first_cell: u32,
+    window: Option<Window>,
+}
+
+impl Counters<'_> {
+    fn count(&self, code: &mut InstructionSink<'_>, adder: Incrementer, counter: u32, passes: i64) {
+        match (self.window, adder.cells) {
+            (Some(window), Cells::Memory { memory }) => window.add(code, memory, counter, passes),
+            _ => adder.add(code, self.first_cell + counter, passes),
+        }
+    }
 }
 
 impl FunctionProbe for Counters<'_> {
-    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize) {
-        if let Some(counter) = self.map[block] {
+    fn at_entry(&mut self, writer: &mut Writer<'_>, at: usize) {
+        // Cranelift would otherwise fetch the memory's address again at each probe in a loop.
+        if let Cells::Memory { memory } = writer.incrementer.cells
+            && self.map[0].is_none()
+            && self.graph.loops().next().is_some()
+        {
             writer
                 .editor
-                .insert(at, |code| writer.incrementer.add(code, self.first_cell + counter, 1));
+                .insert(at, |code| _ = code.i32_const(0).i64_load(cell_in(memory, 0)).drop());
+        }
+        if let Some(window) = self.window {
+            writer.editor.insert(at, |code| window.place(code));
+        }
+    }
+
+    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize) {
+        if let Some(counter) = self.map[block] {
+            writer.editor.insert(at, |code| self.count(code, writer.incrementer, counter, 1));
         }
     }
 
@@ -97,7 +148,7 @@ impl FunctionProbe for Counters<'_> {
         passes: i64,
     ) {
         if let Some(counter) = self.map[self.graph.edge_arc(edge)] {
-            adder.add(code, self.first_cell + counter, passes);
+            self.count(code, adder, counter, passes);
         }
     }
 }

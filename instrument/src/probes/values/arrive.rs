@@ -1,6 +1,7 @@
 //! Lets a callee record itself at the site that left a ticket for it.
 
-use super::record::{self, KEY, SITE, write_record};
+use super::forecast::Forecasts;
+use super::record::{self, KEY, MARK, ROW, SITE, write_record, write_row_of_key};
 use crate::emit::{Additions, Cells};
 use wasm_encoder::{BlockType, Function, InstructionSink, ValType};
 use wasm_tally_plan::exports::SAME_HOOK;
@@ -22,6 +23,8 @@ pub(super) struct Arrival {
     pub reference: Option<u32>,
     /// The helper that a callee calls with its key.
     pub helper: u32,
+    /// If there are these, they take the place of tickets.
+    pub forecasts: Option<Forecasts>,
 }
 
 /// What a caller leaves in the pending global: this in the low half, and the slot in the high.
@@ -53,6 +56,7 @@ pub(super) struct Confirmation {
     /// The global in which the caller leaves what it calls.
     pub reference: u32,
     pub first_exported_key: u32,
+    pub forecasts: Option<Forecasts>,
 }
 
 impl Confirmation {
@@ -65,7 +69,8 @@ impl Confirmation {
         hook_type: u32,
     ) {
         let Some(hooks) = self.hooks else { return cells.add(code, Layout::UNCONFIRMED, 1) };
-        code.block(BlockType::Empty);
+        // The inner block is left if the claim is remembered, and the outer one if it cannot be.
+        code.block(BlockType::Empty).block(BlockType::Empty);
 
         // The claim is "this slot of this table holds this callee".
         code.local_get(TICKET)
@@ -86,19 +91,23 @@ impl Confirmation {
             .ref_is_null()
             .if_(BlockType::Empty);
         cells.add(code, Layout::UNCONFIRMED, 1);
-        code.br(1).end();
+        code.br(2).end();
 
         code.global_get(self.reference).local_get(KEY).table_get(hooks);
-        code.i32_const(SAME_HOOK.cast_signed()).call_indirect(hooks, hook_type).i32_eqz().br_if(1);
+        code.i32_const(SAME_HOOK.cast_signed()).call_indirect(hooks, hook_type).i32_eqz().br_if(2);
 
         // The host can call an export at any time, so a claim about one is never remembered.
-        code.local_get(KEY).i32_const(self.first_exported_key.cast_signed()).i32_ge_u().br_if(0);
+        code.local_get(KEY).i32_const(self.first_exported_key.cast_signed()).i32_ge_u().br_if(1);
         code.local_get(TICKET)
             .i32_wrap_i64()
             .i32_const(Ticket::VOLATILE.cast_signed())
             .i32_and()
-            .br_if(0);
+            .br_if(1);
         cells.store(code, CONFIRMATION, 0, |code| _ = code.local_get(CLAIM));
+        code.end();
+        if self.forecasts.is_some() {
+            code.local_get(TICKET).i64_const(1 << 32).i64_add().local_set(MARK);
+        }
         code.end();
     }
 }
@@ -118,6 +127,8 @@ pub(super) fn append(
     let mut body = Function::new(locals.collect::<Vec<_>>());
     let code = &mut body.instructions();
     code.global_get(pending).local_set(TICKET).i64_const(0).global_set(pending);
+    let forecasts = confirmation.as_ref().and_then(|confirmation| confirmation.forecasts);
+    forecasts.inspect(|forecasts| forecasts.write_reopening(code, TICKET, ROW));
     if let Some(confirmation) = confirmation {
         let funcref = wasmparser::ValType::FUNCREF;
         confirmation.write(
@@ -127,17 +138,20 @@ pub(super) fn append(
             additions.signature(&FuncType::new([funcref, funcref], [I32])),
         );
     }
-    code.local_get(TICKET)
-        .i64_const(Ticket::SITE_MASK)
-        .i64_and()
-        .i32_wrap_i64()
-        .i32_const(1)
-        .i32_sub();
-    code.i32_const((layout.ways * 2).cast_signed())
-        .i32_mul()
-        .i32_const(layout.site_cell(0).cast_signed())
-        .i32_add()
-        .local_set(SITE);
+    if forecasts.is_none() {
+        code.local_get(TICKET)
+            .i64_const(Ticket::SITE_MASK)
+            .i64_and()
+            .i32_wrap_i64()
+            .i32_const(1)
+            .i32_sub();
+        code.i32_const((layout.ways * 2).cast_signed())
+            .i32_mul()
+            .i32_const(layout.site_cell(0).cast_signed())
+            .i32_add()
+            .local_set(SITE);
+        write_row_of_key(code, layout);
+    }
     write_record(code, cells, layout);
     additions.function(&[I32], &[], &body)
 }

@@ -1,8 +1,9 @@
 //! The probes of value counters, at indirect calls and in their callees.
 
 use super::arrive::{Arrival, Ticket};
+use super::record::ROW_SIZE_LOG2;
 use super::targets::Targets;
-use crate::emit::{CELL_SIZE_LOG2, Cells, Variable, cell_in};
+use crate::emit::{Cells, Variable, cell_in};
 use crate::exposure::Exposure;
 use crate::probes::contract::{FunctionProbe, Writer};
 use std::collections::BTreeMap;
@@ -30,11 +31,13 @@ pub(super) struct Calls<'a> {
 impl FunctionProbe for Calls<'_> {
     /// Takes any ticket that was left for the function.
     fn at_entry(&mut self, writer: &mut Writer<'_>, at: usize) {
-        if let (Some(arrival), Some(key)) = (self.arrival, self.key) {
-            writer.editor.insert(at, |code| {
+        let Some((arrival, key)) = self.arrival.zip(self.key) else { return };
+        match arrival.forecasts {
+            Some(forecasts) => forecasts.take(writer, at, arrival, key),
+            None => writer.editor.insert(at, |code| {
                 code.global_get(arrival.pending).i32_wrap_i64().if_(BlockType::Empty);
                 code.i32_const(key.cast_signed()).call(arrival.helper).end();
-            });
+            }),
         }
     }
 
@@ -44,6 +47,15 @@ impl FunctionProbe for Calls<'_> {
         }
         match self.arrival_for(callee) {
             None => self.record_slot(writer, at),
+            Some(Arrival { forecasts: Some(forecasts), pending, .. }) => {
+                forecasts.leave(
+                    writer,
+                    at,
+                    pending,
+                    self.layout.site_cell(self.site),
+                    self.layout.ways,
+                );
+            }
             Some(arrival) => self.leave_ticket(writer, at, callee, arrival, is_tail),
         }
         self.site += 1;
@@ -69,7 +81,6 @@ impl Calls<'_> {
 
     /// Counts the slot on the stack: inline if its row already holds it, and otherwise by a call.
     fn record_slot(&self, writer: &mut Writer<'_>, at: usize) {
-        const ROW_SIZE_LOG2: i32 = CELL_SIZE_LOG2 + 1;
         let (layout, cells) = (self.layout, writer.incrementer.cells);
         let (site, [slot, row]) = (layout.site_cell(self.site), writer.words);
         writer.editor.insert(at, |code| {

@@ -2,6 +2,7 @@
 
 mod arrive;
 mod calls;
+mod forecast;
 mod record;
 mod targets;
 
@@ -12,6 +13,7 @@ use crate::exposure::Exposure;
 use crate::tables::written_table;
 use arrive::{Arrival, Confirmation};
 use calls::Calls;
+use forecast::Forecasts;
 use std::collections::BTreeSet;
 use targets::{TableUse, Targets};
 use wasm_encoder::{HeapType, RefType, ValType};
@@ -77,17 +79,27 @@ impl Probe for ValueProbe<'_> {
             return;
         }
         let pending = additions.variable(ValType::I64);
-        let confirmation = (*exposure != Exposure::Closed).then(|| Confirmation {
-            hooks: (additions.has_room_for_hooks())
-                .then(|| additions.add_hooks(map.arrivals.iter().map(|callee| callee.function.0))),
-            reference: additions.variable(ValType::FUNCREF),
-            first_exported_key: *first_exported_key,
+        let confirmation = (*exposure != Exposure::Closed).then(|| {
+            let hooks = (additions.has_room_for_hooks())
+                .then(|| additions.add_hooks(map.arrivals.iter().map(|callee| callee.function.0)));
+            let reference = additions.variable(ValType::FUNCREF);
+            let forecasts = match (
+                cells,
+                forecast::table_for(self.module.core, &self.targets, self.uses.all()),
+            ) {
+                (Cells::Memory { memory }, Some(table)) => {
+                    Some(Forecasts::append(additions, memory, table, pending, reference))
+                }
+                _ => None,
+            };
+            Confirmation { hooks, reference, first_exported_key: *first_exported_key, forecasts }
         });
         let reference = confirmation.as_ref().map(|confirmation| confirmation.reference);
+        let forecasts = confirmation.as_ref().and_then(|confirmation| confirmation.forecasts);
         let helper = arrive::append(additions, cells, &self.part, pending, confirmation);
         additions.pending = Some(pending);
         self.part.arrive = Some(FunctionIndex(helper));
-        self.arrival = Some(Arrival { pending, reference, helper });
+        self.arrival = Some(Arrival { pending, reference, helper, forecasts });
     }
 
     fn begin<'a>(
@@ -97,11 +109,10 @@ impl Probe for ValueProbe<'_> {
     ) -> Result<Option<Box<dyn FunctionProbe + 'a>>, Error> {
         let callees = &self.uses.of(function).callees;
         let key = self.targets.keys.get(&function.index).copied();
-        if !callees.is_empty() {
-            locals.use_words();
-        } else if key.is_none() {
+        if callees.is_empty() && key.is_none() {
             return Ok(None);
         }
+        locals.use_words();
         let confirmed_type = |callee: &Callee| match *callee {
             Callee::Reference { ty } if self.targets.exposure != Exposure::Closed => Some(ty),
             _ => None,

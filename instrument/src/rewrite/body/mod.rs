@@ -4,6 +4,7 @@ mod branches;
 mod handlers;
 mod labels;
 mod probes;
+mod skip;
 
 use super::survey::Survey;
 use crate::edit::{BodyEditor, EditedBody};
@@ -12,8 +13,10 @@ use crate::error::Error;
 use crate::probes::{Function, FunctionProbe, Probe, Writer, is_watched};
 use labels::Labels;
 use probes::Probes;
+use skip::Skip;
 use std::collections::HashMap;
 use std::ops::Range;
+use wasm_tally_module::internal::is_plain;
 use wasm_tally_module::{CoreModule, Edge, EdgeKind, FlowGraph, FunctionIndex, Terminator};
 use wasmparser::{FuncType, Operator};
 
@@ -76,8 +79,13 @@ pub(super) fn rewrite(
     let mut operators = body.get_operators_reader()?;
     rewriter.enter_function(operators.original_position());
     while !operators.eof() {
-        let (operator, at) = operators.read_with_offset()?;
-        rewriter.visit(&operator, at..operators.original_position())?;
+        let at = operators.original_position();
+        rewriter.enter_block(at);
+        if is_plain(module.file[at]) {
+            operators.visit_operator(&mut Skip)?;
+        } else {
+            rewriter.visit(&operators.read()?, at..operators.original_position())?;
+        }
     }
     rewriter.each_probe(|probe, writer| probe.at_end(writer, body.range().end - 1));
     let edited = rewriter.writer.editor.finish();
@@ -111,14 +119,19 @@ impl Rewriter<'_> {
         self.probes.active.iter_mut().for_each(|(_, probe)| show(&mut **probe, &mut self.writer));
     }
 
+    /// Writes the probes of the block that begins at `at`, if one does.
+    #[inline]
+    fn enter_block(&mut self, at: usize) {
+        let number = self.block;
+        if self.graph.blocks.get(number).is_some_and(|block| block.start.as_usize() == at) {
+            self.each_probe(|probe, writer| probe.at_block(writer, at, number));
+        }
+    }
+
     #[inline]
     fn visit(&mut self, operator: &Operator<'_>, span: Range<usize>) -> Result<(), Error> {
         let (mut terminator, mut exits) = (None, 0..0);
         if let Some(block) = self.graph.blocks.get(self.block) {
-            if block.start.as_usize() == span.start {
-                let number = self.block;
-                self.each_probe(|probe, writer| probe.at_block(writer, span.start, number));
-            }
             if is_watched(operator) {
                 self.each_probe(|probe, writer| probe.before_operator(writer, span.start));
                 self.each_probe(|probe, writer| probe.after_operator(writer, span.clone()));

@@ -1,0 +1,68 @@
+//! What one run of a large module leaves for the next. If any of it fails, a run is merely slower.
+//!
+//! wasmtime's own cache would still need the instrumented module, and would hash that and unpack
+//! its code in each run. Here the code is mapped as it is.
+
+pub(crate) mod folder;
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use wasm_tally_module::DebugFiles;
+use wasm_tally_plan::sha256;
+use wasm_tally_profile::Plan;
+use wasm_tally_profile::internal::AtomicFile;
+use wasm_tally_runtime::{Error, Options, Profiler};
+use wasmtime::Engine;
+
+/// A smaller module is instrumented in a few hundredths of a second.
+const MIN_SIZE: usize = 4 << 20;
+
+/// The place of one module, as it is instrumented one way.
+pub struct CacheEntry(PathBuf);
+
+impl CacheEntry {
+    /// Returns it, unless the module is small or there is no cache.
+    pub fn of(files: &DebugFiles, options: &Options) -> Option<Self> {
+        let root = folder::root().filter(|_| files.wasm().len() >= MIN_SIZE)?;
+        let settings = format!("{options:?}");
+        let folder = folder::open(&root, &std::env::current_exe().ok()?, settings.as_bytes());
+        let hashes: String = files.inputs().map(sha256).collect();
+        Some(Self(folder.ok()?.join(sha256(hashes.as_bytes()))))
+    }
+
+    /// Returns the instrumented module, and the warnings that came with it.
+    pub fn load(&self) -> Option<(Plan, Vec<String>)> {
+        let warnings = serde_json::from_slice(&fs::read(self.used("json")).ok()?).ok()?;
+        Some((Plan::from_instrumented(fs::read(self.used("wasm")).ok()?).ok()?, warnings))
+    }
+
+    /// Keeps what [`Self::load`] returns.
+    pub fn save(&self, plan: &Plan, warnings: &[String]) {
+        write(&self.used("json"), serde_json::json!(warnings).to_string().as_bytes());
+        write(&self.used("wasm"), plan.wasm());
+    }
+
+    /// Compiles the entry's `plan`, unless that has been done for an engine like this one.
+    #[expect(unsafe_code)]
+    pub(crate) fn compile(&self, engine: &Engine, plan: Plan) -> Result<Profiler, Error> {
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        let path = self.used(&format!("{:x}.cwasm", hasher.finish()));
+        // SAFETY: only the line below writes there, whole files, and for this very plan.
+        unsafe { Profiler::from_image(engine, plan.clone(), &path) }.or_else(|_| {
+            Profiler::with_private_counters(engine, plan)
+                .inspect(|profiler| write(&path, profiler.image()))
+        })
+    }
+
+    fn used(&self, extension: &str) -> PathBuf {
+        let path = self.0.with_extension(extension);
+        folder::mark_used(&path);
+        path
+    }
+}
+
+fn write(path: &Path, contents: &[u8]) {
+    _ = AtomicFile::check(path).and_then(|file| file.write(contents));
+}
