@@ -226,18 +226,37 @@ impl Hosted<'_> {
         hot.watch(profiler).about(self.module)
     }
 
-    /// Returns the bytes to store, of a `profile` that is told where its module is, or its symbols.
+    /// Returns the bytes to store.
     pub fn complete(&self, profile: &mut Profile) -> Vec<u8> {
+        self.describe(profile);
+        profile.to_bytes()
+    }
+
+    /// Tells `profile` where its module is, or its symbols.
+    fn describe(&self, profile: &mut Profile) {
         if self.is_original {
             profile.set_source_path(files::recorded_path(self.module));
         } else if let Ok(Some(debug)) = self.debug_info() {
             profile.set_symbols(|module, function| debug.find_symbol(module, function));
         }
-        profile.to_bytes()
     }
 
-    pub fn save(&self, profile: &mut Profile) -> Result<()> {
-        self.output.write(&self.complete(profile))
+    /// Saves `profile`, and meanwhile makes the summary for [`Self::print_summary`].
+    pub fn save(&self, profile: &mut Profile) -> Result<Vec<u8>> {
+        self.describe(profile);
+        let (output, profile, mut summary) = (&self.output, &*profile, Vec::new());
+        std::thread::scope(|scope| {
+            let saving = scope.spawn(|| output.write(&profile.to_bytes()));
+            if self.args.summary.prints() {
+                _ = self.args.summary.write(
+                    profile,
+                    self.original_of(profile).as_ref(),
+                    &mut summary,
+                );
+            }
+            saving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        Ok(summary)
     }
 
     /// Returns the profile's path, with `suffix` in place of its extension.
@@ -269,10 +288,10 @@ impl Hosted<'_> {
     }
 
     /// The exit code is the guest's, even if nobody reads the summary.
-    pub fn summarise(&self, profile: &Profile) {
+    pub fn print_summary(&self, profile: &Profile, text: &[u8]) {
         let (summary, path) = (&self.args.summary, &self.output.path);
         if summary.prints() {
-            _ = summary.print(profile, self.original_of(profile).as_ref());
+            _ = io::stderr().write_all(text);
             _ = writeln!(
                 io::stderr(),
                 "\nThe profile is in {}; read it with `wasm-tally report`.",

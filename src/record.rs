@@ -127,7 +127,11 @@ impl Record {
         let shown = if self.summary.report { count } else { MODULES_SUMMARISED };
         for (path, profile) in profiles.into_iter().take(shown) {
             OriginalArgs::default().with(&path, profile, Need::Slight, |profile, original| {
-                Ok(self.summary.print(profile, original)?)
+                Ok(self.summary.write(
+                    profile,
+                    original,
+                    &mut std::io::BufWriter::new(std::io::stderr()),
+                )?)
             })?;
         }
         let subject = if count == 1 {

@@ -67,8 +67,9 @@ impl Run {
         tell_ending(&hosted, ending);
         warning.inspect(|warning| say("warning", warning));
         warn_of_lost_samples(lost_samples);
-        written?;
-        hosted.summarise(&profile);
+        hosted.print_summary(&profile, &written?);
+        // Freeing these takes a tenth of a second for a large module.
+        std::mem::forget((hosted, profile));
         Ok(ExitCode::from(code))
     }
 }

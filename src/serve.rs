@@ -100,8 +100,7 @@ impl Serve {
             .transpose();
         drop((served.signals, scan));
         warn_of_lost_samples(served.lost_samples);
-        written?;
-        hosted.summarise(&served.profile);
+        hosted.print_summary(&served.profile, &written?);
         if let Some(folder) = kept?.filter(|folder| folder.join("1.tally").exists()) {
             console::note(&format!(
                 "the dearest requests are in {}, from 1.tally on",

@@ -23,12 +23,13 @@ impl SummaryArgs {
         self.report || !console::is_quiet()
     }
 
-    pub fn print<'a>(
+    /// Writes what is to be printed on standard error.
+    pub fn write<'a>(
         &self,
         profile: &'a Profile,
         original: Option<&'a Original<'a>>,
+        out: &mut impl Write,
     ) -> io::Result<()> {
-        let out = &mut io::BufWriter::new(io::stderr());
         let report = Report::new(profile).terminal(console::terminal_of(&io::stderr()));
         let report = original.into_iter().fold(report, Report::original);
         writeln!(out)?;

@@ -35,7 +35,7 @@ pub struct GuestArgs {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
 
-    /// Compile afresh, and keep nothing in wasmtime's cache
+    /// Instrument and compile afresh, and keep nothing for the next run
     #[arg(long)]
     no_cache: bool,
 

@@ -1,6 +1,8 @@
 //! Where each function and each operator lies in the machine code.
 
 use crate::code::Code;
+use crate::internals::ImageTables;
+use rayon::prelude::*;
 use std::ops::Range;
 use wasm_tally_profile::{CodeSpan, FunctionIndex, ModuleIndex, NativeOffset, Plan};
 
@@ -41,9 +43,9 @@ impl Code {
         }
     }
 
-    /// Returns the address map of each of `functions`, which are in order, from its first byte.
+    /// Returns the address map of each of `functions`, from its first byte.
     pub(crate) fn spans(&self, plan: &Plan, functions: &[Compiled]) -> Vec<Vec<CodeSpan>> {
-        let mut entries = self.address_map().peekable();
+        let tables = ImageTables::of(self.image());
         let spans_of = |compiled: &Compiled| {
             let planned =
                 plan.module(compiled.module).and_then(|module| module.function(compiled.function));
@@ -66,9 +68,8 @@ impl Code {
                 ))
             };
             let own =
-                std::iter::from_fn(|| entries.next_if(|&(start, _)| start < compiled.text.end));
-            let mut spans: Vec<_> =
-                own.filter(|&(start, _)| start >= compiled.text.start).map(span).collect();
+                tables.as_ref().and_then(|tables| tables.addresses_within(compiled.text.clone()));
+            let mut spans: Vec<_> = own.into_iter().flatten().map(span).collect();
             if spans.first().is_none_or(|first| first.start.0 as usize > compiled.text.start) {
                 spans.insert(0, span((compiled.text.start, None)));
             }
@@ -76,7 +77,7 @@ impl Code {
             spans.dedup_by_key(|span| (span.offset, span.is_probe));
             spans
         };
-        functions.iter().map(spans_of).collect()
+        functions.par_iter().map(spans_of).collect()
     }
 }
 

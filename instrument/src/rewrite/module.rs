@@ -78,19 +78,26 @@ impl Job<'_> {
         let id = self.id(&parts, storage);
         exports::append(&mut additions, module, self.exports(), cells, (id, layout.cells()));
         let code: Vec<&[u8]> = bodies.iter().map(|body| body.code.as_slice()).collect();
-        let hints = branch_hints(module, &bodies);
-        let writer =
-            ModuleWriter::write(module, &code, &additions.finish(), hints.as_deref(), |section| {
+        let (hints, appendix) = (branch_hints(module, &bodies), additions.finish());
+        let write = || {
+            ModuleWriter::write(module, &code, &appendix, hints.as_deref(), |section| {
                 update_custom_section(section, module, &bodies)
-            })?;
-        for (survey, body) in surveys.iter_mut().zip(bodies) {
-            survey.plan.set_splices(body.splices);
-        }
+            })
+        };
+        let (writer, (imports, names)) =
+            rayon::join(write, || names_of(module, index, &options.symbols));
+        let writer = writer?;
+        let keep_splices = || {
+            surveys
+                .iter_mut()
+                .zip(bodies)
+                .for_each(|(survey, body)| survey.plan.set_splices(body.splices));
+        };
+        let (code_checksum, ()) = rayon::join(|| code_checksum(writer.contents()), keep_splices);
 
-        let (imports, names) = names_of(module, index, &options.symbols);
         let plan = ModulePlan {
             id,
-            code_checksum: code_checksum(writer.contents()),
+            code_checksum,
             source: self.source.clone(),
             position: self.position,
             kinds: options.kinds,

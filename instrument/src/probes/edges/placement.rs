@@ -41,14 +41,14 @@ pub(super) fn choose(
 fn count_off_spanning_tree(graph: &FlowGraph, frequencies: &[f32], counted: &mut [bool]) {
     let uncounted = (0..graph.arc_count()).filter(|&arc| !counted[arc]);
     // Costs are never negative, so their bits sort as they do.
-    let mut arcs: Vec<(u32, u32)> =
-        uncounted.map(|arc| (cost(graph, frequencies, arc).to_bits(), arc as u32)).collect();
+    let key = |arc| u64::from(cost(graph, frequencies, arc).to_bits()) << 32 | arc as u64;
+    let mut arcs: Vec<u64> = uncounted.map(key).collect();
     arcs.sort_unstable();
 
     let mut forest = Forest((0..graph.junction_count() as u32).collect());
-    for (_, arc) in arcs.into_iter().rev() {
-        let (from, to) = graph.arc_ends(arc as usize);
-        counted[arc as usize] = !forest.join(from, to);
+    for arc in arcs.into_iter().rev().map(|key| key as u32 as usize) {
+        let (from, to) = graph.arc_ends(arc);
+        counted[arc] = !forest.join(from, to);
     }
 }
 
