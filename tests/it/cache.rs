@@ -63,9 +63,13 @@ fn a_large_module_is_instrumented_and_compiled_once() {
 
     for (path, _) in &first {
         let whole = std::fs::read(path).unwrap();
-        std::fs::write(path, &whole[..whole.len() / 2]).unwrap();
-        assert_eq!(run(&folder, &[]).1["functions"], report["functions"]);
-        assert_eq!(std::fs::read(path).unwrap().len(), whole.len(), "{path:?}");
+        let mut zeroed = whole.clone();
+        zeroed[whole.len() / 8..whole.len() * 3 / 4].fill(0);
+        for damaged in [&whole[..whole.len() / 2], &zeroed] {
+            std::fs::write(path, damaged).unwrap();
+            assert_eq!(run(&folder, &[]).1["functions"], report["functions"]);
+            assert!(std::fs::read(path).unwrap() == whole, "{path:?}");
+        }
     }
 }
 

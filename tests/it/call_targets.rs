@@ -216,12 +216,12 @@ fn a_call_that_traps_reaches_no_target_and_leaves_nothing_behind() {
 #[test]
 fn a_slot_that_has_been_called_often_may_still_change() {
     const WAT: &str = r#"(module (table (export "table") 20 funcref)
-      (elem (i32.const 1) $a $b) (elem (i32.const 17) $b $a) (func $a) (func $b)
+      (elem (i32.const 1) $a $b $c) (elem (i32.const 17) $b $a) (func $a) (func $b) (func $c)
       (func $call (export "call") (param i32) (call_indirect (local.get 0))))"#;
     for options in each_storage() {
         let mut guest = Guest::new(WAT, &options);
         let table = guest.instance.get_table(&mut guest.store, "table").unwrap();
-        let [a, b] = [1, 2].map(|slot| table.get(&mut guest.store, slot).unwrap());
+        let [b, c] = [2, 3].map(|slot| table.get(&mut guest.store, slot).unwrap());
         let call = |guest: &mut Guest, slots: &[i32]| {
             slots.iter().for_each(|&slot| _ = guest.call("call", &[slot]));
             targets(&guest.exact_profile(), "call")
@@ -232,10 +232,24 @@ fn a_slot_that_has_been_called_often_may_still_change() {
         assert_eq!(call(&mut guest, &[1, 1, 1, 1]), "b=7 a=6 !=2");
 
         let stub = Func::wrap(&mut guest.store, move |mut caller: Caller<'_, ()>| {
-            table.set(&mut caller, 1, a.clone())?;
-            a.unwrap_func().unwrap().call(caller, &[], &mut [])
+            table.set(&mut caller, 1, c.clone())?;
+            c.unwrap_func().unwrap().call(caller, &[], &mut [])
         });
         table.set(&mut guest.store, 1, stub.into()).unwrap();
-        assert_eq!(call(&mut guest, &[1, 1, 1]), "a=8 b=7 ?=1 !=2");
+        assert_eq!(call(&mut guest, &[1, 1, 1]), "b=7 a=6 c=2 ?=1 !=2");
     }
+}
+
+#[test]
+fn a_function_in_many_slots_takes_the_room_of_one() {
+    let functions: String = (0..24).map(|n| format!("(func $f{n})")).collect();
+    let slots: String = (0..24).map(|n| format!(" $f{n}").repeat(16)).collect();
+    let wat = format!(
+        r#"(module {functions} (table (export "table") funcref (elem {slots}))
+             (func $call (export "call") (param i32) (call_indirect (local.get 0))))"#
+    );
+    let mut guest = Guest::new(wat, &Options::new());
+    (0..3 * 384).for_each(|call| _ = guest.call("call", &[call % 384]).unwrap());
+    let expected: Vec<_> = (0..24).map(|n| format!("f{n}=48")).collect();
+    assert_eq!(targets(&guest.exact_profile(), "call"), expected.join(" "));
 }

@@ -11,6 +11,7 @@ const MAX_SIZE: u64 = 2 << 30;
 /// A file this fresh may be in use by a recording.
 const ALWAYS_KEPT: Duration = Duration::from_secs(10 * 60);
 const PREFIX: &str = "modules-";
+const KEY_DIGITS: usize = 16;
 
 /// Returns the folder that the user names, or else one among the user's caches.
 pub(crate) fn root() -> Option<PathBuf> {
@@ -24,7 +25,7 @@ pub(crate) fn open(root: &Path, program: &Path, settings: &[u8]) -> io::Result<P
     let key = format!("{program:?} {} {:?}", build.len(), build.modified()?);
     let key = wasm_tally_plan::sha256(&[key.as_bytes(), settings].concat());
     remove_unused(root, MAX_SIZE);
-    let folder = std::path::absolute(root)?.join(format!("{PREFIX}{}", &key[..16]));
+    let folder = std::path::absolute(root)?.join(format!("{PREFIX}{}", &key[..KEY_DIGITS]));
     fs::create_dir_all(&folder)?;
     Ok(folder)
 }
@@ -43,8 +44,9 @@ fn remove_unused(root: &Path, max_size: u64) {
         let metadata = entry.metadata().ok()?;
         Some((metadata.modified().ok()?.elapsed().ok()?, metadata.len(), entry.path()))
     };
-    let folders =
-        entries(root).filter(|each| each.file_name().to_string_lossy().starts_with(PREFIX));
+    let is_key = |key: &str| key.len() == KEY_DIGITS && u64::from_str_radix(key, 16).is_ok();
+    let folders = entries(root)
+        .filter(|each| each.file_name().to_string_lossy().strip_prefix(PREFIX).is_some_and(is_key));
     let folders: Vec<_> = folders.filter_map(described).collect();
     let files = folders.iter().flat_map(|(.., folder)| entries(folder));
     let mut files: Vec<_> = files.filter_map(described).collect();
@@ -70,8 +72,10 @@ mod tests {
     #[test]
     fn files_go_when_they_are_old_or_there_is_no_room() {
         let root = tempfile::tempdir().unwrap();
-        let folder = root.path().join("modules-0");
-        fs::create_dir(&folder).unwrap();
+        let [folder, foreign] =
+            ["modules-0123456789abcdef", "modules-notes"].map(|name| root.path().join(name));
+        [&folder, &foreign].iter().for_each(|each| fs::create_dir(each).unwrap());
+        File::create(foreign.join("old")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
         for minutes in [1, 2, 60, 120, 30_000] {
             let file = File::create(folder.join(minutes.to_string())).unwrap();
             file.set_len(100).unwrap();
@@ -84,5 +88,6 @@ mod tests {
         assert_eq!(left_with(1000), [true, true, true, true, false]);
         assert_eq!(left_with(300), [true, true, true, false, false]);
         assert_eq!(left_with(0), [true, true, false, false, false]);
+        assert!(foreign.join("old").exists());
     }
 }

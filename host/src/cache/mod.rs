@@ -33,8 +33,8 @@ impl CacheEntry {
 
     /// Returns the instrumented module, and the warnings that came with it.
     pub fn load(&self) -> Option<(Plan, Vec<String>)> {
-        let warnings = serde_json::from_slice(&fs::read(self.used("json")).ok()?).ok()?;
-        Some((Plan::from_instrumented(fs::read(self.used("wasm")).ok()?).ok()?, warnings))
+        let warnings = serde_json::from_slice(&read(&self.used("json"))?).ok()?;
+        Some((Plan::from_instrumented(read(&self.used("wasm"))?).ok()?, warnings))
     }
 
     /// Keeps what [`Self::load`] returns.
@@ -49,11 +49,14 @@ impl CacheEntry {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
         let path = self.used(&format!("{:x}.cwasm", hasher.finish()));
-        // SAFETY: only the line below writes there, whole files, and for this very plan.
-        unsafe { Profiler::from_image(engine, plan.clone(), &path) }.or_else(|_| {
+        // SAFETY: the file is whole, and only the line below writes there, for this very plan.
+        let kept = read(&path)
+            .and_then(|_| unsafe { Profiler::from_image(engine, plan.clone(), &path) }.ok());
+        let compile = || {
             Profiler::with_private_counters(engine, plan)
                 .inspect(|profiler| write(&path, profiler.image()))
-        })
+        };
+        kept.map_or_else(compile, Ok)
     }
 
     fn used(&self, extension: &str) -> PathBuf {
@@ -63,6 +66,14 @@ impl CacheEntry {
     }
 }
 
+/// Each file ends in a checksum, which wasmtime's reader of ELF does not notice.
 fn write(path: &Path, contents: &[u8]) {
-    _ = AtomicFile::check(path).and_then(|file| file.write(contents));
+    let sealed = [contents, &crc32fast::hash(contents).to_le_bytes()].concat();
+    _ = AtomicFile::check(path).and_then(|file| file.write(&sealed));
+}
+
+fn read(path: &Path) -> Option<Vec<u8>> {
+    let mut contents = fs::read(path).ok()?;
+    let checksum = contents.split_off(contents.len().checked_sub(4)?);
+    (checksum == crc32fast::hash(&contents).to_le_bytes()).then_some(contents)
 }

@@ -1,7 +1,7 @@
 //! Lets a callee record itself at the site that left a ticket for it.
 
 use super::forecast::Forecasts;
-use super::record::{self, KEY, MARK, ROW, SITE, write_record, write_row_of_key};
+use super::record::{self, KEY, KNOWN_SLOT, ROW, SITE, write_record, write_row_of_key};
 use crate::emit::{Additions, Cells};
 use wasm_encoder::{BlockType, Function, InstructionSink, ValType};
 use wasm_tally_plan::exports::SAME_HOOK;
@@ -106,7 +106,7 @@ impl Confirmation {
         cells.store(code, CONFIRMATION, 0, |code| _ = code.local_get(CLAIM));
         code.end();
         if self.forecasts.is_some() {
-            code.local_get(TICKET).i64_const(1 << 32).i64_add().local_set(MARK);
+            code.local_get(TICKET).i64_const(1 << 32).i64_add().local_set(KNOWN_SLOT);
         }
         code.end();
     }

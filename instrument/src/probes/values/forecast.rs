@@ -73,7 +73,7 @@ impl Forecasts {
             slot.get(code);
             code.i32_const((ways - 1).cast_signed()).i32_and().i32_const(ROW_SIZE_LOG2).i32_shl();
             row.tee(code.i32_const((site << CELL_SIZE_LOG2).cast_signed()).i32_add());
-            slot.get(code.i64_load32_u(self.mark_in_row()));
+            slot.get(code.i64_load32_u(self.known_slot()));
             code.i64_extend_i32_u().i64_const(1).i64_add().i64_eq();
         });
         writer.editor.insert_hinted_if(at, true);
@@ -113,14 +113,14 @@ impl Forecasts {
     pub fn write_reopening(self, code: &mut InstructionSink<'_>, ticket: u32, row: u32) {
         code.local_get(ticket).i64_const(32).i64_shr_u().i32_wrap_i64().local_set(row);
         code.global_get(self.slot);
-        code.local_get(row).i32_load(self.mark_in_row()).i32_const(1).i32_sub();
+        code.local_get(row).i32_load(self.known_slot()).i32_const(1).i32_sub();
         code.local_get(ticket).i32_wrap_i64().i32_const(NO_KEY.cast_signed()).i32_eq().select();
         code.i64_extend_i32_u().i64_const(32).i64_shl().local_set(ticket);
         code.local_get(row).i32_const(CELL_SIZE_LOG2).i32_shr_u().local_set(row);
     }
 
     /// The high half of a row's key: 1 more than the slot, or zero.
-    fn mark_in_row(self) -> MemArg {
+    fn known_slot(self) -> MemArg {
         MemArg { offset: 4, align: 2, memory_index: self.memory }
     }
 }

@@ -18,8 +18,8 @@ const TRIES: u32 = 4;
 const SPILL: u32 = 5;
 const TAG: u32 = 6;
 const FOUND: u32 = 7;
-/// What goes into the high half of the row's key.
-pub(super) const MARK: u32 = 8;
+/// What goes into the high half of the row's key, for forecasts.
+pub(super) const KNOWN_SLOT: u32 = 8;
 /// The locals after [`KEY`] and [`SITE`].
 pub(super) const LOCALS: [(u32, ValType); 2] = [(4, ValType::I32), (3, ValType::I64)];
 pub(super) const FIRST_FREE_LOCAL: u32 = 9;
@@ -48,7 +48,7 @@ pub(super) fn write_row_of_key(code: &mut InstructionSink<'_>, layout: &Placed<V
 pub(super) fn write_record(code: &mut InstructionSink<'_>, cells: Cells, layout: &Placed<Values>) {
     let store_key = |code: &mut InstructionSink<'_>| {
         cells.store(code, ROW, 0, |code| {
-            _ = code.local_get(KEY).i64_extend_i32_u().local_get(MARK).i64_or()
+            _ = code.local_get(KEY).i64_extend_i32_u().local_get(KNOWN_SLOT).i64_or()
         });
     };
     cells.load(code, ROW, 0);
@@ -73,7 +73,14 @@ pub(super) fn write_record(code: &mut InstructionSink<'_>, cells: Cells, layout:
 /// Adds the row's count to its place in the hash table. If there is none, it returns from the
 /// function: the row stays, and this one call is not recorded.
 fn write_eviction(code: &mut InstructionSink<'_>, cells: Cells, layout: &Placed<Values>) {
-    code.local_get(ROW).i64_extend_i32_u().i64_const(32).i64_shl();
+    // The tag names the site's first row, since a key may have been in several.
+    let first = layout.site_cell(0).cast_signed();
+    code.local_get(ROW)
+        .i32_const(first)
+        .i32_sub()
+        .i32_const(-2 * layout.ways.cast_signed())
+        .i32_and();
+    code.i32_const(first).i32_add().i64_extend_i32_u().i64_const(32).i64_shl();
     cells.load(code, ROW, 0);
     code.i32_wrap_i64().i64_extend_i32_u().i64_or().local_tee(TAG);
     code.i64_const(HASH_FACTOR.cast_signed()).i64_mul();
