@@ -1,6 +1,8 @@
 //! Makes up a profile that fits a module, and has nothing to do with what it does.
 
 use ciborium::{Value, cbor};
+use flate2::bufread::MultiGzDecoder;
+use std::io::BufReader;
 use wasm_tally_instrument::{OptimizeOptions, Options, Placement, instrument};
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_profile::{ModuleIndex, Plan, Profile, Tally};
@@ -24,7 +26,10 @@ pub fn misleading_profile(wasm: &[u8], seed: u64) -> Profile {
     tally.add_instance(ModuleIndex(0), &cells).unwrap();
 
     let file = tally.solve().unwrap().to_bytes();
-    let mut stored: Value = ciborium::from_reader(&file[16..]).unwrap();
+    let mut stored: Value = match file[8] {
+        1 => ciborium::from_reader(&file[16..]).unwrap(),
+        _ => ciborium::from_reader(BufReader::new(MultiGzDecoder::new(&file[16..]))).unwrap(),
+    };
     let module = &mut list(&mut stored, "modules")[0];
     let count = (list(module, "imports").len() + list(module, "functions").len()) as u32;
     for counts in list(module, "functions").iter_mut().filter_map(|each| field(each, "counts")) {
@@ -39,8 +44,10 @@ pub fn misleading_profile(wasm: &[u8], seed: u64) -> Profile {
     }
     let mut body = Vec::new();
     ciborium::into_writer(&stored, &mut body).unwrap();
-    Profile::from_bytes(&[&file[..12], &crc32fast::hash(&body).to_le_bytes(), &body].concat())
-        .unwrap()
+    Profile::from_bytes(
+        &[&file[..8], &1_u32.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat(),
+    )
+    .unwrap()
 }
 
 fn field<'a>(map: &'a mut Value, key: &str) -> Option<&'a mut Value> {
