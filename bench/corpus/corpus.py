@@ -8,6 +8,7 @@ Everything lands in $WASM_CORPUS (default ~/.cache/wasm-corpus). The C programs 
 clang-19, lld-19, wasi-libc and libclang-rt-19-dev-wasm32.
 """
 
+import fcntl
 import gzip
 import hashlib
 import os
@@ -17,6 +18,8 @@ import sys
 import tempfile
 import time
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +32,15 @@ DOWNLOAD = {
     "npm": 'npm pack --silent "$1" && tar xzf *.tgz --strip-components=1',
     "crate": 'cargo info -q "$1" && cp -r "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"${1/@/-}"/. .',
 }
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Keeps other processes out of a folder of the cache, since tests fetch at the same time."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @dataclass
@@ -49,15 +61,15 @@ class Program:
 
     def fetch(self) -> Path:
         folder = CACHE / self.name
-        if not (folder / self.module).exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            registry, spec = self.package.split(":", 1)
-            env = {**os.environ, "DRIVERS": str(HERE / "drivers")}
-            for script in (DOWNLOAD[registry], self.build):
-                subprocess.run(
-                    ["bash", "-ec", script, "-", spec], cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True
-                )
+        with locked(self.name):
+            if not (folder / self.module).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir(parents=True)
+                registry, spec = self.package.split(":", 1)
+                env = {**os.environ, "DRIVERS": str(HERE / "drivers")}
+                for script in (DOWNLOAD[registry], self.build):
+                    command = ["bash", "-ec", script, "-", spec]
+                    subprocess.run(command, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
         return folder / self.module
 
     def check(self, runner: list[str]) -> str:
@@ -86,11 +98,12 @@ def inputs() -> Path:
     folder = CACHE / "inputs"
     sources = [HERE / "generate.py", *sorted((HERE / "inputs").iterdir())]
     made = folder / hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    if not made.exists():
-        shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        subprocess.run([sys.executable, HERE / "generate.py"], cwd=folder, check=True)
-        (folder / "design.json").write_bytes(gzip.decompress((folder / "design.json.gz").read_bytes()))
-        made.touch()
+    with locked("inputs"):
+        if not made.exists():
+            shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            subprocess.run([sys.executable, HERE / "generate.py"], cwd=folder, check=True)
+            (folder / "design.json").write_bytes(gzip.decompress((folder / "design.json.gz").read_bytes()))
+            made.touch()
     return folder
 
 

@@ -12,7 +12,7 @@ const AWKWARD: &str = r#"(module
     (func $fib (param i32) (if (local.get 0) (then (call $c) (call $fib (i32.sub (local.get 0) (i32.const 1))))))
     (func (export "_start") (call $fib (i32.const 5)) (call $b)))"#;
 
-/// Profiles the sample, which has time and lines, and the awkward names, which have neither.
+/// Profiles the sample, which has time and lines, and the awkward names, which have no lines and seldom a sample.
 fn profiles() -> [(Folder, Value); 2] {
     [project_path("samples/interpreter.wasm"), "awkward.wat".to_owned()].map(|module| {
         let folder = Folder::with("awkward.wat", AWKWARD);
@@ -132,7 +132,7 @@ fn pprof_reads_our_totals() {
         assert!(table.contains("estimated"));
         let whole = top(&["-sample_index=instructions", "-noinlines"]);
         assert_eq!(leading_numbers(whole.lines()), own_instructions(&report));
-        if count(&report["totals"]["samples"]) > 0 {
+        if report["lines"].is_array() {
             let lines = top(&["-sample_index=instructions", "-lines"]);
             assert!(
                 leading_numbers(lines.lines()).len() > own_instructions(&report).len(),
