@@ -93,8 +93,9 @@ impl HostedArgs {
             let files = Arc::new(self.symbols.debug_files(module, wasm)?);
             let options = self.hot.prepare(self.counters.options()?);
             let options = launch.phase.iter().cloned().fold(options, Options::phase_mark);
-            // A guide is too large to be part of a key.
-            if launch.caches && self.counters.guide.is_none() {
+            // A guide is too large to be part of a key, and perf ignores its map for code that is
+            // mapped from a file, as an entry's is.
+            if launch.caches && self.counters.guide.is_none() && !self.native.describes() {
                 cached = CacheEntry::of(&files, &options);
             }
             (self.instrument(module, &files, options, cached.as_ref())?, Some(files).into())

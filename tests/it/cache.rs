@@ -74,6 +74,15 @@ fn a_large_module_is_instrumented_and_compiled_once() {
 }
 
 #[test]
+fn code_that_is_described_to_other_tools_is_not_mapped_from_a_file() {
+    let folder = Folder::with("m.wasm", large_module(7));
+    for flag in ["--jitdump", "--method-map=map.json"] {
+        run(&folder, &[flag]);
+        assert!(!folder.path("kept").exists(), "{flag}");
+    }
+}
+
+#[test]
 fn nothing_stale_is_used_after_a_change_to_the_module_its_names_or_the_flags() {
     let folder = Folder::with("m.wasm", large_module(7));
     assert_eq!(run(&folder, &[]).1["totals"]["backedges"], 7);
