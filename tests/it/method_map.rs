@@ -1,6 +1,7 @@
 //! The method-load map, in the library and as perf reads it.
 
 use crate::support::{Folder, Output, engine, project_path};
+use std::collections::HashMap;
 use std::sync::mpsc;
 use wasm_tally_runtime::{DebugFiles, DebugInfo, MethodEvent, Options, Profiler};
 use wasmtime::{Linker, Store};
@@ -82,6 +83,14 @@ fn methods_are_unloaded_once_nothing_can_run_them() {
     assert_eq!(events.try_iter().collect::<Vec<_>>(), ["unload only"]);
 }
 
+/// perf 6.1 spends minutes in addr2line on the host's own DWARF and symbols, which no test reads.
+fn folder_with_stripped_host() -> Folder {
+    let folder = Folder::new();
+    let strip = ["--strip-all", "-o", "wasm-tally", env!("CARGO_BIN_EXE_wasm-tally")];
+    Output::of(&mut folder.program("strip", &strip)).succeeded();
+    folder
+}
+
 /// Runs a program of the corpus under `perf record`, with `flags`, and leaves `p.tally`.
 fn record(folder: &Folder, program: &str, flags: &[&str]) {
     let script = wasm_tally_bench::corpus_folder().join("corpus.py");
@@ -102,9 +111,6 @@ fn record(folder: &Folder, program: &str, flags: &[&str]) {
         "perf.data",
         "--",
     ];
-    // perf 6.1 spends minutes in addr2line on the host's own DWARF and symbols, which no test reads.
-    let strip = ["--strip-all", "-o", "wasm-tally", env!("CARGO_BIN_EXE_wasm-tally")];
-    Output::of(&mut folder.program("strip", &strip)).succeeded();
     let run = ["./wasm-tally", "run", "-o", "p.tally"];
     let args =
         [&[script.to_str().unwrap(), "check", program, "--"], &perf[..], &run, flags].concat();
@@ -122,47 +128,61 @@ fn perf(folder: &Folder, args: &[&str]) -> String {
     Output::of(&mut folder.program("timeout", &args)).succeeded().stdout
 }
 
+/// Samples by the function's name.
+type Histogram = HashMap<String, f64>;
+
+fn total(histogram: &Histogram) -> f64 {
+    histogram.values().sum()
+}
+
+/// Adds one run of `program`, as we sampled it and as perf did.
+fn sample_both_ways(folder: &Folder, program: &str, ours: &mut Histogram, perfs: &mut Histogram) {
+    record(folder, program, &["--perf-map", "--sample-rate=4001"]);
+    for function in folder.json("p.tally")["functions"].as_array().unwrap() {
+        *ours.entry(function["name"].as_str().unwrap().into()).or_default() +=
+            function["samples"].as_f64().unwrap();
+    }
+
+    let script = perf(folder, &["script", "--comms", "guest", "-F", "ip,sym,dso"]);
+    let in_wasm: Vec<_> = script
+        .lines()
+        .filter_map(|line| line.trim().strip_suffix(')')?.split_once(' ')?.1.rsplit_once(" ("))
+        .filter(|(_, file)| file.starts_with("/tmp/perf-"))
+        .collect();
+    let (_, map) = in_wasm.first().expect("perf should have used the map");
+    std::fs::remove_file(map).unwrap();
+    for (name, _) in in_wasm {
+        *perfs.entry(name.into()).or_default() += 1.0;
+    }
+}
+
 #[test]
 #[ignore = "needs perf and the corpus"]
-fn the_top_ten_agree_with_perf_on_the_same_run() {
+fn the_top_ten_agree_with_perf_on_the_same_runs() {
+    // Chance then moves the difference in a share of 30% by 0.4 points, a fifth of what is allowed.
+    const SAMPLES: f64 = 25_000.0;
+    // With one binary for all, later runs meet what the first left in the caches.
+    let folder = folder_with_stripped_host();
     for program in ["sqlite", "resvg"] {
-        let folder = Folder::new();
-        record(&folder, program, &["--perf-map", "--sample-rate=4001"]);
-        let script = perf(&folder, &["script", "--comms", "guest", "-F", "ip,sym,dso"]);
-        let in_wasm: Vec<&str> =
-            script.lines().filter(|line| line.contains("/tmp/perf-")).collect();
-        let report: serde_json::Value = serde_json::from_str(
-            &folder.ok(&["report", "p.tally", "--format=json", "--sort=time"]).stdout,
-        )
-        .unwrap();
-        let functions = report["functions"].as_array().unwrap();
-        let samples_of = |name: Option<&str>| {
-            functions
-                .iter()
-                .filter(|each| name.is_none_or(|name| each["name"] == name))
-                .map(|each| each["samples"].as_f64().unwrap())
-                .sum::<f64>()
-        };
-
-        let mut worst = 0.0_f64;
-        for name in functions[..10].iter().map(|function| function["name"].as_str().unwrap()) {
-            let theirs = in_wasm
-                .iter()
-                .filter(|line| line.contains(&format!(" {name} (/tmp/perf-")))
-                .count() as f64
-                / in_wasm.len() as f64;
-            worst = worst.max(100.0 * (theirs - samples_of(Some(name)) / samples_of(None)).abs());
+        let (mut ours, mut perfs) = (Histogram::new(), Histogram::new());
+        while total(&perfs) < SAMPLES {
+            sample_both_ways(&folder, program, &mut ours, &mut perfs);
         }
-        std::fs::remove_file(in_wasm[0].rsplit_once('(').unwrap().1.trim_end_matches(')')).unwrap();
-        println!("{program}: at most {worst:.2} points apart");
-        assert!(worst <= 2.0, "{program}: {worst}");
+        let share = |of: &Histogram, name| 100.0 * of.get(name).unwrap_or(&0.0) / total(of);
+        let mut names: Vec<_> = ours.keys().collect();
+        names.sort_by(|a, b| ours[*b].total_cmp(&ours[*a]));
+        for name in &names[..10] {
+            let (our_share, perfs_share) = (share(&ours, *name), share(&perfs, *name));
+            println!("{program}: {our_share:5.2} against perf's {perfs_share:5.2} for {name}");
+            assert!((our_share - perfs_share).abs() <= 2.0);
+        }
     }
 }
 
 #[test]
 #[ignore = "needs perf and the corpus"]
 fn perf_shows_c_source_lines_from_the_jitdump() {
-    let folder = Folder::new();
+    let folder = folder_with_stripped_host();
     record(&folder, "sqlite", &["--jitdump", "--sample-rate=0"]);
     perf(&folder, &["inject", "--jit", "-i", "perf.data", "-o", "jit.data"]);
     let report = perf(
