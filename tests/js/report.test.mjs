@@ -94,7 +94,7 @@ test("the figures on the page", async (t) => {
       (func $leak (drop (call $malloc (i32.const 70))))
       (func $tidy (call $free (call $malloc (i32.const 900))))
       (func $main (export "_start") (call $leak) (call $tidy) (call $tidy)))`);
-    pages.make("m", ["--allocations", "m.wat"]);
+    pages.make("m", ["--allocations", "--sample-rate=off", "m.wat"]);
     const page = await pages.open(t, "m");
     assert.match(await page.textContent(".tiles"), /bytes live at the peak970/);
     assert.match(await cardText(page, "Who allocates"), /1,800tidy.*70leak/);
