@@ -67,7 +67,7 @@ for (const mode of ["the dev server", "a production build"]) {
 
 test("time is split as it is spent", async (t) => {
   const folder = new Recording(t).wasm(fs.readFileSync(projectPath("samples/hotspots.wat"), "utf8"));
-  folder.write("main.js", `${LOAD} for (let round = 0; round < 60; round++) m.run(20000); wasmTally.stop();`);
+  folder.write("main.js", `${LOAD} for (let round = 0; round < 180; round++) m.run(20000); wasmTally.stop();`);
   await record(folder, (await serve(t, folder)).url);
   assertHotSpots(t, folder.recorded());
 });
