@@ -8,7 +8,7 @@ import http from "node:http";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { build, createServer, preview } from "vite";
-import { assertHotSpots, assertRecorded, Recording, TICK } from "./recording.mjs";
+import { assertHotSpots, assertRecorded, HOT_SPOT_ROUNDS, Recording, TICK } from "./recording.mjs";
 import { DIVIDE, assertInexact, launchChromium, method, projectPath, required, succeeded } from "./support.mjs";
 
 /** Starts to record, and returns the process with a promise of its exit code and messages. */
@@ -67,7 +67,7 @@ for (const mode of ["the dev server", "a production build"]) {
 
 test("time is split as it is spent", async (t) => {
   const folder = new Recording(t).wasm(fs.readFileSync(projectPath("samples/hotspots.wat"), "utf8"));
-  folder.write("main.js", `${LOAD} for (let round = 0; round < 180; round++) m.run(20000); wasmTally.stop();`);
+  folder.write("main.js", `${LOAD} for (let round = 0; round < ${HOT_SPOT_ROUNDS}; round++) m.run(20000); wasmTally.stop();`);
   await record(folder, (await serve(t, folder)).url);
   assertHotSpots(t, folder.recorded());
 });

@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { test } from "node:test";
-import { assertHotSpots, assertRecorded, Recording, TICK } from "./recording.mjs";
+import { assertHotSpots, assertRecorded, HOT_SPOT_ROUNDS, Recording, TICK } from "./recording.mjs";
 import { DIVIDE, ENGINES, assertCounts, exact, method, projectPath, required, succeeded } from "./support.mjs";
 
 const LOAD = `const m = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("m.wasm"))).exports;`;
@@ -34,7 +34,7 @@ for (const engine of ENGINES) {
 
   test(`${engine.name}: time is split as it is spent, with the caller in JavaScript`, (t) => {
     const folder = new Recording(t, engine).wasm(fs.readFileSync(projectPath("samples/hotspots.wat"), "utf8"));
-    folder.write("main.cjs", `${LOAD}\nfunction drive() { m.run(20000); }\nfor (let round = 0; round < 180; round++) drive();`);
+    folder.write("main.cjs", `${LOAD}\nfunction drive() { m.run(20000); }\nfor (let round = 0; round < ${HOT_SPOT_ROUNDS}; round++) drive();`);
     folder.record(["main.cjs"]);
     const { javascript } = assertHotSpots(t, folder.recorded());
     assert.deepEqual([javascript.callers[0].frames.at(-1), javascript.callers[0].name], ["drive (main.cjs:2)", "run"]);
@@ -116,7 +116,7 @@ test("several modules give one report, one page and one diff, and a new recordin
 test("collect takes the time of a .cpuprofile that Node saved", (t) => {
   const folder = new Recording(t).module(fs.readFileSync(projectPath("samples/hotspots.wat"), "utf8"));
   const flags = ["--no-wasm-inlining", "--cpu-prof", "--cpu-prof-name=saved.cpuprofile"];
-  succeeded(folder.script("const m = load(); for (let round = 0; round < 180; round++) m.run(20000);", flags));
+  succeeded(folder.script(`const m = load(); for (let round = 0; round < ${HOT_SPOT_ROUNDS}; round++) m.run(20000);`, flags));
   assertHotSpots(t, folder.report("m.wasm", ["dumps", "saved.cpuprofile"]));
 });
 

@@ -39,9 +39,11 @@ export class Recording extends Folder {
 
 export const assertRecorded = (folder, ticks, name) => assertCounts(folder.recorded(name), "tick", ticks, ticks);
 
+/** Calls of `run(20000)` in `samples/hotspots.wat` that give about 3,000 samples, so that chance moves a share by less than a point. */
+export const HOT_SPOT_ROUNDS = 180;
+
 /** Asserts the split that `samples/hotspots.wat` is made to have. */
 export function assertHotSpots(t, report) {
-  // Callers run for about 3,000 samples, so that chance moves a share by less than a point.
   const shares = ["heavy", "light"].map((name) => (100 * method(exact(report), name).samples) / report.totals.samples);
   t.diagnostic(`${shares.map((share) => share.toFixed(1)).join(" and ")} percent of ${report.totals.samples} samples`);
   assert.ok(Math.abs(shares[0] - 75) <= 5 && Math.abs(shares[1] - 25) <= 5, String(shares));
