@@ -3,8 +3,8 @@
 use crate::{Error, FunctionIndex};
 use std::ops::Range;
 use wasmparser::{
-    BinaryReader, CompositeInnerType, CustomSectionReader, Element, Export, FuncType, FunctionBody,
-    Global, Import, Payload, SubType, Table, TableType, TypeRef,
+    BinaryReader, CompositeInnerType, CustomSectionReader, Data, DataSectionReader, Element,
+    Export, FuncType, FunctionBody, Global, Import, Payload, SubType, Table, TableType, TypeRef,
 };
 
 /// Where a section lies in the file.
@@ -151,6 +151,17 @@ impl<'a> CoreModule<'a> {
     pub fn body(&self, position: usize) -> FunctionBody<'a> {
         let range = self.bodies[position].clone();
         FunctionBody::new(BinaryReader::new(&self.file[range.clone()], range.start))
+    }
+
+    /// Returns the data segments, up to any that is malformed.
+    pub fn data_segments(&self) -> impl Iterator<Item = Data<'a>> + use<'a> {
+        const DATA_SECTION: u8 = 11;
+        let section = self.sections.iter().find(|section| section.id == DATA_SECTION);
+        let segments = section.and_then(|Section { contents, .. }| {
+            let reader = BinaryReader::new(&self.file[contents.clone()], contents.start);
+            DataSectionReader::new(reader).ok()
+        });
+        segments.into_iter().flatten().map_while(Result::ok)
     }
 
     /// Returns the custom sections, in order.

@@ -3,9 +3,7 @@
 use crate::core_module::CoreModule;
 use crate::error::MAX_FILE_SIZE;
 use std::ops::Range;
-use wasmparser::{BinaryReader, ConstExpr, DataKind, DataSectionReader, Operator};
-
-const DATA_SECTION: u8 = 11;
+use wasmparser::{ConstExpr, DataKind, Operator};
 
 pub(super) struct Image {
     bytes: Vec<u8>,
@@ -23,11 +21,8 @@ pub(super) fn constant(expression: &ConstExpr<'_>) -> Option<u32> {
 
 impl Image {
     pub fn of(module: &CoreModule<'_>) -> Option<Self> {
-        let contents =
-            module.sections.iter().find(|section| section.id == DATA_SECTION)?.contents.clone();
-        let reader = BinaryReader::new(&module.file[contents.clone()], contents.start);
         let mut segments = Vec::new();
-        for segment in DataSectionReader::new(reader).ok()?.into_iter().map_while(Result::ok) {
+        for segment in module.data_segments() {
             if let DataKind::Active { memory_index: 0, offset_expr } = &segment.kind {
                 let start = constant(offset_expr)? as usize;
                 segments.push((start..start.checked_add(segment.data.len())?, segment.data));
