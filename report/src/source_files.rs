@@ -75,6 +75,18 @@ impl SourceFiles {
         })
     }
 
+    /// Tells whether `path`, as another tool opens it from here, is a file that exists outside the
+    /// allowed folders and their repositories.
+    pub(crate) fn is_foreign(&self, path: &Path) -> bool {
+        let is_ours = |found: &Path| {
+            self.folders.iter().any(|folder| found.starts_with(repository_of(folder)))
+        };
+        // lcov trims its lines.
+        let text = path.to_string_lossy();
+        let spellings = [path, Path::new(text.trim())];
+        spellings.iter().flat_map(|path| path.canonicalize()).any(|found| !is_ours(&found))
+    }
+
     /// Returns `file` as people know it, which keeps the folders above a project out of a report.
     pub(crate) fn shown(&self, file: &str) -> PathBuf {
         let path = self.locate(file);
@@ -98,6 +110,14 @@ impl SourceFiles {
                 .to_owned(),
         )
     }
+}
+
+/// Returns the root of the Git repository that holds `folder`, or else `folder`. A home folder that
+/// is kept in Git holds more than sources.
+fn repository_of(folder: &Path) -> &Path {
+    let root = folder.ancestors().find(|each| each.join(".git").exists());
+    let home = std::env::home_dir().unwrap_or_default();
+    root.filter(|root| !home.starts_with(root)).unwrap_or(folder)
 }
 
 /// Returns `path` without `.` and `..` where possible.

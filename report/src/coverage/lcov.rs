@@ -3,6 +3,7 @@
 use super::records::Hits;
 use super::{Coverage, FileCoverage};
 use crate::Error;
+use crate::numbers::counted;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
@@ -10,16 +11,32 @@ use wasm_tally_module::Printable;
 impl Coverage {
     /// Writes function, branch and line records, for `genhtml` and coverage services.
     ///
+    /// `genhtml` copies each file that is named, and the names come from a module. So a file that exists
+    /// outside the folders of [`SourceFiles`](crate::SourceFiles) and their repositories is left out.
+    ///
     /// # Errors
     ///
     /// Fails if no file is left to report on, or if `out` fails.
     pub fn write_lcov(&self, out: &mut dyn Write) -> Result<(), Error> {
         self.check_has_files()?;
-        for file in self.records() {
+        if self.files.values().all(|file| file.is_foreign) {
+            return Err(Error::Missing(self.describe_withheld().unwrap_or_default()));
+        }
+        for file in self.records().filter(|file| !file.is_foreign) {
             writeln!(out, "TN:\nSF:{}", Printable(&file.exported_path.to_string_lossy()))?;
             write_records(out, &file)?;
         }
         Ok(())
+    }
+
+    /// Says which files [`Self::write_lcov`] leaves out, if any.
+    pub fn describe_withheld(&self) -> Option<String> {
+        let withheld: Vec<_> = self.files.values().filter(|file| file.is_foreign).collect();
+        let example = withheld.first()?.exported_path.display();
+        Some(format!(
+            "{} outside the repository and left out, such as {example}; to keep sources there, name their folder with --source-dir",
+            counted(withheld.len() as u64, "file is", "files are")
+        ))
     }
 }
 

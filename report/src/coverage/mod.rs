@@ -36,6 +36,8 @@ pub(crate) struct FileCoverage {
     /// The path from the folder that holds it.
     pub short_path: PathBuf,
     exported_path: PathBuf,
+    /// Whether a tool that opens that would read a file which is none of the project's.
+    is_foreign: bool,
     pub lines: BTreeMap<u32, u64>,
     /// Entries, by line and name.
     functions: BTreeMap<(u32, String), u64>,
@@ -176,6 +178,7 @@ impl Coverage {
         }
         let admitted = self.files.entry(path.clone()).or_default();
         (admitted.short_path, admitted.exported_path) = (short_path, sources.exported(file));
+        admitted.is_foreign = sources.is_foreign(&admitted.exported_path);
         file.clone_into(&mut admitted.recorded_path);
         Some(path)
     }
