@@ -12,7 +12,16 @@ const modules = new Map();
 /** `(module (import "" "" (func (param funcref funcref) (result i32))) (export "" (func 0)))` */
 const WRAPPER = Buffer.from("0061736d0100000001070160027070017f02050100000000070401000000", "hex");
 /** The hook that counters in an exported table need. A table takes only wasm functions. */
-const isSame = new WebAssembly.Instance(new WebAssembly.Module(WRAPPER), { "": { "": Object.is } }).exports[""];
+const isSame = new WebAssembly.Instance(new WebAssembly.Module(WRAPPER), { "": { "": compare } }).exports[""];
+
+/**
+ * No table is changed here, so the answer holds for good.
+ * @param {unknown} a
+ * @param {unknown} b
+ */
+function compare(a, b) {
+  return a === b ? 2 : 0;
+}
 
 /**
  * @param {Run} request
@@ -29,8 +38,8 @@ function run(request) {
   const preopens = Object.fromEntries(request.folders.map(([host, guest]) => [guest, host]));
   const wasi = new WASI({ version: "preview1", args: request.args, preopens, ...streams });
   const instance = new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi.wasiImport });
-  const hooks = instance.exports["wasm-tally:hooks"];
-  if (hooks instanceof WebAssembly.Table) hooks.set(0, isSame);
+  const setHook = instance.exports["wasm-tally:set-hook"];
+  if (typeof setHook === "function") setHook(0, isSame);
   const [began, started] = [Date.now(), process.threadCpuUsage()];
   const exit = wasi.start(instance);
   const { user, system } = process.threadCpuUsage(started);

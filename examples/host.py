@@ -7,7 +7,6 @@ wasm-tally collect counted.wasm app.dump.json -o app.tally
 """
 
 import json
-import struct
 import sys
 import time
 from pathlib import Path
@@ -45,18 +44,17 @@ def main(module: str, dump: str, *args: str) -> None:
     linker = wt.Linker(store.engine)
     linker.define_wasi()
     exports = linker.instantiate(store, wt.Module.from_file(store.engine, module)).exports(store)
-    start, identity, length, memory = (
-        exports[name] for name in ("_start", "wasm-tally:id", "wasm-tally:cells", "wasm-tally:memory")
+    start, identify, length, read = (
+        exports[name] for name in ("_start", "wasm-tally:identify", "wasm-tally:length", "wasm-tally:read")
     )
-    assert isinstance(start, wt.Func) and isinstance(memory, wt.Memory)
-    assert isinstance(identity, wt.Global) and isinstance(length, wt.Global)
+    assert isinstance(start, wt.Func) and isinstance(read, wt.Func)
+    assert isinstance(identify, wt.Func) and isinstance(length, wt.Func)
 
     started = time.time()
     ending, traps = run(store, start)
     times = {"started": int(started * 1e6), "duration": int((time.time() - started) * 1e6)}
-    values = struct.iter_unpack("<Q", memory.read(store, 0, 8 * length.value(store)))
-    cells = [[index, value] for index, (value,) in enumerate(values) if value]
-    instance = {"id": f"{identity.value(store) % 2**64:016x}", "cells": cells, "traps": traps}
+    cells = [[index, value % 2**64] for index in range(length(store)) if (value := read(store, index))]
+    instance = {"id": f"{identify(store) % 2**64:016x}", "cells": cells, "traps": traps}
     contents = {"format": "wasm-tally dump", "version": 1, "instances": [instance], "run": {**times, "ending": ending}}
     Path(dump).write_text(json.dumps(contents))
 

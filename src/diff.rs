@@ -5,7 +5,7 @@ use crate::gate_args::{GateArgs, Side};
 use crate::original_args::{Need, OriginalArgs, warn_of_damage};
 use crate::pairing::{Pairing, Stored, pair};
 use crate::report::TEXT_ROWS;
-use crate::sum::add_up_by_module;
+use crate::sum::{add_up_by_module, drop_idle};
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use std::io::Write;
@@ -87,7 +87,9 @@ impl Diff {
         let (old, new) = (old?, new?);
         let inputs: Vec<_> = old.iter().chain(&new).map(PathBuf::as_path).collect();
         let output = Output::check_optional(self.output.as_deref(), &inputs)?;
-        let Pairing { pairs, single } = pair(add_up_by_module(&old)?, add_up_by_module(&new)?);
+        let mut sides = [add_up_by_module(&old)?, add_up_by_module(&new)?];
+        sides.iter_mut().for_each(drop_idle);
+        let Pairing { pairs, single } = pair(sides);
         let is_one_module = pairs.len() == 1 && single.iter().all(Vec::is_empty);
         ensure!(
             is_one_module

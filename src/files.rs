@@ -1,6 +1,6 @@
 //! Reads and writes files, with their names in any error.
 
-use crate::console;
+use crate::{console, profile_folder};
 use anyhow::{Context, Result, ensure};
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -49,7 +49,7 @@ pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Replaces each folder among `paths` by its files whose names end in `suffix`, other than those
-/// that are listed already.
+/// that are listed already. Of a recording's folder, only the recording is taken.
 pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
     let mut seen: HashSet<PathBuf> = paths.iter().flat_map(|path| path.canonicalize()).collect();
     let mut files = Vec::new();
@@ -62,6 +62,20 @@ pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
             path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut found: Vec<PathBuf> = entries.about(path)?;
         found.retain(|file| file.to_string_lossy().to_lowercase().ends_with(suffix));
+        if let Some(listed) = profile_folder::listed_files(path).filter(|_| suffix == ".tally") {
+            let is_listed = |file: &Path| listed.iter().any(|name| file.ends_with(name));
+            // A recording whose profiles are all gone is a folder like any other.
+            if found.iter().any(|file| is_listed(file)) {
+                for other in found.extract_if(.., |file| !is_listed(file)) {
+                    if !other.canonicalize().is_ok_and(|other| seen.contains(&other)) {
+                        let other = other.display();
+                        console::note(&format!(
+                            "{other} is not of the recording there; name it to add it"
+                        ));
+                    }
+                }
+            }
+        }
         ensure!(
             !found.is_empty(),
             "{}: the folder has no *{suffix} file; check the path",

@@ -18,7 +18,7 @@ pub struct GateArgs {
     /// Judge this function and not the whole program; may be repeated
     #[arg(long, value_name = "NAME", requires = "fail_above")]
     pub function: Vec<String>,
-    /// Compare even if a run trapped, timed out or was ended by a signal, or the exit code changed
+    /// Compare even if a run trapped, timed out or was ended by a signal, a request failed, or the exit code changed
     #[arg(long, requires = "fail_above")]
     allow_any_ending: bool,
 }
@@ -50,8 +50,9 @@ impl GateArgs {
         let mut results = Vec::new();
         for &gated in &self.gate {
             let gate = Gate::new(gated).allow_any_ending(self.allow_any_ending);
+            let unit = if new.requests().is_some() { " for each request" } else { "" };
             let limit =
-                format!("{} grew by at most {percent}%", format!("{gated:?}").to_lowercase());
+                format!("{}{unit} grew by at most {percent}%", format!("{gated:?}").to_lowercase());
             let unfit: Vec<_> = [(old_path, old), (new_path, new)]
                 .into_iter()
                 .filter_map(|(path, profile)| Some((path, gate.check_profile(profile).err()?)))

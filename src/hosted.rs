@@ -19,7 +19,7 @@ use wasm_tally_host::{CacheEntry, Launch};
 use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
 use wasm_tally_profile::{Kind, Plan, Profile, Source};
 use wasm_tally_report::{Original, SourceFiles};
-use wasm_tally_runtime::{Crash, Options, Profiler, Scan};
+use wasm_tally_runtime::{Crash, Exports, Options, Profiler, Scan};
 
 #[derive(Args)]
 pub struct HostedArgs {
@@ -91,7 +91,7 @@ impl HostedArgs {
         let mut cached = None;
         let (plan, original) = if is_original {
             let files = Arc::new(self.symbols.debug_files(module, wasm)?);
-            let options = self.hot.prepare(self.counters.options()?);
+            let options = self.hot.prepare(self.counters.options()?.exports(Exports::Objects));
             let options = launch.phase.iter().cloned().fold(options, Options::phase_mark);
             // A guide is too large to be part of a key, and perf ignores its map for code that is
             // mapped from a file, as an entry's is.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use wasm_tally_host::read_or_make;
 use wasm_tally_host::record::tag_module;
 use wasm_tally_instrument::{Exports, Storage};
 use wasm_tally_module::Binary;
@@ -35,20 +36,24 @@ pub struct Instrument {
     #[arg(long, value_enum, ignore_case = true, default_value = "memory")]
     storage: StorageArg,
     /// What is exported for a host to read the counters by
-    #[arg(long, value_enum, ignore_case = true, default_value = "objects")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "functions")]
     exports: ExportsArg,
 
     /// Name the module so that `record` finds it in V8's profiles
     #[arg(long, hide = true)]
     tag: bool,
+
+    /// Where `record` keeps the output for its next run
+    #[arg(long, hide = true)]
+    cached_as: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ExportsArg {
-    /// Globals, a memory and a table
-    Objects,
-    /// Only functions, for loaders that refuse the rest: wasmtime's Linker::module, and Emscripten's dynamic loader without wasm-tally.mjs
+    /// Only functions, which disturb no host
     Functions,
+    /// Globals, a memory and a table: quicker to read, but not for Envoy, wasmtime's Linker::module or Emscripten's dynamic loader
+    Objects,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -65,6 +70,15 @@ impl Instrument {
             [&self.input].into_iter().chain(&self.symbols.symbols).chain(&self.counters.guide);
         let output =
             Output::check(&self.output, &inputs.map(PathBuf::as_path).collect::<Vec<_>>())?;
+        let instrumented = match &self.cached_as {
+            Some(path) => read_or_make(path, || self.instrument())?,
+            None => self.instrument()?,
+        };
+        output.write(&instrumented)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn instrument(&self) -> Result<Vec<u8>> {
         let storage = match self.storage {
             StorageArg::Memory => Storage::Memory,
             StorageArg::Globals => Storage::Globals,
@@ -83,32 +97,18 @@ impl Instrument {
         let (instrumented, warnings) = self.counters.instrument(&self.input, &files, options)?;
         crate::console::warn_about(&self.input, &warnings);
         let instrumented = if self.tag { tag_module(instrumented)? } else { instrumented };
-        output.write(&instrumented)?;
-        hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?, exports);
-        Ok(ExitCode::SUCCESS)
+        hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?);
+        Ok(instrumented)
     }
 }
 
 /// Names the hosts that would load the `original` but refuse what is `instrumented`, and the cure.
-fn hint_at_hosts(original: &Binary<'_>, instrumented: &Binary<'_>, exports: Exports) {
+fn hint_at_hosts(original: &Binary<'_>, instrumented: &Binary<'_>) {
     let needs_multi_memory =
         |binary: &Binary<'_>| binary.modules.iter().any(|module| module.memory_count > 1);
     if needs_multi_memory(instrumented) && !needs_multi_memory(original) {
         hint(
             "the counters are in a second memory; for an engine without multi-memory (most Safaris, Bun 1.3, wazero, Node 20), add --storage globals",
-        );
-    }
-    let [module] = &original.modules[..] else { return };
-    if original.is_component || exports == Exports::Functions {
-        return;
-    }
-    if module.custom_section("dylink.0").or(module.custom_section("dylink")).is_some() {
-        hint(
-            "Emscripten's dynamic loader refuses the counters' exports, unless wasm-tally.mjs hides them; to load the module without that, add --exports functions",
-        );
-    } else if module.exports.iter().any(|export| export.name == "_start") {
-        hint(
-            "for a host that links commands with wasmtime's Linker::module, as `wasmtime run --preload` does, add --exports functions",
         );
     }
 }

@@ -14,7 +14,7 @@ pub struct Pairing<'a> {
 
 /// Pairs modules by their contents, then by their file's name, then by the first word of that.
 /// If each side has only one, those are a pair.
-pub fn pair<'a>(old: Vec<Stored<'a>>, new: Vec<Stored<'a>>) -> Pairing<'a> {
+pub fn pair([old, new]: [Vec<Stored<'_>>; 2]) -> Pairing<'_> {
     let keys: [fn(&Profile) -> String; 4] = [
         |profile| profile.source().sha256.clone(),
         file_name,

@@ -1,15 +1,16 @@
 //! The folder that `record` writes: a profile of each module, and the originals.
 
-use crate::files::{About, Output};
+use crate::files::{self, About, Output};
 use anyhow::{Result, ensure};
-use std::collections::HashSet;
-use std::fs;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use url::Url;
-use wasm_tally_host::record::{Origin, RecordedModule};
+use wasm_tally_host::private;
+use wasm_tally_host::record::RecordedModule;
 use wasm_tally_profile::Profile;
 
-/// Lists the files of the last recording, so that the next removes those and no others.
+/// Lists the files of the last recording. It is locked while they are replaced.
 pub const LIST: &str = ".wasm-tally-files";
 /// What `open` writes.
 pub const PAGE: &str = "wasm-tally.html";
@@ -26,88 +27,106 @@ fn original_name(profile: &Profile) -> String {
     format!("{ORIGINALS}/{hash}.wasm")
 }
 
+/// Returns the names of the files that make up the recording in `folder`, if it has one.
+pub fn listed_files(folder: &Path) -> Option<BTreeSet<String>> {
+    let list = File::open(folder.join(LIST)).ok()?;
+    _ = list.lock_shared();
+    Some(read_list(&list)).filter(|names| !names.is_empty())
+}
+
+fn read_list(list: &File) -> BTreeSet<String> {
+    io::read_to_string(list).unwrap_or_default().lines().map(str::to_owned).collect()
+}
+
 pub struct ProfileFolder<'a>(&'a Path);
 
 impl<'a> ProfileFolder<'a> {
-    /// Checks that the folder can be written, and leaves none behind that was not there.
+    /// Checks that the folder can be written. It makes none, which another recording could be using.
     pub fn check(path: &'a Path) -> Result<Self> {
+        let absolute = std::path::absolute(path).about(path)?;
+        let existing = absolute.ancestors().find(|each| each.exists()).unwrap_or(&absolute);
         ensure!(
-            !crate::files::is_dash(path) && !path.is_file(),
+            !files::is_dash(path) && existing.is_dir(),
             "{}: -o takes a folder",
             path.display()
         );
-        let existed = path.exists();
-        fs::create_dir_all(path).about(path)?;
-        Output::check(&path.join(LIST), &[])?;
-        if !existed {
-            fs::remove_dir(path).about(path)?;
-        }
+        Output::check(&existing.join(LIST), &[])?;
         Ok(Self(path))
     }
 
-    /// Replaces the last recording, even by nothing, so that no gate judges stale profiles, and returns each profile with its path.
+    /// Replaces the last recording, and returns each profile with its path.
     pub fn write(&self, modules: Vec<RecordedModule>) -> Result<Vec<(PathBuf, Profile)>> {
-        if modules.is_empty() && !self.0.join(LIST).exists() {
-            return Ok(Vec::new());
-        }
-        fs::create_dir_all(self.0.join(ORIGINALS)).about(self.0)?;
-        let earlier = fs::read_to_string(self.0.join(LIST)).unwrap_or_default();
-        let (mut names, mut profiles) = (Vec::new(), Vec::new());
-        let mut taken = HashSet::new();
+        fs::create_dir_all(self.0).about(self.0)?;
+        private::create_folder(&self.0.join(ORIGINALS)).about(self.0)?;
+        let mut options = File::options();
+        let list = options.read(true).write(true).create(true).truncate(false);
+        let mut list = list.open(self.0.join(LIST)).about(self.0)?;
+        // Not every file system has locks.
+        _ = list.lock();
+        let mut earlier = read_list(&list);
+        earlier.extend(self.find_copied(&earlier));
+
+        let (mut names, mut profiles, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         for RecordedModule { mut profile, original, origin } in modules {
-            let hash = profile.source().sha256[..8].to_owned();
-            let place = place_of(&origin);
-            let mut stem = stem_of(&place);
-            let is_foreign =
-                |name: &str| self.0.join(name).exists() && !earlier.lines().any(|own| own == name);
-            if origin.is_inlined
-                || is_foreign(&format!("{stem}.tally"))
-                || !taken.insert(stem.to_lowercase())
-            {
-                stem = format!("{stem}-{hash}");
-            }
+            let (place, hash) = (origin.place(), &profile.source().sha256[..8]);
             profile.set_source_path(if origin.is_inlined {
                 format!("{place}#{hash}")
             } else {
                 place
             });
-            let name = format!("{stem}.tally");
-            for (name, contents) in
-                [(original_name(&profile), original), (name.clone(), profile.to_bytes())]
-            {
-                Output::check(&self.0.join(&name), &[])?.write(&contents)?;
-                names.push(name);
-            }
+            let [plain, unique] = names_for(&profile);
+            let is_foreign = self.0.join(&plain).exists() && !earlier.contains(&plain);
+            let is_free = !origin.is_inlined && !is_foreign && taken.insert(plain.to_lowercase());
+            let name = if is_free { plain } else { unique };
+            private::write_file(&kept_original(&self.0.join(&name), &profile), &original)
+                .about(self.0)?;
+            Output::check(&self.0.join(&name), &[])?.write(&profile.to_bytes())?;
+            names.extend([original_name(&profile), name.clone()]);
             profiles.push((self.0.join(name), profile));
         }
-        let is_ours = |name: &str| {
-            let file = name
-                .strip_prefix(ORIGINALS)
-                .and_then(|rest| rest.strip_prefix('/'))
-                .unwrap_or(name);
-            !file.contains(['/', '\\']) && (file.ends_with(".tally") || file != name)
-        };
-        for stale in
-            earlier.lines().filter(|&name| is_ours(name) && !names.iter().any(|new| new == name))
-        {
+        for stale in earlier.iter().filter(|&name| is_ours(name) && !names.contains(name)) {
             _ = fs::remove_file(self.0.join(stale));
         }
         _ = fs::remove_file(self.0.join(PAGE));
-        Output::check(&self.0.join(LIST), &[])?.write((names.join("\n") + "\n").as_bytes())?;
+        let text = names.join("\n") + "\n";
+        let mut rewrite = || {
+            list.rewind()?;
+            list.write_all(text.as_bytes())?;
+            list.set_len(text.len() as u64)
+        };
+        rewrite().about(self.0)?;
         Ok(profiles)
+    }
+
+    /// Returns the files of a recording that came here without its list, as `cp DIR/*` leaves it out.
+    /// Its profiles have the names that `record` gave them, and their originals.
+    fn find_copied(&self, listed: &BTreeSet<String>) -> Vec<String> {
+        let names = fs::read_dir(self.0).into_iter().flatten().flatten();
+        let names = names.filter_map(|entry| entry.file_name().into_string().ok());
+        let copied = names.filter(|name| name.ends_with(".tally") && !listed.contains(name));
+        let with_original = |name: String| {
+            let profile = Profile::load(self.0.join(&name)).ok()?;
+            let original = original_name(&profile);
+            // Only a JavaScript host counts crossings.
+            let is_recorded = profile.crossings().is_some() && self.0.join(&original).exists();
+            (is_recorded && names_for(&profile).contains(&name)).then_some([name, original])
+        };
+        copied.filter_map(with_original).flatten().collect()
     }
 }
 
-/// Returns a path, or a URL without its query and its password, which may be secrets.
-fn place_of(origin: &Origin) -> String {
-    match Url::parse(&origin.place) {
-        Ok(url) if url.scheme() == "file" => url
-            .to_file_path()
-            .map_or_else(|()| url.path().to_owned(), |path| path.display().to_string()),
-        Ok(url) if url.has_host() => url.origin().ascii_serialization() + url.path(),
-        Ok(url) if matches!(url.scheme(), "data" | "blob") => url.scheme().to_owned(),
-        _ => origin.place.clone(),
-    }
+/// A list that was edited must not lead to other files.
+fn is_ours(name: &str) -> bool {
+    let file = name.strip_prefix(ORIGINALS).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name);
+    !file.contains(['/', '\\']) && (file.ends_with(".tally") || file != name)
+}
+
+/// Returns the name of a module's profile, and one that no other module's has.
+fn names_for(profile: &Profile) -> [String; 2] {
+    let hash = profile.source().sha256.get(..8).unwrap_or_default();
+    let place = profile.source().path.as_deref().unwrap_or_default();
+    let stem = stem_of(place.strip_suffix(&format!("#{hash}")).unwrap_or(place));
+    [format!("{stem}.tally"), format!("{stem}-{hash}.tally")]
 }
 
 fn stem_of(place: &str) -> String {

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use wasm_tally_host::record::{Recorded, Recording, Settings, end_as};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::Profile;
+use wasm_tally_profile::{Ending, Profile};
 
 const MODULES_SUMMARISED: usize = 3;
 
@@ -36,6 +36,10 @@ pub struct Record {
     /// Leave those modules untouched
     #[arg(long, value_name = "TEXT")]
     exclude: Vec<String>,
+
+    /// Take it that this program, such as chromium, runs no wasm that matters; one that cannot be recorded otherwise makes the recording inexact
+    #[arg(long, value_name = "NAME", conflicts_with = "browser")]
+    exclude_program: Vec<String>,
 
     /// Samples per second; 0 or `off` for none
     #[arg(long, value_name = "HZ", value_parser = parse_rate, default_value_t = DEFAULT_RATE)]
@@ -60,7 +64,7 @@ impl Record {
         // Flags that no module could take are refused before the command runs.
         self.counters.options()?;
         let folder = ProfileFolder::check(&self.output)?;
-        let recording = Recording::new(self.settings()?)?;
+        let mut recording = Recording::new(self.settings()?)?;
         let ending = match self.browser.options() {
             Some(options) => {
                 let how = if options.is_headless {
@@ -73,17 +77,22 @@ impl Record {
             }
             None => recording.run_command(&self.command)?,
         };
-        let Recorded { modules, warnings } = recording.finish(ending.clone())?;
-        let profiles = folder.write(modules)?;
+        let Recorded { modules, missed, warnings } = recording.finish(ending.clone());
+        // A page has no exit code to pass on.
+        let ending = if self.command.is_empty() { Ending::Exit { code: 0 } } else { ending };
+        let has_counted = modules.iter().any(|module| !module.profile.is_idle());
+        // Zeros that are not exact stand for lost counts, which no gate may take an earlier recording for.
+        let is_news = has_counted || modules.iter().any(|module| !module.profile.is_exact());
+        let profiles = if is_news { folder.write(modules)? } else { Vec::new() };
         drop(recording);
 
-        warnings.iter().for_each(|warning| say("warning", warning));
-        if profiles.is_empty() {
-            say(
-                "warning",
-                &format!("no wasm was counted, so no profile is written; {}", self.likely_cause()),
-            );
-            return Ok(end_as(&ending));
+        missed.iter().chain(&warnings).for_each(|warning| say("warning", warning));
+        if !has_counted {
+            let effect = if is_news { "" } else { ", so nothing is written" };
+            let cause = if missed.is_empty() { self.likely_cause() } else { "see the warnings" };
+            say("error", &format!("no wasm was counted{effect}; {cause}"));
+            let is_success = ending == Ending::Exit { code: 0 };
+            return Ok(if is_success { ExitCode::FAILURE } else { end_as(&ending) });
         }
         // The exit code is the command's, even if nobody reads the summary.
         _ = self.summarise(profiles);
@@ -93,7 +102,8 @@ impl Record {
 
     fn settings(&self) -> Result<Settings> {
         let program = std::env::current_exe()?.display().to_string();
-        let start = [&*program, "--quiet", "instrument", "--tag"].map(str::to_owned);
+        let start =
+            [&*program, "--quiet", "instrument", "--tag", "--exports=objects"].map(str::to_owned);
         Ok(Settings {
             instrumenter: start.into_iter().chain(self.counters.to_flags()).collect(),
             further_input: self
@@ -105,6 +115,7 @@ impl Record {
                 .unwrap_or_default(),
             include: self.include.clone(),
             exclude: self.exclude.clone(),
+            excluded_programs: self.exclude_program.clone(),
             sample_rate: self.sample_rate,
         })
     }
@@ -115,7 +126,7 @@ impl Record {
         } else if self.command.is_empty() {
             "check that the page runs some before the recording ends"
         } else {
-            "check that it runs some in Node, and keeps NODE_OPTIONS; for other engines, see `wasm-tally js --help`"
+            "check that it runs some in Node; for other engines, see `wasm-tally js --help`"
         }
     }
 

@@ -3,7 +3,7 @@ use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
 use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs};
-use crate::sum::add_up_by_module;
+use crate::sum::{add_up_by_module, drop_idle};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use std::io::Write;
@@ -60,10 +60,10 @@ pub struct Report {
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
 
-    /// Fail if more than N instructions ran
+    /// Fail if more than N instructions ran, in all modules together
     #[arg(long, value_name = "N", value_parser = crate::numbers::parse_count)]
     budget: Option<u64>,
-    /// Check the budget even if a run trapped, timed out or was ended by a signal
+    /// Check the budget even if a run trapped, timed out, was ended by a signal or exited with an error, or a request failed
     #[arg(long, requires = "budget")]
     allow_any_ending: bool,
 
@@ -148,13 +148,16 @@ impl Report {
             self.cover(sums, output.as_ref())?;
             return Ok(ExitCode::SUCCESS);
         }
+        let gate = Gate::new(Gated::Instructions).allow_any_ending(self.allow_any_ending);
+        if self.budget.is_some() {
+            drop_idle(&mut sums);
+        }
         if sums.len() > 1 {
-            self.report_on_all(sums, output.as_ref())?;
+            self.report_on_all(sums, gate, output.as_ref())?;
             return Ok(ExitCode::SUCCESS);
         }
 
         let (path, profile) = sums.remove(0);
-        let gate = Gate::new(Gated::Instructions).allow_any_ending(self.allow_any_ending);
         let of_function = self.function.as_deref().filter(|_| self.format() != Format::Dot);
         let mut verdict = self
             .budget
@@ -195,15 +198,22 @@ impl Report {
         written.map(|()| ExitCode::SUCCESS)
     }
 
-    fn report_on_all(&self, sums: Vec<(&Path, Profile)>, output: Option<&Output>) -> Result<()> {
+    fn report_on_all(
+        &self,
+        sums: Vec<(&Path, Profile)>,
+        gate: Gate,
+        output: Option<&Output>,
+    ) -> Result<()> {
         ensure!(
-            matches!(self.format(), Format::Text | Format::Html) && self.budget.is_none(),
-            "{} and {} are of different modules, which only text, html and coverage can show, without --budget; report on one at a time",
+            matches!(self.format(), Format::Text | Format::Html) && self.function.is_none(),
+            "{} and {} are of different modules, which only text, html and coverage can show, without --function; report on one at a time",
             sums[0].0.display(),
             sums[1].0.display()
         );
         let need = if self.format() == Format::Text { Need::Slight } else { Need::Strong };
-        self.original.with_all(sums, need, |all| {
+        let profiles: Vec<_> = sums.iter().map(|(_, profile)| profile).collect();
+        let verdict = self.budget.map(|budget| gate.check_budget_of_all(&profiles, budget));
+        let written = self.original.with_all(sums, need, |all| {
             let select = |&(path, profile, original)| {
                 Ok(self.select(path, profile, original)?.terminal(files::terminal_of(output)))
             };
@@ -218,7 +228,9 @@ impl Report {
                 }
                 Ok(())
             })
-        })
+        });
+        verdict.transpose()?;
+        written
     }
 
     fn format(&self) -> Format {
@@ -334,6 +346,7 @@ impl Report {
         coverage
             .caveats()
             .chain(coverage.abnormal_endings())
+            .chain(coverage.describe_withheld().as_deref())
             .for_each(|each| console::say("warning", each));
         console::hint(coverage.advice());
         Ok(())

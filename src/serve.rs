@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 use wasm_tally_host::serve::{self, Event, Failure, Pattern, Server, Service};
-use wasm_tally_profile::{Kind, Profile};
+use wasm_tally_profile::{Kind, Profile, Requests};
 use wasm_tally_report::Report;
 
 const PERIODS: &str = "-periods";
@@ -33,7 +33,7 @@ pub struct Serve {
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
     addr: String,
 
-    /// Group requests by this route, where * or {name} is one segment and ** the rest [default: * for each segment that looks like data]
+    /// Group requests by this route, where * or {name} is one segment and ** the rest [default: * for each segment that is not a word of the component itself]
     #[arg(long, value_name = "PATTERN")]
     route: Vec<Pattern>,
 
@@ -87,13 +87,21 @@ impl Serve {
                 _ = save_period(&hosted, profile)
                     .inspect_err(|error| say("warning", &format!("{error:#}")))
             }
-            Event::Draining(0) => {}
-            Event::Draining(requests) => console::note(&format!(
+            Event::Draining(0, _) => {}
+            Event::Draining(requests, Some(grace)) => console::note(&format!(
+                "waiting up to {} s for the requests under way ({requests})",
+                grace.as_secs()
+            )),
+            Event::Draining(requests, None) => console::note(&format!(
                 "waiting for the requests under way ({requests}); a second Ctrl-C gives up on them"
             )),
         };
         let mut served = server.watch(listener, tell).about(&self.component)?;
 
+        if served.profile.requests().and_then(Requests::total).is_none() {
+            say("warning", "no request came, so no profile is written and any earlier one stays");
+            return Ok(ExitCode::SUCCESS);
+        }
         let written = hosted.save(&mut served.profile);
         let kept = (self.keep_dearest > 0)
             .then(|| save_dearest(&hosted, served.dearest.map(|each| Ok(each?))))

@@ -6,6 +6,7 @@ use anyhow::Result;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use wasm_tally_profile::{Kinds, Profile};
+use wasm_tally_report::Gate;
 
 pub struct Sum<'a> {
     pub profile: Profile,
@@ -52,4 +53,11 @@ pub fn add_up_by_module(paths: &[PathBuf]) -> Result<Vec<(&Path, Profile)>> {
     }
     sums.sort_by_cached_key(|sum| Reverse(sum.profile.instructions()));
     Ok(sums.into_iter().map(Sum::finish).collect())
+}
+
+/// Leaves out the modules in which nothing ran, unless that holds for all.
+pub fn drop_idle(sums: &mut Vec<(&Path, Profile)>) {
+    if !sums.iter().all(|(_, profile)| Gate::can_pass_over(profile)) {
+        sums.retain(|(_, profile)| !Gate::can_pass_over(profile));
+    }
 }

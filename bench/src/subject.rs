@@ -7,8 +7,6 @@ use std::path::Path;
 use std::time::Duration;
 use tempfile::TempDir;
 use wasm_tally_host::{Grants, Launch, engine_config};
-use wasm_tally_instrument::instrument;
-use wasm_tally_profile::Plan;
 use wasm_tally_runtime::{Kinds, Options, Profile, Profiler, Sampler, Sampling};
 use wasmtime::{
     AsContextMut, Config, Engine, Linker, Module, OperatorCost, Store, StoreContextMut,
@@ -80,15 +78,9 @@ impl Subject {
 
     /// Compiles `wasm` with counters, as `wasm-tally run` does.
     pub fn counted(config: &Config, wasm: &[u8], options: &Options) -> Result<Self> {
-        let wasm = if Plan::is_instrumented(wasm) {
-            wasm.to_vec()
-        } else {
-            instrument(wasm, options)?.into_wasm()
-        };
-        Self::of(Profiler::with_private_counters(
-            &Engine::new(config)?,
-            Plan::from_instrumented(wasm)?,
-        )?)
+        let profiler = Profiler::new(&Engine::new(config)?, wasm, options)?;
+        profiler.assume_fixed_tables();
+        Self::of(profiler)
     }
 
     /// Takes a module as the library has compiled it.

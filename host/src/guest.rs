@@ -4,7 +4,7 @@ use crate::cache::CacheEntry;
 use crate::ending::Ending;
 use crate::entry::{Entry, Watch};
 use crate::error::HostError;
-use crate::launch::{Launch, engine_config};
+use crate::launch::{Launch, engine_config, make_room_for_probes};
 use crate::phase::Phase;
 use crate::signals::{SignalGuard, SnapshotSignal};
 use crate::state::State;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{Caveat, Kinds, Plan, Profile, Run};
-use wasm_tally_runtime::{Profiler, Sampler, WatchedStore};
+use wasm_tally_runtime::{Profiler, Sampler};
 use wasmtime::{AsContextMut, Engine, Module, Store};
 use wasmtime_wasi::I32Exit;
 
@@ -54,13 +54,18 @@ impl<'a> Guest<'a> {
         cached: Option<&CacheEntry>,
     ) -> Result<Self, HostError> {
         let mut config = engine_config(launch);
+        make_room_for_probes(&mut config, launch, plan.kinds());
         cached.inspect(|_| _ = config.cache(None));
         let engine = Engine::new(&config).map_err(HostError::setup)?;
         let store = Store::new(&engine, State::new(&launch.grants)?);
         let profiler = match cached {
             Some(entry) => entry.compile(&engine, plan.clone())?,
-            None => Profiler::with_private_counters(&engine, plan.clone())?,
+            None => Profiler::from_plan(&engine, plan.clone())?,
         };
+        // Only a provider's code could change a table behind a module's back.
+        if profiler.module().is_some() && launch.preloads.is_empty() {
+            profiler.assume_fixed_tables();
+        }
         let (entry, providers) = match (profiler.module(), profiler.component()) {
             (Some(compiled), _) => module::link(compiled, launch)?,
             (_, compiled) => {
@@ -105,9 +110,8 @@ impl<'a> Guest<'a> {
         let guest = move || {
             let (profiler, phase) = inside;
             let watch = Watch { profiler: &profiler, phase: &phase };
-            // SAFETY: it stays where it is.
-            #[expect(unsafe_code)]
-            let store = &mut *unsafe { WatchedStore::new(&profiler, store) };
+            let store = &mut { store };
+            profiler.prepare_store(store);
             let result = match feed {
                 Some(feed) => feed.sample(store, |mut store| entry(watch, &mut store))?,
                 None => entry(watch, &mut store.as_context_mut()),
@@ -141,6 +145,9 @@ impl<'a> Guest<'a> {
         let is_repeatable = launch.grants.deterministic && !sampling.is_on();
         let (started, duration) = if is_repeatable { (UNIX_EPOCH, Duration::ZERO) } else { span };
         profile.add_run(Run::new(started, duration, ending.recorded()));
+        if !launch.preloads.is_empty() {
+            profile.mark_calling_other_modules();
+        }
         Ok(Outcome {
             ending,
             duration: span.1,

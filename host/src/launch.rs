@@ -4,12 +4,18 @@ use crate::invocations::Invocations;
 use crate::wasi::Grants;
 use std::num::NonZeroUsize;
 use std::time::Duration;
-use wasm_tally_runtime::PhaseMark;
-use wasm_tally_runtime::{Sampling, configure};
+use wasm_tally_runtime::{Kinds, PhaseMark, Sampling, configure};
 use wasmtime::{Cache, CacheConfig, Config, OptLevel, WasmFeatures};
 
 /// What a fiber's stack has for the host's frames, as by default.
 const FIBER_HOST_STACK: usize = 3 << 19;
+
+/// wasmtime's default.
+const WASM_STACK: usize = 512 << 10;
+/// The smallest frame has 16 bytes. Probes make it save registers and spill, up to this many times that.
+const FRAME_GROWTH: usize = 16;
+/// A thread's stack must fit in the machine's memory.
+const MAX_ADDED_STACK: usize = 1 << 30;
 
 /// As many as the sampler keeps that goes by signals.
 const SAMPLED_FRAMES: usize = 1024;
@@ -71,7 +77,7 @@ pub fn engine_config(launch: &Launch) -> Config {
         | WasmFeatures::CM_ASYNC_STACKFUL
         | WasmFeatures::CM_MORE_ASYNC_BUILTINS
         | WasmFeatures::CM_ERROR_CONTEXT;
-    configure(&mut config).wasm_features(features, true);
+    configure(&mut config).wasm_features(features, true).shared_memory(true);
     // Without a folder to write to, compiling is merely slower.
     config.cache(launch.caches.then(|| Cache::new(CacheConfig::new()).ok()).flatten());
     let Codegen { opt_level, is_serial, canonical_nans, deterministic_simd } = launch.codegen;
@@ -84,7 +90,20 @@ pub fn engine_config(launch: &Launch) -> Config {
             .wasm_backtrace_max_frames(NonZeroUsize::new(SAMPLED_FRAMES));
     }
     if let Some(size) = launch.max_stack {
-        config.max_wasm_stack(size).async_stack_size(size.saturating_add(FIBER_HOST_STACK));
+        set_stack(&mut config, size);
     }
     config
+}
+
+/// Lets a guest that counts these `kinds` recurse at least as deep as it could untouched.
+pub(crate) fn make_room_for_probes(config: &mut Config, launch: &Launch, kinds: Kinds) {
+    if !kinds.is_empty() {
+        let size = launch.max_stack.unwrap_or(WASM_STACK);
+        let added = size.saturating_mul(FRAME_GROWTH - 1).min(MAX_ADDED_STACK);
+        set_stack(config, size.saturating_add(added));
+    }
+}
+
+fn set_stack(config: &mut Config, size: usize) {
+    config.max_wasm_stack(size).async_stack_size(size.saturating_add(FIBER_HOST_STACK));
 }

@@ -16,6 +16,7 @@ mod launch;
 mod module;
 mod phase;
 mod pipes;
+pub mod private;
 pub mod record;
 pub mod serve;
 mod signals;
@@ -24,7 +25,7 @@ mod supervise;
 mod wasi;
 
 pub use announce::Announcement;
-pub use cache::CacheEntry;
+pub use cache::{CacheEntry, read_or_make};
 pub use ending::Ending;
 pub use error::HostError;
 pub use guest::{Guest, Outcome};

@@ -3,7 +3,7 @@
 use crate::HostError;
 use signal_hook::consts::signal::*;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The signals that ask a process to end.
 #[cfg(unix)]
@@ -11,30 +11,47 @@ const ENDING_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGX
 #[cfg(not(unix))]
 const ENDING_SIGNALS: &[i32] = &[SIGINT, SIGTERM];
 
+/// Those that mean what the program makes them mean.
+#[cfg(unix)]
+pub(crate) const USER_SIGNALS: &[i32] = &[SIGUSR1, SIGUSR2];
+#[cfg(not(unix))]
+pub(crate) const USER_SIGNALS: &[i32] = &[];
+
 /// Keeps signals from ending the process, until it is dropped.
 pub struct SignalGuard {
-    received: Arc<AtomicUsize>,
+    received: Vec<(i32, Arc<AtomicBool>)>,
     is_lifted: Arc<AtomicBool>,
 }
 
 impl SignalGuard {
+    /// Catches the signals that ask a process to end.
     pub(crate) fn new() -> Result<Self, HostError> {
-        let guard = Self { received: Arc::default(), is_lifted: Arc::default() };
-        for &signal in ENDING_SIGNALS.iter().filter(|&&signal| !is_kept_ignored(signal)) {
+        Self::with(&[])
+    }
+
+    /// Catches these `further` ones too.
+    pub(crate) fn with(further: &[i32]) -> Result<Self, HostError> {
+        let mut guard = Self { received: Vec::new(), is_lifted: Arc::default() };
+        let signals = ENDING_SIGNALS.iter().chain(further);
+        for &signal in signals.filter(|&&signal| !is_kept_ignored(signal)) {
+            let has_come = Arc::<AtomicBool>::default();
             signal_hook::flag::register_conditional_default(signal, guard.is_lifted.clone())
-                .and(signal_hook::flag::register_usize(
-                    signal,
-                    guard.received.clone(),
-                    signal as usize,
-                ))
+                .and(signal_hook::flag::register(signal, has_come.clone()))
                 .map_err(|error| HostError::Setup(error.to_string()))?;
+            guard.received.push((signal, has_come));
         }
         Ok(guard)
     }
 
-    /// Returns the last signal that has come since this was last called.
+    /// Returns a signal that has come and has not been taken yet.
     pub(crate) fn take(&self) -> Option<i32> {
-        Some(self.received.swap(0, Ordering::Relaxed) as i32).filter(|&signal| signal > 0)
+        let mut signals = self.received.iter();
+        signals.find(|(_, has_come)| has_come.swap(false, Ordering::Relaxed)).map(|each| each.0)
+    }
+
+    /// Tells whether one has come that asks the process to end, and drops any others.
+    pub(crate) fn take_ending(&self) -> bool {
+        std::iter::from_fn(|| self.take()).any(|signal| ENDING_SIGNALS.contains(&signal))
     }
 }
 

@@ -3,7 +3,7 @@
 //! Run it with `cargo run -p wasm-tally-instrument --example wasmi`.
 
 use std::error::Error;
-use wasm_tally_instrument::{Options, instrument};
+use wasm_tally_instrument::{Exports, Options, instrument};
 use wasm_tally_profile::{Plan, Profile, Tally, exports};
 use wasmi::{Engine, Linker, Module, Store};
 
@@ -15,7 +15,8 @@ const SAMPLE: &[u8] = include_bytes!("../../samples/interpreter.wasm");
 ///
 /// Fails if `wasm` is not such a command.
 pub fn profile(wasm: &[u8]) -> Result<Profile, Box<dyn Error>> {
-    let plan = Plan::from_instrumented(instrument(wasm, &Options::new())?.into_wasm())?;
+    let options = Options::new().exports(Exports::Objects);
+    let plan = Plan::from_instrumented(instrument(wasm, &options)?.into_wasm())?;
     let mut tally = Tally::new(&plan);
 
     let engine = Engine::default();

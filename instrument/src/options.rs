@@ -12,10 +12,10 @@ use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, 
 #[non_exhaustive]
 pub enum Exports {
     /// Globals, the counters' memory and a table, which a host can use without running wasm.
-    #[default]
+    /// Envoy takes that memory for the guest's, and some loaders refuse such exports.
     Objects,
-    /// Only functions, for loaders that refuse other exports: wasmtime's `Linker::module` and
-    /// Emscripten's dynamic loader.
+    /// Only functions, which disturb no host.
+    #[default]
     Functions,
 }
 

@@ -38,6 +38,9 @@ pub const SWAP_PATH: &str = "wasm-tally:swap-path";
 
 /// The slot of [`HOOKS`] for `(funcref, funcref) -> i32`: are they the same function?
 pub const SAME_HOOK: u32 = 0;
+/// What [`SAME_HOOK`] returns in place of 1 to promise that no foreign function will take that one's
+/// place. The module then need not ask again.
+pub const SAME_FOR_GOOD: i32 = 2;
 /// The slot of [`HOOKS`] for `(i32, i32) -> ()`: this function's entries (0) or backedges (1)
 /// have reached their threshold.
 pub const HOT_HOOK: u32 = 1;

@@ -2,8 +2,8 @@
 
 use crate::samples::add_count;
 use crate::{
-    Ending, Error, Frame, FunctionIndex, InstrumentedOffset, Kinds, ModuleIndex, Run, Tally, Trap,
-    TrapCause,
+    Ending, Error, Frame, FunctionIndex, InstrumentedOffset, Kind, Kinds, ModuleIndex, Run, Tally,
+    Trap, TrapCause,
 };
 use serde::Deserialize;
 use std::time::{Duration, UNIX_EPOCH};
@@ -18,12 +18,33 @@ struct Header {
     version: u32,
 }
 
+/// A dump that has been read, and can be added to the tallies of several modules.
 #[derive(Deserialize)]
-struct Dump {
+pub struct Dump {
     instances: Vec<Instance>,
     /// Why counts may be missing, of a module that the host could not identify.
     inexact: Option<String>,
     run: Option<DumpedRun>,
+    #[serde(default)]
+    phase: MarkedPhase,
+}
+
+/// Which of `wasmTally.start()` and `wasmTally.stop()` the program called, on any thread.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct MarkedPhase {
+    started: bool,
+    stopped: bool,
+}
+
+impl MarkedPhase {
+    pub fn describe(self) -> Option<String> {
+        let ends = [
+            self.started.then_some("from `wasmTally.start()`"),
+            self.stopped.then_some("up to `wasmTally.stop()`"),
+        ];
+        ends.into_iter().flatten().map(str::to_owned).reduce(|start, stop| start + " " + &stop)
+    }
 }
 
 /// Times are in microseconds, which JavaScript's numbers can hold.
@@ -49,6 +70,17 @@ struct Instance {
     /// The call path that it was then on.
     path: Option<u32>,
     inexact: Option<String>,
+    /// Whether a function that hook 0 had confirmed for good was replaced in a table that other wasm uses.
+    #[serde(default)]
+    replaced: bool,
+    #[serde(default)]
+    calls_other_modules: bool,
+}
+
+impl Instance {
+    fn id(&self) -> Option<u64> {
+        u64::from_str_radix(&self.id, 16).ok()
+    }
 }
 
 /// The index and value of each cell that is not zero.
@@ -68,14 +100,13 @@ struct DumpedFrame {
     offset: Option<InstrumentedOffset>,
 }
 
-impl Tally {
-    /// Adds the instances in a dump that are of this tally's plan, passes over any others, and
-    /// tells whether there was one.
+impl Dump {
+    /// Reads a dump.
     ///
     /// # Errors
     ///
-    /// Fails, and adds nothing, if `json` is not a dump or is from a later release.
-    pub fn add_dump(&mut self, json: &[u8]) -> Result<bool, Error> {
+    /// Fails if `json` is not a dump or is from a later release.
+    pub fn parse(json: &[u8]) -> Result<Self, Error> {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let damaged = |error: serde_json::Error| Error::DamagedDump(error.to_string());
         let header: Header = serde_json::from_slice(json).map_err(damaged)?;
@@ -85,11 +116,40 @@ impl Tally {
         if header.version > VERSION {
             return Err(Error::newer("dump", header.version, VERSION));
         }
-        let dump: Dump = serde_json::from_slice(json).map_err(damaged)?;
+        serde_json::from_slice(json).map_err(damaged)
+    }
 
-        let module_of = |instance: &Instance| {
-            self.plan().find_module(u64::from_str_radix(&instance.id, 16).ok()?)
-        };
+    /// Returns the id of each instance's module.
+    pub fn ids(&self) -> impl Iterator<Item = u64> {
+        self.instances.iter().filter_map(Instance::id)
+    }
+
+    /// Returns why counts may be missing.
+    pub fn doubt(&self) -> Option<&str> {
+        self.inexact.as_deref()
+    }
+
+    /// Returns how its thread ended, if it says.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.run.as_ref().map(|run| &run.ending)
+    }
+}
+
+impl Tally {
+    /// Adds the instances in a dump that are of this tally's plan, passes over any others, and
+    /// tells whether there was one.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and adds nothing, if `json` is not a dump or is from a later release.
+    pub fn add_dump(&mut self, json: &[u8]) -> Result<bool, Error> {
+        self.add_parsed_dump(&Dump::parse(json)?)
+    }
+
+    /// Does what [`Self::add_dump`] does.
+    #[doc(hidden)]
+    pub fn add_parsed_dump(&mut self, dump: &Dump) -> Result<bool, Error> {
+        let module_of = |instance: &Instance| self.plan().find_module(instance.id()?);
         let own: Vec<_> = dump
             .instances
             .iter()
@@ -104,10 +164,11 @@ impl Tally {
         dump.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::AVAILABLE, reason));
         own.iter()
             .try_for_each(|&(module, instance)| self.add_dumped_instance(module, instance))?;
-        if let Some(DumpedRun { started, duration, ending }) = dump.run.filter(|_| !own.is_empty())
-        {
-            let [started, duration] = [started, duration].map(Duration::from_micros);
-            self.runs.push(Run::new(UNIX_EPOCH + started, duration, ending));
+        self.phase.started |= dump.phase.started;
+        self.phase.stopped |= dump.phase.stopped;
+        if let Some(run) = dump.run.as_ref().filter(|_| !own.is_empty()) {
+            let [started, duration] = [run.started, run.duration].map(Duration::from_micros);
+            self.runs.push(Run::new(UNIX_EPOCH + started, duration, run.ending.clone()));
         }
         Ok(!own.is_empty())
     }
@@ -151,6 +212,11 @@ impl Tally {
                 place(trap, instance.path)
             });
         }
+        if instance.replaced {
+            let reason = "a call's target was replaced in a table that several modules share";
+            self.mark_inexact(Kind::Value.into(), reason);
+        }
+        self.calls_other_modules |= instance.calls_other_modules;
         instance.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::AVAILABLE, reason));
         Ok(())
     }

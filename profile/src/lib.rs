@@ -37,7 +37,8 @@ pub use wasm_tally_plan::{Error, Kind, Kinds, Plan, Source, Storage, exports};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::atomic_file::AtomicFile;
+    pub use crate::dump::Dump;
     pub use crate::saved::ModuleShape;
     pub use crate::tally::{Reading, Scales};
-    pub use crate::v8::{CpuProfile, V8Samples, module_tag};
+    pub use crate::v8::{CpuProfile, V8Samples, code_file_name, module_tag};
 }

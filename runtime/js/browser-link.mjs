@@ -1,11 +1,13 @@
 // Talks to `wasm-tally record` from a page or a worker. `host/src/record/browser/` is the other end.
 
-/** @import { Fn } from "./types.mjs" */
+/** @import { Fn, Found } from "./types.mjs" */
 
 /** The function that the recorder puts into every context, and the settings that it leaves there. */
 const [BINDING, PAGE_SETTINGS] = ["wasmTallySend", "wasmTallySettings"];
 const REQUEST_PATH = "/wasm-tally-reply/";
 const PAUSE_TIMEOUT_MS = 120_000;
+/** Modules travel in pieces of this many bytes. A shorter one is the last. */
+const PIECE_SIZE = 12 << 20;
 
 /**
  * Takes a global out of the program's sight.
@@ -18,7 +20,7 @@ function takeGlobal(name) {
 }
 
 /** @param {Uint8Array} bytes */
-export function toBase64(bytes) {
+function toBase64(bytes) {
   const CHUNK = 3 << 12;
   const own = Reflect.get(bytes, "toBase64");
   if (own) return own.call(bytes);
@@ -33,7 +35,7 @@ export function toBase64(bytes) {
  * @param {string} text
  * @returns {Uint8Array}
  */
-export function fromBase64(text) {
+function fromBase64(text) {
   const own = Reflect.get(Uint8Array, "fromBase64");
   return own ? own(text) : Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 }
@@ -65,23 +67,21 @@ export class Link {
 
   /**
    * @param {object} message
-   * @param {string} [body]
    * @returns {Promise<string>}
    */
-  ask(message, body) {
-    return new Promise((resolve) => this.#pose(message, body, "later", resolve));
+  ask(message) {
+    return new Promise((resolve) => this.#pose(message, "later", resolve));
   }
 
   /**
    * Like `ask`, where the program cannot wait. Returns `null` if there is no way to the recorder.
    * @param {object} message
-   * @param {string} body
    */
-  askNow(message, body) {
+  askNow(message) {
     /** @type {string | null} */
     let reply = null;
     const isWorker = typeof document === "undefined";
-    const id = this.#pose(message, body, isWorker ? "paused" : "fetched", (text) => (reply = text));
+    const id = this.#pose(message, isWorker ? "paused" : "fetched", (text) => (reply = text));
     // A worker takes the command that turns its debugger on even while it runs. A page does not.
     for (
       const start = this.#native.now();
@@ -99,6 +99,23 @@ export class Link {
   }
 
   /**
+   * Sends a module. It yields each question to ask, takes the reply, and returns the instrumented module.
+   * @param {Found} module
+   * @returns {Generator<object, Uint8Array | undefined, string>}
+   */
+  *exchange({ bytes, ...module }) {
+    const transfer = `${this.name}-${this.#questions++}`;
+    for (let start = 0; start < bytes.length; start += PIECE_SIZE) {
+      this.tell({ kind: "piece", transfer }, toBase64(bytes.subarray(start, start + PIECE_SIZE)));
+    }
+    const pieces = [fromBase64(yield { kind: "module", transfer, ...module })];
+    while (pieces.at(-1)?.length === PIECE_SIZE) pieces.push(fromBase64(yield { kind: "more", transfer }));
+    const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
+    pieces.forEach((piece, position) => whole.set(piece, position * PIECE_SIZE));
+    return whole.length > 0 ? whole : undefined;
+  }
+
+  /**
    * The recorder calls this.
    * @param {string} id
    * @param {string} text
@@ -110,14 +127,13 @@ export class Link {
 
   /**
    * @param {object} message
-   * @param {string | undefined} body
    * @param {string} delivery
    * @param {(reply: string) => void} take
    */
-  #pose(message, body, delivery, take) {
+  #pose(message, delivery, take) {
     const id = `${this.name}-${this.#questions++}`;
     this.#waiting.set(id, take);
-    this.tell({ ...message, question: { id, delivery } }, body);
+    this.tell({ ...message, question: { id, delivery } });
     return id;
   }
 

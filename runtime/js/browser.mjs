@@ -1,16 +1,20 @@
 // Instruments, samples and saves in one page, frame or worker, for `wasm-tally record --browser`.
 
 /** @import { Found, Host, Interruption, Recorder } from "./types.mjs" */
-import { Link, fromBase64, toBase64 } from "./browser-link.mjs";
-import { makeDump, tallies, thread } from "./dump.mjs";
+import { Link } from "./browser-link.mjs";
+import { endStretch } from "./controls.mjs";
+import { hasNews, makeDump, tallies, thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
 import { noteOrigin } from "./origins.mjs";
 import { findInterruption } from "./traps.mjs";
+import { listenForUncaught } from "./uncaught.mjs";
 
 /** A worker ends without notice when its window is closed, so it saves soon after wasm has run. */
 const SAVE_DELAY_MS = { page: 1000, worker: 50 };
 /** Saving takes at most this share of the time. */
 const SAVING_SHARE = 0.03;
+/** The events that a page gets when the recorder may no longer hear it. */
+const LAST_EVENTS = ["pagehide", "visibilitychange", "unload"];
 
 /**
  * @implements {Host}
@@ -25,6 +29,8 @@ export class BrowserHost {
   #isSaveScheduled = false;
   /** Whether the page may be gone before any timer fires. */
   #isLeaving = false;
+  /** Whether the page listens for any of `LAST_EVENTS`, and whether the recorder expects that. */
+  #listeners = { exist: false, areExpected: false };
   #saveMs = 0;
   /** @type {string | undefined} That of the CPU profile which is being taken. */
   #title;
@@ -38,7 +44,9 @@ export class BrowserHost {
     /** @param {"start" | "stop"} name */
     const obey = (name) => {
       this.#isObeying = true;
-      controls[name]();
+      // A busy thread gets this in a pause of the debugger.
+      if (name === "stop") endStretch({ interruption: findInterruption(obey, false) });
+      else controls.start();
       this.#isObeying = false;
     };
     const reply = this.#link.reply.bind(this.#link);
@@ -61,39 +69,50 @@ export class BrowserHost {
       this.#native.setTimeout(() => (this.#isLeaving = false), SAVE_DELAY_MS.page);
       saveLast();
     };
-    if (typeof document === "object")
+    listenForUncaught(() => this.#save());
+    if (typeof document === "object") {
       for (const event of ["beforeunload", "pagehide", "visibilitychange"])
         addEventListener(event, prepareToLeave, true);
-    else patch(globalThis, "close", (close, self) => (saveLast(), close.call(self)));
+      this.#watchLastListeners();
+    } else patch(globalThis, "close", (close, self) => (saveLast(), close.call(self)));
     this.#holdTermination();
   }
 
   /** @param {Found} module */
-  swapNow({ bytes, ...module }) {
-    const reply = WebAssembly.validate(bytes)
-      ? this.#link.askNow({ kind: "module", ...module }, toBase64(bytes))
-      : "";
-    if (reply === null)
-      this.warn(
-        module.origin,
-        "its frame compiles it synchronously, and may neither make requests nor open dialogs",
-      );
-    return reply ? fromBase64(reply) : undefined;
+  swapNow(module) {
+    if (!WebAssembly.validate(module.bytes)) return undefined;
+    const exchange = this.#link.exchange(module);
+    let step = exchange.next();
+    while (!step.done) {
+      const reply = this.#link.askNow(step.value);
+      if (reply === null) {
+        this.miss(
+          "its frame compiles it synchronously, and may neither make requests nor open dialogs",
+          module,
+        );
+        return undefined;
+      }
+      step = exchange.next(reply);
+    }
+    return step.value;
   }
 
   /** @param {Found} module */
-  async swapLater({ bytes, ...module }) {
-    const reply =
-      WebAssembly.validate(bytes) && (await this.#link.ask({ kind: "module", ...module }, toBase64(bytes)));
-    return reply ? fromBase64(reply) : undefined;
+  async swapLater(module) {
+    if (!WebAssembly.validate(module.bytes)) return undefined;
+    const exchange = this.#link.exchange(module);
+    let step = exchange.next();
+    while (!step.done) step = exchange.next(await this.#link.ask(step.value));
+    return step.value;
   }
 
   /**
-   * @param {string} origin
    * @param {string} why
+   * @param {Found} [found]
    */
-  warn(origin, why) {
-    this.#link.tell({ kind: "warning", origin, why });
+  miss(why, found) {
+    const module = found && { origin: found.origin, isInlined: found.isInlined };
+    this.#link.tell({ kind: "missed", why, module });
   }
 
   begin() {
@@ -111,10 +130,11 @@ export class BrowserHost {
     this.#native.profileEnd(title);
   }
 
-  restart() {
+  /** @param {boolean} wasStopped */
+  restart(wasStopped) {
     this.save();
     if (tallies.size > 0) this.begin();
-    this.#link.tell({ kind: "start", isObeying: this.#isObeying });
+    this.#link.tell({ kind: "start", wasStopped, isObeying: this.#isObeying });
   }
 
   stop() {
@@ -141,23 +161,47 @@ export class BrowserHost {
   }
 
   saveProvisional() {
-    this.#isUnsaved = true;
-    this.#link.tell({ kind: "dump", isRunning: true }, thread.stopped ?? makeDump());
+    this.#isUnsaved = !thread.stopped;
+    this.#link.tell({ kind: "dump", isRunning: this.#isUnsaved }, makeDump());
+    this.#expectListeners();
     this.leave();
   }
 
+  /** The recorder keeps it, on hearing of the next start. */
+  keepStretch() {}
+
   beforeBlocking() {}
+
+  /** What a page sends from its last listeners is lost if it is closed, or left for another site. */
+  #watchLastListeners() {
+    addEventListener("beforeunload", () => this.#expectListeners(), true);
+    addEventListener("pagehide", () => this.#link.tell({ kind: "leaving", hasListeners: false }), true);
+    patch(EventTarget.prototype, "addEventListener", (add, self, args) => {
+      if (LAST_EVENTS.includes(args[0])) {
+        this.#listeners.exist = true;
+        this.#expectListeners();
+      }
+      return add.apply(self, args);
+    });
+  }
+
+  #expectListeners() {
+    if (typeof document !== "object") return;
+    const handlers = [globalThis.onpagehide, globalThis.onunload, document.onvisibilitychange];
+    const hasListeners =
+      (this.#listeners.exist || handlers.some(Boolean)) && tallies.size > 0 && !thread.stopped;
+    if (hasListeners !== this.#listeners.areExpected) this.#link.tell({ kind: "leaving", hasListeners });
+    this.#listeners.areExpected = hasListeners;
+  }
 
   /** @param {Interruption} [interruption] */
   #save(interruption) {
-    if (tallies.size === 0 && !thread.inexact) return;
+    if (!hasNews()) return;
     const start = this.#native.now();
     this.save();
     this.#isUnsaved = thread.calls > 0 && !thread.stopped;
-    this.#link.tell(
-      { kind: "dump", isRunning: this.#isUnsaved },
-      thread.stopped ?? makeDump({ interruption }),
-    );
+    this.#link.tell({ kind: "dump", isRunning: this.#isUnsaved }, makeDump({ interruption }));
+    this.#expectListeners();
     this.#saveMs = this.#native.now() - start;
   }
 

@@ -1,8 +1,9 @@
 // Compiles modules, and learns from their bytes what a compiled module cannot tell.
 
-/** @import { Source } from "./types.mjs" */
+/** @import { Realm } from "./engine.mjs" */
+/** @import { Found, Source } from "./types.mjs" */
 import { thread } from "./dump.mjs";
-import { PREFIX, hasMultiMemory, native, patch, patchConstructor } from "./engine.mjs";
+import { PREFIX, hasMultiMemory, native, patch, patchAsync, patchConstructor } from "./engine.mjs";
 import { findModule } from "./origins.mjs";
 import { survey } from "./survey.mjs";
 
@@ -26,10 +27,15 @@ export function sourceOf(module) {
  * @param {unknown} options
  */
 function remember(module, findings, options) {
-  const source = sourceOf(module);
-  if (source.isInstrumented) Object.assign(source, findings, { options });
+  Object.assign(sourceOf(module), findings, { options });
   return module;
 }
+
+/**
+ * @param {unknown} error
+ * @returns {error is Error}
+ */
+const isCompileError = (error) => Object(error).name === "CompileError";
 
 /**
  * Names the cure, if an engine without multi-memory has refused an instrumented module. That is
@@ -38,7 +44,7 @@ function remember(module, findings, options) {
  * @param {ReturnType<typeof survey>} findings
  */
 function explain(error, { bodies }) {
-  const isAboutMemory = error instanceof WebAssembly.CompileError && /memor/i.test(error.message);
+  const isAboutMemory = isCompileError(error) && /memor/i.test(error.message);
   if (bodies && isAboutMemory && !hasMultiMemory()) {
     const cure = "this engine lacks multi-memory; instrument the module with --storage globals";
     console.error(`wasm-tally: ${cure}`);
@@ -48,32 +54,60 @@ function explain(error, { bodies }) {
 }
 
 /**
+ * @param {WebAssembly.Module} module
+ * @param {Found | undefined} found
+ */
+function swappedFor(module, found) {
+  if (found?.storage === "memory") sourceOf(module).found = found;
+  return module;
+}
+
+/**
+ * Gives `module` a twin that needs no memory for its counters, and tells whether it could. Each memory
+ * takes gigabytes of addresses, however small it is.
+ * @param {WebAssembly.Module} module
+ */
+export function makeRoomless(module) {
+  const source = sourceOf(module);
+  const counted = source.found && thread.recorder?.swapNow({ ...source.found, storage: "globals" });
+  source.found = undefined;
+  if (counted) source.roomless = compileNow(native.Module, [counted, source.options], native.Module);
+  return Boolean(counted);
+}
+
+/**
+ * @param {Realm} realm
  * @param {unknown} bytes
  * @param {unknown} options
  */
-async function compileAsIs(bytes, options) {
+async function compileAsIs(realm, bytes, options) {
   const findings = survey(bytes);
   try {
-    return remember(await native.compile(bytes, options), findings, options);
+    return remember(await realm.compile(bytes, options), findings, options);
   } catch (error) {
     throw explain(error, findings);
   }
 }
 
 /**
+ * @param {Realm} realm
  * @param {unknown} bytes
  * @param {unknown} options
  * @param {string} [url]
  */
-export async function compile(bytes, options, url) {
+export async function compile(realm, bytes, options, url) {
   const found = findModule(bytes, url);
   const counted = found && (await thread.recorder?.swapLater(found));
+  let refusal;
   try {
-    if (counted) return await compileAsIs(counted, options);
+    if (counted) return swappedFor(await compileAsIs(realm, counted, options), found);
   } catch (error) {
-    if (found) thread.recorder?.warn(found.origin, `the engine refuses it with counters: ${error}`);
+    refusal = `the engine refuses it with counters: ${error}`;
   }
-  return compileAsIs(found?.bytes ?? bytes, options);
+  const module = await compileAsIs(realm, found?.bytes ?? bytes, options);
+  // Had the engine refused the original too, nothing would be missed.
+  if (refusal) thread.recorder?.miss(refusal, found);
+  return module;
 }
 
 /**
@@ -91,10 +125,11 @@ function compileNow(original, args, newTarget) {
 }
 
 /**
+ * @param {Realm} realm
  * @param {Response | PromiseLike<Response>} promise
  * @param {unknown} options
  */
-export async function compileStreaming(promise, options) {
+export async function compileStreaming(realm, promise, options) {
   const response = await promise;
   const canCopy = response instanceof Response && !response.bodyUsed && !response.body?.locked;
   // Anything else is left for the engine to refuse.
@@ -104,36 +139,39 @@ export async function compileStreaming(promise, options) {
     response.ok &&
     response.headers.get("content-type")?.toLowerCase() === "application/wasm"
   ) {
-    return compile(await response.arrayBuffer(), options, response.url);
+    return compile(realm, await response.arrayBuffer(), options, response.url);
   }
   const copy = canCopy ? response.clone() : undefined;
   try {
-    const module = await native.compileStreaming(response, options);
-    if (!sourceOf(module).isInstrumented) return module;
+    const module = await realm.compileStreaming(response, options);
     return remember(module, survey(await copy?.arrayBuffer()), options);
   } catch (error) {
-    if (!(error instanceof WebAssembly.CompileError) || !copy || copy.bodyUsed) throw error;
+    if (!isCompileError(error) || !copy || copy.bodyUsed) throw error;
     throw explain(error, survey(await copy.arrayBuffer()));
   } finally {
     if (copy && !copy.bodyUsed) copy.body?.cancel().catch(() => {});
   }
 }
 
-export function patchCompilation() {
-  patch(WebAssembly, "compile", (_, __, [bytes, options]) => compile(bytes, options));
-  patch(WebAssembly, "compileStreaming", (_, __, [response, options]) => compileStreaming(response, options));
-  patchConstructor("Module", (original, args, newTarget) => {
+/** @param {Realm} realm */
+export function patchCompilation(realm) {
+  patchAsync(realm, "compile", (bytes, options) => compile(realm, bytes, options));
+  patchAsync(realm, "compileStreaming", (response, options) => compileStreaming(realm, response, options));
+  patchConstructor(realm, "Module", (original, args, newTarget) => {
     const found = findModule(args[0]);
     const counted = found && thread.recorder?.swapNow(found);
+    let refusal;
     try {
-      if (counted) return compileNow(original, [counted, ...args.slice(1)], newTarget);
+      if (counted) return swappedFor(compileNow(original, [counted, ...args.slice(1)], newTarget), found);
     } catch (error) {
-      if (found) thread.recorder?.warn(found.origin, `the engine refuses it with counters: ${error}`);
+      refusal = `the engine refuses it with counters: ${error}`;
     }
-    return compileNow(original, args, newTarget);
+    const module = compileNow(original, args, newTarget);
+    if (refusal) thread.recorder?.miss(refusal, found);
+    return module;
   });
   // Some loaders look at every export, and refuse those of a type that they do not expect.
-  patch(native.Module, "exports", (original, self, args) =>
+  patch(realm.Module, "exports", (original, self, args) =>
     original.apply(self, args).filter((/** @type {{ name: string }} */ { name }) => !name.startsWith(PREFIX)),
   );
 }

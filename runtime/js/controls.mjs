@@ -1,35 +1,47 @@
 // What a program can call, and the installing of all the rest.
 
-import { patchCompilation } from "./compile.mjs";
-import { dumpName, makeDump, tallies, thread } from "./dump.mjs";
-import { patchInstantiation } from "./instantiate.mjs";
-import { patchReferences } from "./references.mjs";
+/** @import { Circumstances } from "./types.mjs" */
+import { describeCounts, dumpName, makeDump, tallies, thread } from "./dump.mjs";
+import { patchRealm } from "./realms.mjs";
+import { cellsOf } from "./sleep.mjs";
+
+/**
+ * Does what `stop` does.
+ * @param {Circumstances} circumstances
+ */
+export function endStretch(circumstances) {
+  if (thread.stopped === undefined) {
+    thread.stopped = { counts: describeCounts(circumstances), dump: "" };
+    thread.stopped.dump = makeDump();
+    thread.recorder?.stop();
+  }
+  return thread.stopped.dump;
+}
 
 const controls = {
-  /** Forgets what this thread has counted so far. */
+  /** Begins a stretch. What this thread has counted so far is forgotten, unless `stop` has ended it. */
   start() {
+    const wasStopped = Boolean(thread.stopped);
+    if (wasStopped) thread.host?.keepStretch();
     for (const tally of tallies.values()) {
       for (const counters of tally.instances) {
-        counters.baseline = counters.read();
+        counters.baseline = cellsOf(counters);
         counters.traps.clear();
         for (const crossing of counters.crossings) crossing.calls = 0;
       }
       tally.missedTrap = false;
     }
     thread.missedTraps = 0;
+    thread.hasStarted = true;
     thread.stopped = undefined;
     thread.inexact = thread.calls > 0 ? "counting was started in the middle of a call" : undefined;
-    thread.recorder?.restart();
+    thread.recorder?.restart(wasStopped);
     thread.host?.saveProvisional();
   },
 
-  /** Returns the dump as JSON text. It stays the same until the next `start`. */
+  /** Ends the stretch, and returns its dump as JSON text. It stays the same until the next `start`. */
   stop() {
-    if (thread.stopped === undefined) {
-      thread.stopped = makeDump();
-      thread.recorder?.stop();
-    }
-    return thread.stopped;
+    return endStretch({});
   },
 
   /**
@@ -54,9 +66,7 @@ export function install(installHost) {
   const installed = Reflect.get(globalThis, "wasmTally");
   if (typeof installed?.stop === "function") return installed;
 
-  patchCompilation();
-  patchInstantiation();
-  patchReferences();
+  patchRealm(globalThis);
   installHost(controls);
   Reflect.set(globalThis, "wasmTally", controls);
   return controls;

@@ -1,7 +1,7 @@
 // The file that one Node thread keeps its dump in.
 
 /** @import { Circumstances } from "./types.mjs" */
-import { dumpName, makeDump, tallies, thread } from "./dump.mjs";
+import { dumpName, hasNews, makeDump, thread } from "./dump.mjs";
 
 export class DumpFile {
   #fs = process.getBuiltinModule("node:fs");
@@ -17,15 +17,25 @@ export class DumpFile {
    * @param {Circumstances} circumstances
    */
   write(circumstances) {
-    if (!this.#exists && tallies.size === 0 && !thread.inexact && thread.hiddenStarts === 0) return;
+    if (!this.#exists && !hasNews()) return;
     try {
-      this.#fs.mkdirSync(this.#folder, { recursive: true });
-      this.#fs.writeFileSync(`${this.#path}.part`, thread.stopped ?? makeDump(circumstances));
-      this.#fs.renameSync(`${this.#path}.part`, this.#path);
+      if (!thread.recorder) this.#fs.mkdirSync(this.#folder, { recursive: true });
+      const draft = `${this.#folder}/${dumpName()}.part`;
+      this.#fs.writeFileSync(draft, makeDump(circumstances), { flag: "wx" });
+      this.#fs.renameSync(draft, this.#path);
       this.#exists = true;
     } catch (error) {
-      if (!this.#hasWarned) this.#fs.writeSync(2, `wasm-tally: cannot save ${this.#path}: ${error}\n`);
+      if (this.#hasWarned) return;
       this.#hasWarned = true;
+      if (thread.recorder)
+        thread.recorder.miss(`a thread could not save its counts: ${Object(error).code ?? error}`);
+      else this.#fs.writeSync(2, `wasm-tally: cannot save ${this.#path}: ${error}\n`);
     }
+  }
+
+  /** Leaves the file as it is, and goes on in another. */
+  moveOn() {
+    this.#path = `${this.#folder}/${dumpName()}`;
+    this.#exists = false;
   }
 }

@@ -1,7 +1,8 @@
 // This thread's counts, and the dump of them.
 
-/** @import { Circumstances, Counters, Crossing, Fn, Host, Recorder, Scope, Tally } from "./types.mjs" */
+/** @import { Circumstances, Fn, Host, Recorder, Scope, Tally } from "./types.mjs" */
 import { PREFIX } from "./engine.mjs";
+import { cellsOf, wakeGroup } from "./sleep.mjs";
 
 /**
  * The number of cells and, with call paths, the cell that says how many after it are in use.
@@ -22,22 +23,17 @@ export const thread = {
   isExposed: false,
   /** @type {string | undefined} */
   inexact: undefined,
-  /** @type {string | undefined} The dump that `stop` made. */
+  /** Whether the program has called `start`. */
+  hasStarted: false,
+  /** @type {{ counts: string, dump: string } | undefined} What `stop` found, and what it returned. */
   stopped: undefined,
-  /** @type {Scope | undefined} The instance that the innermost call from JS went to. */
-  scope: undefined,
+  /** The message of each trap that nothing has caught, by its error or its promise. @type {Map<unknown, string>} */
+  uncaught: new Map(),
   /** @type {Host | undefined} */
   host: undefined,
   /** @type {Recorder | undefined} */
   recorder: undefined,
 };
-
-/** Swaps a dead instance's counter memory for the few cells that it used. */
-const retirement = new FinalizationRegistry((/** @type {Counters} */ counters) => {
-  const cells = counters.read();
-  counters.read = () => cells;
-  counters.crossings = counters.crossings.filter(({ calls }) => calls > 0);
-});
 
 /**
  * @param {Size} size
@@ -67,29 +63,27 @@ function cellReader(size, storage) {
 }
 
 /**
- * Adds an instrumented instance to the dump, and returns its counters with its module's tally.
- * @param {WebAssembly.Instance} instance
+ * Adds an instrumented instance to the dump.
+ * @param {Scope} scope
  * @param {Record<string, any>} exports
- * @param {Crossing[]} crossings
  */
-export function enroll(instance, exports, crossings) {
+export function enroll(scope, exports) {
   const id = exports[`${PREFIX}id`]?.value ?? exports[`${PREFIX}identify`]();
   const count = exports[`${PREFIX}cells`]?.value ?? exports[`${PREFIX}length`]();
   const key = BigInt.asUintN(64, id).toString(16).padStart(16, "0");
   const memory = exports[`${PREFIX}memory`];
-  const read = cellReader(
+  scope.read = cellReader(
     { count, extent: exports[`${PREFIX}extent`]?.() },
     memory ?? exports[`${PREFIX}read`],
   );
-  const counters = { read, baseline: "[]", traps: new Map(), crossings };
-  if (memory) retirement.register(instance, counters);
+  wakeGroup(scope);
 
   const known = tallies.get(key);
   const tally = known ?? { instances: new Set(), missedTrap: false };
-  tally.instances.add(counters);
+  tally.instances.add(scope.counters);
+  scope.source.tally = tally;
   tallies.set(key, tally);
   if (!known) thread.host?.saveProvisional();
-  return { tally, counters };
 }
 
 /** @param {Tally} tally */
@@ -101,8 +95,26 @@ export function firstInstance(tally) {
 /** @param {number | undefined} path */
 export const pathField = (path) => (path ? `,"path":${path}` : "");
 
+/** Tells whether a dump would say anything. */
+export const hasNews = () =>
+  tallies.size > 0 || Boolean(thread.inexact) || thread.hiddenStarts > 0 || thread.uncaught.size > 0;
+
 /** @param {Circumstances} circumstances */
-export function makeDump({ doubt, interruption, run } = {}) {
+export function makeDump(circumstances = {}) {
+  const [message] = thread.uncaught.values();
+  const trap = message === undefined ? undefined : { ending: { kind: "trap", message } };
+  const run = (circumstances.run || trap) && { started: 0, duration: 0, ...circumstances.run, ...trap };
+  const marks = { started: thread.hasStarted, stopped: Boolean(thread.stopped) };
+  const phase = marks.started || marks.stopped ? marks : undefined;
+  const header = JSON.stringify({ format: "wasm-tally dump", version: 1, run, phase }).slice(0, -1);
+  return `${header}${thread.stopped?.counts ?? describeCounts(circumstances)}}\n`;
+}
+
+/**
+ * Returns the last fields of a dump.
+ * @param {Circumstances} circumstances
+ */
+export function describeCounts({ doubt, interruption } = {}) {
   const running = thread.hiddenStarts > 0 ? "a start function was still running" : undefined;
   const reason = doubt ?? thread.inexact ?? running;
   const inexact = reason ? `,"inexact":${JSON.stringify(reason)}` : "";
@@ -120,13 +132,14 @@ export function makeDump({ doubt, interruption, run } = {}) {
       const interrupted = counters === carrier ? place : "";
       const crossed = counters.crossings.filter(({ calls }) => calls > 0);
       const crossings = JSON.stringify(crossed.map((each) => [each.function, each.calls]));
+      const others = counters.callsOthers ? `,"calls_other_modules":true` : "";
+      const replaced = counters.hasLostTarget ? `,"replaced":true` : "";
       entries.push(
-        `{"id":"${id}","cells":${counters.read()},"baseline":${counters.baseline},"crossings":${crossings},"traps":${list}${interrupted}${inexact}}`,
+        `{"id":"${id}","cells":${cellsOf(counters)},"baseline":${counters.baseline},"crossings":${crossings},"traps":${list}${interrupted}${others}${replaced}${inexact}}`,
       );
     }
   }
-  const ended = run ? `,"run":${JSON.stringify(run)}` : "";
-  return `{"format":"wasm-tally dump","version":1${inexact}${ended},"instances":[\n${entries.join(",\n")}\n]}\n`;
+  return `${inexact},"instances":[\n${entries.join(",\n")}\n]`;
 }
 
 export function dumpName() {

@@ -4,19 +4,44 @@
 
 export const PREFIX = "wasm-tally:";
 
-/** The engine's own API, from before it is patched. */
-export const native = {
-  Module: WebAssembly.Module,
-  Instance: WebAssembly.Instance,
-  Table: WebAssembly.Table,
-  Global: WebAssembly.Global,
-  compile: /** @type {Fn} */ (WebAssembly.compile),
-  compileStreaming: /** @type {Fn} */ (WebAssembly.compileStreaming),
-  instantiate: /** @type {Fn} */ (WebAssembly.instantiate),
-  moduleExports: WebAssembly.Module.exports,
-  tableSet: WebAssembly.Table.prototype.set,
-  globalValue: WebAssembly.Global.prototype.valueOf,
-};
+/**
+ * Returns the engine's own API in one realm, such as a `node:vm` context. Call it before that is patched.
+ * @param {Pick<typeof globalThis, "WebAssembly" | "Promise" | "Object">} globals
+ */
+export function realmOf({ WebAssembly, Promise, Object }) {
+  return {
+    api: WebAssembly,
+    Promise,
+    Object,
+    Module: WebAssembly.Module,
+    Instance: WebAssembly.Instance,
+    Table: WebAssembly.Table,
+    Global: WebAssembly.Global,
+    compile: /** @type {Fn} */ (WebAssembly.compile),
+    compileStreaming: /** @type {Fn} */ (WebAssembly.compileStreaming),
+    instantiate: /** @type {Fn} */ (WebAssembly.instantiate),
+    moduleExports: WebAssembly.Module.exports,
+    tableGet: WebAssembly.Table.prototype.get,
+    tableSet: WebAssembly.Table.prototype.set,
+    globalValue: WebAssembly.Global.prototype.valueOf,
+  };
+}
+
+/** @typedef {ReturnType<typeof realmOf>} Realm */
+
+/** Our own realm. Its functions take objects of any other. */
+export const native = realmOf(globalThis);
+
+/**
+ * Tells whether `value` is of this class of `WebAssembly`, in any realm.
+ * @param {"Module" | "Table" | "Global" | "Exception"} name
+ * @param {unknown} value
+ */
+export function isA(name, value) {
+  return (
+    typeof value === "object" && Object.prototype.toString.call(value) === `[object WebAssembly.${name}]`
+  );
+}
 
 /**
  * @param {unknown} value
@@ -39,15 +64,26 @@ export function patch(owner, name, apply, part = "value") {
 }
 
 /**
+ * @param {Realm} realm
  * @param {string} name
  * @param {(original: Function, args: any[], newTarget: Function) => object} construct
  */
-export function patchConstructor(name, construct) {
-  const original = Reflect.get(WebAssembly, name);
+export function patchConstructor({ api }, name, construct) {
+  const original = Reflect.get(api, name);
   if (!original) return;
   const proxy = new Proxy(original, { construct });
-  Object.defineProperty(WebAssembly, name, { value: proxy });
+  Object.defineProperty(api, name, { value: proxy });
   Object.defineProperty(original.prototype, "constructor", { value: proxy });
+}
+
+/**
+ * Like `patch`, for a function of `WebAssembly` whose promise must be of its own realm.
+ * @param {Realm} realm
+ * @param {string} name
+ * @param {(...args: any[]) => Promise<unknown>} call
+ */
+export function patchAsync(realm, name, call) {
+  patch(realm.api, name, (_, __, args) => realm.Promise.resolve(call(...args)));
 }
 
 export function hasMultiMemory() {

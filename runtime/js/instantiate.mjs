@@ -1,10 +1,14 @@
 // Finds instances as they are made, and wraps their imports and exports.
 
+/** @import { Realm } from "./engine.mjs" */
 /** @import { Fn, Scope } from "./types.mjs" */
-import { compile, compileStreaming, sourceOf } from "./compile.mjs";
+import { compile, compileStreaming, makeRoomless, sourceOf } from "./compile.mjs";
 import { enroll, thread } from "./dump.mjs";
-import { PREFIX, isObject, native, patch, patchConstructor } from "./engine.mjs";
-import { HOOK_NAME, STRANGER, definers, seenErrors } from "./traps.mjs";
+import { PREFIX, isA, isObject, native, patch, patchAsync, patchConstructor } from "./engine.mjs";
+import { STRANGER, newScope } from "./scopes.mjs";
+import { makeRoom, wakeGroup } from "./sleep.mjs";
+import { getSameFunctionHook, watchSlots } from "./targets.mjs";
+import { definers, seenErrors } from "./traps.mjs";
 import {
   holders,
   isWasmFunction,
@@ -20,33 +24,16 @@ import {
 
 /** What `instance.exports` gives for each watched instance. @type {WeakMap<object, object>} */
 const watchedExports = new WeakMap();
-
-/** @type {Fn | undefined} */
-let sameFunctionHook;
-
-/** Returns hook 0. A table takes only wasm functions, so a tiny module re-exports it. */
-function getSameFunctionHook() {
-  // (module (func (export "f") (import "h" "f") (param funcref funcref) (result i32)))
-  const bytes = [
-    ...[0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
-    ...[1, 7, 1, 0x60, 2, 0x70, 0x70, 1, 0x7f],
-    ...[2, 7, 1, 1, 0x68, 1, 0x66, 0, 0],
-    ...[7, 5, 1, 1, 0x66, 0, 0],
-  ];
-  const f = (/** @type {unknown} */ a, /** @type {unknown} */ b) => (a === b ? 1 : 0);
-  Object.defineProperty(f, "name", { value: HOOK_NAME });
-  sameFunctionHook ??= /** @type {Fn} */ (
-    new native.Instance(new native.Module(Uint8Array.from(bytes)), { h: { f } }).exports.f
-  );
-  return sameFunctionHook;
-}
+const exportsOf = /** @type {Fn} */ (
+  Object.getOwnPropertyDescriptor(native.Instance.prototype, "exports")?.get
+);
 
 /**
  * Tells whether `value` is a table or global that functions may pass through.
  * @param {unknown} value
  */
 function isHolder(value) {
-  if (!(value instanceof native.Global)) return value instanceof native.Table;
+  if (!isA("Global", value)) return isA("Table", value);
   try {
     return !["number", "bigint"].includes(typeof native.globalValue.call(value));
   } catch {
@@ -91,13 +78,15 @@ function isComponentShim(module) {
  * Reads each import once, as the engine would, and returns those that it should get instead.
  * @param {WebAssembly.Module} module
  * @param {any} given
- * @returns {{ scope: Scope, imports: unknown }}
+ * @returns {{ scope: Scope, imports: unknown, tables: WebAssembly.Table[] }} `tables` are those that others use too.
  */
 function prepareImports(module, given) {
   const source = sourceOf(module);
-  const isWatched = source.isInstrumented || isComponentShim(module);
+  // Wasm can hand a function straight to a module that has a type for it.
+  const isWatched = source.isInstrumented || source.passesFunctions || isComponentShim(module);
+  if (thread.hiddenStarts === 0) makeRoom();
   if (source.isInstrumented) thread.recorder?.begin();
-  if (!isObject(given)) return { scope: isWatched ? { source, crossings: [] } : STRANGER, imports: given };
+  if (!isObject(given)) return { scope: isWatched ? newScope(source) : STRANGER, imports: given, tables: [] };
 
   const imports = Object.create(null);
   const entries = [];
@@ -111,8 +100,10 @@ function prepareImports(module, given) {
   const reachesWatched = entries.some(
     ({ value }) => wrapped.has(value) || (isHolder(value) && (holders.get(value) ?? STRANGER) !== STRANGER),
   );
-  /** @type {Scope} */
-  const scope = isWatched || reachesWatched ? { source, crossings: [] } : STRANGER;
+  const scope = isWatched || reachesWatched ? newScope(source) : STRANGER;
+  const tables = entries
+    .map(({ value }) => value)
+    .filter((value) => isA("Table", value) && holders.has(value));
 
   let functions = 0;
   for (const { copy, name, kind, value } of entries) {
@@ -125,7 +116,7 @@ function prepareImports(module, given) {
     else if (typeof value === "function" && !isWasmFunction(copy[name]))
       copy[name] = watchImport(withNoticeOfBlocking(name, value), scope, crossing);
   }
-  return { scope, imports };
+  return { scope, imports, tables };
 }
 
 /**
@@ -146,7 +137,7 @@ function swapValue(global, value) {
  */
 function adopt(instance, module, scope) {
   /** @type {Record<string, any>} */
-  const exports = Reflect.get(native.Instance.prototype, "exports", instance);
+  const exports = exportsOf.call(instance);
   const visible = Object.create(null);
   for (const { name, kind } of native.moduleExports(module)) {
     const value = exports[name];
@@ -162,12 +153,11 @@ function adopt(instance, module, scope) {
 
   watchedExports.set(instance, Object.freeze(visible));
   if (scope.source.isInstrumented) {
-    scope.instance = instance;
     const pending = exports[`${PREFIX}pending`];
     scope.clearPending = pending ? () => (pending.value = 0n) : exports[`${PREFIX}clear-pending`];
     const path = exports[`${PREFIX}path`];
     scope.swapPath = path ? (value) => swapValue(path, value) : exports[`${PREFIX}swap-path`];
-    ({ tally: scope.source.tally, counters: scope.counters } = enroll(instance, exports, scope.crossings));
+    enroll(scope, exports);
     const hooks = exports[`${PREFIX}hooks`];
     if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
     else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());
@@ -184,104 +174,124 @@ function adopt(instance, module, scope) {
 /**
  * Allows for code that the engine runs while it instantiates, out of sight of the wrappers.
  * @param {WebAssembly.Module} module
- * @param {Scope} scope
+ * @param {ReturnType<typeof prepareImports>} prepared
  */
-function beginInstantiation(module, scope) {
+function beginInstantiation(module, { scope, tables }) {
+  // Its segments may replace functions of other instances.
+  const checks = tables.map((table) => watchSlots(table, [...Array(Number(table.length)).keys()], scope));
   const hasHiddenStart =
     scope !== STRANGER &&
     !scope.source.startless &&
     (!scope.source.isInstrumented ||
       native.moduleExports(module).some(({ name }) => name === `${PREFIX}start`));
   if (hasHiddenStart) {
+    wakeGroup(scope);
     thread.hiddenStarts++;
     thread.host?.saveProvisional();
   }
   return {
-    /** @param {unknown} error */
+    /**
+     * Throws `error`, unless there is now a twin to try.
+     * @param {any} error
+     */
     fail(error) {
-      const isRefusal = error instanceof WebAssembly.LinkError || error instanceof TypeError;
-      if (scope === STRANGER || (isRefusal && !seenErrors.has(error))) return;
-      thread.inexact ??= "an instance failed to start, and its counts were lost";
-      thread.host?.saveProvisional();
+      const isOurs = isObject(error) && !seenErrors.has(error);
+      const { name, message } = Object(error);
+      const hasNoRoom = isOurs && name === "RangeError" && /out of memory/i.test(message);
+      if (hasNoRoom && makeRoomless(module)) return;
+      const isRefusal = isOurs && (name === "LinkError" || name === "TypeError");
+      if (scope !== STRANGER && !isRefusal && !(hasNoRoom && !hasHiddenStart)) {
+        thread.inexact ??= "an instance failed to start, and its counts were lost";
+        thread.host?.saveProvisional();
+      }
+      throw error;
     },
     end() {
+      for (const check of checks) check();
       if (hasHiddenStart) thread.hiddenStarts--;
     },
   };
 }
 
 /**
+ * @param {Realm} realm
  * @param {WebAssembly.Module} module
  * @param {unknown} given
  * @param {Function} newTarget
+ * @returns {WebAssembly.Instance}
  */
-function instantiateNow(module, given, newTarget) {
+function instantiateNow(realm, module, given, newTarget) {
   const source = sourceOf(module);
+  if (source.roomless) return instantiateNow(realm, source.roomless, given, newTarget);
   if (source.startless instanceof Uint8Array) {
     source.startless = Reflect.construct(native.Module, [source.startless, source.options]);
   }
-  const { scope, imports } = prepareImports(module, given);
-  const attempt = beginInstantiation(module, scope);
+  const prepared = prepareImports(module, given);
+  const attempt = beginInstantiation(module, prepared);
   let instance;
   try {
-    instance = Reflect.construct(native.Instance, [source.startless ?? module, imports], newTarget);
+    instance = Reflect.construct(realm.Instance, [source.startless ?? module, prepared.imports], newTarget);
   } catch (error) {
     attempt.fail(error);
-    throw error;
   } finally {
     attempt.end();
   }
-  return adopt(instance, module, scope);
+  return instance ? adopt(instance, module, prepared.scope) : instantiateNow(realm, module, given, newTarget);
 }
 
 /**
+ * @param {Realm} realm
  * @param {WebAssembly.Module} module
  * @param {unknown} given
+ * @returns {Promise<WebAssembly.Instance>}
  */
-async function instantiateLater(module, given) {
+async function instantiateLater(realm, module, given) {
   const source = sourceOf(module);
-  const { scope, imports } = prepareImports(module, given);
+  if (source.roomless) return instantiateLater(realm, source.roomless, given);
+  const prepared = prepareImports(module, given);
   if (source.startless instanceof Uint8Array) {
     source.startless = await native.compile(source.startless, source.options);
   }
-  const attempt = beginInstantiation(module, scope);
+  const attempt = beginInstantiation(module, prepared);
   let instance;
   try {
-    instance = await native.instantiate(source.startless ?? module, imports);
+    instance = await realm.instantiate(source.startless ?? module, prepared.imports);
   } catch (error) {
     attempt.fail(error);
-    throw error;
   } finally {
     attempt.end();
   }
-  return adopt(instance, module, scope);
+  return instance ? adopt(instance, module, prepared.scope) : instantiateLater(realm, module, given);
 }
 
 /**
+ * @param {Realm} realm
  * @param {Promise<WebAssembly.Module>} compiling
  * @param {unknown} imports
  */
-async function instantiateCompiled(compiling, imports) {
+async function instantiateCompiled(realm, compiling, imports) {
   const module = await compiling;
-  return { module, instance: await instantiateLater(module, imports) };
+  const instance = await instantiateLater(realm, module, imports);
+  return Object.assign(new realm.Object(), { module, instance });
 }
 
-export function patchInstantiation() {
-  patch(WebAssembly, "instantiate", (_, __, [input, imports, options]) =>
-    input instanceof native.Module
-      ? instantiateLater(input, imports)
-      : instantiateCompiled(compile(input, options), imports),
+/** @param {Realm} realm */
+export function patchInstantiation(realm) {
+  patchAsync(realm, "instantiate", (input, imports, options) =>
+    isA("Module", input)
+      ? instantiateLater(realm, input, imports)
+      : instantiateCompiled(realm, compile(realm, input, options), imports),
   );
-  patch(WebAssembly, "instantiateStreaming", (_, __, [response, imports, options]) =>
-    instantiateCompiled(compileStreaming(response, options), imports),
+  patchAsync(realm, "instantiateStreaming", (response, imports, options) =>
+    instantiateCompiled(realm, compileStreaming(realm, response, options), imports),
   );
-  patchConstructor("Instance", (original, args, newTarget) =>
-    args[0] instanceof native.Module
-      ? instantiateNow(args[0], args[1], newTarget)
+  patchConstructor(realm, "Instance", (original, args, newTarget) =>
+    isA("Module", args[0])
+      ? instantiateNow(realm, args[0], args[1], newTarget)
       : Reflect.construct(original, args, newTarget),
   );
   patch(
-    native.Instance.prototype,
+    realm.Instance.prototype,
     "exports",
     (get, self) => watchedExports.get(self) ?? get.call(self),
     "get",

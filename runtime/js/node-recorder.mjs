@@ -2,20 +2,23 @@
 
 /** @import { Found, Recorder } from "./types.mjs" */
 /** @import { Session } from "node:inspector" */
+import { addressesLeft } from "./address-space.mjs";
 import { dumpName, thread } from "./dump.mjs";
 
 /** The variable that holds the settings. */
 export const SETTINGS = "WASM_TALLY_RECORD";
+/** V8 may reserve 10 GiB of addresses for each memory. With fewer than this, the program needs them itself. */
+const ROOM_FOR_MEMORIES = 2 ** 40;
 
 /**
  * `host/src/record/` writes them.
  * @typedef {object} Settings
  * @property {string} folder
- * @property {string} cache The folder of instrumented modules.
+ * @property {string | null} cache The folder that keeps instrumented modules for the next recording.
  * @property {string[]} command What instruments a module, given `IN -o OUT --storage STORAGE`.
  * @property {Recorder["filter"]} filter
  * @property {number} interval Microseconds between samples, or 0.
- * @property {string} option What loads this script.
+ * @property {string[]} scripts The copies of this script. The first that can be read is used.
  */
 
 /** @implements {Recorder} */
@@ -26,7 +29,6 @@ export class NodeRecorder {
   #settings;
   /** @type {Session | undefined} Set while V8 samples. */
   #session;
-  #hasBegun = false;
   /** The modules that could not be instrumented. @type {Set<string>} */
   #refused = new Set();
 
@@ -38,24 +40,23 @@ export class NodeRecorder {
   }
 
   /** @param {Found} module */
-  swapNow({ bytes, origin, isInlined, storage }) {
+  swapNow(module) {
+    const { bytes, origin, isInlined } = module;
+    const storage = addressesLeft() < ROOM_FOR_MEMORIES ? "globals" : module.storage;
     const hash = process.getBuiltinModule("node:crypto").createHash("sha256").update(bytes).digest("hex");
-    const [original, counted] = [
-      `${this.folder}/${hash}.wasm`,
-      `${this.#settings.cache}/${hash}.${storage}.wasm`,
-    ];
+    const [original, counted] = [`${this.folder}/${hash}.wasm`, `${this.folder}/${hash}.${storage}.wasm`];
     try {
-      const isCached = this.#fs.existsSync(counted);
+      const isMade = this.#fs.existsSync(counted);
       // Programs compile invalid modules to find out what the engine has.
-      if (this.#refused.has(hash) || !(isCached || WebAssembly.validate(bytes))) return undefined;
+      if (this.#refused.has(hash) || !(isMade || WebAssembly.validate(bytes))) return undefined;
       this.#writeOnce(original, bytes);
-      if (!isCached) this.#instrument(original, counted, storage);
+      if (!isMade) this.#instrument(hash, storage);
       this.#writeOnce(`${this.folder}/${hash}.${storage}.module.json`, JSON.stringify({ origin, isInlined }));
       keepFunctionsApart(this.#settings.interval);
       return this.#fs.readFileSync(counted);
     } catch (error) {
       this.#refused.add(hash);
-      this.warn(origin, error instanceof Error ? error.message : String(error));
+      this.miss(Object(error).code ?? Object(error).message, module);
       return undefined;
     }
   }
@@ -66,17 +67,28 @@ export class NodeRecorder {
   }
 
   /**
-   * The command's streams are its own, so `record` says this once the command has ended.
-   * @param {string} origin
    * @param {string} why
+   * @param {Found} [found]
    */
-  warn(origin, why) {
-    this.#tryToWrite(`${dumpName()}.warning.json`, JSON.stringify({ origin, why }));
+  miss(why, found) {
+    const module = found && { origin: found.origin, isInlined: found.isInlined };
+    try {
+      // With no draft, the file is there even if the disk is full.
+      this.#fs.writeFileSync(`${this.folder}/${dumpName()}.missed.json`, JSON.stringify({ why, module }));
+    } catch {
+      // The recording has ended, or will find the file empty.
+    }
+  }
+
+  /**
+   * Tells `record` of a process that this one has started.
+   * @param {{ id: number, program: string, firstArgument?: string, hasRecorder: boolean }} child
+   */
+  announce(child) {
+    this.#tryToWrite(`${dumpName()}.process.json`, JSON.stringify(child));
   }
 
   begin() {
-    if (!this.#hasBegun) this.#tryToWrite(`${process.pid}.running`, "");
-    this.#hasBegun = true;
     if (this.#session || thread.stopped || !this.#settings.interval || !process.features.inspector) return;
     this.#session = new (process.getBuiltinModule("node:inspector").Session)();
     this.#session.connect();
@@ -87,10 +99,6 @@ export class NodeRecorder {
 
   save() {
     this.stop();
-    if (process.getBuiltinModule("node:worker_threads").isMainThread) {
-      this.#hasBegun = false;
-      this.#fs.rmSync(`${this.folder}/${process.pid}.running`, { force: true });
-    }
   }
 
   restart() {
@@ -109,13 +117,14 @@ export class NodeRecorder {
   }
 
   /**
-   * @param {string} original
-   * @param {string} counted
+   * @param {string} hash
    * @param {string} storage
    */
-  #instrument(original, counted, storage) {
-    const [program, ...flags] = this.#settings.command;
-    const args = [...flags, original, "-o", counted, "--storage", storage];
+  #instrument(hash, storage) {
+    const [{ cache, command }, name] = [this.#settings, `${hash}.${storage}.wasm`];
+    const [[program, ...flags], original] = [command, `${this.folder}/${hash}.wasm`];
+    const args = [...flags, original, "-o", `${this.folder}/${name}`, "--storage", storage];
+    if (cache) args.push("--cached-as", `${cache}/${name}`);
     const { error, status, stderr } = this.#spawnSync(program, args, {
       encoding: "utf8",
       stdio: ["ignore", "ignore", "pipe"],
@@ -131,7 +140,7 @@ export class NodeRecorder {
   #writeOnce(path, contents) {
     if (this.#fs.existsSync(path)) return;
     const draft = `${this.folder}/${dumpName()}.part`;
-    this.#fs.writeFileSync(draft, contents);
+    this.#fs.writeFileSync(draft, contents, { flag: "wx" });
     this.#fs.renameSync(draft, path);
   }
 

@@ -5,9 +5,11 @@
 import { DumpFile } from "./dump-file.mjs";
 import { thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
+import { reachContexts } from "./realms.mjs";
 import { Roster } from "./roster.mjs";
 import { SIGNAL_PATIENCE_MS, SignalWatch, restoreTerminal } from "./signals.mjs";
 import { findInterruption } from "./traps.mjs";
+import { noteUncaught } from "./uncaught.mjs";
 
 /** How long a worker gets to answer, before the thread that ends it goes on. */
 const ANSWER_TIMEOUT_MS = 1000;
@@ -56,8 +58,6 @@ class NodeHost {
   /** Node loads `performance` on first use, and an interrupt may come in the middle of that. */
   #timeOrigin = performance.timeOrigin;
   #checkpointMs = 0;
-  /** @type {unknown} The last error that nothing caught. */
-  #uncaught;
   /** @type {number | undefined} Set once the thread is exiting. */
   #exitCode;
 
@@ -70,7 +70,7 @@ class NodeHost {
     this.#channel.onmessage = () => this.#isAsked() && this.#save();
     this.#channel.unref();
     process.on("worker", (worker) => this.#watchChild(worker));
-    process.on("uncaughtExceptionMonitor", (error) => (this.#uncaught = error));
+    process.on("uncaughtExceptionMonitor", (error) => noteUncaught(error));
     patch(this.#threads.Worker.prototype, "terminate", (terminate, worker, args) =>
       this.#inTurn(() => this.#saveBeforeTermination(worker, () => terminate.apply(worker, args))),
     );
@@ -140,6 +140,16 @@ class NodeHost {
     if (this.#hasAnswered || !this.#isAsked()) return;
     this.#save();
     this.#awaitEnd();
+  }
+
+  keepStretch() {
+    this.#isWriting = true;
+    try {
+      this.#file.write({});
+      this.#file.moveOn();
+    } finally {
+      this.#isWriting = false;
+    }
   }
 
   beforeBlocking() {
@@ -218,6 +228,8 @@ class NodeHost {
       function (/** @type {any[]} */ ...args) {
         if (args[0] === "worker" && args[1] === host.#signals?.worker) return false;
         host.#signals?.notice(args);
+        if (args[0] === "unhandledRejection") noteUncaught(args[1], args[2]);
+        if (args[0] === "rejectionHandled") thread.uncaught.delete(args[1]);
         try {
           return emit.apply(this, args);
         } finally {
@@ -229,6 +241,12 @@ class NodeHost {
     patch(process, "reallyExit", (exit, self, args) => {
       this.#saveAtExit(args[0]);
       return exit.apply(self, args);
+    });
+    // The new program gets no exit, and the sampler's signal would kill it.
+    patch(process, "execve", (execve, self, args) => {
+      this.#askDescendants(BLOCKED_TIMEOUT_MS);
+      this.#save();
+      return execve.apply(self, args);
     });
     // Bun calls the listeners without `emit`.
     if (process.versions.bun) process.on("exit", (code) => this.#saveAtExit(code));
@@ -336,8 +354,6 @@ class NodeHost {
     // A signal is the usual way for a pool, such as a test runner's, to end an idle process.
     if (number !== 0) return process.send && thread.calls === 0 ? undefined : { kind: "signal", number };
     const code = this.#exitCode;
-    if (code && this.#uncaught instanceof WebAssembly.RuntimeError)
-      return { kind: "trap", message: this.#uncaught.message };
     return code === undefined ? undefined : { kind: "exit", code: code | 0 };
   }
 
@@ -350,6 +366,7 @@ class NodeHost {
 /** @param {object} controls */
 export function installNodeHost(controls) {
   const host = (thread.host = new NodeHost());
+  reachContexts();
   // Other threads call this through the inspector.
   const answer = () => host.answer(answer);
   Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: answer });

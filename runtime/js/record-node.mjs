@@ -2,23 +2,25 @@
 
 import { install } from "./controls.mjs";
 import { thread } from "./dump.mjs";
-import { watchFiles, reachChildren } from "./node-reach.mjs";
+import { Children } from "./node-children.mjs";
+import { watchFiles } from "./node-files.mjs";
 import { NodeRecorder, SETTINGS } from "./node-recorder.mjs";
 import { installNodeHost } from "./node.mjs";
 
-if (typeof process.getBuiltinModule !== "function") {
-  console.warn(`warning: wasm-tally needs Node 20.16 or later, so ${process.execPath} is not recorded`);
-} else if (process.permission) {
+const text = process.env[SETTINGS] ?? require("worker_threads").getEnvironmentData?.(SETTINGS);
+const settings = typeof text === "string" && JSON.parse(text);
+if (process.permission) {
   console.warn("warning: wasm-tally does not record a process under Node's permission model");
-} else if (process.env[SETTINGS]) {
-  const settings = JSON.parse(process.env[SETTINGS]);
+} else if (!settings || !require("fs").existsSync(settings.folder)) {
   // A process may outlive the recording, and start others.
-  if (process.getBuiltinModule("node:fs").existsSync(settings.folder)) {
-    install((controls) => {
-      thread.recorder = new NodeRecorder(settings);
-      installNodeHost(controls);
-      watchFiles();
-      reachChildren(settings.option);
-    });
-  }
+} else if (typeof process.getBuiltinModule !== "function") {
+  const why = `Node ${process.versions.node} ran, and only 20.16 and later can be recorded`;
+  require("fs").writeFileSync(`${settings.folder}/${process.pid}.missed.json`, JSON.stringify({ why }));
+} else {
+  install((controls) => {
+    const recorder = (thread.recorder = new NodeRecorder(settings));
+    installNodeHost(controls);
+    watchFiles();
+    new Children(String(text), recorder).reach();
+  });
 }

@@ -3,11 +3,14 @@
 // A listener on the main thread runs only when the event loop turns, so Ctrl-C could no longer stop
 // a long computation. A thread of our own listens instead, and interrupts the others.
 
+import { addressesLeft } from "./address-space.mjs";
 import { patch } from "./engine.mjs";
 import { Roster } from "./roster.mjs";
 
 const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2", "SIGALRM"];
 const START_TIMEOUT_MS = 10_000;
+/** V8 ends the process if it cannot reserve the addresses of a thread. */
+const THREAD_ADDRESSES = 2 ** 31;
 const LISTENER_POLL_MS = 100;
 /** How long a thread may take to answer, before the signal has its way. */
 export const SIGNAL_PATIENCE_MS = 2000;
@@ -96,6 +99,8 @@ export class SignalWatch {
   start() {
     if (this.#isStarted) return;
     this.#isStarted = true;
+    // A signal then ends the process as it would alone, and the dump says that counts are missing.
+    if (addressesLeft() < THREAD_ADDRESSES) return;
     this.#roster.deliveries.fill(0);
     if (this.#startThread()) this.#leaveToThread();
     else this.#listenHere();
@@ -114,6 +119,8 @@ export class SignalWatch {
         eval: true,
         execArgv,
         env: {},
+        // By default it would reserve half a gigabyte.
+        resourceLimits: { codeRangeSizeMb: 16 },
         workerData: this.#roster.buffer,
       });
     } catch {

@@ -3,6 +3,8 @@
 /** @import { Source } from "./types.mjs" */
 
 const PLAN_SECTION = "wasm-tally.plan";
+/** `funcref`, and what a reference to a type of the module begins with. A number may look like one, which does no harm. */
+const FUNCTION_TYPES = [0x70, 0x63, 0x64];
 
 /**
  * Returns a view of a buffer or of a typed array, from any realm, if it begins as a module does.
@@ -21,10 +23,10 @@ export function bytesOf(input) {
  * Reads what only the bytes of a module can tell. One with code and no counters `isCountable`.
  * The engine judges their validity.
  * @param {unknown} input
- * @returns {Pick<Source, "bodies" | "startless"> & { isCountable?: boolean }}
+ * @returns {Pick<Source, "bodies" | "startless" | "passesFunctions"> & { isCountable?: boolean }}
  */
 export function survey(input) {
-  const [CUSTOM, START, CODE, HEADER_SIZE] = [0, 8, 10, 8];
+  const [CUSTOM, TYPE, START, CODE, HEADER_SIZE] = [0, 1, 8, 10, 8];
   const bytes = bytesOf(input);
   if (!bytes) return {};
 
@@ -41,10 +43,13 @@ export function survey(input) {
 
   let start, code;
   let hasPlan = false;
+  let passesFunctions = false;
   while (at < bytes.length) {
     const header = at++;
     const size = number();
     const contents = at;
+    if (bytes[header] === TYPE)
+      passesFunctions = FUNCTION_TYPES.some((code) => bytes.subarray(at + 1, at + size).includes(code));
     if (bytes[header] === START) start = [header, contents];
     if (bytes[header] === CODE) code = contents;
     if (bytes[header] === CUSTOM && number() === PLAN_SECTION.length) {
@@ -53,7 +58,7 @@ export function survey(input) {
     at = contents + size;
   }
   if (code === undefined) return {};
-  if (!hasPlan) return { isCountable: true };
+  if (!hasPlan) return { isCountable: true, passesFunctions };
 
   at = code;
   const bodies = new Uint32Array(Math.min(number(), bytes.length));

@@ -2,7 +2,9 @@
 
 /** @import { Fn, Frame, Interruption, RunningPath, Scope, Source } from "./types.mjs" */
 import { firstInstance, pathField, thread } from "./dump.mjs";
-import { isObject } from "./engine.mjs";
+import { isA, isObject } from "./engine.mjs";
+import { isLinked } from "./scopes.mjs";
+import { called } from "./sleep.mjs";
 
 const MAX_FRAMES = 8;
 /** What stack traces call hook 0, even after minifying. */
@@ -14,11 +16,19 @@ export const definers = new WeakMap();
 /** Errors that are accounted for: traps that are listed, and whatever an import threw. */
 export const seenErrors = new WeakSet();
 
-/** Stands for every instance that is not watched. @type {Scope} */
-export const STRANGER = { source: { isInstrumented: false }, crossings: [] };
+/** The errors that wasm has raised, by a trap or by an exception. */
+export const trapErrors = new WeakSet();
 
-/** Instances that can call each other with no JS in between. @type {Set<Scope>} */
-export const linked = new Set();
+/**
+ * Returns the `Error` of the realm that made `error`, which has that realm's settings for stacks.
+ * @param {object} error
+ * @returns {ErrorConstructor}
+ */
+function errorClassOf(error) {
+  const parent = Object.getPrototypeOf(error);
+  if (!parent) return Error;
+  return Object.getPrototypeOf(parent) ? errorClassOf(parent) : /** @type {any} */ (error).constructor;
+}
 
 /**
  * Returns an error's frames as V8 writes them, and leaves `error.stack` as the program would find it.
@@ -26,7 +36,10 @@ export const linked = new Set();
  * @returns {string[]}
  */
 export function stackLines(error) {
-  const format = Error.prepareStackTrace;
+  // Node turns to the main realm's function where a context has none.
+  const own = errorClassOf(error);
+  const owner = typeof own?.prepareStackTrace === "function" ? own : Error;
+  const format = owner.prepareStackTrace;
   if (typeof format !== "function") {
     return String(error.stack)
       .split("\n")
@@ -35,14 +48,14 @@ export function stackLines(error) {
   }
   /** @type {string[]} */
   let lines = [];
-  Error.prepareStackTrace = (subject, sites) => {
+  owner.prepareStackTrace = (subject, sites) => {
     if (subject === error) lines = sites.map(String);
-    return format.call(Error, subject, sites);
+    return format.call(owner, subject, sites);
   };
   try {
     void error.stack;
   } finally {
-    Error.prepareStackTrace = format;
+    owner.prepareStackTrace = format;
   }
   return lines;
 }
@@ -66,15 +79,17 @@ function topFrames(lines) {
 
 /**
  * Returns the dump's name for what went wrong, unless the counters allow for it anyway.
- * @param {object} error
+ * @param {Error} error
  */
 function trapCause(error) {
-  if (error instanceof WebAssembly.RuntimeError) {
+  if (error.name === "RuntimeError") {
     if (/^unreachable/i.test(error.message)) return undefined;
     if (/^memory access out of bounds/.test(error.message)) return "memory";
     return /^table index is out of bounds/.test(error.message) ? "table" : "other";
   }
-  const isOverflow = error instanceof Error && /^(Maximum call stack|too much recursion)/.test(error.message);
+  const isOverflow =
+    /^(Range|Internal)Error$/.test(error.name) &&
+    /^(Maximum call stack|too much recursion)/.test(error.message);
   return isOverflow ? "stack_overflow" : undefined;
 }
 
@@ -90,23 +105,18 @@ function mayBeMisplaced(error) {
 }
 
 /**
- * Returns the linked module that stack traces call `url`, if only one can be meant.
+ * Returns the module of a group that stack traces call `url`, if only one can be meant.
+ * @param {Scope} scope
  * @param {string} url
  */
-function findLinkedSource(url) {
-  const sources = [...linked].map((scope) => scope.source);
+function findLinkedSource({ group }, url) {
+  const sources = [...group].map((member) => member.source);
   const named = sources.filter((source) => source.url === url);
   const [first, ...rest] = named.length > 0 ? named : sources.filter((source) => !source.url);
   const isSame = (/** @type {Source} */ other) =>
     other.tally === first.tally && other.isInstrumented === first.isInstrumented;
   return rest.every(isSame) ? first : undefined;
 }
-
-/**
- * Returns the instances that a call into `scope` may have reached.
- * @param {Scope} scope
- */
-export const reachableFrom = (scope) => (linked.has(scope) ? [...linked] : [scope]);
 
 /**
  * Returns the call path that an instance is on; 0 if it is on none, or does not count them.
@@ -125,7 +135,7 @@ export function pathOf({ swapPath }) {
  * @returns {RunningPath | undefined}
  */
 function findRunningPath(scope, source) {
-  const running = reachableFrom(scope).filter((each) => each.source.tally === source?.tally && pathOf(each));
+  const running = [...scope.group].filter((each) => each.source.tally === source?.tally && pathOf(each));
   const counters = running.length === 1 && running[0].counters;
   return counters ? { counters, path: pathOf(running[0]) } : undefined;
 }
@@ -138,7 +148,7 @@ function findRunningPath(scope, source) {
  */
 export function examine(error, scope, callee) {
   listTrap(error, scope, callee);
-  for (const { clearPending, swapPath } of reachableFrom(scope)) {
+  for (const { clearPending, swapPath } of scope.group) {
     clearPending?.();
     swapPath?.(0);
   }
@@ -152,7 +162,9 @@ export function examine(error, scope, callee) {
 function listTrap(error, scope, callee) {
   if (!isObject(error) || seenErrors.has(error)) return;
   seenErrors.add(error);
-  const cause = trapCause(error);
+  const cause = trapCause(/** @type {Error} */ (error));
+  if (cause || Reflect.get(error, "name") === "RuntimeError" || isA("Exception", error))
+    trapErrors.add(error);
   if (!cause) return;
 
   const { frames, isWhole, isInHook } = topFrames(stackLines(/** @type {Error} */ (error)));
@@ -161,7 +173,13 @@ function listTrap(error, scope, callee) {
   if (bottom && isWhole && definers.get(callee) === scope && callee.name === String(bottom.function)) {
     scope.source.url ??= bottom.url;
   }
-  const source = linked.has(scope) ? top && findLinkedSource(top.url) : scope.source;
+  // With no link between them, the other module got its function as a value, and may be any.
+  const isMixed = frames.some(({ url }) => url !== top?.url);
+  const source = isLinked(scope)
+    ? top && findLinkedSource(scope, top.url)
+    : isMixed
+      ? undefined
+      : scope.source;
   if (source && !source.isInstrumented) return;
   const tally = source?.tally;
   if (!tally) {
@@ -203,8 +221,8 @@ export function findInterruption(entry, willRunOn) {
   const [frame] = topFrames(lines).frames;
   const isAtRest = thread.calls === 0 || lines.length === 0 || lines[0].startsWith("Atomics.wait ");
   if (!frame) return willRunOn && !isAtRest ? {} : undefined;
-  const { scope } = thread;
-  const source = scope && (linked.has(scope) ? findLinkedSource(frame.url) : scope.source);
+  const scope = called.at(-1);
+  const source = scope && (isLinked(scope) ? findLinkedSource(scope, frame.url) : scope.source);
   if (source && !source.isInstrumented) return undefined;
   return { tally: source?.tally, frame, ...(scope && findRunningPath(scope, source)) };
 }

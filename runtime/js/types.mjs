@@ -10,12 +10,15 @@
  */
 
 /**
- * One instance's cells, as JSON.
+ * One instance's counts. They outlive it, and cells are kept as JSON.
  * @typedef {object} Counters
- * @property {() => string} read
+ * @property {() => string} [read] It keeps the cells alive, so it is there only while they may change.
+ * @property {string} cells The last reading, while there is no `read`.
  * @property {string} baseline
  * @property {Map<string, number>} traps How often each trap happened, by its JSON fields.
  * @property {Crossing[]} crossings
+ * @property {boolean} [callsOthers] Whether it can call another instance, or has done so through JS.
+ * @property {boolean} [hasLostTarget] Whether a function that it remembers in a table was replaced there.
  */
 
 /**
@@ -28,10 +31,10 @@
  * @typedef {object} Recorder
  * @property {(module: Found) => Uint8Array | undefined} swapNow Returns nothing if it cannot be instrumented.
  * @property {(module: Found) => Promise<Uint8Array | undefined>} swapLater
- * @property {(origin: string, why: string) => void} warn Says that a module runs untouched.
+ * @property {(why: string, module?: Found) => void} miss Says why wasm, or that module, runs uncounted.
  * @property {() => void} begin Called before instrumented code may run.
  * @property {() => void} save Called after the counts have been saved.
- * @property {() => void} restart Called by `start`.
+ * @property {(wasStopped: boolean) => void} restart Called by `start`.
  * @property {() => void} stop Called by `stop`.
  * @property {{ include: string[], exclude: string[] }} filter
  * @property {string} [folder] Where dumps go.
@@ -54,6 +57,9 @@
  * @property {string} [url] Its name in stack traces, once a trap has shown it.
  * @property {Uint32Array} [bodies] Where each function's body begins, if the bytes were seen.
  * @property {Uint8Array<ArrayBuffer> | WebAssembly.Module} [startless] A twin that does not run its start function.
+ * @property {boolean} [passesFunctions] Whether its types can hold a function.
+ * @property {Found} [found] What it was swapped for.
+ * @property {WebAssembly.Module} [roomless] A twin with counters in globals, once memories have run out.
  * @property {unknown} [options] What it was compiled with.
  */
 
@@ -64,8 +70,11 @@
  * @property {Crossing[]} crossings
  * @property {() => void} [clearPending] Forgets the indirect call that a trap cut short.
  * @property {(path: number) => number} [swapPath] Sets the call path that is running, and returns what it was.
- * @property {Counters} [counters]
- * @property {WebAssembly.Instance} [instance] Keeps it from being retired while it can be called.
+ * @property {Counters} counters
+ * @property {() => string} [read] Reads its cells, if it has any.
+ * @property {Set<Scope>} group Those that can call each other with no JS in between, this one included.
+ * @property {boolean} [isExposed] Whether code that is not watched can call it.
+ * @property {number} [wokenIn] The round of `sleep.mjs` in which its group last woke.
  */
 
 /** @typedef {{ url: string, function: number, offset: number }} Frame */
@@ -76,6 +85,7 @@
  * @property {() => void} enter Called before the outermost call into wasm.
  * @property {() => void} leave Called after it.
  * @property {() => void} saveProvisional Saves the counts so far, marked as incomplete.
+ * @property {() => void} keepStretch Called by `start` after `stop`, whose counts are to stay.
  * @property {() => void} beforeBlocking Called before an import that may block the thread.
  */
 

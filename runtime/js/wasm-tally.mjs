@@ -7,9 +7,13 @@
 
 import { install } from "./controls.mjs";
 import { installNodeHost } from "./node.mjs";
+import { listenForUncaught } from "./uncaught.mjs";
 
 export const { start, stop, download } = install((controls) => {
-  if (typeof globalThis.process?.getBuiltinModule === "function") installNodeHost(controls);
-  else if (globalThis.process?.versions?.node)
-    console.warn("wasm-tally: saving at exit needs Node 20.16 or later");
+  // workerd can look like Node, but has no files, threads or exit.
+  const isNode =
+    globalThis.process?.versions?.node && globalThis.navigator?.userAgent !== "Cloudflare-Workers";
+  if (!isNode) listenForUncaught();
+  else if (typeof process.getBuiltinModule === "function") installNodeHost(controls);
+  else console.warn("wasm-tally: saving at exit needs Node 20.16 or later");
 });

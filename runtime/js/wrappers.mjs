@@ -3,10 +3,13 @@
 // A trap stops a block halfway, so the counts are only right if each one is listed. To see them,
 // JS gets a wrapper in place of each wasm function, and wasm gets the function itself back.
 
+/** @import { Realm } from "./engine.mjs" */
 /** @import { Crossing, Fn, Scope } from "./types.mjs" */
 import { thread } from "./dump.mjs";
 import { isObject, native } from "./engine.mjs";
-import { STRANGER, definers, examine, linked, pathOf, reachableFrom, seenErrors } from "./traps.mjs";
+import { STRANGER, isLinked, link } from "./scopes.mjs";
+import { called, restless, wake } from "./sleep.mjs";
+import { definers, examine, pathOf, seenErrors } from "./traps.mjs";
 
 /** What JS gets for each wasm function; a stranger's stands for itself. @type {WeakMap<Fn, Fn>} */
 export const wrappers = new WeakMap();
@@ -31,17 +34,6 @@ export function isWasmFunction(fn) {
     if (error instanceof TypeError) return false;
     throw error;
   }
-}
-
-/**
- * Records that code of `caller` can now reach functions of `callee`.
- * @param {Scope} caller
- * @param {Scope} callee
- */
-function link(caller, callee) {
-  if (caller === callee) return;
-  if (caller === STRANGER) thread.isExposed = true;
-  linked.add(caller).add(callee);
 }
 
 /**
@@ -114,6 +106,8 @@ function resultToJs(result, scope) {
  * @param {Fn} original
  */
 export function resemble(wrapper, original) {
+  const prototype = Object.getPrototypeOf(original);
+  if (prototype !== Function.prototype) Object.setPrototypeOf(wrapper, prototype);
   return Object.defineProperties(wrapper, {
     name: { value: original.name },
     length: { value: original.length },
@@ -128,9 +122,22 @@ export function resemble(wrapper, original) {
 function crossingInto(raw, scope) {
   // The name of a wasm function is its index.
   const crossing = { function: Number(raw.name), calls: 0 };
-  const definer = definers.get(raw) ?? (linked.has(scope) ? undefined : scope);
+  const definer = definers.get(raw) ?? (isLinked(scope) ? undefined : scope);
   if (Number.isInteger(crossing.function)) definer?.crossings.push(crossing);
   return crossing;
+}
+
+/**
+ * Prepares for a call from JS.
+ * @param {Scope} scope
+ */
+function enter(scope) {
+  wake(scope);
+  if (thread.calls === 0) return thread.host?.enter();
+  // An indirect call that is pending has reached JS, whatever its slot once held.
+  scope.clearPending?.();
+  const outer = called.at(-1);
+  if (outer && outer !== scope) outer.counters.callsOthers = true;
 }
 
 /**
@@ -149,10 +156,9 @@ function watchCalls(raw, scope) {
     }
     // After a callback that throws, the import's next one continues the same call path.
     const caller = thread.calls > 0 ? pathOf(scope) : 0;
-    if (thread.calls === 0) thread.host?.enter();
+    enter(scope);
+    called.push(scope);
     thread.calls++;
-    const outer = thread.scope;
-    thread.scope = scope;
     try {
       return resultToJs(raw(...args), scope);
     } catch (error) {
@@ -167,7 +173,7 @@ function watchCalls(raw, scope) {
       }
       throw error;
     } finally {
-      thread.scope = outer;
+      called.pop();
       if (--thread.calls === 0) thread.host?.leave();
     }
   };
@@ -176,16 +182,18 @@ function watchCalls(raw, scope) {
 
 /**
  * Like `watchCalls`, for the result of `WebAssembly.promising(raw)`.
+ * @param {Realm} realm
  * @param {Fn} promising
  * @param {Fn} raw
  * @param {Scope} scope
  * @returns {Fn}
  */
-export function watchPromises(promising, raw, scope) {
+export function watchPromises(realm, promising, raw, scope) {
   const crossing = crossingInto(raw, scope);
-  return async (...args) => {
+  const call = async (/** @type {unknown[]} */ args) => {
     crossing.calls++;
-    if (thread.calls === 0) thread.host?.enter();
+    enter(scope);
+    restless.push(scope);
     thread.calls++;
     try {
       const result = onNewStack(scope, () => promising(...args.map((arg) => toWasm(arg, scope))));
@@ -198,9 +206,11 @@ export function watchPromises(promising, raw, scope) {
       }
       throw error;
     } finally {
+      restless.splice(restless.lastIndexOf(scope), 1);
       if (--thread.calls === 0) thread.host?.leave();
     }
   };
+  return (...args) => realm.Promise.resolve(call(args));
 }
 
 /**
@@ -263,7 +273,7 @@ export function watchSuspendingImport(suspending, fn, scope, crossing) {
     const result = call(...args);
     if (result instanceof Promise) result.catch(excuse);
     // Calls that come while this stack is suspended are no callbacks of it.
-    for (const { swapPath } of reachableFrom(scope)) swapPath?.(0);
+    for (const { swapPath } of scope.group) swapPath?.(0);
     return result;
   };
   return Reflect.construct(suspending.constructor, [watched]);

@@ -1,16 +1,14 @@
 //! Compiles an instrumented file for this host.
 
 use crate::error::one_line;
-use crate::{Error, config};
+use crate::{Error, config, object_exports};
 use std::ops::Range;
 use std::path::Path;
 use wasm_tally_module::{Binary, CoreModule};
-use wasm_tally_profile::{Plan, Storage, exports};
-use wasmparser::{BinaryReader, MemorySectionReader};
+use wasm_tally_profile::{Plan, exports};
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
 
-const MEMORY_SECTION: u8 = 5;
 const START_SECTION: u8 = 8;
 
 /// Compiled code.
@@ -22,18 +20,12 @@ pub(crate) enum Code {
 
 impl Code {
     /// Compiles the plan's binary, after some changes that move no byte.
-    pub fn compile(engine: &Engine, plan: &Plan, shares_counters: bool) -> Result<Self, Error> {
+    pub fn compile(engine: &Engine, plan: &Plan) -> Result<Self, Error> {
         config::check(engine)?;
         let binary = Binary::parse(plan.wasm()).map_err(wasm_tally_profile::Error::from)?;
         let mut wasm = plan.wasm().to_vec();
         for (module, module_plan) in binary.modules.iter().zip(plan.modules()) {
-            let is_in_memory = module_plan.storage == Storage::Memory;
-            if is_in_memory {
-                export_counter_memory(module, &mut wasm);
-            }
-            if is_in_memory && shares_counters {
-                share_counter_memory(module, &mut wasm);
-            }
+            object_exports::restore(module, module_plan.storage, &mut wasm);
             if !binary.is_component {
                 postpone_start(module, &mut wasm);
             }
@@ -94,39 +86,6 @@ impl Code {
         // A component's generated adapters share its image, but have no counters.
         module.image_range().start == self.image().as_ptr()
             && [exports::ID, exports::IDENTIFY].iter().any(|name| module.get_export(name).is_some())
-    }
-}
-
-/// Where only functions are exported, puts the counters' memory in the place of one that this host
-/// does not need, so that the cells can be read while the guest runs.
-fn export_counter_memory(module: &CoreModule<'_>, wasm: &mut [u8]) {
-    const _: () = assert!(exports::LENGTH.len() == exports::MEMORY.len());
-    const MEMORY_KIND: u8 = 2;
-    const MORE: u8 = 0x80;
-    let Some(export) = module.exports.iter().find(|export| export.name == exports::LENGTH) else {
-        return;
-    };
-    let entry = &mut wasm[export.name.as_ptr().addr() - module.file.as_ptr().addr()..];
-    let (name, rest) = entry.split_at_mut(export.name.len());
-    name.copy_from_slice(exports::MEMORY.as_bytes());
-    rest[0] = MEMORY_KIND;
-    // The index keeps its width. A memory's fits in the first byte.
-    let width = 1 + rest[1..].iter().take_while(|&byte| byte & MORE != 0).count();
-    rest[1..=width].iter_mut().for_each(|byte| *byte &= MORE);
-    rest[1] |= module.memory_count.saturating_sub(1) as u8;
-}
-
-/// A shared memory can be read from any thread, and outlives its store.
-fn share_counter_memory(module: &CoreModule<'_>, wasm: &mut [u8]) {
-    const SHARED: u8 = 0b10;
-    let section = module.sections.iter().find(|section| section.id == MEMORY_SECTION);
-    let last_memory = section.and_then(|section| {
-        let reader =
-            BinaryReader::new(&module.file[section.contents.clone()], section.contents.start);
-        MemorySectionReader::new(reader).ok()?.into_iter_with_offsets().last()?.ok()
-    });
-    if let Some((flags, _)) = last_memory {
-        wasm[flags] |= SHARED;
     }
 }
 

@@ -9,16 +9,11 @@ const BACKTRACE_FRAMES: Option<NonZeroUsize> = NonZeroUsize::new(64);
 
 /// Sets what profiling needs, and returns `config`.
 ///
-/// That is multi-memory and reference types, for the counters; shared memories, so that the
-/// counters can be read from any thread and outlive their store; backtraces with exact offsets, to
+/// That is multi-memory and reference types, for the counters; backtraces with exact offsets, to
 /// correct for traps; and branch hints, which make probes cheaper. With the pooling allocator, use [`configure_pooled`].
 pub fn configure(config: &mut Config) -> &mut Config {
     config
-        .wasm_features(
-            WasmFeatures::MULTI_MEMORY | WasmFeatures::REFERENCE_TYPES | WasmFeatures::THREADS,
-            true,
-        )
-        .shared_memory(true)
+        .wasm_features(WasmFeatures::MULTI_MEMORY | WasmFeatures::REFERENCE_TYPES, true)
         .wasm_branch_hinting(true)
         .generate_address_map(true)
         .compiler_inlining(Inlining::No)
@@ -28,7 +23,7 @@ pub fn configure(config: &mut Config) -> &mut Config {
 /// Does what [`configure`] does, and selects the pooling allocator with room added to `pool`:
 /// a memory, a table and an instance for each core instance, and two more instances for each component's.
 ///
-/// A pool has no shared memories, so call [`Profiler::flush`](crate::Profiler::flush) before you
+/// Counters in a pool can only be read through their store, so call [`Profiler::flush`](crate::Profiler::flush) before you
 /// drop a store. The counters must fit in the pool's `max_memory_size`.
 pub fn configure_pooled(config: &mut Config, mut pool: PoolingAllocationConfig) -> &mut Config {
     let per_component = pool.get_max_core_instances_per_component();
@@ -65,11 +60,4 @@ pub(crate) fn check(engine: &Engine) -> Result<(), Error> {
     Err(Error::Config(
         "lacks multi-memory or exact backtraces; pass its Config to `wasm_tally_runtime::configure` last",
     ))
-}
-
-/// Tells whether the counters' memory can be a shared one.
-pub(crate) fn can_share_memory(engine: &Engine) -> bool {
-    engine.get_shared_memory()
-        && engine.get_pooling_config().is_none()
-        && engine.get_wasm_features().threads()
 }

@@ -10,7 +10,7 @@ use wasm_tally_plan::parts::go_stack::GoStack;
 use wasm_tally_profile::internal::Reading;
 use wasm_tally_profile::{ModuleIndex, Plan, exports};
 use wasmtime::{
-    AsContext, AsContextMut, Caller, Extern, Func, Instance, Memory, Ref, SharedMemory, TypedFunc,
+    AsContext, AsContextMut, Caller, Extern, Func, Global, Instance, Memory, Ref, Table, TypedFunc,
     Val,
 };
 
@@ -20,18 +20,17 @@ pub(crate) struct Counters {
     pub module: ModuleIndex,
     plan: Plan,
     storage: Storage,
-    pending: Option<Extern>,
-    hooks: Option<Extern>,
-    path: Option<Extern>,
+    pending: Option<Global>,
+    hooks: Option<Table>,
+    path: Option<Global>,
 }
 
 #[derive(Clone)]
 enum Storage {
-    Shared(SharedMemory),
     Private(Memory),
-    /// A private memory, by its address and size, in a [`WatchedStore`](crate::WatchedStore).
+    /// A private memory, by its address and size, in a store that tells before it frees that.
     Watched(usize, usize),
-    /// Globals, or a memory that is not exported.
+    /// Globals.
     Hidden(TypedFunc<u32, u64>),
     /// Nothing is counted.
     Nothing,
@@ -43,14 +42,9 @@ impl Counters {
         let id = [exports::ID, exports::IDENTIFY]
             .into_iter()
             .find_map(|name| instance.get_export(&mut store, name))?;
-        // All of a module's exports are of one form: the usual, or only functions.
-        let form = usize::from(matches!(id, Extern::Func(_)));
-        let [pending, hooks, path] = [
-            [exports::PENDING, exports::CLEAR_PENDING],
-            [exports::HOOKS, exports::SET_HOOK],
-            [exports::PATH, exports::SWAP_PATH],
-        ]
-        .map(|names| instance.get_export(&mut store, names[form]));
+        let [pending, path] =
+            [exports::PENDING, exports::PATH].map(|name| instance.get_global(&mut store, name));
+        let hooks = instance.get_table(&mut store, exports::HOOKS);
         let module = match id {
             // A module inside a component never exports it, so this is the file's only one.
             Extern::Func(_) => ModuleIndex(0),
@@ -62,7 +56,6 @@ impl Counters {
             {
                 Storage::Nothing
             }
-            Some(Extern::SharedMemory(memory)) => Storage::Shared(memory),
             Some(Extern::Memory(memory)) => Storage::Private(memory),
             _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
         };
@@ -94,36 +87,20 @@ impl Counters {
     ) -> wasmtime::Result<()> {
         let Some(hooks) = &self.hooks else { return Ok(()) };
         let hook = Some(hook(store));
-        match hooks {
-            Extern::Table(table) => table.set(store, slot.into(), Ref::Func(hook)),
-            Extern::Func(set) => {
-                set.call(store, &[slot.cast_signed().into(), hook.into()], &mut [])
-            }
-            _ => Ok(()),
-        }
+        hooks.set(store, slot.into(), Ref::Func(hook))
     }
 
     /// Removes the ticket that a trapping call may have left for its callee.
     pub fn clear_pending(&self, store: impl AsContextMut) -> wasmtime::Result<()> {
-        match &self.pending {
-            Some(Extern::Global(pending)) => pending.set(store, Val::I64(0)),
-            Some(Extern::Func(clear)) => clear.call(store, &[], &mut []),
-            _ => Ok(()),
-        }
+        self.pending.map_or(Ok(()), |pending| pending.set(store, Val::I64(0)))
     }
 
     /// Sets the call path that is running, and returns what it was: zero if paths are not counted.
     pub fn swap_path(&self, mut store: impl AsContextMut, new: u32) -> wasmtime::Result<u32> {
-        let (new, mut old) = (Val::I32(new.cast_signed()), [Val::I32(0)]);
-        match &self.path {
-            Some(Extern::Global(path)) => {
-                old = [path.get(&mut store)];
-                path.set(store, new)?;
-            }
-            Some(Extern::Func(swap)) => swap.call(store, &[new], &mut old)?,
-            _ => {}
-        }
-        Ok(old[0].i32().unwrap_or(0).cast_unsigned())
+        let Some(path) = self.path else { return Ok(0) };
+        let old = path.get(&mut store);
+        path.set(store, Val::I32(new.cast_signed()))?;
+        Ok(old.i32().unwrap_or(0).cast_unsigned())
     }
 
     /// Reads one cell, on the thread that has the store. One that cannot be read is zero.
@@ -137,7 +114,7 @@ impl Counters {
                 .copied()
                 .map(u64::from_le_bytes),
             Storage::Hidden(read) => read.call(&mut store, cell).ok(),
-            Storage::Shared(_) | Storage::Watched(..) | Storage::Nothing => {
+            Storage::Watched(..) | Storage::Nothing => {
                 self.live_cells().and_then(|cells| cells.get(cell as usize)).map(load)
             }
         };
@@ -167,7 +144,7 @@ impl Counters {
                 });
                 failure.map_or(Ok(reading), |error| Err(Error::Unreadable(one_line(&error))))
             }
-            Storage::Shared(_) | Storage::Watched(..) | Storage::Nothing => {
+            Storage::Watched(..) | Storage::Nothing => {
                 Ok(self.read_live().expect("it needs no store"))
             }
         }
@@ -197,12 +174,8 @@ impl Counters {
     }
 
     fn live_memory(&self) -> Option<*const [u8]> {
-        let (start, size) = match self.storage {
-            Storage::Shared(ref memory) => (memory.data().as_ptr().cast(), memory.data_size()),
-            Storage::Watched(address, size) => (std::ptr::with_exposed_provenance(address), size),
-            Storage::Private(_) | Storage::Hidden(_) | Storage::Nothing => return None,
-        };
-        Some(std::ptr::slice_from_raw_parts(start, size))
+        let Storage::Watched(address, size) = self.storage else { return None };
+        Some(std::ptr::slice_from_raw_parts(std::ptr::with_exposed_provenance(address), size))
     }
 
     pub fn module_plan(&self) -> &ModulePlan {
@@ -225,9 +198,13 @@ pub(crate) fn load(cell: &AtomicU64) -> u64 {
 }
 
 /// Makes the hook that tells whether two references are to the same function.
-pub(crate) fn same_hook<T: 'static>(store: impl AsContextMut<Data = T>) -> Func {
-    Func::wrap(store, |mut caller: Caller<'_, T>, a: Option<Func>, b: Option<Func>| {
+pub(crate) fn same_hook<T: 'static>(
+    store: impl AsContextMut<Data = T>,
+    has_fixed_tables: bool,
+) -> Func {
+    let same = if has_fixed_tables { exports::SAME_FOR_GOOD } else { 1 };
+    Func::wrap(store, move |mut caller: Caller<'_, T>, a: Option<Func>, b: Option<Func>| {
         let [a, b] = [a, b].map(|function| function.map(|function| function.to_raw(&mut caller)));
-        i32::from(a == b)
+        if a == b { same } else { 0 }
     })
 }

@@ -2,13 +2,13 @@
 
 use crate::Profiler;
 use crate::instance::{Counters, same_hook};
-use crate::internals::Marker;
+use crate::internals::{Marker, drop_before_memories, drop_before_memories_async};
 use crate::ledger::{StoreEntry, StoreKey};
 use crate::method_map::Subscribers;
 use crate::profiler::Shared;
 use crate::sampler::go_stack;
 use crate::thresholds::hot_hook;
-use std::collections::hash_map::Entry;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use wasm_tally_profile::exports;
 use wasmtime::component::{self, Component};
@@ -90,7 +90,7 @@ impl Profiler {
     ) -> Result<Instance> {
         self.check_pre(pre)?;
         let instance = pre.instantiate_async(&mut *store).await?;
-        self.prepare_store(store);
+        self.prepare_store_async(store).await;
         if let Some(start) = self.attach_module(&mut store.as_context_mut(), instance)? {
             let call = self.begin_call(&*store);
             let result = start.call_async(&mut *store, &[], &mut []).await;
@@ -169,7 +169,7 @@ impl Profiler {
         store: &mut Store<T>,
         instantiate: impl AsyncFnOnce(StoreContextMut<'_, T>) -> Result<I>,
     ) -> Result<I> {
-        self.prepare_store(store);
+        self.prepare_store_async(store).await;
         self.instantiate_component_in_async(&mut store.as_context_mut(), instantiate).await
     }
 
@@ -268,7 +268,9 @@ impl Profiler {
         let Some(counters) = Counters::of(&mut *store, instance, &self.0.plan) else {
             return Ok(());
         };
-        counters.install(store, exports::SAME_HOOK, |store| same_hook(store))?;
+        counters.install(store, exports::SAME_HOOK, |store| {
+            same_hook(store, self.0.has_fixed_tables.load(Relaxed))
+        })?;
         let hot_hook = |store: &mut StoreContextMut<'_, T>| {
             hot_hook(store, Arc::downgrade(&self.0), counters.module)
         };
@@ -283,7 +285,7 @@ impl Profiler {
             .get_mut(&StoreKey::of(store))
             .ok_or_else(|| format_err!("pass the store to `Profiler::prepare_store` first"))?;
         let counters = if entry.is_watched {
-            // SAFETY: such a store leaves the ledger before it is dropped, and without a store in hand, only the ledger reads counters.
+            // SAFETY: such a store leaves the ledger before its memories are freed, and without a store in hand, only the ledger reads counters.
             #[expect(unsafe_code)]
             unsafe {
                 counters.watched(store)
@@ -299,19 +301,42 @@ impl Profiler {
     /// Watches `store` for traps, and arranges for its counts to be added up when it is dropped.
     /// Only [`Self::instantiate_in`] and its like need this to be called first.
     pub fn prepare_store<T: 'static>(&self, store: &mut Store<T>) {
-        let key = StoreKey::of(store);
-        let faults = match self.0.ledger().stores.entry(key) {
-            Entry::Occupied(_) => return,
-            Entry::Vacant(vacant) => vacant.insert(StoreEntry::default()).faults.clone(),
-        };
-        faults.watch(store, self.0.code.text());
-        let guard = SettleOnDrop {
+        if let Some(guard) = self.guard_if_new(store) {
+            let is_watched = drop_before_memories(store, guard);
+            self.add_store(store, is_watched);
+        }
+    }
+
+    pub(crate) async fn prepare_store_async<T: Send + 'static>(&self, store: &mut Store<T>) {
+        if let Some(guard) = self.guard_if_new(store) {
+            let is_watched = drop_before_memories_async(store, guard).await;
+            self.add_store(store, is_watched);
+        }
+    }
+
+    fn guard_if_new<T: 'static>(&self, store: &Store<T>) -> Option<SettleOnDrop> {
+        let is_known = self.0.ledger().stores.contains_key(&StoreKey::of(store));
+        (!is_known).then(|| self.guard(store))
+    }
+
+    fn guard<T: 'static>(&self, store: &Store<T>) -> SettleOnDrop {
+        SettleOnDrop {
             profiler: Arc::downgrade(&self.0),
-            store: key,
+            store: StoreKey::of(store),
             _subscribers: self.0.subscribers.clone(),
-        };
-        // A store keeps its host functions until it is dropped.
-        Func::wrap(store, move || _ = &guard);
+        }
+    }
+
+    fn add_store<T: 'static>(&self, store: &mut Store<T>, is_watched: bool) {
+        let mut entry = StoreEntry::default();
+        entry.is_watched = is_watched;
+        entry.faults.clone().watch(store, self.0.code.text());
+        self.0.ledger().stores.insert(StoreKey::of(store), entry);
+        if !is_watched {
+            // A store keeps its host functions until it is dropped.
+            let guard = self.guard(store);
+            Func::wrap(store, move || _ = &guard);
+        }
     }
 }
 
@@ -325,8 +350,7 @@ struct SettleOnDrop {
 impl Drop for SettleOnDrop {
     fn drop(&mut self) {
         if let Some(profiler) = self.profiler.upgrade() {
-            // Unmapping the counters is slow, so it waits until the lock is released.
-            let _entry = profiler.ledger().settle(self.store);
+            profiler.ledger().settle(self.store);
         }
     }
 }

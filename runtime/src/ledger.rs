@@ -43,7 +43,7 @@ pub(crate) struct StoreEntry {
     pub bad_access: Option<Frame>,
     /// Whether a call was dropped where it waited, and its call path has not been cleared since.
     pub is_abandoned: bool,
-    /// Whether it is a [`WatchedStore`](crate::WatchedStore).
+    /// Whether it leaves the ledger before its memories are freed, so that any thread may read those.
     pub is_watched: bool,
 }
 
@@ -130,9 +130,9 @@ impl Ledger {
         }
     }
 
-    /// Takes in the counts of a store that is being dropped, and returns its entry.
-    pub fn settle(&mut self, store: StoreKey) -> Option<StoreEntry> {
-        let entry = self.stores.remove(&store)?;
+    /// Takes in the counts of a store that is being dropped.
+    pub fn settle(&mut self, store: StoreKey) {
+        let Some(entry) = self.stores.remove(&store) else { return };
         entry.report_mishaps(&mut self.settled);
         for instance in &entry.instances {
             let live = instance.counters.read_live();
@@ -146,7 +146,6 @@ impl Ledger {
                 );
             }
         }
-        Some(entry)
     }
 
     fn read_stores(

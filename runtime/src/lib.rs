@@ -24,6 +24,7 @@ mod code;
 mod config;
 mod crash;
 mod error;
+mod fixed_tables;
 mod hot_method;
 mod instance;
 mod instantiate;
@@ -31,6 +32,7 @@ mod internals;
 mod ledger;
 mod method_map;
 mod mishaps;
+mod object_exports;
 mod phase;
 mod profiler;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -42,8 +44,6 @@ mod thresholds;
 mod touched;
 mod trap;
 
-#[doc(hidden)]
-pub use bundled::WatchedStore;
 pub use config::{configure, configure_pooled};
 pub use crash::Crash;
 pub use error::Error;

@@ -6,8 +6,9 @@ use crate::ledger::{Ledger, StoreKey};
 use crate::method_map::Subscribers;
 use crate::phase::PhaseListener;
 use crate::trap::TrapReader;
-use crate::{Error, Kind, Options, Profile, config};
+use crate::{Error, Exports, Kind, Options, Profile, fixed_tables};
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 use wasm_tally_profile::internal::{Reading, Scales};
 use wasm_tally_profile::{Plan, SavedProfile, Tally, TrapCause};
@@ -26,6 +27,7 @@ pub(crate) struct Shared {
     pub traps: TrapReader,
     /// For a component, the empty module that marks where its core instances begin and end.
     pub marker: Option<Module>,
+    pub has_fixed_tables: AtomicBool,
     pub saved: RwLock<Option<Arc<SavedProfile>>>,
     pub listener: Listener,
     pub phase_listener: PhaseListener,
@@ -104,7 +106,8 @@ impl Profiler {
         let plan = if Plan::is_instrumented(wasm) {
             Plan::from_instrumented(wasm)
         } else {
-            Plan::from_instrumented(wasm_tally_instrument::instrument(wasm, options)?.into_wasm())
+            let options = options.clone().exports(Exports::Objects);
+            Plan::from_instrumented(wasm_tally_instrument::instrument(wasm, &options)?.into_wasm())
         };
         Self::from_plan(engine, plan?)
     }
@@ -112,11 +115,7 @@ impl Profiler {
     /// Compiles the binary of a `plan` that has been read already.
     #[doc(hidden)]
     pub fn from_plan(engine: &Engine, plan: Plan) -> Result<Self, Error> {
-        Self::with_code(
-            engine,
-            Code::compile(engine, &plan, config::can_share_memory(engine))?,
-            plan,
-        )
+        Self::with_code(engine, Code::compile(engine, &plan)?, plan)
     }
 
     pub(crate) fn with_code(engine: &Engine, code: Code, plan: Plan) -> Result<Self, Error> {
@@ -125,6 +124,7 @@ impl Profiler {
         let marker = marker.transpose().map_err(|error| Error::Compile(error.to_string()))?;
         let (traps, ledger) = (TrapReader::new(&plan, &code), Mutex::new(Ledger::new(&plan)));
         Ok(Self(Arc::new(Shared {
+            has_fixed_tables: fixed_tables::are_certain(&plan).into(),
             plan,
             code,
             traps,

@@ -1,15 +1,13 @@
 //! What a run leaves behind: its ending, its output, and the files that it changed.
 
+use super::scratch::Scratch;
 use crate::console::say;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
 use wasm_tally_host::Ending;
 
-/// A file's time has the grain of the kernel's clock tick.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
 const EXCERPT: usize = 60;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,55 +23,8 @@ pub(super) struct Effects {
     has_failed: bool,
 }
 
-/// The granted folders, as they were before a run.
-pub(super) struct Folders {
-    roots: Vec<PathBuf>,
-    modified: BTreeMap<PathBuf, SystemTime>,
-}
-
-impl Folders {
-    pub fn survey<'a>(roots: impl Iterator<Item = &'a Path>) -> Self {
-        let roots: Vec<_> = roots.map(Path::to_owned).collect();
-        if !roots.is_empty() {
-            std::thread::sleep(CLOCK_TICK);
-        }
-        Self { modified: modified_in(&roots), roots }
-    }
-
-    /// Returns each file that was written or removed since, with what it now holds.
-    fn changes(&self) -> BTreeMap<Effect, Vec<u8>> {
-        let now = modified_in(&self.roots);
-        let paths: BTreeSet<_> = self.modified.keys().chain(now.keys()).collect();
-        let contents = |path: &Path| match path.metadata() {
-            // The files that a kernel makes up have no length, and reading one may never end.
-            Ok(about) if about.len() == 0 => Vec::new(),
-            _ => std::fs::read(path)
-                .unwrap_or_else(|error| format!("({})", error.kind()).into_bytes()),
-        };
-        let changed = paths.into_iter().filter(|&path| self.modified.get(path) != now.get(path));
-        changed.map(|path| (Effect::File(path.clone()), contents(path))).collect()
-    }
-}
-
-/// Follows no links.
-fn modified_in(roots: &[PathBuf]) -> BTreeMap<PathBuf, SystemTime> {
-    let (mut folders, mut files) = (roots.to_vec(), BTreeMap::new());
-    while let Some(folder) = folders.pop() {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            match entry.metadata() {
-                Ok(about) if about.is_dir() => folders.push(entry.path()),
-                Ok(about) if about.is_file() => {
-                    files.extend(about.modified().map(|time| (entry.path(), time)))
-                }
-                _ => {}
-            }
-        }
-    }
-    files
-}
-
 impl Effects {
-    pub fn new(ending: &Ending, [output, errors]: [Vec<u8>; 2], folders: &Folders) -> Self {
+    pub fn new(ending: &Ending, [output, errors]: [Vec<u8>; 2], scratch: &Scratch<'_>) -> Self {
         let ended = match ending {
             Ending::Returned(values) if !values.is_empty() => {
                 format!("returned {}", values.join(", "))
@@ -85,8 +36,9 @@ impl Effects {
             (Effect::Output, output),
             (Effect::Errors, errors),
         ];
+        let files = scratch.changes().map(|(path, contents)| (Effect::File(path), contents));
         Self {
-            contents: folders.changes().into_iter().chain(others).collect(),
+            contents: files.chain(others).collect(),
             has_failed: !matches!(ending, Ending::Returned(_) | Ending::Exited(0)),
         }
     }

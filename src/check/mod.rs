@@ -2,6 +2,7 @@
 
 mod effects;
 mod ratio;
+mod scratch;
 
 use crate::call_args::CallArgs;
 use crate::console::{say, with_progress};
@@ -10,8 +11,9 @@ use crate::run::Run;
 use crate::wasmtime_args::GuestArgs;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Command, Parser};
-use effects::{Effect, Effects, Folders};
+use effects::{Effect, Effects};
 use ratio::Ratio;
+use scratch::Granted;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -43,6 +45,7 @@ struct RunArgs {
 pub struct Check<'a> {
     module: &'a Path,
     launch: Launch,
+    granted: Granted,
 }
 
 impl<'a> Check<'a> {
@@ -62,7 +65,7 @@ impl<'a> Check<'a> {
             launch.phase.is_empty(),
             "--check cannot time a phase, whose function may be inlined; use --warm-up"
         );
-        Ok(Self { module, launch })
+        Ok(Self { module, granted: Granted::survey(&launch.grants.folders)?, launch })
     }
 
     /// Returns a sentence about their times, if they do the same.
@@ -79,10 +82,8 @@ impl<'a> Check<'a> {
         let expected = self.run(&plans[0])?.0;
         expected.check_is_useful()?;
         let cure = match self.launch.grants.deterministic {
-            true => "each run must leave the granted folders fit for the next",
-            false => {
-                "add --deterministic after the `--`, unless the first run changed its own input"
-            }
+            true => "it depends on more than its arguments, its input and its files",
+            false => "add --deterministic after the `--`",
         };
         // The original is its own control.
         let mut varying = BTreeSet::new();
@@ -126,14 +127,15 @@ impl<'a> Check<'a> {
     fn run(&mut self, plan: &Plan) -> Result<(Effects, Duration)> {
         let pipes = Pipes::default();
         self.launch.grants.pipes = Some(pipes.clone());
+        let scratch = self.granted.copy()?;
+        self.launch.grants.folders = scratch.grants();
         let guest = Guest::prepare(plan.clone(), &self.launch, None).about(self.module)?;
-        let folders = Folders::survey(self.launch.grants.folders.iter().map(|folder| &*folder.0));
         let outcome = guest.run(drop).about(self.module)?;
         ensure!(
             !matches!(outcome.ending, Ending::TimedOut | Ending::Signalled(_)),
             "a run was stopped, so nothing is written"
         );
-        Ok((Effects::new(&outcome.ending, pipes.written(), &folders), outcome.duration))
+        Ok((Effects::new(&outcome.ending, pipes.written(), &scratch), outcome.duration))
     }
 }
 

@@ -253,3 +253,21 @@ fn a_function_in_many_slots_takes_the_room_of_one() {
     let expected: Vec<_> = (0..24).map(|n| format!("f{n}=48")).collect();
     assert_eq!(targets(&guest.exact_profile(), "call"), expected.join(" "));
 }
+
+#[test]
+fn foreign_code_in_a_functions_old_slot_is_not_taken_for_it() {
+    let wat = r#"(module (table (export "table") funcref (elem $own))
+        (func $own) (func $call (export "call") (call_indirect (i32.const 0))))"#;
+    for options in each_storage() {
+        let mut guest = Guest::new(wat, &options);
+        (0..2).for_each(|_| _ = guest.call("call", &[]).unwrap());
+        let table = guest.instance.get_table(&mut guest.store, "table").unwrap();
+        let own = *table.get(&mut guest.store, 0).unwrap().unwrap_func().unwrap();
+        let foreign = Func::wrap(&mut guest.store, move |caller: Caller<'_, ()>| {
+            own.call(caller, &[], &mut [])
+        });
+        table.set(&mut guest.store, 0, Ref::Func(Some(foreign))).unwrap();
+        guest.call("call", &[]).unwrap();
+        assert_eq!(targets(&guest.exact_profile(), "call"), "own=2 ?=1");
+    }
+}

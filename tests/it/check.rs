@@ -105,3 +105,16 @@ fn input_that_is_not_read_is_not_waited_for() {
     let _open = child.stdin.take();
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn each_run_gets_a_copy_of_the_granted_folders() {
+    let folder = trained(&program("", "(call $create)"));
+    folder.write("out", "the user's own");
+    std::fs::create_dir(folder.path("inner")).unwrap();
+    let said = check(&folder, "", &["--dir", ".", "--dir", "inner"]).succeeded().stderr;
+    assert!(said.contains("out are the same"), "{said}");
+    assert_eq!(folder.read("out"), b"the user's own");
+
+    std::fs::File::create(folder.path("inner/large")).unwrap().set_len(513 << 20).unwrap();
+    folder.refused(&[&OPTIMIZE[..], &["--", "--dir", "."]].concat(), &["512 MiB"]);
+}

@@ -254,3 +254,28 @@ fn rust_coverage_is_consistent_and_names_the_flag_that_keeps_unused_functions() 
         assert_consistent(&report(flags, "lcov", "--all-files"));
     }
 }
+
+#[test]
+fn lcov_names_no_file_that_exists_outside_the_repository() {
+    let (folder, outside) = (Folder::new(), Folder::with("secret", ""));
+    [".git", "app", "lib"].iter().for_each(|name| std::fs::create_dir(folder.path(name)).unwrap());
+    folder.write("lib/own.c", "");
+    let [own, secret] =
+        [folder.path("lib/own.c"), outside.path("secret")].map(|path| path.display().to_string());
+    let files = [&*own, &secret, "/nowhere/gone.c"];
+    let body = format!(r#"(func (export "_start") {})"#, "(drop (i32.const 1))".repeat(3));
+    crate::support::mapped_to(&folder, "m", &files, &body, |number| (number, 1));
+    folder.ok(&["run", "m.wasm"]);
+    let lcov = |flags: &[&str]| {
+        let mut command =
+            folder.command(&[&["report", "../m.tally", "--format", "lcov"], flags].concat());
+        crate::support::Output::of(command.current_dir(folder.path("app"))).succeeded()
+    };
+    let output = lcov(&[]);
+    assert!(output.stdout.contains("own.c") && output.stdout.contains("gone.c"), "{output:?}");
+    assert!(
+        !output.stdout.contains("secret") && output.stderr.contains("1 file is outside"),
+        "{output:?}"
+    );
+    assert!(lcov(&["--source-dir", outside.path("").to_str().unwrap()]).stdout.contains(&secret));
+}

@@ -297,3 +297,64 @@ fn wasmi_gives_the_counts_of_wasmtime() {
     guest.call("_start", &[]).unwrap();
     assert_eq!(wasmi_example::profile(&wasm).unwrap(), guest.exact_profile());
 }
+
+#[test]
+fn configuring_allows_no_shared_memory_and_a_dropped_store_still_counts() {
+    let engine = Engine::new(wasm_tally_runtime::configure(&mut Config::new())).unwrap();
+    let threaded =
+        Profiler::new(&engine, b"(module (memory 1 1 shared))", &Options::new()).unwrap();
+    assert!(threaded.instantiate(&mut Store::new(&engine, ()), &Linker::new(&engine)).is_err());
+
+    let (profiler, linker) = worker(&engine);
+    let mut store = Store::new(&engine, ());
+    let instance = profiler.instantiate(&mut store, &linker).unwrap();
+    work(&profiler, &mut store, instance, 5).unwrap();
+    assert_eq!(steps(profiler.snapshot_without_store()), (5, false));
+    drop(store);
+    assert_eq!(steps(profiler.snapshot_without_store()), (5, true));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+fn sampling_leaves_a_threads_timer_slack_as_it_was() {
+    use wasm_tally_runtime::{Sampler, Sampling};
+    // SAFETY: it only reads a setting of this thread.
+    let slack = || unsafe { libc::prctl(libc::PR_GET_TIMERSLACK) };
+    let (before, (profiler, _)) = (slack(), worker(engine()));
+    let (_sampler, feed) = Sampler::start(&profiler, &Sampling::default().rate(1000), &[]);
+    let mut store = Store::new(engine(), ());
+    assert_eq!((feed.sample(&mut store, |_| slack()).unwrap(), slack()), (1, before));
+
+    let mut call =
+        pin!(feed.sample_async(&mut store, async |_| std::future::pending::<()>().await));
+    assert!(call.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    assert_eq!(slack(), before);
+}
+
+#[test]
+fn a_module_that_exports_only_functions_is_exact_in_an_async_store() {
+    use wasm_tally_runtime::Kind;
+    let wat = r#"(module (import "host" "tick" (func)) (table (export "table") funcref (elem $own))
+        (func $own (param i32) (drop (i32.div_u (i32.const 1) (local.get 0))))
+        (func $call (export "call") (param i32) (call_indirect (param i32) (local.get 0) (i32.const 0))))"#;
+    let options = Options::new().kinds(wasm_tally_runtime::Kinds::ALL.with(Kind::Paths));
+    let wasm = wasm_tally_instrument::instrument(wat.as_bytes(), &options).unwrap();
+    let profiler = Profiler::new(engine(), wasm.wasm(), &options).unwrap();
+    let (mut linker, mut store) = (Linker::new(engine()), Store::new(engine(), ()));
+    linker.func_wrap_async("host", "tick", |_, ()| Box::new(async {})).unwrap();
+    let calls = async {
+        let instance = profiler.instantiate_async(&mut store, &linker).await.unwrap();
+        let call = instance.get_typed_func::<i32, ()>(&mut store, "call").unwrap();
+        for divisor in [1, 0, 1] {
+            let result = call.call_async(&mut store, divisor).await;
+            assert_eq!(profiler.observe(&mut store, result).is_ok(), divisor != 0);
+        }
+    };
+    assert!(Box::pin(calls).as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+    let profile = profiler.snapshot(&mut store).unwrap();
+    assert_eq!(
+        (profile.caveats(), &*crate::support::targets(&profile, "call")),
+        (&[][..], "own=3")
+    );
+}

@@ -154,3 +154,32 @@ fn a_hangup_is_ignored_under_nohup() {
     folder.tool("sh", &["-c", &format!("kill -HUP {}", child.id())]);
     assert_eq!(child.wait().unwrap().code(), Some(124));
 }
+
+#[test]
+fn a_guest_recurses_as_deep_with_probes_as_without() {
+    // Small frames grow the most.
+    let folder = Folder::with(
+        "m.wat",
+        r#"(module (memory 1) (table (export "table") funcref (elem $indirect)) (global $left (mut i32) (i32.const 0))
+          (func $malloc (param i32) (result i32) (i32.const 8)) (func $free (param i32))
+          (func $direct (export "direct") (param i32) (result i32)
+            (if (result i32) (local.get 0)
+              (then (i32.add (call $direct (i32.sub (local.get 0) (i32.const 1))) (i32.const 1))) (else (i32.const 0))))
+          (func $indirect (export "indirect") (param i32) (result i32)
+            (if (result i32) (local.get 0)
+              (then (call_indirect (param i32) (result i32) (i32.sub (local.get 0) (i32.const 1)) (i32.const 0)))
+              (else (call $malloc (i32.const 0))))))"#,
+    );
+    for function in ["direct", "indirect"] {
+        let reaches = |flag: &str, depth: u32| {
+            folder.run(&["run", "-q", flag, "--invoke", function, "m.wat", &depth.to_string()]).code
+                == Some(0)
+        };
+        let depths: Vec<u32> = (1..100).map(|thousands| 1000 * thousands).collect();
+        let overflowing =
+            depths[depths.partition_point(|&depth| reaches("--counters=none", depth))];
+        for flag in ["--placement=tree", "--placement=direct", "--paths", "--allocations"] {
+            assert!(reaches(flag, overflowing), "{function}({overflowing}) with {flag}");
+        }
+    }
+}

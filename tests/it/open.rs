@@ -26,7 +26,8 @@ fn folders_of_different_modules_give_one_report_and_one_diff() {
     let titles: Vec<_> =
         text.lines().filter_map(|line| line.split_once(".wat: ")).map(|title| title.0).collect();
     assert_eq!(titles, ["large", "small", "gone"]);
-    folder.refused(&["report", "old", "--budget", "100"], &["different modules"]);
+    folder.ok(&["report", "old", "--budget", "100"]);
+    assert!(folder.run(&["report", "old", "--budget", "11"]).stderr.contains("over the budget"));
 
     let diff = folder.run(&["diff", "old", "new", "--fail-above", "10"]);
     assert_eq!((diff.code, diff.stdout.matches("Overlap").count()), (Some(1), 2));

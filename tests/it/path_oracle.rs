@@ -91,7 +91,7 @@ fn mazes_have_the_paths_of_a_shadow_stack() {
         let (expected, unfolded) = (stack.counts(), stack.unfolded());
         let options = match seed % 5 {
             0 => with_paths().placement(Placement::Direct),
-            1 => with_paths().exports(Exports::Functions).direct_hotness(true),
+            1 => with_paths().direct_hotness(true),
             2 => Options::new().kinds(Kind::Allocations),
             _ => with_paths(),
         };
@@ -217,7 +217,7 @@ fn mazes_have_the_same_paths_in_v8() {
         expected.push(maze_profile(&wasm, &options));
         let options = match seed % 3 {
             0 => options.storage(Storage::Globals),
-            1 => options.exports(Exports::Functions),
+            1 => options.exports(Exports::Objects),
             _ => options,
         };
         modules.push(format!("{seed}.wasm"));

@@ -166,9 +166,15 @@ fn the_instance_that_trapped_is_told_from_others_in_its_store() {
 /// Runs `calls` as a host does that knows nothing of paths: it lists traps, and reads every cell.
 fn profile_in_plain_host(calls: &[(&str, u32)]) -> Profile {
     let options = with_paths().max_paths(NonZeroU32::new(9).unwrap());
-    let plan =
-        Plan::from_instrumented(instrument(TWO_CALLERS.as_bytes(), &options).unwrap().into_wasm())
-            .unwrap();
+    let plan = Plan::from_instrumented(
+        instrument(
+            TWO_CALLERS.as_bytes(),
+            &options.exports(wasm_tally_instrument::Exports::Objects),
+        )
+        .unwrap()
+        .into_wasm(),
+    )
+    .unwrap();
     let (mut tally, mut store) = (Tally::new(&plan), Store::new(engine(), ()));
     let instance =
         Instance::new(&mut store, &Module::new(engine(), plan.wasm()).unwrap(), &[]).unwrap();

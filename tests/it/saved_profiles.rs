@@ -132,7 +132,8 @@ fn profiles_of_other_modules_or_kinds_are_not_merged() {
 
 /// Instruments a module, and returns it with a dump of one call to `divide` that traps.
 pub fn dump_with_a_trap() -> (Vec<u8>, serde_json::Value) {
-    let wasm = instrument(OLD.as_bytes(), &Options::new()).unwrap().into_wasm();
+    let options = Options::new().exports(wasm_tally_instrument::Exports::Objects);
+    let wasm = instrument(OLD.as_bytes(), &options).unwrap().into_wasm();
     let mut store = wasmtime::Store::new(crate::support::engine(), ());
     let module = wasmtime::Module::new(store.engine(), &wasm).unwrap();
     let instance = wasmtime::Instance::new(&mut store, &module, &[]).unwrap();

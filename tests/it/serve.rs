@@ -68,7 +68,7 @@ fn requests_are_counted_by_route_and_nothing_else_of_them_is_stored() {
         table(&messages, "Routes"),
         [
             "2 2 50.0% 72 72 72 GET /users/{name}",
-            "1 1 25.0% 72 72 72 GET /orders/*",
+            "1 1 25.0% 72 72 72 GET /*/*",
             "1 1 25.0% 72 72 72 POST /"
         ]
     );
@@ -241,6 +241,101 @@ fn a_request_that_never_ends_holds_up_no_other_and_can_be_given_up() {
     server.signal("INT");
     server.wait_for("a second Ctrl-C gives up");
     server.stop();
-    let phases = whole(&folder, "s.tally", 3)["phases"].to_string();
-    assert!(phases.contains("had not ended (1)"), "{phases}");
+    let report = folder.json("s.tally");
+    assert_eq!([&report["requests"]["count"], &route(&report, "/spin")["failed"]], [4, 1]);
+    assert!(
+        report["caveats"].to_string().contains("before all its requests had ended"),
+        "{report}"
+    );
+}
+
+/// Serves `tests/programs/handler.wat` these `paths`, and keeps the profile as `name`.
+fn serve_paths(folder: &Folder, name: &str, paths: &[&str]) {
+    let server = folder.serve(&[&project_path("tests/programs/handler.wat")]);
+    paths.iter().for_each(|path| drop(server.get(path)));
+    server.stop();
+    std::fs::rename(folder.path("s.tally"), folder.path(name)).unwrap();
+}
+
+#[test]
+fn a_response_that_is_written_in_two_pieces_arrives() {
+    let folder = Folder::new();
+    let server = folder.serve(&[&project_path("tests/programs/handler.wat")]);
+    let mut client = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
+    client.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    client.write_all(b"GET /hello HTTP/1.0\r\nhost: localhost\r\n\r\n").unwrap();
+    let response = std::io::read_to_string(client).unwrap();
+    assert!(
+        response.starts_with("HTTP/1.0 200") && response.ends_with("\r\nabcdabcd"),
+        "{response}"
+    );
+    server.stop();
+    assert_eq!(whole(&folder, "s.tally", 1)["requests"]["failed"], 0);
+}
+
+#[test]
+fn a_route_keeps_only_the_components_own_words() {
+    let folder = Folder::new();
+    serve_paths(
+        &folder,
+        "p.tally",
+        &["/users/alice.smith", "/users/hell", "/reset/kTzQxWpLmNbVcRy7HsJd"],
+    );
+    let report = whole(&folder, "p.tally", 3);
+    assert_eq!([&route(&report, "/users/*")["count"], &route(&report, "/*/*")["count"]], [2, 1]);
+}
+
+#[test]
+fn servers_are_compared_by_the_requests_of_each_route() {
+    let folder = Folder::new();
+    serve_paths(&folder, "old.tally", &["/hello", "/hello", "/users/1", "/users/1"]);
+    serve_paths(&folder, "busier.tally", &["/hello", "/users/1"].repeat(5));
+    serve_paths(&folder, "mixed.tally", &["/hello", "/users/1", "/users/1"]);
+    serve_paths(&folder, "dearer.tally", &["/hello", "/users/1234567890"]);
+    serve_paths(&folder, "fewer.tally", &["/hello"]);
+    serve_paths(&folder, "failing.tally", &["/hello", "/users/1", "/error"]);
+    let gate = |new: &str, flags: &[&str]| {
+        folder.run(&[&["diff", "old.tally", new, "--fail-above", "2"], flags].concat())
+    };
+    gate("busier.tally", &[]).succeeded();
+    gate("busier.tally", &["--function", "work"]).succeeded();
+    gate("mixed.tally", &[]).succeeded();
+    for (new, flags, cause) in [
+        ("dearer.tally", &[][..], "instructions for each request of GET /users/* grew"),
+        ("dearer.tally", &["--function", "work"], "of work for each request grew from 35 to 57.5"),
+        ("mixed.tally", &["--function", "work"], "send both the same mix"),
+        ("fewer.tally", &[], "only the old profile has requests for GET /users/*"),
+        ("failing.tally", &[], "1 of 1 requests failed for GET /error"),
+    ] {
+        let output = gate(new, flags);
+        assert!(output.code == Some(1) && output.stderr.contains(cause), "{output:?}");
+    }
+}
+
+#[test]
+fn a_server_that_got_no_request_leaves_the_earlier_profiles() {
+    let folder = Folder::with("s.wat", MUTE);
+    let flags = ["--keep-dearest", "1", "s.wat"];
+    let server = folder.serve(&flags);
+    server.get("/");
+    server.stop();
+    let stored = || [folder.read("s.tally"), folder.read("s-dearest/1.tally")];
+    let before = stored();
+    assert!(folder.serve(&flags).stop().contains("no request came"));
+    assert_eq!(stored(), before);
+}
+
+#[test]
+fn one_sigterm_ends_a_server_whose_request_never_does() {
+    let folder = Folder::new();
+    let server = folder.serve(&[&project_path("tests/programs/handler.wat")]);
+    assert_eq!(server.get("/hello").0, 200);
+    let mut endless = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
+    endless.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    endless.write_all(b"GET /spin HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    endless.peek(&mut [0]).unwrap();
+    server.signal("TERM");
+    server.wait();
+    let report = folder.json("s.tally");
+    assert_eq!((&report["exact"], &route(&report, "/spin")["failed"]), (&false.into(), &1.into()));
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import {
@@ -10,6 +11,8 @@ import {
   assertCounts,
   assertInexact,
   assertSameCounts,
+  exact,
+  method,
   projectPath,
   succeeded,
 } from "./support.mjs";
@@ -179,18 +182,18 @@ for (const engine of ENGINES) {
         assert.deepEqual(WebAssembly.Module.exports(module).map(({ name }) => name), ["divide"]);
         const { exports } = new WebAssembly.Instance(module);
         assert.deepEqual(Object.keys(exports), ["divide"]);
-        assert.equal(typeof exports["wasm-tally:id"].value, "bigint");
+        assert.equal(typeof exports["wasm-tally:identify"](), "bigint");
         exports.divide(1);`);
       assertCounts(report, "divide", 1, 6);
     });
 
-    test("a module that exports only functions counts the same, traps and targets included", (t) => {
+    test("a module that exports objects counts the same, traps and targets included", (t) => {
       const folder = new Folder(t, engine);
       const wat = `(module (memory 1) (table (export "table") funcref (elem $divide)) ${DIVIDE}
         (func (export "through") (param i32 i32) (result i32) (call_indirect (param i32) (result i32) (local.get 0) (local.get 1))))`;
       const script = `const m = load(); m.through(1, 0); assert.throws(() => m.through(0, 0)); m.divide(1);`;
       const expected = folder.module(wat).profile(script);
-      succeeded(folder.tally("instrument", "m.wat", "-o", "m.wasm", "--storage", engine.storage, "--exports", "functions"));
+      succeeded(folder.tally("instrument", "m.wat", "-o", "m.wasm", "--storage", engine.storage, "--exports", "objects"));
       assertSameCounts(folder.profile(script), expected);
     });
 
@@ -203,6 +206,37 @@ for (const engine of ENGINES) {
       assert.deepEqual(endingOf("load().divide(1);"), [{ kind: "exit", code: 0, runs: 1 }]);
       assert.deepEqual(endingOf("load().divide(1); process.exitCode = 3;"), [{ kind: "exit", code: 3, runs: 1 }]);
       assert.deepEqual(endingOf("load().divide(0);"), [{ kind: "trap", message: "divide by zero", runs: 1 }]);
+    });
+
+    test("a module of another realm is instantiated, and a context's instances are counted", (t) => {
+      const report = folderFor(t).profile(`
+        import vm from "node:vm";
+        const module = vm.runInNewContext("new WebAssembly.Module(bytes)", { bytes: bytes() });
+        assert.equal((await WebAssembly.instantiate(module)).exports.divide(1), 0);
+        vm.runInNewContext("new WebAssembly.Instance(module).exports.divide(1)", { module });`);
+      assertCounts(report, "divide", 2, 12);
+    });
+
+    test("a call that reaches foreign code in a function's old slot is not taken for that function", (t) => {
+      const folder = new Folder(t, engine).module(`(module (import "" "js" (func $js)) (export "js" (func $js)) (table (export "table") funcref (elem $own $own))
+        (func $own) (func $call (export "call") (call_indirect (i32.const 0))))`);
+      folder.plainModule(`(module (import "" "f" (func $f)) (func (export "g") (call $f)))`, "foreign");
+      const replace = (foreign) => {
+        fs.rmSync(folder.path("dumps"), { recursive: true, force: true });
+        return folder.profile(`const m = load({ "": { js: () => own() } }), own = m.table.get(1); m.call(); m.call(); m.table.set(0, ${foreign}); m.call();`);
+      };
+      const [site] = method(exact(replace("m.js")), "call").indirect_calls;
+      assert.deepEqual([site.targets[0].count, site.not_recorded], [2, 1]);
+      assertInexact(replace(`load({ "": { f: own } }, "foreign").g`), /target was replaced/);
+    });
+
+    test("a trap is seen in a function that wasm has handed to an uninstrumented instance", (t) => {
+      const folder = new Folder(t, engine).module(`(module (import "" "keep" (func $keep (param funcref))) ${DIVIDE}
+        (func (export "give") (call $keep (ref.func $divide))))`);
+      folder.plainModule(`(module (table 1 funcref) (func (export "keep") (param funcref) (table.set (i32.const 0) (local.get 0)))
+        (func (export "call") (drop (call_indirect (param i32) (result i32) (i32.const 0) (i32.const 0)))))`, "plain");
+      const report = folder.profile(`const plain = load({}, "plain"); load({ "": plain }).give(); assert.throws(plain.call);`);
+      assertCounts(report, "divide", 1, 3);
     });
 
     test("an uninstrumented module is left alone", (t) => {

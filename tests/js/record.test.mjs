@@ -5,10 +5,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { test } from "node:test";
-import { assertHotSpots, assertRecorded, HOT_SPOT_ROUNDS, Recording, TICK } from "./recording.mjs";
+import { assertHotSpots, assertRecorded, HOT_SPOT_ROUNDS, LOAD, Recording, TICK } from "./recording.mjs";
 import { DIVIDE, ENGINES, assertCounts, exact, method, projectPath, required, succeeded } from "./support.mjs";
-
-const LOAD = `const m = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("m.wasm"))).exports;`;
 
 for (const engine of ENGINES) {
   test(`${engine.name}: every way of loading counts, in children, workers and contexts too`, (t) => {
@@ -76,17 +74,13 @@ test("streams, the exit code and signals are the command's own", async (t) => {
 test("a module that cannot be instrumented runs untouched, and a filter leaves others alone", (t) => {
   const folder = new Recording(t).wasm(TICK);
   folder.write("main.cjs", `${LOAD} m.tick(); console.log("ran");`);
-  const refused = folder.record(["main.cjs"], ["--allocator", "malloc=absent"]);
-  assert.equal(refused.stdout, "ran\n");
+  const refused = folder.tryToRecord(["main.cjs"], ["--allocator", "malloc=absent"]);
+  assert.deepEqual([refused.stdout, refused.status], ["ran\n", 1]);
   assert.match(refused.stderr, /m\.wasm ran untouched: .*absent/);
-  assert.match(folder.record(["main.cjs"], ["--exclude", "M.WASM"]).stderr, /no wasm was counted/);
+  assert.match(folder.tryToRecord(["main.cjs"], ["--exclude", "M.WASM"]).stderr, /no wasm was counted/);
   assert.equal(fs.existsSync(folder.path("tally")), false);
   folder.record(["main.cjs"], ["--include", "m.wasm", "--paths"]);
   assert.equal(folder.recorded().paths.count, 1);
-  assert.match(folder.record(["--permission", "--allow-fs-read=*", "main.cjs"]).stderr, /permission model/);
-  assert.deepEqual(folder.profiles(), []);
-  const overriding = `require("child_process").execSync("NODE_OPTIONS=--no-warnings true")`;
-  assert.match(folder.record(["-e", overriding]).stderr, /a command sets NODE_OPTIONS/);
 });
 
 test("several modules give one report, one page and one diff, and a new recording replaces the last", (t) => {
@@ -139,3 +133,109 @@ for (const [suite, args] of Object.entries(SUITES)) {
     succeeded(folder.tally("report", "tally", "--budget", "3000"));
   });
 }
+
+test("a recording that counts nothing fails, and leaves the last as it was", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  folder.write("main.cjs", `${LOAD} m.tick();`);
+  folder.record(["main.cjs"]);
+  for (const args of [["misspelt.cjs"], ["-e", "0"], ["-e", LOAD]]) {
+    const { status, stderr } = folder.tryToRecord(args);
+    assert.equal(status, 1);
+    assert.match(stderr, /error: no wasm was counted/);
+    assertRecorded(folder, 1);
+  }
+});
+
+test("a copied recording is replaced, and other profiles are not added to it", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  folder.write("main.cjs", `${LOAD} m.tick();`);
+  folder.record(["main.cjs"], ["-o", "base"]);
+  succeeded(folder.run("sh", ["-c", "mkdir tally && cp -r base/* tally/ && cp base/m.tally tally/mine.tally"]));
+  folder.record(["main.cjs"]);
+  assert.deepEqual(folder.profiles(), ["m.tally", "mine.tally"]);
+  const { stdout, stderr } = folder.tally("report", "tally", "--format", "json");
+  assert.equal(JSON.parse(stdout).totals.instructions, 1);
+  assert.match(stderr, /mine\.tally is not of the recording/);
+});
+
+test("recordings that start at once all succeed, and one is left whole", async (t) => {
+  const folder = new Recording(t);
+  const runs = [1, 2, 3, 4, 5, 6].map((number) => {
+    folder.wasm(`(module (func $tick (export "tick") (drop (i32.const ${number}))))`, `m${number}`);
+    return ["record", "-q", "--", folder.engine.program, "-e", `${LOAD.replace("m.wasm", `m${number}.wasm`)} m.tick();`];
+  });
+  const ends = runs.map((args) => once(spawn(required("WASM_TALLY"), args, { cwd: folder.root, env: folder.env }), "exit"));
+  for (const end of await Promise.all(ends)) assert.deepEqual(end, [0, null]);
+  assert.deepEqual([folder.profiles().length, fs.readdirSync(folder.path("tally/originals")).length], [1, 1]);
+  assertRecorded(folder, 1, folder.profiles()[0]);
+});
+
+test("a cache that is damaged, deleted or cannot be written changes no count", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  const cache = folder.env.WASM_TALLY_CACHE;
+  folder.write("child.cjs", `${LOAD} m.tick();`);
+  folder.write("main.cjs", `${LOAD} m.tick();
+    if (process.argv[2]) require("fs").rmSync(process.env.WASM_TALLY_CACHE, { recursive: true, maxRetries: 50 });
+    require("child_process").execFileSync(process.execPath, ["child.cjs"]);`);
+  const recordAgain = (...args) => {
+    fs.rmSync(folder.path("tally"), { recursive: true, force: true });
+    folder.record(["main.cjs", ...args]);
+    assertRecorded(folder, 2);
+  };
+  recordAgain();
+  const files = fs.globSync("*/*", { cwd: cache }).map((name) => `${cache}/${name}`);
+  const contents = files.map((file) => fs.readFileSync(file));
+  assert.equal(files.length, 2);
+  for (const file of files) fs.truncateSync(file, 100);
+  recordAgain();
+  assert.deepEqual(files.map((file) => fs.statSync(file).size), contents.map(({ length }) => length));
+  recordAgain("delete");
+  fs.rmSync(cache, { recursive: true, force: true });
+  fs.writeFileSync(cache, "no folder");
+  recordAgain();
+});
+
+test("only the user can read the temporary folder, the cache and the originals", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  fs.mkdirSync((folder.env.TMPDIR = folder.path("tmp")));
+  const list = `const fs = require("fs"); console.log(fs.readdirSync("tmp").map((name) => fs.statSync("tmp/" + name).mode & 0o777).join())`;
+  assert.equal(folder.record(["-e", `${LOAD} m.tick(); ${list}`]).stdout, `${0o700}\n`);
+  for (const name of fs.globSync(["tally/originals", "tally/originals/*", "a cache/*"], { cwd: folder.root })) {
+    assert.equal(fs.statSync(folder.path(name)).mode & 0o077, 0, name);
+  }
+  assert.deepEqual(fs.readdirSync(folder.path("tmp")), []);
+});
+
+test("a module in which nothing ran fails no gate, and a budget is for all modules", (t) => {
+  const folder = new Recording(t).wasm(TICK).wasm("(module (func))", "feature").wasm(`(module ${DIVIDE})`, "other");
+  const load = (name) => `new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("${name}.wasm"))).exports`;
+  folder.record(["-e", `${LOAD} m.tick(); ${load("other")}.divide(1);`], ["-o", "old"]);
+  folder.record(["-e", `${load("feature")}; ${LOAD} m.tick(); ${load("other")}.divide(1);`]);
+  for (const old of ["old", "tally"]) succeeded(folder.tally("diff", old, "tally", "--fail-above", "0"));
+  succeeded(folder.tally("report", "tally", "--budget", "7"));
+  assert.match(folder.tally("report", "tally", "--budget", "6").stderr, /7 instructions ran, which is 1 over/);
+});
+
+test("start and stop mark a phase, whose stretches are all in the counts and in the time", (t) => {
+  const spin = (name) => `(func $${name} (export "${name}") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))`;
+  const names = ["before", "first", "between", "second"];
+  const folder = new Recording(t).wasm(`(module ${names.map(spin).join(" ")})`);
+  folder.record(["-e", `${LOAD} m.first(1);`], ["-o", "whole"]);
+  folder.record(["-e", `${LOAD} m.before(2e8); wasmTally.start(); m.first(2e8); wasmTally.stop();
+    m.between(2e8); wasmTally.start(); m.second(2e8); wasmTally.stop();`]);
+  const report = exact(folder.recorded());
+  assert.deepEqual(report.functions.map((each) => [each.name, each.instructions, each.samples > 0]), [["first", 1e9, true], ["second", 1e9, true]]);
+  assert.deepEqual(report.phases, ["from `wasmTally.start()` up to `wasmTally.stop()`"]);
+  assert.match(folder.tally("report", "tally", "--format", "keep-funcs").stderr, /outside that phase/);
+  assert.match(folder.tally("diff", "tally", "whole", "--fail-above", "2").stderr, /another phase was counted/);
+});
+
+test("an inclusive gate fails where callees are in another module", (t) => {
+  const folder = new Recording(t).wasm(TICK).wasm(`(module (import "" "tick" (func $tick)) (func $audit (export "audit") (call $tick)))`, "app");
+  const gate = (tick) => {
+    folder.record(["-e", `${LOAD} new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("app.wasm")), { "": { tick: ${tick} } }).exports.audit();`], ["--paths"]);
+    return folder.tally("diff", "tally/app.tally", "tally/app.tally", "--fail-above", "2", "--function", "audit", "--gate", "inclusive");
+  };
+  succeeded(gate("() => {}"));
+  for (const tick of ["m.tick", "() => m.tick()"]) assert.match(gate(tick).stderr, /callees in another module/);
+});

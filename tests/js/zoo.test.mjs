@@ -120,10 +120,10 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
   });
 }
 
-test("Emscripten's dynamic loader takes modules that export only functions, without the runtime", (t) => {
+test("Emscripten's dynamic loader takes instrumented modules, without the runtime", (t) => {
   const [folder, pack] = [zooFolder(t), PACKAGES["tree-sitter"]];
   const { names, replace } = extract(folder, pack);
-  for (const name of names) succeeded(folder.tally("instrument", `${name}.wasm`, "-o", `${name}.counted.wasm`, "--exports", "functions"));
+  for (const name of names) succeeded(folder.tally("instrument", `${name}.wasm`, "-o", `${name}.counted.wasm`));
   replace("counted.wasm");
   const output = folder.run(folder.engine.program, ["drivers/tree-sitter.mjs"]);
   assert.deepEqual([succeeded(output), output.stderr], [pack.output, ""]);

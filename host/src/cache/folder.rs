@@ -26,7 +26,7 @@ pub(crate) fn open(root: &Path, program: &Path, settings: &[u8]) -> io::Result<P
     let key = wasm_tally_plan::sha256(&[key.as_bytes(), settings].concat());
     remove_unused(root, MAX_SIZE);
     let folder = std::path::absolute(root)?.join(format!("{PREFIX}{}", &key[..KEY_DIGITS]));
-    fs::create_dir_all(&folder)?;
+    crate::private::create_folder(&folder)?;
     Ok(folder)
 }
 

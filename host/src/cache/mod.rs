@@ -52,10 +52,8 @@ impl CacheEntry {
         // SAFETY: the file is whole, and only the line below writes there, for this very plan.
         let kept = read(&path)
             .and_then(|_| unsafe { Profiler::from_image(engine, plan.clone(), &path) }.ok());
-        let compile = || {
-            Profiler::with_private_counters(engine, plan)
-                .inspect(|profiler| write(&path, profiler.image()))
-        };
+        let compile =
+            || Profiler::from_plan(engine, plan).inspect(|profiler| write(&path, profiler.image()));
         kept.map_or_else(compile, Ok)
     }
 
@@ -66,9 +64,23 @@ impl CacheEntry {
     }
 }
 
+/// Returns the file of the cache at `path`. If that is missing or damaged, `make` gives its contents.
+///
+/// # Errors
+///
+/// Only that of `make`.
+pub fn read_or_make<E>(
+    path: &Path,
+    make: impl FnOnce() -> Result<Vec<u8>, E>,
+) -> Result<Vec<u8>, E> {
+    folder::mark_used(path);
+    read(path).map_or_else(|| make().inspect(|contents| write(path, contents)), Ok)
+}
+
 /// Each file ends in a checksum, which wasmtime's reader of ELF does not notice.
 fn write(path: &Path, contents: &[u8]) {
     let sealed = [contents, &crc32fast::hash(contents).to_le_bytes()].concat();
+    _ = path.parent().map(crate::private::create_folder);
     _ = AtomicFile::check(path).and_then(|file| file.write(&sealed));
 }
 

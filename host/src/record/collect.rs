@@ -1,21 +1,21 @@
 //! Makes profiles of what a recording has left in its folder.
 
-use super::error::RecordError;
-use super::folder::{Folder, Origin, Warning};
-use crate::cache::folder as cache;
+use super::folder::{Folder, Missed, Origin};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::fs;
 use std::path::Path;
-use wasm_tally_profile::internal::{CpuProfile, V8Samples};
-use wasm_tally_profile::{Plan, Profile, Run, Tally};
+use wasm_tally_profile::internal::{CpuProfile, Dump, V8Samples};
+use wasm_tally_profile::{Ending, Kinds, Plan, Profile, Run, Tally};
 
 /// All that was recorded.
 pub struct Recorded {
-    /// Those that ran, the one with the most instructions first.
+    /// Those that had an instance, the one with the most instructions first.
     pub modules: Vec<RecordedModule>,
-    /// What is missing from them, and why.
+    /// Why wasm may have run without being counted. Each is a caveat of every profile.
+    pub missed: BTreeSet<String>,
+    /// Why samples are missing.
     pub warnings: BTreeSet<String>,
 }
 
@@ -39,52 +39,64 @@ struct Counted {
 
 type Failure = Box<dyn Error>;
 
-pub(super) fn collect(folder: &Folder, run: &Run) -> Result<Recorded, RecordError> {
-    let mut warnings = BTreeSet::new();
-    let mut attempt = |what: &str, result: Result<(), Failure>| {
-        warnings.extend(result.err().map(|error| format!("{what} is left out: {error}")));
-    };
-    let mut counted = Vec::new();
-    for (name, path) in folder.files(".module.json")? {
-        attempt("a module", load(folder, &name, &path).map(|module| counted.push(module)));
+/// `run` is that of the command, and `missed` what is known to be lacking already.
+pub(super) fn collect(folder: &Folder, run: &Run, mut missed: BTreeSet<String>) -> Recorded {
+    missed.extend(folder.files(".missed.json").iter().map(|(_, path)| read_missed(path)));
+    if folder.was_cleared() {
+        missed.insert("something cleared the recording's temporary folder".to_owned());
     }
-    for (_, path) in folder.files(".dump.json")? {
-        attempt("a thread's dump", add_dump(&mut counted, &path));
+    let mut counted = Vec::new();
+    for (name, path) in folder.files(".module.json") {
+        match load(folder, &name, &path) {
+            Ok(module) => counted.push(module),
+            Err(error) => _ = missed.insert(format!("a module is left out: {error}")),
+        }
+    }
+    let mut traps = BTreeSet::new();
+    for (_, path) in folder.files(".dump.json") {
+        if let Err(error) = add_dump(&mut counted, &path, &mut missed, &mut traps) {
+            missed.insert(format!("a thread's dump is left out: {error}"));
+        }
     }
     counted.retain(|module| module.is_instantiated);
-    for (_, path) in folder.files(".cpuprofile")? {
-        attempt("a thread's time", add_samples(&mut counted, &path));
+    let mut warnings = BTreeSet::new();
+    for (_, path) in folder.files(".cpuprofile") {
+        if let Err(error) = add_samples(&mut counted, &path) {
+            warnings.insert(format!("a thread's time is left out: {error}"));
+        }
     }
     let mut modules = Vec::new();
     for module in counted {
-        attempt(&module.origin.place.clone(), solve(folder, module, &mut modules));
+        let place = module.origin.place();
+        if let Err(error) = solve(folder, module, &mut modules) {
+            missed.insert(format!("{place} is left out: {error}"));
+        }
     }
-    modules.iter_mut().for_each(|module| module.profile.set_run(run.clone()));
+
+    // A trap that nothing caught is the run's ending, even if the command went on and succeeded.
+    let ending = traps.pop_first().unwrap_or_else(|| run.ending().clone());
+    for RecordedModule { profile, .. } in &mut modules {
+        profile.set_run(Run::new(run.started(), run.duration(), ending.clone()));
+        missed.iter().for_each(|why| profile.mark_inexact(Kinds::AVAILABLE, why));
+    }
     modules
         .sort_by_key(|module| Reverse((module.profile.instructions(), module.profile.entries())));
+    Recorded { modules, missed, warnings }
+}
 
-    for (_, path) in folder.files(".warning.json")? {
-        let warning = serde_json::from_slice::<Warning>(&fs::read(path)?);
-        warnings.extend(warning.map(|Warning { origin, why }| {
-            if origin.is_empty() {
-                why
-            } else {
-                format!("a module from {origin} ran untouched: {why}")
-            }
-        }));
+/// On a full disk, a thread can still make the file, but not fill it.
+fn read_missed(path: &Path) -> String {
+    match fs::read(path).ok().and_then(|json| serde_json::from_slice(&json).ok()) {
+        Some(Missed { module: Some(origin), why }) => {
+            format!("a module from {} ran untouched: {why}", origin.place())
+        }
+        Some(Missed { module: None, why }) => why,
+        None => "a thread could not write to the recording's temporary folder".to_owned(),
     }
-    for (process, _) in folder.files(".running")? {
-        warnings.insert(format!(
-            "process {process} was killed or still runs, so its counts may be missing"
-        ));
-    }
-    Ok(Recorded { modules, warnings })
 }
 
 fn load(folder: &Folder, name: &str, description: &Path) -> Result<Counted, Failure> {
-    let cached = folder.cache.join(format!("{name}.wasm"));
-    cache::mark_used(&cached);
-    let plan = Plan::from_instrumented(fs::read(cached)?)?;
+    let plan = Plan::from_instrumented(fs::read(folder.path().join(format!("{name}.wasm")))?)?;
     let origin = serde_json::from_slice(&fs::read(description)?)?;
     Ok(Counted {
         origin,
@@ -94,16 +106,23 @@ fn load(folder: &Folder, name: &str, description: &Path) -> Result<Counted, Fail
     })
 }
 
-fn add_dump(counted: &mut [Counted], path: &Path) -> Result<(), Failure> {
-    let dump = fs::read_to_string(path)?;
-    // A test suite leaves many dumps of many modules, and parsing is the slow part.
-    let has_doubt = dump.contains("\"inexact\"");
+fn add_dump(
+    counted: &mut [Counted],
+    path: &Path,
+    missed: &mut BTreeSet<String>,
+    traps: &mut BTreeSet<Ending>,
+) -> Result<(), Failure> {
+    let dump = Dump::parse(&fs::read(path)?)?;
+    traps.extend(dump.ending().filter(|ending| matches!(ending, Ending::Trap { .. })).cloned());
+    missed.extend(dump.doubt().map(str::to_owned));
+    let is_known = |id| counted.iter().any(|module| module.tally.plan().find_module(id).is_some());
+    if !dump.ids().all(is_known) {
+        missed.insert(
+            "a module ran that the recording did not instrument; record its original".into(),
+        );
+    }
     for module in counted {
-        let is_named =
-            module.tally.plan().modules().any(|plan| dump.contains(&format!("{:016x}", plan.id)));
-        if is_named || has_doubt {
-            module.is_instantiated |= module.tally.add_dump(dump.as_bytes())?;
-        }
+        module.is_instantiated |= module.tally.add_parsed_dump(&dump)?;
     }
     Ok(())
 }
@@ -131,6 +150,9 @@ fn solve(
         Some(other) => other.profile.merge(&profile)?,
         None => {
             let original = fs::read(folder.path().join(format!("{hash}.wasm")))?;
+            if wasm_tally_plan::sha256(&original) != *hash {
+                return Err("the copy of its original is damaged".into());
+            }
             modules.push(RecordedModule { profile, original, origin: module.origin });
         }
     }

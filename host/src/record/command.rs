@@ -1,66 +1,138 @@
 //! Runs a command, with the recorder in each of its Node processes.
 
+#[cfg(target_os = "linux")]
+use super::descendants::Descendants;
 use super::error::RecordError;
 use super::folder::Folder;
-use crate::SignalGuard;
+use super::process::{Process, is_confined};
 use crate::cache::folder as cache;
+use crate::{SignalGuard, private};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+use std::{env, fs, io};
 use wasm_tally_profile::Ending;
 use wasm_tally_profile::internal::AtomicFile;
 use wasm_tally_runtime::NODE_RECORDER;
 
+pub(super) const SCRIPT: &str = "wasm-tally.cjs";
+const SETTINGS: &str = "WASM_TALLY_RECORD";
+/// Less than any engine takes to start and to compile a module.
 const POLL_INTERVAL: Duration = Duration::from_millis(3);
+/// Among very many processes, polling slows down so as to leave them the machine.
+const SLEEP_FOR_WORK: u32 = 20;
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// For children that end when their parent has, as esbuild's does.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(3);
 
+/// Returns how the command ended, and why wasm of its processes may be missing.
 pub(super) fn run(
     command: &[OsString],
     folder: &Folder,
     signals: &SignalGuard,
-) -> Result<Ending, RecordError> {
-    // It is in the cache, since a process that outlives the recording passes it on to its children.
-    let script = folder.cache.join("wasm-tally.cjs");
-    if !script.exists() {
-        AtomicFile::check(&script)
-            .and_then(|file| file.write(NODE_RECORDER.as_bytes()))
-            .map_err(|error| RecordError::Cache(folder.cache.clone(), error))?;
-    }
-    cache::mark_used(&script);
-    // `--import` does not reach workers that are made from a string.
-    let quoted = script.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-    let option = format!("--require \"{quoted}\"");
+) -> Result<(Ending, BTreeSet<String>), RecordError> {
+    let scripts = write_scripts(folder)?;
     let mut settings = folder.script_settings();
     settings["command"] = json!(folder.settings.instrumenter);
     settings["folder"] = json!(folder.path().to_string_lossy());
-    settings["cache"] = json!(folder.cache.to_string_lossy());
-    settings["option"] = json!(option);
-    let mut options = OsString::from(option);
-    options.extend(std::env::var_os("NODE_OPTIONS").into_iter().flat_map(|own| [" ".into(), own]));
+    settings["cache"] = json!(folder.cache.as_deref().map(Path::to_string_lossy));
+    settings["scripts"] = scripts.iter().map(|script| script.to_string_lossy()).collect();
 
-    let mut child = Command::new(&command[0])
-        .args(&command[1..])
-        .env("NODE_OPTIONS", options)
-        .env("WASM_TALLY_RECORD", settings.to_string())
-        .spawn()
-        .map_err(|error| RecordError::Start(command[0].clone().into(), error))?;
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        signals.take().inspect(|&signal| system::pass_on(signal, child.id()));
-        sleep(POLL_INTERVAL);
-    };
-
-    let ended = Instant::now();
-    let is_alive = |(id, _): &(String, _)| id.parse().is_ok_and(system::is_alive);
-    while folder.files(".running")?.iter().any(is_alive) && ended.elapsed() < STRAGGLER_GRACE {
-        sleep(POLL_INTERVAL);
+    let own_options = env::var("NODE_OPTIONS").unwrap_or_default();
+    let texts: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
+    let words = texts.iter().map(|text| &**text).chain([&*own_options]);
+    let has_recorder = !is_confined(&words.flat_map(str::split_whitespace).collect::<Vec<_>>());
+    let mut process = Command::new(&command[0]);
+    process.args(&command[1..]).env(SETTINGS, settings.to_string());
+    if has_recorder {
+        // `--import` does not reach workers that are made from a string.
+        let quoted = scripts[0].to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        process.env("NODE_OPTIONS", format!("--require \"{quoted}\" {own_options}").trim_end());
     }
-    Ok(system::ending(status))
+
+    #[cfg(target_os = "linux")]
+    let mut descendants = Descendants::watch(format!("{SETTINGS}={settings}"));
+    let mut child =
+        process.spawn().map_err(|error| RecordError::Start(command[0].clone().into(), error))?;
+    let (id, first_argument) = (child.id(), texts.get(1).map(|text| text.to_string()));
+    let program = texts[0].to_string();
+    let mut watch = Watch { folder, missed: BTreeSet::new() };
+    watch.judge([Process { id, program, first_argument, has_recorder }]);
+
+    let mut ended = None;
+    let (status, late) = loop {
+        let began = Instant::now();
+        if ended.is_none() {
+            ended = child.try_wait()?.map(|status| (status, Instant::now()));
+        }
+        #[cfg(target_os = "linux")]
+        watch.judge(descendants.scan(id));
+        if let Some((status, when)) = ended {
+            #[cfg(target_os = "linux")]
+            let late = watch.why_late(descendants.living());
+            #[cfg(not(target_os = "linux"))]
+            let late = watch.why_late(watch.announced().filter(|each| system::is_alive(each.id)));
+            if late.is_empty() || when.elapsed() > STRAGGLER_GRACE || signals.take_ending() {
+                break (status, late);
+            }
+        } else if let Some(signal) = signals.take() {
+            system::pass_on(signal, id);
+        }
+        if !scripts[0].exists() {
+            _ = write_script(&scripts[0]);
+        }
+        sleep(POLL_INTERVAL.max(SLEEP_FOR_WORK * began.elapsed()).min(MAX_POLL_INTERVAL));
+    };
+    watch.judge(watch.announced());
+    watch.missed.extend(late);
+    Ok((system::ending(status), watch.missed))
+}
+
+/// Returns the copies of the recorder. The cache's comes first, since a process that outlives the
+/// recording passes its path on to its children.
+fn write_scripts(folder: &Folder) -> io::Result<Vec<PathBuf>> {
+    let spare = folder.path().with_file_name(SCRIPT);
+    fs::write(&spare, NODE_RECORDER)?;
+    let cached = folder.cache.as_ref().map(|cache| cache.join(SCRIPT));
+    Ok(cached.filter(|script| write_script(script).is_ok()).into_iter().chain([spare]).collect())
+}
+
+fn write_script(path: &Path) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|script| script == NODE_RECORDER.as_bytes()) {
+        cache::mark_used(path);
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), private::create_folder)?;
+    AtomicFile::check(path)?.write(NODE_RECORDER.as_bytes())
+}
+
+struct Watch<'a> {
+    folder: &'a Folder,
+    missed: BTreeSet<String>,
+}
+
+impl Watch<'_> {
+    fn judge(&mut self, processes: impl IntoIterator<Item = Process>) {
+        let excluded = &self.folder.settings.excluded_programs;
+        let judged = processes.into_iter().filter(|process| !process.is_among(excluded));
+        self.missed.extend(judged.filter_map(|process| process.why_unreached()));
+    }
+
+    fn why_late(&self, living: impl IntoIterator<Item = Process>) -> Vec<String> {
+        let excluded = &self.folder.settings.excluded_programs;
+        let judged = living.into_iter().filter(|process| !process.is_among(excluded));
+        judged.filter_map(|process| process.why_late()).collect()
+    }
+
+    /// Returns the processes that Node has said that it started.
+    fn announced(&self) -> impl Iterator<Item = Process> + use<> {
+        let files = self.folder.files(".process.json").into_iter();
+        files.filter_map(|(_, path)| serde_json::from_slice(&fs::read(path).ok()?).ok())
+    }
 }
 
 /// Ends this process by the signal that ended the command, or returns the command's exit code.
@@ -76,7 +148,7 @@ pub fn end_as(ending: &Ending) -> ExitCode {
 #[expect(unsafe_code)]
 mod system {
     use super::{Ending, ExitStatus};
-    use libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
+    use libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     use std::os::fd::AsRawFd;
     use std::os::unix::process::ExitStatusExt;
 
@@ -92,9 +164,10 @@ mod system {
         }
     }
 
-    pub fn is_alive(process: i32) -> bool {
+    #[cfg(not(target_os = "linux"))]
+    pub fn is_alive(process: u32) -> bool {
         // SAFETY: the call takes no pointers, and signal 0 is not sent.
-        process > 0 && unsafe { libc::kill(process, 0) } == 0
+        process > 0 && unsafe { libc::kill(process.cast_signed(), 0) } == 0
     }
 
     pub fn ending(status: ExitStatus) -> Ending {
@@ -104,7 +177,7 @@ mod system {
 
     /// Any other signal would leave a core file of this process.
     pub fn raise(signal: i32) {
-        if [SIGHUP, SIGINT, SIGKILL, SIGTERM].contains(&signal) {
+        if [SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGUSR1, SIGUSR2].contains(&signal) {
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     }
@@ -117,8 +190,13 @@ mod system {
 
     pub fn pass_on(_: i32, _: u32) {}
 
-    pub fn is_alive(_: i32) -> bool {
-        true
+    pub fn is_alive(process: u32) -> bool {
+        let filter = format!("PID eq {process}");
+        let list = std::process::Command::new("tasklist")
+            .args(["/NH", "/FO", "CSV", "/FI", &filter])
+            .output();
+        let id = format!("\"{process}\"");
+        process > 0 && list.is_ok_and(|list| String::from_utf8_lossy(&list.stdout).contains(&id))
     }
 
     pub fn ending(status: ExitStatus) -> Ending {

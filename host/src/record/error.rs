@@ -11,9 +11,6 @@ pub enum RecordError {
     /// The temporary folder or a pipe has failed.
     #[error("cannot record: {0}")]
     Io(#[from] io::Error),
-    /// The cache cannot be written.
-    #[error("cannot write to the cache {}: {}; name another folder in WASM_TALLY_CACHE", .0.display(), .1)]
-    Cache(PathBuf, io::Error),
     /// The program cannot be started.
     #[error("cannot start {}: {}", .0.display(), .1)]
     Start(PathBuf, io::Error),

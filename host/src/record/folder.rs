@@ -2,16 +2,21 @@
 
 use super::error::RecordError;
 use crate::cache::folder as cache;
+use crate::private;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
+use url::Url;
+use wasm_tally_profile::internal::code_file_name;
+
+const WITNESS: &str = "witness";
 
 /// What to record.
 pub struct Settings {
     /// The path of a program, and its flags. Given `IN -o OUT --storage STORAGE`, it instruments and
-    /// [tags](super::tag_module) a module.
+    /// [tags](super::tag_module) a module, and given `--cached-as FILE` it keeps the result there.
     pub instrumenter: Vec<String>,
     /// The contents of any file that those flags name.
     pub further_input: Vec<u8>,
@@ -19,6 +24,8 @@ pub struct Settings {
     pub include: Vec<String>,
     /// It must contain none of these.
     pub exclude: Vec<String>,
+    /// The names of programs whose wasm, if they run any, is of no interest.
+    pub excluded_programs: Vec<String>,
     /// Samples per second, or 0.
     pub sample_rate: u32,
 }
@@ -29,35 +36,67 @@ pub struct Settings {
 pub struct Origin {
     /// A path or a URL.
     #[serde(rename = "origin")]
-    pub place: String,
+    place: String,
     /// Whether that is of the script that compiled it, since it came from no file of its own.
     pub is_inlined: bool,
 }
 
+impl Origin {
+    /// Returns a path, or a URL's site and the name of its file. The rest of a URL may be secret.
+    pub fn place(&self) -> String {
+        match Url::parse(&self.place) {
+            Ok(url) if url.scheme() == "file" => url
+                .to_file_path()
+                .map_or_else(|()| url.path().to_owned(), |path| path.display().to_string()),
+            Ok(url) if url.has_host() => {
+                let nameless = if self.is_inlined { "page" } else { "module" };
+                let name = code_file_name(url.as_str()).unwrap_or(nameless);
+                let gap = if url.path().strip_prefix('/') == Some(name) { "" } else { "…/" };
+                format!("{}/{gap}{name}", url.origin().ascii_serialization())
+            }
+            Ok(url) if matches!(url.scheme(), "data" | "blob") => url.scheme().to_owned(),
+            _ => self.place.clone(),
+        }
+    }
+}
+
+/// Wasm that may have run without being counted.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Warning {
-    pub origin: String,
+pub(super) struct Missed {
+    /// That of a module which ran untouched.
+    pub module: Option<Origin>,
     pub why: String,
 }
 
 pub(super) struct Folder {
     pub settings: Settings,
-    pub cache: PathBuf,
-    temporary: tempfile::TempDir,
+    /// Without one, modules are instrumented in each run.
+    pub cache: Option<PathBuf>,
+    /// It holds `files`, and a copy of the recorder that those who write there cannot replace.
+    _temporary: tempfile::TempDir,
+    files: PathBuf,
 }
 
 impl Folder {
     pub fn new(settings: Settings) -> Result<Self, RecordError> {
-        let root = cache::root().unwrap_or_else(|| ".wasm-tally-cache".into());
         let key =
             [format!("{:?}", settings.instrumenter).as_bytes(), &settings.further_input].concat();
-        let cache = cache::open(&root, Path::new(&settings.instrumenter[0]), &key)
-            .map_err(|error| RecordError::Cache(root, error))?;
-        Ok(Self { settings, cache, temporary: tempfile::TempDir::with_prefix("wasm-tally-")? })
+        let program = Path::new(&settings.instrumenter[0]);
+        let cache = cache::root().and_then(|root| cache::open(&root, program, &key).ok());
+        let temporary = private::temporary_folder()?;
+        let files = std::path::absolute(temporary.path())?.join("files");
+        private::create_folder(&files)?;
+        fs::write(files.join(WITNESS), "")?;
+        Ok(Self { settings, cache, _temporary: temporary, files })
+    }
+
+    /// Tells whether something has cleared the folder, and so may have taken counts with it.
+    pub fn was_cleared(&self) -> bool {
+        !self.files.join(WITNESS).exists()
     }
 
     pub fn path(&self) -> &Path {
-        self.temporary.path()
+        &self.files
     }
 
     /// Returns the microseconds between samples, or 0.
@@ -72,28 +111,31 @@ impl Folder {
     }
 
     /// Returns the files whose names end in `suffix`, in order, each with the rest of its name.
-    pub fn files(&self, suffix: &str) -> io::Result<Vec<(String, PathBuf)>> {
+    pub fn files(&self, suffix: &str) -> Vec<(String, PathBuf)> {
         let mut files = Vec::new();
-        for entry in fs::read_dir(self.path())? {
-            let entry = entry?;
+        for entry in fs::read_dir(self.path()).into_iter().flatten().flatten() {
             let stem = entry.file_name().to_string_lossy().strip_suffix(suffix).map(str::to_owned);
             files.extend(stem.map(|stem| (stem, entry.path())));
         }
         files.sort();
-        Ok(files)
+        files
     }
 
     /// Does for a browser what `NodeRecorder.swapNow` does in Node.
     pub fn swap(&self, wasm: &[u8], origin: &Origin, storage: &str) -> io::Result<Vec<u8>> {
         let hash = wasm_tally_plan::sha256(wasm);
         let original = self.path().join(format!("{hash}.wasm"));
-        let counted = self.cache.join(format!("{hash}.{storage}.wasm"));
+        let name = format!("{hash}.{storage}.wasm");
+        let counted = self.path().join(&name);
         fs::write(&original, wasm)?;
         if !counted.exists() {
             let (program, flags) =
                 (&self.settings.instrumenter[0], &self.settings.instrumenter[1..]);
             let mut command = Command::new(program);
             command.args(flags).arg(&original).arg("-o").arg(&counted).args(["--storage", storage]);
+            if let Some(cache) = &self.cache {
+                command.arg("--cached-as").arg(cache.join(name));
+            }
             let output = command.output()?;
             if !output.status.success() {
                 let message = String::from_utf8_lossy(&output.stderr);
@@ -109,11 +151,8 @@ impl Folder {
         fs::read(counted)
     }
 
-    pub fn warn(&self, warning: &Warning) -> io::Result<()> {
-        let json = serde_json::to_vec(warning)?;
-        fs::write(
-            self.path().join(format!("{}.warning.json", wasm_tally_plan::sha256(&json))),
-            json,
-        )
+    pub fn miss(&self, module: Option<Origin>, why: &str) -> io::Result<()> {
+        let json = serde_json::to_vec(&Missed { module, why: why.to_owned() })?;
+        fs::write(self.path().join(format!("{}.missed.json", wasm_tally_plan::sha256(&json))), json)
     }
 }

@@ -6,16 +6,19 @@
 //! | file | contents |
 //! | --- | --- |
 //! | `HASH.wasm` | an original |
-//! | `HASH.STORAGE.module.json` | its [`Origin`]; the cache has `HASH.STORAGE.wasm` |
+//! | `HASH.STORAGE.module.json` | its [`Origin`], once `HASH.STORAGE.wasm` has it with counters |
 //! | `*.dump.json`, `*.cpuprofile` | a thread's counts and samples |
-//! | `*.warning.json` | why a module ran untouched |
-//! | `PID.running` | a process has yet to save |
+//! | `*.missed.json` | why wasm may have run without being counted |
+//! | `*.process.json` | a process that Node has started |
 
 mod browser;
 mod collect;
 mod command;
+#[cfg(target_os = "linux")]
+mod descendants;
 mod error;
 mod folder;
+mod process;
 mod tag;
 
 pub use browser::BrowserOptions;
@@ -26,7 +29,9 @@ pub use folder::{Origin, Settings};
 pub use tag::tag_module;
 
 use crate::SignalGuard;
+use crate::signals::USER_SIGNALS;
 use folder::Folder;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::time::{Instant, SystemTime};
 use wasm_tally_profile::{Ending, Run};
@@ -36,6 +41,7 @@ pub struct Recording {
     folder: Folder,
     signals: SignalGuard,
     started: (SystemTime, Instant),
+    missed: BTreeSet<String>,
 }
 
 impl Recording {
@@ -43,10 +49,15 @@ impl Recording {
     ///
     /// # Errors
     ///
-    /// Fails if either cannot be written.
+    /// Fails if the folder cannot be written.
     pub fn new(settings: Settings) -> Result<Self, RecordError> {
-        let (folder, signals) = (Folder::new(settings)?, SignalGuard::new()?);
-        Ok(Self { folder, signals, started: (SystemTime::now(), Instant::now()) })
+        let (folder, signals) = (Folder::new(settings)?, SignalGuard::with(USER_SIGNALS)?);
+        Ok(Self {
+            folder,
+            signals,
+            started: (SystemTime::now(), Instant::now()),
+            missed: BTreeSet::new(),
+        })
     }
 
     /// Runs a program with its arguments, on this process's streams.
@@ -54,8 +65,10 @@ impl Recording {
     /// # Errors
     ///
     /// Fails if it cannot be started.
-    pub fn run_command(&self, command: &[OsString]) -> Result<Ending, RecordError> {
-        command::run(command, &self.folder, &self.signals)
+    pub fn run_command(&mut self, command: &[OsString]) -> Result<Ending, RecordError> {
+        let ending;
+        (ending, self.missed) = command::run(command, &self.folder, &self.signals)?;
+        Ok(ending)
     }
 
     /// Runs a browser, until it is closed, its time is up or a signal comes.
@@ -64,16 +77,12 @@ impl Recording {
     ///
     /// Fails if it cannot be started, or cannot load the page.
     pub fn run_browser(&self, options: &BrowserOptions) -> Result<Ending, RecordError> {
-        browser::run(options, &self.folder, &self.signals).map(|()| Ending::Exit { code: 0 })
+        browser::run(options, &self.folder, &self.signals)
     }
 
     /// Returns the profiles of a run that had this `ending`.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the folder cannot be read.
-    pub fn finish(&self, ending: Ending) -> Result<Recorded, RecordError> {
+    pub fn finish(&self, ending: Ending) -> Recorded {
         let run = Run::new(self.started.0, self.started.1.elapsed(), ending);
-        collect::collect(&self.folder, &run)
+        collect::collect(&self.folder, &run, self.missed.clone())
     }
 }

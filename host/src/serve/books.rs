@@ -1,14 +1,16 @@
 //! Adds up the requests that have ended. Those under way are in no profile yet, so each one is exact.
 
+use super::response::Unserved;
 use super::routes::{Route, Routes};
 use super::{Failure, Service};
 use crate::HostError;
 use crate::state::State;
-use std::collections::HashSet;
+use hyper::Method;
+use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
-use wasm_tally_profile::{Ending, Profile, Requests, Run};
+use wasm_tally_profile::{Caveat, Ending, Kinds, Profile, Requests, Run};
 use wasm_tally_runtime::{Error, Feed, Profiler, Sampler, Sampling, StoreCounts};
 use wasmtime::{Store, Trap};
 
@@ -17,7 +19,7 @@ const MAX_FAILURES: usize = 100;
 
 pub(super) struct Books {
     pub profiler: Profiler,
-    pub routes: Routes,
+    routes: Routes,
     pub sampling: Option<(Sampler, Feed)>,
     /// A request holds it to read while it goes in, so that all of it falls in one period.
     period: RwLock<SystemTime>,
@@ -30,6 +32,8 @@ pub(super) struct Books {
 struct Entries {
     /// Those of this period.
     requests: Requests,
+    /// How many of each route have come and not ended.
+    under_way: HashMap<Route, u64>,
     /// The dearest first.
     dearest: Vec<Ended>,
     told: HashSet<(Route, String)>,
@@ -44,13 +48,14 @@ struct Ended {
 impl Books {
     pub fn new(
         profiler: Profiler,
+        routes: Routes,
         sampling: &Sampling,
         service: &Service,
         failures: Sender<Failure>,
     ) -> Result<Self, HostError> {
         profiler.prepare_store_counts()?;
         Ok(Self {
-            routes: Routes::new(&service.routes),
+            routes,
             sampling: sampling.is_on().then(|| Sampler::start(&profiler, sampling, &[])),
             profiler,
             period: RwLock::new(SystemTime::now()),
@@ -58,6 +63,13 @@ impl Books {
             most_dearest: service.dearest,
             failures,
         })
+    }
+
+    /// Notes that a request has come, and returns its route.
+    pub fn begin(&self, method: &Method, path: &str) -> Route {
+        let route = self.routes.find(method.as_str(), path);
+        *self.entries().under_way.entry(route.clone()).or_default() += 1;
+        route
     }
 
     /// Enters a request that began at `started`, and ended in `result`.
@@ -81,6 +93,7 @@ impl Books {
         drop(store);
         let instructions = counts.as_ref().and_then(StoreCounts::instructions);
         let entries = &mut *self.entries();
+        entries.under_way.entry(route.clone()).and_modify(|requests| *requests -= 1);
         entries.requests.add(&route, instructions, has_failed);
         let rank =
             entries.dearest.partition_point(|dearer| dearer.counts.instructions() >= instructions);
@@ -91,10 +104,19 @@ impl Books {
     }
 
     /// Returns the profile since this was last called, and how many samples have been lost in all.
-    pub fn close_period(&self) -> Result<(Profile, usize), HostError> {
+    /// If it `is_last`, the requests that are still under way have failed.
+    pub fn close_period(&self, is_last: bool) -> Result<(Profile, usize), HostError> {
         let mut period = self.period.write().unwrap_or_else(PoisonError::into_inner);
-        let (tally, requests) =
-            (self.profiler.take_dropped(), std::mem::take(&mut self.entries().requests));
+        let mut tally = self.profiler.take_dropped();
+        let mut requests = std::mem::take(&mut self.entries().requests);
+        if is_last {
+            for (route, &abandoned) in &self.entries().under_way {
+                for _ in 0..abandoned {
+                    requests.add(route, None, true);
+                    tally.mark_inexact(Kinds::AVAILABLE, Caveat::ABANDONED);
+                }
+            }
+        }
         let now = SystemTime::now();
         let started = std::mem::replace(&mut *period, now);
         drop(period);
@@ -133,7 +155,12 @@ impl Books {
                 (format!("{} {}", route.0, route.1), self.profiler.describe_crash(store, error));
             _ = self.failures.send(Failure { request, has_timed_out, crash });
         }
-        if has_timed_out { Ending::Timeout } else { Ending::Trap { message } }
+        match error.downcast_ref() {
+            _ if has_timed_out => Ending::Timeout,
+            // The guest's own words may quote the request.
+            Some(Unserved::NoResponse(_)) => Ending::Trap { message: "it gave no response".into() },
+            _ => Ending::Trap { message },
+        }
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {

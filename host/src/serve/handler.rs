@@ -2,26 +2,35 @@
 
 use super::books::Books;
 use super::deadline::Deadline;
+use super::response::{self, Unserved, Verdict};
+use super::routes::Route;
 use crate::error::one_line;
 use crate::state::{State, component_linker};
 use crate::{Grants, HostError, Launch};
-use futures::channel::oneshot;
-use http_body_util::{BodyExt, Full};
-use hyper::StatusCode;
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use std::future::{pending, poll_fn};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, SystemTime};
-use tokio::sync::Semaphore;
-use wasmtime::component::Component;
+use std::time::{Duration, Instant, SystemTime};
+use tokio::sync::{Semaphore, oneshot};
+use wasmtime::component::{Accessor, Component};
 use wasmtime::{AsContextMut, Engine, Store, StoreContextMut};
 use wasmtime_wasi_http::handler::{Prepared, Proxy, ProxyPre, Request, Response};
 use wasmtime_wasi_http::p2::bindings::ProxyPre as Version2;
 use wasmtime_wasi_http::p3::bindings::ServicePre as Version3;
 use wasmtime_wasi_http::{Error, WasiHttpView};
 
-type Reply = oneshot::Sender<Response>;
+/// How long `wasmtime serve` keeps an idle store of 0.3, whose streams flow for as long.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+const IDLE_POLL: Duration = Duration::from_millis(2);
+
+/// The guest's side of one request.
+struct Exchange {
+    request: Request,
+    response: futures::channel::oneshot::Sender<wasmtime::Result<Response>>,
+    verdict: oneshot::Receiver<Verdict>,
+}
 
 pub(super) struct Handler {
     pub engine: Engine,
@@ -40,7 +49,6 @@ impl Handler {
     pub fn new(
         component: &Component,
         launch: &Launch,
-        room: usize,
         books: Option<Books>,
     ) -> Result<Self, HostError> {
         let (engine, ty) = (component.engine(), component.component_type());
@@ -58,7 +66,7 @@ impl Handler {
         grants.withheld_streams[0] = true;
         // A folder that is missing is reported now, and not to the first client.
         State::new(&grants)?;
-        let (room, under_way) = (Semaphore::new(room), AtomicUsize::new(0));
+        let (room, under_way) = (Semaphore::new(super::pool::room(component)), AtomicUsize::new(0));
         Ok(Self {
             engine: engine.clone(),
             pre,
@@ -70,24 +78,23 @@ impl Handler {
         })
     }
 
-    /// The guest has a task of its own, since it may go on after its response, or after its client has left.
+    /// The guest has a task of its own, since it may go on after its response, or after its client has
+    /// left. The response must not pass through that task, which a guest of 0.2 blocks as it writes.
     pub async fn answer(self: Arc<Self>, request: hyper::Request<Incoming>) -> Response {
-        let (reply, response) = oneshot::channel();
+        let (response, answer) = futures::channel::oneshot::channel();
+        let (judge, verdict) = oneshot::channel();
+        let method = request.method().clone();
+        let route = self.books.as_ref().map(|books| books.begin(&method, request.uri().path()));
         let request = request.map(|body| body.map_err(Error::from).boxed_unsync());
         self.under_way.fetch_add(1, SeqCst);
         tokio::spawn(async move {
-            self.handle(request, reply).await;
+            self.handle(Exchange { request, response, verdict }, route).await;
             self.under_way.fetch_sub(1, SeqCst);
         });
-        response.await.unwrap_or_else(|_| {
-            let body = Full::from("500 Internal Server Error\n").map_err(Error::from);
-            let mut response = Response::new(body.boxed_unsync());
-            *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
-            response
-        })
+        response::follow(answer.await.unwrap_or_else(|error| Err(error.into())), &method, judge)
     }
 
-    async fn handle(&self, request: Request, reply: Reply) {
+    async fn handle(&self, exchange: Exchange, route: Option<Route>) {
         let _room = self.room.acquire().await;
         let (state, failure) = match State::new(&self.grants) {
             Ok(state) => (state, None),
@@ -97,18 +104,17 @@ impl Handler {
         let profiler = self.books.as_ref().map(|books| &books.profiler);
         let deadline =
             self.timeout.map(|timeout| Deadline::set(&mut store, timeout, profiler.cloned()));
-        let Some(books) = &self.books else {
-            return drop(self.run(store.as_context_mut(), request, reply, deadline).await);
+        let Some((books, route)) = self.books.as_ref().zip(route) else {
+            return drop(self.run(store.as_context_mut(), exchange, deadline).await);
         };
 
-        let route = books.routes.find(request.method().as_str(), request.uri().path());
         books.profiler.prepare_store(&mut store);
         let result = match (failure, &books.sampling) {
             (Some(error), _) => Err(error.into()),
-            (None, None) => self.run(store.as_context_mut(), request, reply, deadline).await,
+            (None, None) => self.run(store.as_context_mut(), exchange, deadline).await,
             (None, Some((_, feed))) => {
                 let run = feed.sample_async(&mut store, async |store| {
-                    self.run(store, request, reply, deadline).await
+                    self.run(store, exchange, deadline).await
                 });
                 run.await.unwrap_or_else(|error| Err(error.into()))
             }
@@ -119,8 +125,7 @@ impl Handler {
     async fn run(
         &self,
         mut store: StoreContextMut<'_, State>,
-        request: Request,
-        reply: Reply,
+        exchange: Exchange,
         deadline: Option<Deadline>,
     ) -> wasmtime::Result<()> {
         let instantiate =
@@ -133,7 +138,7 @@ impl Handler {
                 .map_err(observed)?,
             None => instantiate(store.as_context_mut()).await?,
         };
-        let call = call(store, &proxy, request, reply);
+        let call = call(store, &proxy, exchange);
         match deadline {
             Some(deadline) => deadline.limit(call).await,
             None => call.await,
@@ -149,23 +154,33 @@ fn observed(error: wasmtime::Error) -> wasmtime::Error {
     }
 }
 
-/// Returns when the guest has no more to do.
+/// Returns when the guest has no more to do, and its response has been sent.
 async fn call(
     mut store: StoreContextMut<'_, State>,
     proxy: &Proxy,
-    request: Request,
-    reply: Reply,
+    Exchange { request, response, verdict }: Exchange,
 ) -> wasmtime::Result<()> {
-    let (sender, response) = oneshot::channel();
-    let prepared = Prepared::new(store.as_context_mut(), proxy, request, State::http, sender)?;
-    let pass_on = async {
-        _ = reply.send(response.await??);
-        Ok(())
-    };
+    let idle_size = store.concurrent_state_table_size();
+    let prepared = Prepared::new(store.as_context_mut(), proxy, request, State::http, response)?;
     let tasks = store.run_concurrent(async |accessor| {
-        let (ran, replied) = tokio::join!(prepared.run(accessor, pending()), pass_on);
+        prepared.run(accessor, pending()).await?;
         poll_fn(|waker| accessor.poll_no_interesting_tasks(waker)).await;
-        ran.and(replied)
+        // A body of 0.3 flows only while this loop turns, even if it comes straight from the host.
+        let verdict = verdict.await.unwrap_or(Err(Unserved::ClientLeft));
+        if matches!(proxy, Proxy::P3(_)) {
+            let_streams_flow(accessor, idle_size).await;
+        }
+        Ok(verdict?)
     });
     tasks.await?
+}
+
+/// A guest may leave the host to pipe one stream into another, such as a request's body into a file.
+async fn let_streams_flow(accessor: &Accessor<State>, idle_size: usize) {
+    let size = || accessor.with(|mut store| store.as_context_mut().concurrent_state_table_size());
+    let since = Instant::now();
+    tokio::task::yield_now().await;
+    while size() > idle_size && since.elapsed() < IDLE_TIMEOUT {
+        tokio::time::sleep(IDLE_POLL).await;
+    }
 }

@@ -8,7 +8,9 @@ mod deadline;
 mod handler;
 mod listen;
 mod pool;
+mod response;
 mod routes;
+mod vocabulary;
 mod watch;
 
 pub use routes::Pattern;
@@ -17,14 +19,16 @@ pub use watch::{Event, Served};
 use crate::{HostError, Launch};
 use books::Books;
 use handler::Handler;
+use routes::Routes;
 use std::net::SocketAddr;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
+use vocabulary::Vocabulary;
 use wasm_tally_module::Binary;
-use wasm_tally_profile::{Plan, Profile};
+use wasm_tally_profile::{Kinds, Plan, Profile};
 use wasm_tally_runtime::{Crash, Profiler};
 use wasmtime::Store;
 use wasmtime::component::Component;
@@ -32,7 +36,7 @@ use wasmtime::component::Component;
 /// How to serve.
 #[derive(Default)]
 pub struct Service {
-    /// The routes that requests are grouped by. Other paths get a guess.
+    /// The routes that requests are grouped by. Other paths keep only the component's own words.
     pub routes: Vec<Pattern>,
     /// How many of the dearest requests get a profile of their own.
     pub dearest: usize,
@@ -83,16 +87,18 @@ impl Server {
     /// Fails if it does not compile or is no handler, if an import or a folder is missing, or if
     /// this system cannot be sampled.
     pub fn prepare(plan: Plan, launch: &Launch, service: &Service) -> Result<Self, HostError> {
-        let (engine, room) = pool::engine(launch, count_modules(plan.wasm())?, true)?;
+        let binary = parse_component(plan.wasm())?;
+        let engine = pool::engine(launch, &binary, plan.kinds())?;
+        let routes = Routes::new(&service.routes, Vocabulary::of(&binary, &plan));
         let (profiler, (sender, failures)) = (Profiler::from_plan(&engine, plan)?, mpsc::channel());
-        let component = profiler.component().expect("its modules were counted").clone();
-        let books = Books::new(profiler, &launch.sampling, service, sender)?;
+        let component = profiler.component().expect("it was parsed as one").clone();
+        let books = Books::new(profiler, routes, &launch.sampling, service, sender)?;
         // An event that the kernel refuses is reported now, and not to the first client.
         if let Some((_, feed)) = &books.sampling {
             feed.sample(&mut Store::new(&engine, ()), |_| ())?;
         }
         Self::new(
-            Handler::new(&component, launch, room, Some(books))?,
+            Handler::new(&component, launch, Some(books))?,
             launch,
             failures,
             service.interval,
@@ -105,9 +111,9 @@ impl Server {
     ///
     /// As for [`Self::prepare`].
     pub fn prepare_plain(wasm: &[u8], launch: &Launch) -> Result<Self, HostError> {
-        let (engine, room) = pool::engine(launch, count_modules(wasm)?, false)?;
+        let engine = pool::engine(launch, &parse_component(wasm)?, Kinds::NONE)?;
         let component = Component::from_binary(&engine, wasm).map_err(HostError::setup)?;
-        Self::new(Handler::new(&component, launch, room, None)?, launch, mpsc::channel().1, None)
+        Self::new(Handler::new(&component, launch, None)?, launch, mpsc::channel().1, None)
     }
 
     fn new(
@@ -146,7 +152,7 @@ impl Server {
     ///
     /// Fails if the plan is damaged.
     pub fn close_period(&self) -> Result<Profile, HostError> {
-        Ok(self.books().close_period()?.0)
+        Ok(self.books().close_period(false)?.0)
     }
 
     /// Returns how many requests have come and not ended.
@@ -174,7 +180,7 @@ impl Drop for Server {
     }
 }
 
-fn count_modules(wasm: &[u8]) -> Result<usize, HostError> {
+fn parse_component(wasm: &[u8]) -> Result<Binary<'_>, HostError> {
     let component = Binary::parse(wasm).ok().filter(|binary| binary.is_component);
-    component.map(|binary| binary.modules.len()).ok_or(HostError::IsNoServer(String::new()))
+    component.ok_or(HostError::IsNoServer(String::new()))
 }

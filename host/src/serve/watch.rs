@@ -4,6 +4,7 @@ use super::{Failure, Server};
 use crate::HostError;
 use crate::signals::{SignalGuard, SnapshotSignal};
 use crate::supervise::POLL_INTERVAL;
+use signal_hook::consts::SIGINT;
 use std::net::TcpListener;
 use std::time::{Duration, Instant, SystemTime};
 use wasm_tally_profile::{Ending, Profile, Run};
@@ -11,6 +12,10 @@ use wasm_tally_runtime::Error;
 
 /// How long a server that is stopping waits for clients that are slow to send or to read.
 const CLIENT_GRACE: Duration = Duration::from_secs(2);
+
+/// How long it waits for requests after any signal but Ctrl-C, where nobody is there to send a second.
+/// Docker kills after ten seconds.
+const REQUEST_GRACE: Duration = Duration::from_secs(5);
 
 /// What happens while a server runs.
 pub enum Event {
@@ -22,8 +27,8 @@ pub enum Event {
     Period(Profile),
     /// SIGUSR1 asked for the profile of all requests that have ended.
     Snapshot(Profile),
-    /// It takes no more requests, and waits for this many.
-    Draining(usize),
+    /// It takes no more requests, and waits for this many, for at most this long.
+    Draining(usize, Option<Duration>),
 }
 
 /// What came of serving.
@@ -49,7 +54,7 @@ struct Sums {
 
 impl Server {
     /// Serves on `listener` until a signal asks the process to end and the requests under way have
-    /// ended, or until a second signal.
+    /// ended or had their time, or until a second signal.
     ///
     /// # Errors
     ///
@@ -65,8 +70,8 @@ impl Server {
         let (mut sums, mut is_draining) = (Sums::default(), false);
         let mut period_end =
             self.interval.and_then(|interval| Instant::now().checked_add(interval));
-        let mut last_busy = Instant::now();
-        loop {
+        let (mut last_busy, mut deadline) = (Instant::now(), None);
+        while deadline.is_none_or(|deadline| Instant::now() < deadline) {
             if !is_draining || self.under_way() > 0 {
                 last_busy = Instant::now();
             } else if self.stop.is_closed() || last_busy.elapsed() > CLIENT_GRACE {
@@ -76,41 +81,38 @@ impl Server {
             self.wake_a_thread();
             self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
             if snapshots.take() {
-                tell(Event::Snapshot(self.close_books(&mut sums)?.clone()));
+                tell(Event::Snapshot(self.close_books(&mut sums, false)?.clone()));
             }
             if let Some((end, interval)) =
                 period_end.zip(self.interval).filter(|(end, _)| *end <= Instant::now())
             {
                 period_end = Some((end + interval).max(Instant::now()));
-                self.close_books(&mut sums)?;
+                self.close_books(&mut sums, false)?;
                 sums.period.take().map(Event::Period).map(&mut tell);
             }
             match signals.take() {
                 Some(_) if is_draining => break,
-                Some(_) => {
-                    is_draining = true;
+                Some(signal) => {
+                    let grace = (signal != SIGINT).then_some(REQUEST_GRACE);
+                    (is_draining, deadline) = (true, grace.map(|grace| Instant::now() + grace));
                     self.stop.send_replace(());
-                    tell(Event::Draining(self.under_way()));
+                    tell(Event::Draining(self.under_way(), grace));
                 }
                 None => {}
             }
         }
-        let abandoned = self.under_way();
-        self.close_books(&mut sums)?;
+        self.close_books(&mut sums, true)?;
         self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
         sums.period.map(Event::Period).map(&mut tell);
-        let (mut profile, dearest) =
+        let (profile, dearest) =
             (sums.all.expect("the books were closed"), Box::new(self.books().take_dearest()));
-        if abandoned > 0 {
-            profile.add_phase(format!("without the requests that had not ended ({abandoned}), which are only in the samples"));
-        }
         Ok(Served { profile, dearest, lost_samples: sums.lost_samples, signals })
     }
 
     /// Returns the profile of all requests so far.
-    fn close_books<'a>(&self, sums: &'a mut Sums) -> Result<&'a Profile, HostError> {
+    fn close_books<'a>(&self, sums: &'a mut Sums, is_last: bool) -> Result<&'a Profile, HostError> {
         let latest;
-        (latest, sums.lost_samples) = self.books().close_period()?;
+        (latest, sums.lost_samples) = self.books().close_period(is_last)?;
         if self.interval.is_some() {
             extend(&mut sums.period, latest.clone())?;
         }

@@ -54,6 +54,7 @@ impl Profile {
         }
         other.requests().inspect(|more| self.0.requests.get_or_insert_default().merge(more));
         other.phases().for_each(|phase| self.add_phase(phase));
+        self.0.calls_other_modules |= other.calls_other_modules();
         other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
         keep_one(&mut self.0.source.path, &other.source().path);
         self.mark_saturation();

@@ -27,6 +27,7 @@ impl PartialEq for Profile {
             crossings,
             requests,
             phases,
+            calls_other_modules: _,
             runs: _,
         } = &self.0;
         (source, kinds, caveats, modules, samples)
@@ -56,6 +57,9 @@ pub(crate) struct StoredProfile {
     /// The parts of a run that the counts are limited to, as phrases. There are several after a merge.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub phases: BTreeSet<String>,
+    /// Whether the host saw, or must assume, calls into wasm that is not of this file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub calls_other_modules: bool,
     /// Each with its weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub runs: BTreeMap<Run, u64>,
@@ -85,10 +89,12 @@ impl Caveat {
     pub const TIMED_OUT: &str = "the run timed out";
     pub const SIGNALLED: &str = "the run was stopped by a signal";
     pub const INTERRUPTED: &str = "a thread was ended while it ran wasm, so its last pass through one function may be miscounted";
+    pub const ABANDONED: &str =
+        "the server stopped before all its requests had ended, and their counts are missing";
 
-    /// Tells whether it only says that the counters were read while the guest ran.
+    /// Tells whether it only says that the guest was stopped before its end.
     pub fn is_of_a_stopped_run(&self) -> bool {
-        [Self::READ_LIVE, Self::TIMED_OUT, Self::SIGNALLED, Self::INTERRUPTED]
+        [Self::READ_LIVE, Self::TIMED_OUT, Self::SIGNALLED, Self::INTERRUPTED, Self::ABANDONED]
             .contains(&self.reason.as_str())
     }
 }
@@ -221,6 +227,24 @@ impl Profile {
     #[doc(hidden)]
     pub fn add_phase(&mut self, phase: impl Into<String>) {
         self.0.phases.insert(phase.into());
+    }
+
+    /// Tells whether calls that leave the file may have run other wasm, which no count here includes.
+    #[doc(hidden)]
+    pub fn calls_other_modules(&self) -> bool {
+        self.0.calls_other_modules
+    }
+
+    #[doc(hidden)]
+    pub fn mark_calling_other_modules(&mut self) {
+        self.0.calls_other_modules = true;
+    }
+
+    /// Tells whether the counts show that no code ran.
+    #[doc(hidden)]
+    pub fn is_idle(&self) -> bool {
+        (self.kinds().contains(Kind::Entry) || self.kinds().contains(Kind::Edge))
+            && !self.methods().any(MethodProfile::ran)
     }
 
     /// Returns what a sampler saw, if one ran.

@@ -30,6 +30,11 @@ impl Distribution {
         self.total
     }
 
+    /// Returns the mean.
+    pub fn mean(&self) -> f64 {
+        self.total as f64 / self.values.values().map(|&count| count as f64).sum::<f64>()
+    }
+
     /// Returns the largest.
     pub fn worst(&self) -> u64 {
         self.worst

@@ -20,9 +20,9 @@ pub struct Requests {
 pub struct RouteCounts {
     /// How many there were.
     pub requests: u64,
-    /// How many of them trapped, timed out, or gave no response.
+    /// How many of them trapped, timed out, were abandoned, or gave no whole response below 500.
     pub failed: u64,
-    /// Their instructions, if edges were collected.
+    /// Their instructions, if edges were collected. An abandoned request has none.
     pub instructions: Option<Distribution>,
 }
 
@@ -30,10 +30,11 @@ impl RouteCounts {
     fn merge(&mut self, other: &Self) {
         self.requests = self.requests.saturating_add(other.requests);
         self.failed = self.failed.saturating_add(other.failed);
-        self.instructions
-            .iter_mut()
-            .zip(&other.instructions)
-            .for_each(|(sum, more)| sum.merge(more));
+        match (&mut self.instructions, &other.instructions) {
+            (Some(sum), Some(more)) => sum.merge(more),
+            (None, more) => self.instructions.clone_from(more),
+            (Some(_), None) => {}
+        }
     }
 }
 

@@ -10,6 +10,7 @@ pub use reading::Reading;
 pub use scales::Scales;
 pub use trap::{Frame, Trap, TrapCause};
 
+use crate::dump::MarkedPhase;
 use crate::model::{ModuleProfile, StoredProfile};
 use crate::solve::{self, ADD, ModuleSums, SUBTRACT, Stop};
 use crate::{
@@ -34,6 +35,8 @@ pub struct Tally {
     caveats: BTreeSet<(Kinds, String)>,
     /// Those that dumps described.
     pub(crate) runs: Vec<Run>,
+    pub(crate) phase: MarkedPhase,
+    pub(crate) calls_other_modules: bool,
     pub(crate) crossings: Option<BTreeMap<FunctionId, u64>>,
 }
 
@@ -45,6 +48,8 @@ impl Tally {
             modules: plan.modules().map(ModuleSums::new).collect(),
             caveats: BTreeSet::new(),
             runs: Vec::new(),
+            phase: MarkedPhase::default(),
+            calls_other_modules: false,
             crossings: None,
         }
     }
@@ -221,7 +226,8 @@ impl Tally {
             heap,
             crossings: self.crossings.clone(),
             requests: None,
-            phases: BTreeSet::new(),
+            phases: self.phase.describe().into_iter().collect(),
+            calls_other_modules: self.calls_other_modules,
             runs: BTreeMap::new(),
         };
         let mut profile =

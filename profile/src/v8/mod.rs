@@ -152,8 +152,7 @@ fn callers(stack: &Stack<'_>) -> Vec<String> {
             && !frame.url.starts_with("node:")
     });
     let describe = |(_, frame): &(Role, &CallFrame)| {
-        let path = frame.url.split(['?', '#']).next().unwrap_or_default();
-        let file = path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default();
+        let file = code_file_name(&frame.url).unwrap_or("page");
         let name =
             if frame.function_name.is_empty() { "(anonymous)" } else { &frame.function_name };
         format!("{name} ({file}:{})", frame.line_number.saturating_add(1))
@@ -161,4 +160,16 @@ fn callers(stack: &Stack<'_>) -> Vec<String> {
     let mut frames: Vec<_> = own.take(CALLERS_KEPT).map(describe).collect();
     frames.reverse();
     frames
+}
+
+/// Returns the last part of a path or a URL. Of a URL, only the name of a script or a module is
+/// returned, since that of a page may be a user's name or a token.
+pub fn code_file_name(place: &str) -> Option<&str> {
+    const CODE: &[&str] = &["wasm", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "svelte"];
+    let path = place.split(['?', '#']).next()?;
+    let name = path.rsplit(['/', '\\']).next()?;
+    let is_remote = path.contains("://") && !path.starts_with("file:");
+    let is_code =
+        name.rsplit_once('.').is_some_and(|(_, end)| CODE.contains(&&*end.to_lowercase()));
+    (is_code || !is_remote).then_some(name)
 }

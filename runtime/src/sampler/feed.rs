@@ -128,6 +128,7 @@ impl Feed {
         store: &mut Store<T>,
         work: impl AsyncFnOnce(StoreContextMut<'_, T>) -> R,
     ) -> Result<R, Error> {
+        self.0.profiler.prepare_store_async(store).await;
         let context = match self.known_context(store) {
             Some(context) => context,
             None => {

@@ -28,10 +28,10 @@ pub enum Variant {
     All,
     /// Those four and bytes, as the command line counts by default
     Default,
-    /// Those five in a shared memory, as the library has them
-    Shared,
     /// Those five, with the table exported as Emscripten and wasm-bindgen do
     OpenTable,
+    /// The same, in a host that does not promise to leave the table alone
+    ChangingTable,
     /// Those five and call paths
     Paths,
     /// Those five, call paths and allocations
@@ -101,8 +101,8 @@ impl<'a> Original<'a> {
             Variant::EntryBackedge => counters.kinds(Kinds::from(Kind::Entry).with(Kind::Backedge)),
             Variant::Edge => counters.kinds(Kind::Edge),
             Variant::All => counters,
-            Variant::Default | Variant::Shared => counters.kinds(Kinds::CHEAP),
-            Variant::OpenTable => {
+            Variant::Default => counters.kinds(Kinds::CHEAP),
+            Variant::OpenTable | Variant::ChangingTable => {
                 let Some(wasm) = export_table(&self.wasm)? else { return Ok(None) };
                 return Ok(Some(instrument(&wasm, &counters.kinds(Kinds::CHEAP))?.into_wasm()));
             }
@@ -134,7 +134,7 @@ impl Variant {
                 | Self::Edge
                 | Self::All
                 | Self::Default
-                | Self::Shared
+                | Self::ChangingTable
                 | Self::OpenTable
                 | Self::Paths
                 | Self::Allocations
@@ -149,7 +149,7 @@ impl Variant {
         let counted = || Subject::counted(&config(true), wasm, &Options::new());
         match self {
             Self::Sampled => Ok(counted()?.sampled()),
-            Self::Shared => {
+            Self::ChangingTable => {
                 Subject::of(Profiler::new(&Engine::new(&config(true))?, wasm, &Options::new())?)
             }
             Self::Epochs => Subject::untouched(config(true).epoch_interruption(true), wasm),

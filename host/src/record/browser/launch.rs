@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 const USUAL_PATHS: &[&str] = &[
@@ -47,6 +47,12 @@ impl BrowserOptions {
         }
     }
 
+    /// Returns a `flag` with the user's values and `ours`, since the browser reads only its last one.
+    fn extended(&self, flag: &str, separator: &str, ours: &str) -> String {
+        let given = self.flags.iter().filter_map(|each| each.to_str()?.strip_prefix(flag));
+        flag.to_owned() + &given.chain([ours]).collect::<Vec<_>>().join(separator)
+    }
+
     fn find(&self) -> Result<PathBuf, RecordError> {
         let search = std::env::var_os("PATH").unwrap_or_default();
         let usual = USUAL_PATHS
@@ -63,7 +69,10 @@ impl BrowserOptions {
 /// A running browser, which is closed when this is dropped.
 pub(super) struct Browser {
     pub messages: Receiver<Value>,
-    commands: PipeWriter,
+    /// A thread writes them, since a browser that has hung would block that for ever.
+    commands: Sender<String>,
+    /// Whether it has answered at all, and so may obey when it is told to close.
+    pub has_answered: bool,
     last_id: u64,
     process: Child,
     home: tempfile::TempDir,
@@ -71,8 +80,7 @@ pub(super) struct Browser {
 
 impl Browser {
     pub fn start(options: &BrowserOptions, is_sampled: bool) -> Result<Self, RecordError> {
-        let (path, home) =
-            (options.find()?, tempfile::TempDir::with_prefix("wasm-tally-browser-")?);
+        let (path, home) = (options.find()?, crate::private::temporary_folder()?);
         let mut user_data = OsString::from("--user-data-dir=");
         user_data.push(home.path().join("data"));
         let mut command = Command::new(&path);
@@ -83,19 +91,31 @@ impl Browser {
         ]);
         // A page that is kept for the Back button would be frozen, with workers that have not saved.
         command.arg("--disable-back-forward-cache");
-        // With these, a page is detached from us before its `pagehide` listeners run.
-        command.arg("--disable-features=RenderDocument,ProactivelySwapBrowsingInstance");
-        // The sampler charges a function that V8 has inlined to its caller.
-        command.args(is_sampled.then_some("--js-flags=--no-wasm-inlining"));
         command.args(options.is_headless.then_some("--headless"));
         command.args((!options.is_sandboxed).then_some("--no-sandbox"));
-        command.args(&options.flags).arg("about:blank");
+        command.args(&options.flags);
+        // With these, a page is detached from us before its `pagehide` listeners run.
+        command.arg(options.extended(
+            "--disable-features=",
+            ",",
+            "RenderDocument,ProactivelySwapBrowsingInstance",
+        ));
+        // Counters may take a module past the 8 MB that a page can otherwise instantiate synchronously.
+        command.arg(options.extended(
+            "--enable-features=",
+            ",",
+            "WebAssemblyUnlimitedSyncCompilation",
+        ));
+        // The sampler charges a function that V8 has inlined to its caller.
+        command
+            .args(is_sampled.then(|| options.extended("--js-flags=", " ", "--no-wasm-inlining")));
+        command.arg("about:blank");
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(home.path().join("log"))?);
 
-        let ((input, commands), (replies, output)) = (io::pipe()?, io::pipe()?);
+        let ((input, mut pipe), (replies, output)) = (io::pipe()?, io::pipe()?);
         let process =
             spawn(command, input, output).map_err(|error| RecordError::Start(path, error))?;
         let (sender, messages) = mpsc::channel();
@@ -105,7 +125,11 @@ impl Browser {
                 .flat_map(|text| serde_json::from_slice(&text))
                 .try_for_each(|message| sender.send(message))
         });
-        Ok(Self { messages, commands, last_id: 0, process, home })
+        let (commands, queue) = mpsc::channel::<String>();
+        std::thread::spawn(move || {
+            queue.iter().try_for_each(|text| pipe.write_all(text.as_bytes()))
+        });
+        Ok(Self { messages, commands, has_answered: false, last_id: 0, process, home })
     }
 
     /// Sends a command to a target's `session`, or if that is empty to the browser, and returns its id.
@@ -117,7 +141,7 @@ impl Browser {
             command["sessionId"] = session.into();
         }
         // That the browser is gone shows when its messages end.
-        _ = self.commands.write_all(format!("{command}\0").as_bytes());
+        _ = self.commands.send(format!("{command}\0"));
         self.last_id
     }
 
@@ -139,12 +163,28 @@ impl Drop for Browser {
     fn drop(&mut self) {
         self.send("", "Browser.close", json!({}));
         let asked = Instant::now();
-        while matches!(self.process.try_wait(), Ok(None)) && asked.elapsed() < CLOSING_GRACE {
+        while self.has_answered
+            && matches!(self.process.try_wait(), Ok(None))
+            && asked.elapsed() < CLOSING_GRACE
+        {
             std::thread::sleep(Duration::from_millis(10));
         }
-        _ = self.process.kill();
+        kill_with_children(&mut self.process);
         _ = self.process.wait();
     }
+}
+
+/// Ends the browser's group of processes, unless the browser has ended by itself.
+fn kill_with_children(browser: &mut Child) {
+    #[cfg(unix)]
+    if matches!(browser.try_wait(), Ok(None)) {
+        // SAFETY: the call takes no pointers. The group has the id of our child, which has not been waited for.
+        #[expect(unsafe_code)]
+        unsafe {
+            libc::killpg(browser.id().cast_signed(), libc::SIGKILL)
+        };
+    }
+    _ = browser.kill();
 }
 
 /// Starts `command` with the pipes as descriptors 3 and 4.

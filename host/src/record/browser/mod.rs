@@ -4,13 +4,14 @@ mod launch;
 mod questions;
 mod targets;
 mod threads;
+mod transfers;
+mod uncaught;
 
 pub use launch::BrowserOptions;
 
 use super::error::RecordError;
-use super::folder::{Folder, Origin, Warning};
+use super::folder::{Folder, Missed, Origin};
 use crate::SignalGuard;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use launch::Browser;
 use questions::{Context, Question, Questions};
 use serde::Deserialize;
@@ -20,9 +21,16 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 use targets::Targets;
 use threads::Threads;
+use transfers::Transfers;
+use uncaught::Uncaught;
+use wasm_tally_profile::Ending;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// How long a browser may take to open the page. A short `--duration` lowers that as far as the second.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
+const LEAST_START_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long all threads together may take to save at the end.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(6);
 
 /// The first line of what a script sends.
 #[derive(Deserialize)]
@@ -36,11 +44,24 @@ struct Header {
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
 enum Message {
-    /// The body is a module in base64, and the answer its instrumented form.
+    /// The body is a part of a module, in base64.
+    Piece {
+        transfer: String,
+    },
+    /// The module has come whole. The answer is the first piece of its instrumented form.
     Module {
+        transfer: String,
         #[serde(flatten)]
         origin: Origin,
         storage: Storage,
+    },
+    /// The answer is the next piece.
+    More {
+        transfer: String,
+    },
+    /// Whether a page has listeners that may run wasm as it is left, and that have yet to run.
+    Leaving {
+        has_listeners: bool,
     },
     /// The body has all the thread's counts so far.
     Dump {
@@ -51,12 +72,14 @@ enum Message {
     /// A worker is to be ended. The answer comes once the workers have saved.
     Flush,
     Start {
+        /// Whether `stop` has ended a stretch before, which is kept.
+        was_stopped: bool,
         is_obeying: bool,
     },
     Stop {
         is_obeying: bool,
     },
-    Warning(Warning),
+    Missed(Missed),
 }
 
 #[derive(Deserialize)]
@@ -73,6 +96,8 @@ struct Session<'a> {
     targets: Targets,
     threads: Threads<'a>,
     questions: Questions,
+    transfers: Transfers,
+    uncaught: Uncaught,
     /// Those that wait for the workers to save.
     waiting: Vec<(Context, Question)>,
     /// The same for navigations, which end workers without notice: each with its session.
@@ -87,7 +112,7 @@ pub(super) fn run(
     options: &BrowserOptions,
     folder: &Folder,
     signals: &SignalGuard,
-) -> Result<(), RecordError> {
+) -> Result<Ending, RecordError> {
     let mut browser = Browser::start(options, folder.interval() > 0)?;
     let targets = Targets::new(&mut browser, folder);
     let (threads, questions) = (Threads::new(folder), Questions::default());
@@ -98,14 +123,18 @@ pub(super) fn run(
         targets,
         threads,
         questions,
+        transfers: Transfers::default(),
+        uncaught: Uncaught::default(),
         waiting: Vec::new(),
         held_requests: Vec::new(),
         first_page: None,
         opening: None,
     };
     let started = Instant::now();
-    while session.step()? && signals.take().is_none() && !session.is_over() {
-        if session.opening.is_none() && started.elapsed() > START_TIMEOUT {
+    let start_timeout =
+        options.duration.unwrap_or(Duration::MAX).clamp(LEAST_START_TIMEOUT, START_TIMEOUT);
+    while session.step()? && !signals.take_ending() && !session.is_over() {
+        if session.opening.is_none() && started.elapsed() > start_timeout {
             break;
         }
     }
@@ -113,8 +142,10 @@ pub(super) fn run(
         return Err(session.browser.explain_silence());
     }
     session.threads.flush(&mut session.browser, |_| true);
-    while session.threads.are_saving() && session.step()? {}
-    Ok(session.threads.finish()?)
+    let ended = Instant::now();
+    while session.threads.are_saving() && ended.elapsed() < SAVE_TIMEOUT && session.step()? {}
+    session.threads.finish()?;
+    Ok(session.uncaught.ending())
 }
 
 impl Session<'_> {
@@ -129,7 +160,10 @@ impl Session<'_> {
     /// Handles what the browser says next, and tells whether it is still there.
     fn step(&mut self) -> Result<bool, RecordError> {
         match self.browser.messages.recv_timeout(POLL_INTERVAL) {
-            Ok(message) => self.handle(&message)?,
+            Ok(message) => {
+                self.browser.has_answered = true;
+                self.handle(&message)?;
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(false),
         }
@@ -182,6 +216,10 @@ impl Session<'_> {
             "Runtime.executionContextsCleared" => {
                 self.threads.lose(|context| context.session == session)
             }
+            "Inspector.targetCrashed" => {
+                self.threads.lose(|context| context.session == session);
+                self.folder.miss(None, "a page crashed")?;
+            }
             "Runtime.bindingCalled" => {
                 let id = event["executionContextId"].as_u64().unwrap_or_default();
                 self.receive(Context { session: session.to_owned(), id }, text(&event["payload"]))?;
@@ -189,6 +227,8 @@ impl Session<'_> {
             "Profiler.consoleProfileFinished" => {
                 self.threads.add_samples(text(&event["title"]), &event["profile"])?
             }
+            "Runtime.exceptionThrown" => self.uncaught.add(session, &event["exceptionDetails"]),
+            "Runtime.exceptionRevoked" => self.uncaught.revoke(session, &event["exceptionId"]),
             "Debugger.paused" => self.questions.take_pause(browser, session),
             "Fetch.requestPaused" if event["resourceType"] == "Document" => {
                 if self.targets.is_outermost(session, text(&event["frameId"])) {
@@ -212,12 +252,16 @@ impl Session<'_> {
         };
         let thread = self.threads.find(thread, &context);
         match message {
-            Message::Module { origin, storage } => {
-                let answer = self.swap(body, origin, storage)?;
-                question.into_iter().zip([answer]).for_each(|(question, answer)| {
-                    self.questions.answer(&mut self.browser, context.clone(), question, answer);
-                });
+            Message::Piece { transfer } => self.transfers.receive(transfer, body),
+            Message::Module { transfer, origin, storage } => {
+                let storage = match storage {
+                    Storage::Memory => "memory",
+                    Storage::Globals => "globals",
+                };
+                self.transfers.swap(&transfer, self.folder, origin, storage)?;
+                self.answer_with_piece(context, question, &transfer);
             }
+            Message::More { transfer } => self.answer_with_piece(context, question, &transfer),
             Message::Dump { is_running } => self.threads.save(thread, body, is_running)?,
             Message::Running => self.threads.mark_unsaved(thread),
             Message::Flush => {
@@ -226,29 +270,23 @@ impl Session<'_> {
                 self.threads.flush(&mut self.browser, is_worker);
                 self.waiting.extend(question.map(|question| (context, question)));
             }
-            Message::Start { is_obeying } => {
-                self.threads.start(&mut self.browser, thread, is_obeying)
+            Message::Leaving { has_listeners } => {
+                self.threads.expect_listeners(thread, has_listeners)
+            }
+            Message::Start { was_stopped, is_obeying } => {
+                self.threads.start(&mut self.browser, thread, was_stopped, is_obeying)
             }
             Message::Stop { is_obeying: false } => self.threads.stop(&mut self.browser, thread),
             Message::Stop { is_obeying: true } => {}
-            Message::Warning(warning) => self.folder.warn(&warning)?,
+            Message::Missed(Missed { module, why }) => self.folder.miss(module, &why)?,
         }
         Ok(())
     }
 
-    /// Returns the instrumented module in base64, or nothing if there is none.
-    fn swap(&self, module: &str, origin: Origin, storage: Storage) -> io::Result<String> {
-        let storage = match storage {
-            Storage::Memory => "memory",
-            Storage::Globals => "globals",
-        };
-        let wasm = BASE64_STANDARD.decode(module).map_err(io::Error::other);
-        match wasm.and_then(|wasm| self.folder.swap(&wasm, &origin, storage)) {
-            Ok(counted) => Ok(BASE64_STANDARD.encode(counted)),
-            Err(error) => self
-                .folder
-                .warn(&Warning { origin: origin.place, why: error.to_string() })
-                .map(|()| String::new()),
+    fn answer_with_piece(&mut self, context: Context, question: Option<Question>, transfer: &str) {
+        if let Some(question) = question {
+            let piece = self.transfers.next_piece(transfer);
+            self.questions.answer(&mut self.browser, context, question, piece);
         }
     }
 }

@@ -57,6 +57,7 @@ impl Targets {
             }
             if is_document {
                 send("Page.enable", json!({}));
+                send("Inspector.enable", json!({}));
                 send("Page.addScriptToEvaluateOnNewDocument", json!({"source": self.script}));
                 let ours = json!({"urlPattern": format!("*{REQUEST_PATH}*")});
                 send("Fetch.enable", json!({"patterns": [ours, {"resourceType": "Document"}]}));

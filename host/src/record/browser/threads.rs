@@ -12,17 +12,23 @@ use std::{fs, io};
 const BUSY_AFTER: Duration = Duration::from_millis(250);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 const UNSAVED: &str = "a page or worker ended before it could save, so its last counts are missing";
+const UNHEARD: &str = "a page was closed or left for another site, and any wasm that its `pagehide` or `visibilitychange` listeners ran is missing; call wasmTally.stop() before that";
 
 struct Thread {
     name: String,
     /// `None` once it is gone.
     context: Option<Context>,
     is_unsaved: bool,
+    /// Whether it has listeners that may run wasm as it is left.
+    has_listeners: bool,
+    /// How many stretches `wasmTally.stop()` has ended before this one.
+    stretch: usize,
     /// It began after `wasmTally.stop()`.
     is_ignored: bool,
     /// The id of the command that told it to save, and when that was sent.
     saving: Option<(u64, Instant)>,
     is_paused: bool,
+    /// Those of this stretch.
     samples: Vec<PathBuf>,
 }
 
@@ -44,6 +50,8 @@ impl<'a> Threads<'a> {
                 name,
                 context: Some(context.clone()),
                 is_unsaved: false,
+                has_listeners: false,
+                stretch: 0,
                 is_ignored: self.is_stopped,
                 saving: None,
                 is_paused: false,
@@ -54,7 +62,7 @@ impl<'a> Threads<'a> {
     }
 
     fn dump_path(&self, number: usize) -> PathBuf {
-        self.folder.path().join(format!("{number}.dump.json"))
+        self.folder.path().join(format!("{number}-{}.dump.json", self.all[number].stretch))
     }
 
     pub fn save(&mut self, number: usize, dump: &str, is_running: bool) -> io::Result<()> {
@@ -68,6 +76,10 @@ impl<'a> Threads<'a> {
         self.all[number].is_unsaved = true;
     }
 
+    pub fn expect_listeners(&mut self, number: usize, has_listeners: bool) {
+        self.all[number].has_listeners = has_listeners;
+    }
+
     /// Takes a CPU profile, whose `title` is `wasm-tally THREAD PART` unless the program took it.
     pub fn add_samples(&mut self, title: &str, profile: &Value) -> io::Result<()> {
         let name = title.strip_prefix("wasm-tally ").and_then(|rest| rest.split(' ').next());
@@ -76,26 +88,49 @@ impl<'a> Threads<'a> {
         let Some((number, thread)) = self.all.iter_mut().enumerate().find(is_meant) else {
             return Ok(());
         };
-        let path = self.folder.path().join(format!("{number}-{}.cpuprofile", thread.samples.len()));
+        let path = self.folder.path().join(format!(
+            "{number}-{}-{}.cpuprofile",
+            thread.stretch,
+            thread.samples.len()
+        ));
         thread.samples.push(path.clone());
         fs::write(path, profile.to_string())
     }
 
-    /// Forgets what came before `wasmTally.start()` in one thread, and has the others do the same.
-    pub fn start(&mut self, browser: &mut Browser, starter: usize, is_obeying: bool) {
-        self.is_stopped &= is_obeying;
-        for number in (0..self.all.len()).filter(|&number| number == starter || !is_obeying) {
-            let dump = self.dump_path(number);
-            let thread = &mut self.all[number];
-            thread.samples.drain(..).chain([dump]).for_each(|path| _ = fs::remove_file(path));
-            (thread.is_ignored, thread.is_unsaved) = (false, false);
-            if number != starter {
-                thread
-                    .context
-                    .as_ref()
-                    .inspect(|context| _ = context.call(browser, "obey('start')"));
+    /// Begins a stretch in the thread that called `wasmTally.start()`, and has the others do the same.
+    /// What came before is forgotten, unless `wasmTally.stop()` ended it.
+    pub fn start(
+        &mut self,
+        browser: &mut Browser,
+        starter: usize,
+        was_stopped: bool,
+        is_obeying: bool,
+    ) {
+        if was_stopped {
+            self.all[starter].stretch += 1;
+            self.all[starter].samples.clear();
+        }
+        self.forget(starter);
+        if is_obeying {
+            return;
+        }
+        let were_stopped = std::mem::take(&mut self.is_stopped);
+        for number in (0..self.all.len()).filter(|&number| number != starter) {
+            if !were_stopped {
+                self.forget(number);
+            }
+            if let Some(context) = &self.all[number].context {
+                context.call(browser, "obey('start')");
             }
         }
+    }
+
+    fn forget(&mut self, number: usize) {
+        let dump = self.dump_path(number);
+        let thread = &mut self.all[number];
+        thread.samples.drain(..).chain([dump]).for_each(|path| _ = fs::remove_file(path));
+        (thread.is_ignored, thread.is_unsaved) = (false, false);
+        thread.has_listeners &= thread.context.is_some();
     }
 
     /// Has the others follow a thread that has called `wasmTally.stop()`.
@@ -151,19 +186,14 @@ impl<'a> Threads<'a> {
         }
     }
 
-    /// Marks the dumps that are out of date.
+    /// Says what is missing of the threads that did not save all.
     pub fn finish(&self) -> io::Result<()> {
-        for number in (0..self.all.len()).filter(|&number| self.all[number].is_unsaved) {
-            let path = self.dump_path(number);
-            let dump =
-                fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Value>(&json).ok());
-            let Some(mut dump) = dump else { continue };
-            let instances =
-                dump.get_mut("instances").and_then(Value::as_array_mut).into_iter().flatten();
-            for instance in instances.filter_map(Value::as_object_mut) {
-                instance.insert("inexact".to_owned(), UNSAVED.into());
+        for thread in self.all.iter().filter(|thread| !thread.is_ignored) {
+            if thread.is_unsaved {
+                self.folder.miss(None, UNSAVED)?;
+            } else if thread.has_listeners && thread.context.is_none() {
+                self.folder.miss(None, UNHEARD)?;
             }
-            fs::write(path, dump.to_string())?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::forecast::Forecasts;
 use super::record::{self, KEY, KNOWN_SLOT, ROW, SITE, write_record, write_row_of_key};
 use crate::emit::{Additions, Cells};
 use wasm_encoder::{BlockType, Function, InstructionSink, ValType};
-use wasm_tally_plan::exports::SAME_HOOK;
+use wasm_tally_plan::exports::{SAME_FOR_GOOD, SAME_HOOK};
 use wasm_tally_plan::parts::values::Values;
 use wasm_tally_plan::{Layout, Placed};
 use wasmparser::FuncType;
@@ -13,6 +13,7 @@ use wasmparser::ValType::I32;
 const TICKET: u32 = record::FIRST_FREE_LOCAL;
 const CLAIM: u32 = TICKET + 1;
 const CONFIRMATION: u32 = TICKET + 2;
+const ANSWER: u32 = TICKET + 3;
 
 /// How callees record themselves.
 #[derive(Clone, Copy)]
@@ -94,7 +95,9 @@ impl Confirmation {
         code.br(2).end();
 
         code.global_get(self.reference).local_get(KEY).table_get(hooks);
-        code.i32_const(SAME_HOOK.cast_signed()).call_indirect(hooks, hook_type).i32_eqz().br_if(2);
+        code.i32_const(SAME_HOOK.cast_signed()).call_indirect(hooks, hook_type);
+        code.local_tee(ANSWER).i32_eqz().br_if(2);
+        code.local_get(ANSWER).i32_const(SAME_FOR_GOOD).i32_ne().br_if(1);
 
         // The host can call an export at any time, so a claim about one is never remembered.
         code.local_get(KEY).i32_const(self.first_exported_key.cast_signed()).i32_ge_u().br_if(1);
@@ -123,7 +126,7 @@ pub(super) fn append(
     let locals = [(1, ValType::I32)]
         .into_iter()
         .chain(record::LOCALS)
-        .chain([(2, ValType::I64), (1, ValType::I32)]);
+        .chain([(2, ValType::I64), (2, ValType::I32)]);
     let mut body = Function::new(locals.collect::<Vec<_>>());
     let code = &mut body.instructions();
     code.global_get(pending).local_set(TICKET).i64_const(0).global_set(pending);

@@ -48,6 +48,8 @@ struct State {
     timer: Option<(Timer, Ticks)>,
     store: Cell<Option<StoreContext>>,
     idle_ticks: Cell<u32>,
+    /// The timer slack that the thread had when it entered the store.
+    own_slack: Cell<c_int>,
 }
 
 impl Source {
@@ -65,12 +67,9 @@ impl Source {
             .interval()
             .map(|interval| Ok((Timer::new(interval)?, Ticks::new(interval, 0))));
         let timer = timer.transpose().map_err(failed)?;
-        // Each interruption of a sleep would lengthen it by the slack, without end at high rates.
-        // SAFETY: it only changes a setting of this thread.
-        check(unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1) }).map_err(failed)?;
 
-        let state =
-            State { ring, stack, events, timer, store: None.into(), idle_ticks: IDLE_TICKS.into() };
+        let (store, idle_ticks) = (None.into(), IDLE_TICKS.into());
+        let state = State { ring, stack, events, timer, store, idle_ticks, own_slack: 0.into() };
         let source = Self(Box::new(state));
         compiler_fence(Ordering::SeqCst);
         STATE.set(&raw const *source.0);
@@ -86,6 +85,15 @@ impl Source {
         compiler_fence(Ordering::SeqCst);
         let earlier = self.0.store.replace(store);
         compiler_fence(Ordering::SeqCst);
+        // Each interruption of a sleep would lengthen it by the slack, without end at high rates.
+        match (earlier, store) {
+            (None, Some(_)) => {
+                self.0.own_slack.set(timer::slack());
+                timer::set_slack(1);
+            }
+            (Some(_), None) => timer::set_slack(self.0.own_slack.get()),
+            _ => {}
+        }
         if let (Some((timer, ticks)), Some(_)) = (&self.0.timer, store)
             && self.0.idle_ticks.replace(0) >= IDLE_TICKS
         {

@@ -66,3 +66,14 @@ pub(super) fn now(clock: clockid_t) -> i64 {
     unsafe { libc::clock_gettime(clock, &mut now) };
     now.tv_sec * SECOND + now.tv_nsec
 }
+
+/// Returns by how many nanoseconds the kernel may lengthen this thread's sleeps.
+pub(super) fn slack() -> libc::c_int {
+    // SAFETY: it only reads a setting of this thread.
+    unsafe { libc::prctl(libc::PR_GET_TIMERSLACK) }
+}
+
+pub(super) fn set_slack(nanoseconds: libc::c_int) {
+    // SAFETY: it only changes a setting of this thread.
+    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, nanoseconds.max(0) as libc::c_ulong) };
+}

@@ -1,5 +1,8 @@
 //! The checks that fail a build when a program has become too costly.
 
+mod callees;
+mod job;
+
 use crate::call_graph::CallGraph;
 use crate::consumer::Consumer;
 use crate::error::Error;
@@ -7,12 +10,11 @@ use crate::frames::Frames;
 use crate::inclusive::describe_cuts;
 use crate::matching::Matching;
 use crate::metrics::Metric;
+use crate::report::file_name;
 use crate::stacks::Detail;
 use crate::{Report, lookup};
-use std::collections::BTreeSet;
-use wasm_tally_profile::{Caveat, Kind, PathMetric, Profile};
-
-const ALLOW: &str = "pass --allow-any-ending if that is expected";
+use job::ALLOW;
+use wasm_tally_profile::{Caveat, Distribution, Kind, PathMetric, Profile};
 
 /// What a [`Gate`] can judge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,12 +64,12 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Judges `gated`, in runs that ended by themselves.
+    /// Judges `gated`, in runs that ended well.
     pub fn new(gated: Gated) -> Self {
         Self { gated, allows_any_ending: false }
     }
 
-    /// Also accepts runs that trapped or were stopped, and an exit code that changed.
+    /// Also accepts runs that trapped or were stopped, requests that failed, and any exit code.
     #[must_use]
     pub fn allow_any_ending(self, allows_any_ending: bool) -> Self {
         Self { allows_any_ending, ..self }
@@ -79,17 +81,11 @@ impl Gate {
     ///
     /// Fails if its totals were not counted, or cannot be trusted.
     pub fn check_profile(&self, profile: &Profile) -> Result<(), Error> {
-        self.check_counts(profile)
-    }
-
-    fn check_counts(&self, profile: &Profile) -> Result<(), Error> {
         let (name, kind, _) = self.gated.describe();
         let refuse =
             |why: String| Err(Error::Gate(format!("its {name} cannot be checked, since {why}")));
-        if let Some(endings) = profile.endings().filter(|_| !self.allows_any_ending)
-            && endings.iter().any(|(ending, _)| ending.exit_code().is_none())
-        {
-            return refuse(format!("{endings}; {ALLOW}"));
+        if let Some(failure) = job::describe_failure(profile).filter(|_| !self.allows_any_ending) {
+            return refuse(format!("{failure}; {ALLOW}"));
         }
         let matters = |caveat: &&Caveat| {
             caveat.kinds.contains(kind) && !(self.allows_any_ending && caveat.is_of_a_stopped_run())
@@ -116,7 +112,15 @@ impl Gate {
     /// Returns the totals of a function, or else of the whole.
     fn totals(&self, frames: &Frames<'_>, subject: Option<&Subject<'_>>) -> Result<Totals, Error> {
         let profile = frames.profile;
-        self.check_counts(profile)?;
+        self.check_profile(profile)?;
+        if let Some((name, subjects)) = subject.filter(|_| self.gated == Gated::Inclusive)
+            && let Some((module, caller)) = callees::find_call_out(frames, subjects)
+        {
+            return Err(Error::Gate(format!(
+                "the inclusive instructions of {name} cannot be checked, since they leave out its callees in another module, which {} may call",
+                profile.name(module, caller)
+            )));
+        }
         let total = |&(name, id): &(&str, PathMetric)| {
             let metric = Metric::of(profile, id)?;
             let counted = metric.counted()?;
@@ -144,9 +148,45 @@ impl Gate {
     ///
     /// # Errors
     ///
-    /// Fails if one is not, or as [`Self::check_profile`] does.
+    /// Fails if one is not, if a run exited with a code other than 0, or as [`Self::check_profile`] does.
     pub fn check_budget(&self, profile: &Profile, budget: u64) -> Result<(), Error> {
-        Self::compare_with_budget(self.totals(&Frames::plain(profile), None)?, budget)
+        Self::compare_with_budget(self.totals_for_budget(&Frames::plain(profile), None)?, budget)
+    }
+
+    /// Does what [`Self::check_budget`] does, for the sum over the modules of a recording.
+    ///
+    /// # Errors
+    ///
+    /// As for that, in any of them.
+    pub fn check_budget_of_all(&self, profiles: &[&Profile], budget: u64) -> Result<(), Error> {
+        let mut sums = Totals::new();
+        for profile in profiles {
+            let totals = self
+                .totals_for_budget(&Frames::plain(profile), None)
+                .map_err(|error| Error::Gate(format!("{}: {error}", file_name(profile))))?;
+            sums.resize(totals.len(), Default::default());
+            for (sum, (name, total)) in sums.iter_mut().zip(totals) {
+                *sum = (name, sum.1.saturating_add(total));
+            }
+        }
+        Self::compare_with_budget(sums, budget)
+    }
+
+    /// Tells whether a module of a recording has nothing to judge, as with a test for a feature.
+    pub fn can_pass_over(profile: &Profile) -> bool {
+        profile.instructions() == Some(0) && profile.is_exact()
+    }
+
+    fn totals_for_budget(
+        &self,
+        frames: &Frames<'_>,
+        subject: Option<&Subject<'_>>,
+    ) -> Result<Totals, Error> {
+        let totals = self.totals(frames, subject)?;
+        if !self.allows_any_ending {
+            job::check_exited_with_zero(frames.profile)?;
+        }
+        Ok(totals)
     }
 
     /// Does what [`Self::check_budget`] does, for the function of this name. That has the code which
@@ -162,7 +202,7 @@ impl Gate {
         budget: u64,
     ) -> Result<(), Error> {
         let subject = (function, find_subjects(&report.frames, function)?);
-        Self::compare_with_budget(self.totals(&report.frames, Some(&subject))?, budget)
+        Self::compare_with_budget(self.totals_for_budget(&report.frames, Some(&subject))?, budget)
     }
 
     fn compare_with_budget(totals: Totals, budget: u64) -> Result<(), Error> {
@@ -175,11 +215,11 @@ impl Gate {
         }
     }
 
-    /// Checks that each total grew by at most `percent`.
+    /// Checks that each total grew by at most `percent`. Servers are compared by the mean request of each route.
     ///
     /// # Errors
     ///
-    /// Fails if one grew by more, if the exit code changed, or as [`Self::check_profile`] does.
+    /// Fails if one grew by more, if the exit code, the phase or the routes changed, or as [`Self::check_profile`] does.
     pub fn check_growth(&self, old: &Profile, new: &Profile, percent: f64) -> Result<(), Error> {
         self.compare([old, new].map(Frames::plain), [None, None], percent)
     }
@@ -220,24 +260,40 @@ impl Gate {
             .totals(&old, of_old.as_ref())?
             .into_iter()
             .zip(self.totals(&new, of_new.as_ref())?);
+        let profiles = [old.profile, new.profile];
         if !self.allows_any_ending {
-            check_same_exit_codes([old.profile, new.profile])?;
+            job::check_same_exit_codes(profiles)?;
         }
-        for ((name, before), (_, now)) in totals {
-            let excess = 100.0 * now.saturating_sub(before) as f64;
-            if excess > percent * before as f64 {
-                let share = if before > 0 {
-                    format!(", by {:.2}%", excess / before as f64)
-                } else {
-                    String::new()
-                };
-                return Err(Error::Gate(format!(
-                    "{name} grew from {before} to {now}{share}, which is above {percent}%"
-                )));
-            }
+        job::check_same_phases(profiles)?;
+        let routes = job::pair_routes(profiles)?;
+        if !routes.is_empty() && self.gated == Gated::Instructions && of_new.is_none() {
+            return routes.iter().try_for_each(|(route, counts)| {
+                let means = counts.map(|each| each.instructions.as_ref().map(Distribution::mean));
+                let name = format!("instructions for each request of {route}");
+                check_one_growth(&name, means.map(Option::unwrap_or_default), percent)
+            });
         }
-        Ok(())
+        let (unit, [old_requests, new_requests]) = match routes.is_empty() {
+            true => ("", [1, 1]),
+            false => (" for each request", job::count_requests(&routes)?),
+        };
+        totals.into_iter().try_for_each(|((name, before), (_, now))| {
+            let means = [before as f64 / old_requests as f64, now as f64 / new_requests as f64];
+            check_one_growth(&(name + unit), means, percent)
+        })
     }
+}
+
+fn check_one_growth(name: &str, [before, now]: [f64; 2], percent: f64) -> Result<(), Error> {
+    let excess = 100.0 * (now - before);
+    if excess <= percent * before {
+        return Ok(());
+    }
+    let share = if before > 0.0 { format!(", by {:.2}%", excess / before) } else { String::new() };
+    let [before, now] = [before, now].map(|count| (count * 10.0).round() / 10.0);
+    Err(Error::Gate(format!(
+        "{name} grew from {before} to {now}{share}, which is above {percent}%"
+    )))
 }
 
 fn find_subjects(frames: &Frames<'_>, name: &str) -> Result<Vec<Consumer>, Error> {
@@ -264,16 +320,4 @@ fn find_in_both([old, new]: &[Frames<'_>; 2], name: &str) -> Result<[Vec<Consume
     let before =
         before.ok_or_else(|| Error::Gate(format!("{name} has no counterpart in the old build")))?;
     Ok([vec![Consumer::Function(before)], now])
-}
-
-/// A program that gives up early is cheap. A profile that records no ending is taken as it is.
-fn check_same_exit_codes(profiles: [&Profile; 2]) -> Result<(), Error> {
-    let [Some(old), Some(new)] = profiles.map(Profile::endings) else { return Ok(()) };
-    let [old_codes, new_codes] = [&old, &new].map(|endings| {
-        endings.iter().map(|(ending, _)| ending.exit_code()).collect::<BTreeSet<_>>()
-    });
-    if old_codes == new_codes {
-        return Ok(());
-    }
-    Err(Error::Gate(format!("the exit code changed: before, {old}; now, {new}; {ALLOW}")))
 }

@@ -1,0 +1,203 @@
+// Patches Node, so that a recording reaches every process and worker that it starts, and breaks none.
+
+/** @import { NodeRecorder, Settings } from "./node-recorder.mjs" */
+import { isObject, patch } from "./engine.mjs";
+import { SETTINGS } from "./node-recorder.mjs";
+import { SIGNAL_THREAD } from "./signals.mjs";
+
+/** @typedef {Record<string, string | undefined>} Variables */
+
+/** A shell's assignment of `NODE_OPTIONS` for a command, with no quoting before it that could make it text. */
+const ASSIGNMENT =
+  /^(?:[^'"`\\#<]*(?:&&|\|\||[;\n]))?\s*(?:(?:export|env)\s+)?(?:\w+=[^\s'"`\\]*\s+)*NODE_OPTIONS=/;
+
+/** @param {string} script */
+const optionFor = (script) => `--require "${script.replace(/["\\]/g, "\\$&")}"`;
+
+/**
+ * Tells whether a command turns on the permission model, under which loading the recorder is an error.
+ * `host/src/record/process.rs` asks the same.
+ * @param {string} line
+ */
+function isConfined(line) {
+  const words = line.trim().split(/\s+/);
+  const isFlag = (/** @type {string} */ word) => /^--(experimental-)?permission$/.test(word);
+  return isFlag(words[1]) || (words.some(isFlag) && words.some((word) => word.startsWith("--allow-")));
+}
+
+export class Children {
+  /** Copied, since tests replace its functions by mocks. */
+  #fs = { ...process.getBuiltinModule("node:fs") };
+  #seteuid = process.seteuid;
+  #text;
+  #settings;
+  #recorder;
+
+  /**
+   * @param {string} text The settings, as the variable has them.
+   * @param {NodeRecorder} recorder
+   */
+  constructor(text, recorder) {
+    this.#text = text;
+    this.#settings = /** @type {Settings} */ (JSON.parse(text));
+    this.#recorder = recorder;
+  }
+
+  reach() {
+    this.#reachProcesses();
+    this.#reachWorkers();
+    for (const name of ["setuid", "seteuid"]) {
+      patch(process, name, (drop, self, args) => (this.#handOver(args[0]), drop.apply(self, args)));
+    }
+    process.getBuiltinModule("node:module").syncBuiltinESMExports();
+  }
+
+  #reachProcesses() {
+    const children = process.getBuiltinModule("node:child_process");
+    patch(children.ChildProcess.prototype, "spawn", (spawn, self, [options]) => {
+      if (!Array.isArray(options?.envPairs) || !Array.isArray(options.args)) return spawn.call(self, options);
+      const pairs = options.envPairs.map((/** @type {string} */ pair) => pair.split(/(?<=.)=(.*)/s, 2));
+      const [name, ...args] = options.args;
+      const child = this.#prepare(options.file, args, { env: Object.fromEntries(pairs), uid: options.uid });
+      options.envPairs = Object.entries(child.env).map((pair) => pair.join("="));
+      options.args = [name, ...child.args];
+      const result = spawn.call(self, options);
+      if (self.pid) child.announce(self.pid);
+      return result;
+    });
+    for (const name of ["spawnSync", "execSync", "execFileSync"]) {
+      patch(children, name, (run, self, [file, ...rest]) => {
+        const [given, options] = [
+          rest.find(Array.isArray),
+          rest.find((each) => isObject(each) && !Array.isArray(each)),
+        ];
+        if (typeof file !== "string") return run.call(self, file, ...rest);
+        const isLine = name === "execSync" || Boolean(options?.shell);
+        const { file: first, args, env, announce } = this.#prepare(file, given ?? [], { ...options, isLine });
+        let failure;
+        try {
+          const result = run.call(self, first, ...(name === "execSync" ? [] : [args]), { ...options, env });
+          failure = result?.error;
+          return result;
+        } catch (error) {
+          throw (failure = error);
+        } finally {
+          if (Object(failure).code !== "ENOENT") announce(0);
+        }
+      });
+    }
+    patch(process, "execve", (execve, self, [file, words, env]) => {
+      const [name, ...args] = words ?? [];
+      const child = this.#prepare(file, args, { env });
+      child.announce(process.pid);
+      return execve.call(self, file, name === undefined ? [] : [name, ...child.args], child.env);
+    });
+  }
+
+  #reachWorkers() {
+    const threads = process.getBuiltinModule("node:worker_threads");
+    threads.setEnvironmentData(SETTINGS, this.#text);
+    threads.Worker = new Proxy(threads.Worker, {
+      construct: (original, [file, options], newTarget) =>
+        Reflect.construct(original, [file, this.#prepareWorker(options)], newTarget),
+    });
+  }
+
+  /**
+   * A worker has its parent's options, unless it is given variables or flags. Then it reads `NODE_OPTIONS` anew.
+   * @param {any} options
+   */
+  #prepareWorker(options) {
+    if (options?.name === SIGNAL_THREAD) return options;
+    const script = this.#findScript();
+    if (!script) this.#recorder.miss("a worker could not load the recorder");
+    if (isObject(options?.env) || (options?.env === undefined && !this.#canRead(__filename)))
+      return { ...options, env: this.#withRecorder(options?.env ?? process.env, script) };
+    if (script && Array.isArray(options?.execArgv) && !process.env.NODE_OPTIONS?.includes(optionFor(script)))
+      return { ...options, execArgv: ["--require", script, ...options.execArgv] };
+    return options;
+  }
+
+  /**
+   * Returns how to start a program, so that any Node in it loads the recorder if it can.
+   * @param {string} file A program or, if it `isLine`, a command for the shell.
+   * @param {string[]} args
+   * @param {{ env?: Variables, uid?: number, isLine?: boolean }} options
+   */
+  #prepare(file, args, { env, uid, isLine }) {
+    env ??= process.env;
+    const words = [file, ...args].map(String);
+    const hasOtherUser = Number.isInteger(uid) && uid !== process.geteuid?.();
+    if (hasOtherUser) this.#handOver(uid);
+    const scripts = hasOtherUser ? this.#settings.scripts.slice(-1) : this.#settings.scripts;
+    const isShell = !isLine && /(^|\/)(ba|da|z)?sh$/.test(file) && args[0] === "-c";
+    const line = [...(isShell ? words.slice(2) : words), env.NODE_OPTIONS ?? ""].join(" ");
+    const script = isConfined(line) ? undefined : this.#findScript(scripts);
+
+    // A shell sets variables after we have had our say.
+    const quoted =
+      script && process.platform !== "win32" && `'${optionFor(script).replaceAll("'", `'\\''`)} '`;
+    const keep = (/** @type {string} */ text) =>
+      quoted ? text.replace(ASSIGNMENT, (set) => set + quoted) : text;
+    const program = isLine ? "sh" : file;
+    return {
+      file: isLine ? keep(file) : file,
+      args: isShell && args.length > 1 ? ["-c", keep(String(args[1])), ...args.slice(2)] : args,
+      env: this.#withRecorder(env, script),
+      /** @param {number} id */
+      announce: (id) =>
+        this.#recorder.announce({ id, program, firstArgument: words[1], hasRecorder: Boolean(script) }),
+    };
+  }
+
+  /**
+   * @param {Variables} given
+   * @param {string | undefined} script
+   * @returns {Variables}
+   */
+  #withRecorder(given, script) {
+    /** @type {Variables} */
+    const env = { [SETTINGS]: this.#text };
+    // Node takes inherited keys too.
+    for (const name in given) if (given[name] !== undefined) env[name] = given[name];
+    // A recording inside this one has its own.
+    if (env[SETTINGS] !== this.#text) return env;
+    const remove = (/** @type {string} */ options, /** @type {string} */ each) =>
+      options.replaceAll(optionFor(each), "");
+    const own = this.#settings.scripts.reduce(remove, String(env.NODE_OPTIONS ?? "")).trim();
+    return { ...env, NODE_OPTIONS: `${script ? optionFor(script) : ""} ${own}`.trim() };
+  }
+
+  /** @param {string[]} scripts */
+  #findScript(scripts = this.#settings.scripts) {
+    return scripts.find((script) => this.#canRead(script));
+  }
+
+  /** @param {string} path */
+  #canRead(path) {
+    try {
+      this.#fs.closeSync(this.#fs.openSync(path, "r"));
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  /**
+   * Gives the recording's files to the user that root is about to become, as a server does once it has its port.
+   * @param {any} user A name or a number.
+   */
+  #handOver(user) {
+    if (process.geteuid?.() !== 0) return;
+    try {
+      this.#seteuid?.(user);
+      const id = process.geteuid();
+      this.#seteuid?.(0);
+      if (id === 0) return;
+      this.#fs.chownSync(this.#settings.folder, id, -1);
+      this.#fs.chmodSync(`${this.#settings.folder}/..`, 0o711);
+    } catch {
+      // The program's own call fails too, or else the dump stays marked as incomplete.
+    }
+  }
+}

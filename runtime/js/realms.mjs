@@ -1,0 +1,45 @@
+// Patches the `WebAssembly` of each realm. All of a thread's realms count into one dump.
+
+import { patchCompilation } from "./compile.mjs";
+import { isObject, patch, realmOf } from "./engine.mjs";
+import { patchInstantiation } from "./instantiate.mjs";
+import { patchReferences } from "./references.mjs";
+
+/** The `WebAssembly` objects that are patched, and the contexts that have been seen. */
+const patched = new WeakSet();
+
+/** @param {Parameters<typeof realmOf>[0]} globals */
+export function patchRealm(globals) {
+  if (patched.has(globals.WebAssembly)) return;
+  patched.add(globals.WebAssembly);
+  const realm = realmOf(globals);
+  patchCompilation(realm);
+  patchInstantiation(realm);
+  patchReferences(realm);
+}
+
+/** Jest and vitest's vm pools run tests in Node's contexts. */
+export function reachContexts() {
+  const vm = process.getBuiltinModule("node:vm");
+  const { runInContext } = vm.Script.prototype;
+  /** @type {import("node:vm").Script | undefined} */
+  let script;
+  /** @param {any} context */
+  const reach = (context) => {
+    if (!isObject(context) || patched.has(context) || !vm.isContext(context)) return context;
+    patched.add(context);
+    // A context may have been given other values for these names.
+    script ??= new vm.Script(`({
+      WebAssembly: typeof WebAssembly === "object" && WebAssembly,
+      Promise: (async () => {})().constructor,
+      Object: {}.constructor,
+    })`);
+    const globals = runInContext.call(script, context);
+    if (typeof globals.WebAssembly?.Instance === "function") patchRealm(globals);
+    return context;
+  };
+  patch(vm, "createContext", (create, self, args) => reach(create.apply(self, args)));
+  // `runInNewContext` makes its context without the function above, and then comes here.
+  patch(vm.Script.prototype, "runInContext", (run, self, args) => (reach(args[0]), run.apply(self, args)));
+  process.getBuiltinModule("node:module").syncBuiltinESMExports();
+}
