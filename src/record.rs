@@ -4,7 +4,7 @@ use crate::counter_args::CounterArgs;
 use crate::files;
 use crate::native_args::{DEFAULT_RATE, parse_rate};
 use crate::original_args::{Need, OriginalArgs};
-use crate::profile_folder::ProfileFolder;
+use crate::profile_folder::{ProfileFolder, listed_files};
 use crate::summary_args::SummaryArgs;
 use anyhow::Result;
 use clap::Args;
@@ -81,8 +81,10 @@ impl Record {
         // A page has no exit code to pass on.
         let ending = if self.command.is_empty() { Ending::Exit { code: 0 } } else { ending };
         let has_counted = modules.iter().any(|module| !module.profile.is_idle());
-        // Zeros that are not exact stand for lost counts, which no gate may take an earlier recording for.
-        let is_news = has_counted || modules.iter().any(|module| !module.profile.is_exact());
+        // Zeros that are not exact tell what was lost, which is worth less than an earlier recording.
+        let is_news = has_counted
+            || (listed_files(&self.output).is_none()
+                && modules.iter().any(|module| !module.profile.is_exact()));
         let profiles = if is_news { folder.write(modules)? } else { Vec::new() };
         drop(recording);
 

@@ -8,16 +8,25 @@ use tempfile::TempDir;
 #[cfg(unix)]
 const OWNER_ONLY: u32 = 0o700;
 
-/// Makes `path`, and any folders above it that are missing.
+/// Makes `path`. Any folders above it that are missing get the usual permissions.
 ///
 /// # Errors
 ///
 /// Fails if one cannot be made.
 pub fn create_folder(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, OWNER_ONLY);
     builder.recursive(true).create(path)
+}
+
+/// Makes `path`, or changes it, so that others can open the files in it that they know the names of.
+pub(crate) fn create_passable_folder(path: &Path) -> io::Result<()> {
+    create_folder(path)?;
+    #[cfg(unix)]
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o711))?;
+    Ok(())
 }
 
 /// Makes a folder that is removed when the result is dropped.

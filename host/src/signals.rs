@@ -2,8 +2,8 @@
 
 use crate::HostError;
 use signal_hook::consts::signal::*;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 /// The signals that ask a process to end.
 #[cfg(unix)]
@@ -17,25 +17,34 @@ pub(crate) const USER_SIGNALS: &[i32] = &[SIGUSR1, SIGUSR2];
 #[cfg(not(unix))]
 pub(crate) const USER_SIGNALS: &[i32] = &[];
 
+static GUARDS: AtomicUsize = AtomicUsize::new(0);
+/// Handlers stay for good, so all go by one flag: that no guard is left.
+static IS_LIFTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
 /// Keeps signals from ending the process, until it is dropped.
 pub struct SignalGuard {
     received: Vec<(i32, Arc<AtomicBool>)>,
-    is_lifted: Arc<AtomicBool>,
 }
 
 impl SignalGuard {
     /// Catches the signals that ask a process to end.
-    pub(crate) fn new() -> Result<Self, HostError> {
+    ///
+    /// # Errors
+    ///
+    /// Fails if one cannot be caught.
+    pub fn new() -> Result<Self, HostError> {
         Self::with(&[])
     }
 
     /// Catches these `further` ones too.
     pub(crate) fn with(further: &[i32]) -> Result<Self, HostError> {
-        let mut guard = Self { received: Vec::new(), is_lifted: Arc::default() };
+        let mut guard = Self { received: Vec::new() };
+        GUARDS.fetch_add(1, Ordering::SeqCst);
+        IS_LIFTED.store(false, Ordering::SeqCst);
         let signals = ENDING_SIGNALS.iter().chain(further);
         for &signal in signals.filter(|&&signal| !is_kept_ignored(signal)) {
             let has_come = Arc::<AtomicBool>::default();
-            signal_hook::flag::register_conditional_default(signal, guard.is_lifted.clone())
+            signal_hook::flag::register_conditional_default(signal, IS_LIFTED.clone())
                 .and(signal_hook::flag::register(signal, has_come.clone()))
                 .map_err(|error| HostError::Setup(error.to_string()))?;
             guard.received.push((signal, has_come));
@@ -50,14 +59,16 @@ impl SignalGuard {
     }
 
     /// Tells whether one has come that asks the process to end, and drops any others.
-    pub(crate) fn take_ending(&self) -> bool {
+    pub fn take_ending(&self) -> bool {
         std::iter::from_fn(|| self.take()).any(|signal| ENDING_SIGNALS.contains(&signal))
     }
 }
 
 impl Drop for SignalGuard {
     fn drop(&mut self) {
-        self.is_lifted.store(true, Ordering::SeqCst);
+        if GUARDS.fetch_sub(1, Ordering::SeqCst) == 1 {
+            IS_LIFTED.store(true, Ordering::SeqCst);
+        }
     }
 }
 

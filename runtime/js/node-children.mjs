@@ -7,9 +7,11 @@ import { SIGNAL_THREAD } from "./signals.mjs";
 
 /** @typedef {Record<string, string | undefined>} Variables */
 
-/** A shell's assignment of `NODE_OPTIONS` for a command, with no quoting before it that could make it text. */
-const ASSIGNMENT =
-  /^(?:[^'"`\\#<]*(?:&&|\|\||[;\n]))?\s*(?:(?:export|env)\s+)?(?:\w+=[^\s'"`\\]*\s+)*NODE_OPTIONS=/;
+/** What a shell takes as text: quotes, an escape, a comment, and all from a here-document on. */
+const TEXT = /'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<=^|\s)#[^\n]*|<<.*/s;
+/** An assignment of `NODE_OPTIONS` where a command begins. */
+const ASSIGNMENT = /(?:^|&&|\|\||[;\n])\s*(?:(?:export|env)\s+)?(?:\w+=[^\s'"`\\;&|]*\s+)*NODE_OPTIONS=/;
+const TEXT_OR_ASSIGNMENT = new RegExp(`${TEXT.source}|(${ASSIGNMENT.source})`, "gs");
 
 /** @param {string} script */
 const optionFor = (script) => `--require "${script.replace(/["\\]/g, "\\$&")}"`;
@@ -20,9 +22,15 @@ const optionFor = (script) => `--require "${script.replace(/["\\]/g, "\\$&")}"`;
  * @param {string} line
  */
 function isConfined(line) {
-  const words = line.trim().split(/\s+/);
-  const isFlag = (/** @type {string} */ word) => /^--(experimental-)?permission$/.test(word);
-  return isFlag(words[1]) || (words.some(isFlag) && words.some((word) => word.startsWith("--allow-")));
+  let [isOption, isValue] = [false, false];
+  return line.split(/[\s'"]+|(?<=NODE_OPTIONS=)/).some((word) => {
+    const takesValue = /^(-r|-C|--require|--import|--loader|--conditions)$/.test(word);
+    // Node's own options end at its script.
+    const begins = /^NODE_OPTIONS=$|(^|[/\\])node(js)?[-.\d]*(\.exe)?$/.test(word);
+    isOption = begins || (isOption && (isValue || word.startsWith("-")));
+    isValue = takesValue;
+    return isOption && /^--(experimental-)?permission$/.test(word);
+  });
 }
 
 export class Children {
@@ -131,14 +139,14 @@ export class Children {
     if (hasOtherUser) this.#handOver(uid);
     const scripts = hasOtherUser ? this.#settings.scripts.slice(-1) : this.#settings.scripts;
     const isShell = !isLine && /(^|\/)(ba|da|z)?sh$/.test(file) && args[0] === "-c";
-    const line = [...(isShell ? words.slice(2) : words), env.NODE_OPTIONS ?? ""].join(" ");
+    const line = [...(isShell ? words.slice(2) : words), `NODE_OPTIONS=${env.NODE_OPTIONS ?? ""}`].join(" ");
     const script = isConfined(line) ? undefined : this.#findScript(scripts);
 
     // A shell sets variables after we have had our say.
     const quoted =
       script && process.platform !== "win32" && `'${optionFor(script).replaceAll("'", `'\\''`)} '`;
     const keep = (/** @type {string} */ text) =>
-      quoted ? text.replace(ASSIGNMENT, (set) => set + quoted) : text;
+      quoted ? text.replace(TEXT_OR_ASSIGNMENT, (found, set) => (set ? set + quoted : found)) : text;
     const program = isLine ? "sh" : file;
     return {
       file: isLine ? keep(file) : file,

@@ -5,13 +5,15 @@ import { isObject, patch, realmOf } from "./engine.mjs";
 import { patchInstantiation } from "./instantiate.mjs";
 import { patchReferences } from "./references.mjs";
 
-/** The `WebAssembly` objects that are patched, and the contexts that have been seen. */
+/** The `Instance.prototype` of each realm that is patched, and the contexts that have been seen. */
 const patched = new WeakSet();
 
 /** @param {Parameters<typeof realmOf>[0]} globals */
 export function patchRealm(globals) {
-  if (patched.has(globals.WebAssembly)) return;
-  patched.add(globals.WebAssembly);
+  // A sandbox may be given a copy or a proxy of another realm's `WebAssembly`.
+  const { prototype } = globals.WebAssembly.Instance;
+  if (patched.has(prototype)) return;
+  patched.add(prototype);
   const realm = realmOf(globals);
   patchCompilation(realm);
   patchInstantiation(realm);
@@ -34,8 +36,14 @@ export function reachContexts() {
       Promise: (async () => {})().constructor,
       Object: {}.constructor,
     })`);
-    const globals = runInContext.call(script, context);
-    if (typeof globals.WebAssembly?.Instance === "function") patchRealm(globals);
+    let globals;
+    try {
+      globals = runInContext.call(script, context);
+    } catch {
+      return context; // Its own code cannot get at `WebAssembly` either.
+    }
+    const isReal = globals.WebAssembly?.Instance?.prototype?.[Symbol.toStringTag] === "WebAssembly.Instance";
+    if (isReal) patchRealm(globals);
     return context;
   };
   patch(vm, "createContext", (create, self, args) => reach(create.apply(self, args)));

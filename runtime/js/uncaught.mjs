@@ -12,9 +12,10 @@ const MAX_CAUSES = 8;
  */
 export function noteUncaught(error, promise) {
   for (let cause = error, depth = 0; isObject(cause) && depth < MAX_CAUSES; depth++) {
-    // Emscripten's `abort` makes its own.
+    // Emscripten's `abort` makes its own, with the program's words, which may be private.
     if (trapErrors.has(cause) || cause instanceof WebAssembly.RuntimeError) {
-      thread.uncaught.set(promise ?? error, String(Reflect.get(cause, "message") ?? "uncaught exception"));
+      const message = trapErrors.has(cause) ? Reflect.get(cause, "message") : "aborted";
+      thread.uncaught.set(promise ?? error, String(message ?? "uncaught exception"));
       return;
     }
     cause = Object.getOwnPropertyDescriptor(cause, "cause")?.value;

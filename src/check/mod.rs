@@ -17,7 +17,7 @@ use scratch::Granted;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use wasm_tally_host::{Ending, Guest, Launch, Pipes};
+use wasm_tally_host::{Ending, Guest, Launch, Pipes, SignalGuard};
 use wasm_tally_instrument::{Kinds, Options, instrument};
 use wasm_tally_profile::Plan;
 use wasm_tally_runtime::Sampling;
@@ -41,6 +41,8 @@ struct RunArgs {
     #[command(flatten)]
     calls: CallArgs,
 }
+
+const STOPPED: &str = "a run was stopped, so nothing is written";
 
 pub struct Check<'a> {
     module: &'a Path,
@@ -127,14 +129,14 @@ impl<'a> Check<'a> {
     fn run(&mut self, plan: &Plan) -> Result<(Effects, Duration)> {
         let pipes = Pipes::default();
         self.launch.grants.pipes = Some(pipes.clone());
+        // A signal must not leave the copy behind.
+        let signals = SignalGuard::new()?;
         let scratch = self.granted.copy()?;
         self.launch.grants.folders = scratch.grants();
         let guest = Guest::prepare(plan.clone(), &self.launch, None).about(self.module)?;
+        ensure!(!signals.take_ending(), STOPPED);
         let outcome = guest.run(drop).about(self.module)?;
-        ensure!(
-            !matches!(outcome.ending, Ending::TimedOut | Ending::Signalled(_)),
-            "a run was stopped, so nothing is written"
-        );
+        ensure!(!signals.take_ending() && !matches!(outcome.ending, Ending::TimedOut), STOPPED);
         Ok((Effects::new(&outcome.ending, pipes.written(), &scratch), outcome.duration))
     }
 }

@@ -122,3 +122,31 @@ test("a program that runs no wasm can be left out, and one that only tells its v
   folder.record(["-e", bun("--version")]);
   assertRecorded(folder, 1);
 });
+
+test("a sandbox that is given another realm's WebAssembly counts once", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  folder.write("main.cjs", `const [vm, bytes] = [require("vm"), require("fs").readFileSync("m.wasm")];
+    const copy = Object.fromEntries(Object.getOwnPropertyNames(WebAssembly).map((name) => [name, WebAssembly[name]]));
+    for (const given of [new Proxy(WebAssembly, {}), Object.create(WebAssembly), { ...copy }, Object.freeze(copy)])
+      vm.runInNewContext("new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.tick()", { bytes, WebAssembly: given });
+    vm.runInNewContext("1", new Proxy({}, { has: () => true, get(_, name) { if (typeof name === "string") throw new Error(name); } }));`);
+  folder.record(["main.cjs"]);
+  assertRecorded(folder, 4);
+});
+
+test("each command of a shell's line keeps the recorder, and its text stays as it is", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  folder.write("tick.cjs", `${LOAD} m.tick();`);
+  const tick = `NODE_OPTIONS=--no-warnings ${folder.engine.program} tick.cjs --permission --allow-x`;
+  folder.write("main.cjs", `require("child_process").execSync("echo 'a; NODE_OPTIONS=b' && ${tick} && ${tick}", { stdio: "inherit" })`);
+  assert.equal(folder.record(["main.cjs", "--permission", "--allow-x"]).stdout, "a; NODE_OPTIONS=b\n");
+  assertRecorded(folder, 2);
+});
+
+test("a module that only starts, in an incomplete recording, replaces no earlier one", (t) => {
+  const folder = new Recording(t).wasm(TICK);
+  folder.record(["-e", `${LOAD} m.tick();`]);
+  const bun = `require("child_process").execFileSync("${required("WASM_TALLY_BUN")}", ["-e", "0"])`;
+  assert.equal(folder.tryToRecord(["-e", `${LOAD} ${bun}`]).status, 1);
+  assertRecorded(folder, 1);
+});

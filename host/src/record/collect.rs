@@ -52,9 +52,9 @@ pub(super) fn collect(folder: &Folder, run: &Run, mut missed: BTreeSet<String>) 
             Err(error) => _ = missed.insert(format!("a module is left out: {error}")),
         }
     }
-    let mut traps = BTreeSet::new();
+    let mut cut_short = BTreeSet::new();
     for (_, path) in folder.files(".dump.json") {
-        if let Err(error) = add_dump(&mut counted, &path, &mut missed, &mut traps) {
+        if let Err(error) = add_dump(&mut counted, &path, &mut missed, &mut cut_short) {
             missed.insert(format!("a thread's dump is left out: {error}"));
         }
     }
@@ -73,8 +73,10 @@ pub(super) fn collect(folder: &Folder, run: &Run, mut missed: BTreeSet<String>) 
         }
     }
 
-    // A trap that nothing caught is the run's ending, even if the command went on and succeeded.
-    let ending = traps.pop_first().unwrap_or_else(|| run.ending().clone());
+    // What cut a process short is the run's ending, even if the command went on and succeeded.
+    let is_trap = |ending: &&Ending| matches!(ending, Ending::Trap { .. });
+    let signal = cut_short.first().filter(|_| run.ending().exit_code() == Some(0));
+    let ending = cut_short.iter().find(is_trap).or(signal).unwrap_or(run.ending());
     for RecordedModule { profile, .. } in &mut modules {
         profile.set_run(Run::new(run.started(), run.duration(), ending.clone()));
         missed.iter().for_each(|why| profile.mark_inexact(Kinds::AVAILABLE, why));
@@ -110,10 +112,10 @@ fn add_dump(
     counted: &mut [Counted],
     path: &Path,
     missed: &mut BTreeSet<String>,
-    traps: &mut BTreeSet<Ending>,
+    cut_short: &mut BTreeSet<Ending>,
 ) -> Result<(), Failure> {
     let dump = Dump::parse(&fs::read(path)?)?;
-    traps.extend(dump.ending().filter(|ending| matches!(ending, Ending::Trap { .. })).cloned());
+    cut_short.extend(dump.ending().filter(|ending| ending.exit_code().is_none()).cloned());
     missed.extend(dump.doubt().map(str::to_owned));
     let is_known = |id| counted.iter().any(|module| module.tally.plan().find_module(id).is_some());
     if !dump.ids().all(is_known) {

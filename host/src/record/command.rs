@@ -44,8 +44,7 @@ pub(super) fn run(
 
     let own_options = env::var("NODE_OPTIONS").unwrap_or_default();
     let texts: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-    let words = texts.iter().map(|text| &**text).chain([&*own_options]);
-    let has_recorder = !is_confined(&words.flat_map(str::split_whitespace).collect::<Vec<_>>());
+    let has_recorder = !is_confined(texts.iter().map(|text| &**text), &own_options);
     let mut process = Command::new(&command[0]);
     process.args(&command[1..]).env(SETTINGS, settings.to_string());
     if has_recorder {
@@ -55,7 +54,8 @@ pub(super) fn run(
     }
 
     #[cfg(target_os = "linux")]
-    let mut descendants = Descendants::watch(format!("{SETTINGS}={settings}"));
+    let mut descendants =
+        Descendants::watch(format!("{SETTINGS}={settings}"), folder.path().to_owned());
     let mut child =
         process.spawn().map_err(|error| RecordError::Start(command[0].clone().into(), error))?;
     let (id, first_argument) = (child.id(), texts.get(1).map(|text| text.to_string()));
@@ -97,7 +97,9 @@ pub(super) fn run(
 fn write_scripts(folder: &Folder) -> io::Result<Vec<PathBuf>> {
     let spare = folder.path().with_file_name(SCRIPT);
     fs::write(&spare, NODE_RECORDER)?;
-    let cached = folder.cache.as_ref().map(|cache| cache.join(SCRIPT));
+    let program = Path::new(&folder.settings.instrumenter[0]);
+    let home = cache::root().and_then(|root| cache::open(&root, program, SCRIPT.as_bytes()).ok());
+    let cached = home.map(|home| home.join(SCRIPT));
     Ok(cached.filter(|script| write_script(script).is_ok()).into_iter().chain([spare]).collect())
 }
 
@@ -106,7 +108,8 @@ fn write_script(path: &Path) -> io::Result<()> {
         cache::mark_used(path);
         return Ok(());
     }
-    path.parent().map_or(Ok(()), private::create_folder)?;
+    // A Node that is started as another user fails unless it can read this.
+    path.parent().map_or(Ok(()), private::create_passable_folder)?;
     AtomicFile::check(path)?.write(NODE_RECORDER.as_bytes())
 }
 

@@ -3,11 +3,14 @@
 use super::process::{Process, is_confined};
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Descendants {
     /// The variable, as `NAME=VALUE`, that a process of this recording has.
     settings: String,
+    /// Where a recorder writes, which only its owner and root can.
+    folder: PathBuf,
     /// The ids of all processes at the last scan.
     listed: BTreeSet<u32>,
     living: HashMap<u32, Descendant>,
@@ -26,11 +29,11 @@ struct Descendant {
 impl Descendants {
     /// Call it before the command is started.
     #[expect(unsafe_code)]
-    pub fn watch(settings: String) -> Self {
+    pub fn watch(settings: String, folder: PathBuf) -> Self {
         // An orphan then becomes our child, and so stays a descendant.
         // SAFETY: the call takes no pointers.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) };
-        Self { settings, listed: list_processes(), living: HashMap::new() }
+        Self { settings, folder, listed: list_processes(), living: HashMap::new() }
     }
 
     /// Returns those that have begun a program since the last scan. `child` is the command's id.
@@ -60,7 +63,7 @@ impl Descendants {
                 *descendant = Descendant { program, arguments, ..Descendant::default() };
             }
             if descendant.described.is_none() {
-                descendant.described = descendant.describe(id, &self.settings);
+                descendant.described = descendant.describe(id, &self.settings, &self.folder);
                 begun.extend(descendant.described.clone());
             }
         }
@@ -81,7 +84,7 @@ impl Descendants {
 }
 
 impl Descendant {
-    fn describe(&mut self, id: u32, settings: &str) -> Option<Process> {
+    fn describe(&mut self, id: u32, settings: &str, folder: &Path) -> Option<Process> {
         let (arguments, variables) = (&self.arguments, read(id, "environ")?);
         let is_changing = arguments.is_empty()
             || program_of(id)? != self.program
@@ -92,14 +95,16 @@ impl Descendant {
         }
         let options = variables.split('\0').find_map(|each| each.strip_prefix("NODE_OPTIONS="));
         let options = options.unwrap_or_default();
-        let words: Vec<_> = arguments.split_terminator('\0').chain(options.split(' ')).collect();
+        let owner = |path: &Path| path.metadata().ok().map(|about| about.uid());
+        let user = owner(Path::new(&format!("/proc/{id}/task")))?;
         Some(Process {
             id,
             program: self.program.to_string_lossy().into_owned(),
             first_argument: arguments.split('\0').nth(1).map(str::to_owned),
             has_recorder: options.contains(super::command::SCRIPT)
                 && variables.split('\0').any(|each| each == settings)
-                && !is_confined(&words),
+                && (user == 0 || owner(folder).is_none_or(|owner| owner == user))
+                && !is_confined(arguments.split_terminator('\0'), options),
         })
     }
 }

@@ -54,13 +54,7 @@ pub(super) struct Process {
 impl Process {
     /// Returns the program's name, without its folder, its extension and its version.
     fn name(&self) -> String {
-        let name = Path::new(&self.program).file_stem().unwrap_or_default();
-        let name = name.to_string_lossy().to_lowercase();
-        match name.trim_end_matches(|each: char| each.is_ascii_digit()) {
-            "node" | "nodejs" => "node".to_owned(),
-            "python" => "python".to_owned(),
-            _ => name,
-        }
+        name_of(self.program.trim_end_matches(" (deleted)"))
     }
 
     pub fn is_among(&self, names: &[String]) -> bool {
@@ -70,13 +64,17 @@ impl Process {
     /// Says why its wasm is not counted, if it can run any.
     pub fn why_unreached(&self) -> Option<String> {
         let name = self.name();
-        if matches!(self.first_argument.as_deref(), Some("--version" | "-v" | "-V")) {
+        let argument = self.first_argument.as_deref().unwrap_or_default();
+        let tells_version =
+            matches!((&*name, argument), (_, "--version" | "-V") | ("node" | "bun" | "deno", "-v"));
+        let is_our_host = name == "wasm-tally" && matches!(argument, "run" | "serve");
+        if tells_version {
             None
         } else if name == "node" && !self.has_recorder {
-            let why = "a Node process ran without the recorder: its NODE_OPTIONS was replaced, or it is under the permission model";
+            let why = "a Node process ran without the recorder: its NODE_OPTIONS was replaced, it ran as another user, or it is under the permission model";
             Some(why.to_owned())
         } else {
-            OTHER_ENGINES.contains(&&*name).then(|| {
+            (is_our_host || OTHER_ENGINES.contains(&&*name)).then(|| {
                 format!("{name} ran, whose wasm cannot be recorded (if it runs none, pass --exclude-program {name})")
             })
         }
@@ -90,10 +88,25 @@ impl Process {
     }
 }
 
-/// Tells whether these `words` of a command turn on Node's permission model, under which loading the
-/// recorder is an error. `node-children.mjs` asks the same.
-pub(super) fn is_confined(words: &[&str]) -> bool {
-    let is_flag = |word: &&str| matches!(*word, "--permission" | "--experimental-permission");
-    words.get(1).is_some_and(is_flag)
-        || (words.iter().any(is_flag) && words.iter().any(|word| word.starts_with("--allow-")))
+fn name_of(program: &str) -> String {
+    let name = Path::new(program).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    match name.trim_end_matches(|each: char| each.is_ascii_digit() || "-.".contains(each)) {
+        "node" | "nodejs" => "node".to_owned(),
+        "python" => "python".to_owned(),
+        _ => name,
+    }
+}
+
+/// Tells whether the `words` of a command, or its `NODE_OPTIONS`, turn on Node's permission model,
+/// under which loading the recorder is an error. `node-children.mjs` asks the same.
+pub(super) fn is_confined<'a>(words: impl Iterator<Item = &'a str>, options: &'a str) -> bool {
+    const WITH_VALUE: [&str; 6] = ["-r", "-C", "--require", "--import", "--loader", "--conditions"];
+    let (mut is_option, mut is_value) = (false, false);
+    words.chain(["node", options]).flat_map(str::split_whitespace).any(|word| {
+        // Node's own options end at its script.
+        let is_node = !word.ends_with("js") && name_of(word) == "node" || word.ends_with("nodejs");
+        is_option = is_node || (is_option && (is_value || word.starts_with('-')));
+        is_value = WITH_VALUE.contains(&word);
+        is_option && matches!(word, "--permission" | "--experimental-permission")
+    })
 }
