@@ -1,10 +1,13 @@
 use crate::files::{self, About, Output};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use std::path::PathBuf;
+use flate2::read::GzDecoder;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use wasm_tally_module::MAX_FILE_SIZE;
 use wasm_tally_profile::internal::{CpuProfile, V8Samples};
-use wasm_tally_profile::{Plan, Samples, Tally};
+use wasm_tally_profile::{Plan, Profile, Samples, Tally};
 
 /// Turn raw counters from any other host into a profile
 #[derive(Args)]
@@ -12,13 +15,13 @@ use wasm_tally_profile::{Plan, Samples, Tally};
 Examples:
   wasm-tally collect app.counted.wasm wasm-tally-*.dump.json -o app.tally
   wasm-tally collect app.counted.wasm dumps/ -o app.tally
-  wasm-tally collect app.counted.wasm dumps/ saved.cpuprofile -o app.tally")]
+  wasm-tally collect app.counted.wasm dumps/ Trace-20260101T120000.json.gz -o app.tally")]
 pub struct Collect {
     /// The instrumented module that ran
     #[arg(value_name = "INSTRUMENTED")]
     module: PathBuf,
 
-    /// Its dumps, or folders of *.dump.json files; and for time, any .cpuprofile of the same run
+    /// Its dumps, or folders of *.dump.json files; and for time, any .cpuprofile or DevTools trace of the same run
     #[arg(value_name = "DUMP", required = true)]
     dumps: Vec<PathBuf>,
 
@@ -34,12 +37,17 @@ impl Collect {
         let output = Output::check(&self.output, &inputs)?;
         let plan = Plan::from_instrumented(files::read_wasm(&self.module)?).about(&self.module)?;
 
-        let (sampled, dumps): (Vec<_>, Vec<_>) = dumps
-            .into_iter()
-            .partition(|path| files::extension(path).as_deref() == Some("cpuprofile"));
+        let (mut sampled, mut others) = (Vec::new(), Vec::new());
+        for path in dumps {
+            match read_threads(&path).about(&path)? {
+                Some(threads) => sampled.push((path, threads)),
+                None => others.push(path),
+            }
+        }
+        let dumps = others;
         ensure!(
             !dumps.is_empty(),
-            "a .cpuprofile has no counts; pass the dumps of the same run too"
+            "a .cpuprofile or a trace has no counts; pass the dumps of the same run too"
         );
         let mut tally = Tally::new(&plan);
         let mut foreign = Vec::new();
@@ -62,7 +70,7 @@ impl Collect {
             .for_each(|fault| crate::say("warning", &format!("{fault}, and is left out")));
         let mut profile = tally.solve().about(&self.module)?;
         if !sampled.is_empty() {
-            profile.set_samples(read_samples(&plan, &sampled)?);
+            profile.set_samples(add_up(&plan, &profile, &sampled));
         }
         profile.caveats().iter().for_each(|caveat| crate::say("warning", &caveat.to_string()));
         output.write(&profile.to_bytes())?;
@@ -70,21 +78,39 @@ impl Collect {
     }
 }
 
-fn read_samples(plan: &Plan, paths: &[PathBuf]) -> Result<Samples> {
+/// Returns the samples of each thread, unless the file is a dump.
+fn read_threads(path: &Path) -> Result<Option<Vec<CpuProfile>>> {
+    if path.to_string_lossy().ends_with(".dump.json") {
+        return Ok(None);
+    }
+    let (mut contents, extension) = (files::read(path)?, files::extension(path));
+    let threads = match extension.as_deref() {
+        Some("cpuprofile") => {
+            vec![CpuProfile::parse(&contents).context("this is not a CPU profile of V8")?]
+        }
+        Some("gz") => {
+            let packed = std::mem::take(&mut contents);
+            GzDecoder::new(&packed[..]).take(MAX_FILE_SIZE).read_to_end(&mut contents)?;
+            CpuProfile::parse_trace(&contents)
+                .context("this is not a trace of DevTools of at most 1 GiB")?
+        }
+        _ => return Ok(CpuProfile::parse_trace(&contents).ok()),
+    };
+    Ok(Some(threads))
+}
+
+fn add_up(plan: &Plan, profile: &Profile, files: &[(PathBuf, Vec<CpuProfile>)]) -> Samples {
     let mut samples = V8Samples::new(plan);
-    for path in paths {
-        let profile = CpuProfile::parse(&files::read(path)?)
-            .context("this is not a CPU profile of V8")
-            .about(path)?;
-        if samples.is_in(&profile) {
-            samples.add(&profile);
-        } else {
+    for (path, threads) in files {
+        let threads: Vec<_> = threads.iter().filter(|thread| samples.is_in(thread)).collect();
+        if threads.is_empty() {
             let path = path.display();
             crate::say(
                 "warning",
                 &format!("{path}: no sample is in the instrumented module, so it is left out"),
             );
         }
+        threads.into_iter().for_each(|thread| samples.add(thread));
     }
-    Ok(samples.finish())
+    samples.finish(profile)
 }

@@ -2,7 +2,7 @@ use crate::console;
 use crate::files::{self, About, Output};
 use crate::framing_args::FramingArgs;
 use crate::gate_args::{GateArgs, Side};
-use crate::original_args::{Need, OriginalArgs, warn_of_damage};
+use crate::original_args::{Need, OriginalArgs, SourceArgs, warn_of_damage};
 use crate::pairing::{Pairing, Stored, pair};
 use crate::report::TEXT_ROWS;
 use crate::sum::{add_up_by_module, drop_idle};
@@ -55,6 +55,19 @@ pub struct Diff {
     #[arg(long, value_name = "FILE")]
     new_module: Option<PathBuf>,
 
+    /// Take names and lines for both builds from this file, as `report` does
+    #[arg(long, value_name = "FILE")]
+    symbols: Vec<PathBuf>,
+    /// The same for the old build only
+    #[arg(long, value_name = "FILE")]
+    old_symbols: Vec<PathBuf>,
+    /// The same for the new build only
+    #[arg(long, value_name = "FILE")]
+    new_symbols: Vec<PathBuf>,
+
+    #[command(flatten)]
+    sources: SourceArgs,
+
     #[command(flatten)]
     framing: FramingArgs,
 }
@@ -88,7 +101,7 @@ impl Diff {
         let inputs: Vec<_> = old.iter().chain(&new).map(PathBuf::as_path).collect();
         let output = Output::check_optional(self.output.as_deref(), &inputs)?;
         let mut sides = [add_up_by_module(&old)?, add_up_by_module(&new)?];
-        sides.iter_mut().for_each(drop_idle);
+        sides.iter_mut().for_each(|sums| drop(drop_idle(sums)));
         let Pairing { pairs, single } = pair(sides);
         let is_one_module = pairs.len() == 1 && single.iter().all(Vec::is_empty);
         ensure!(
@@ -96,8 +109,11 @@ impl Diff {
                 || (self.format() != Format::Json
                     && self.gates.function.is_empty()
                     && self.old_module.is_none()
-                    && self.new_module.is_none()),
-            "JSON, --function, --old-module and --new-module are for one module; name a profile in each folder"
+                    && self.new_module.is_none()
+                    && [&self.symbols, &self.old_symbols, &self.new_symbols]
+                        .iter()
+                        .all(|each| each.is_empty())),
+            "JSON, --function, and the flags for modules and symbols are for one module; name a profile in each folder"
         );
 
         ensure!(!is_page || !pairs.is_empty(), "the recordings have no module in common");
@@ -154,7 +170,15 @@ impl Diff {
         verdict: &mut Verdict,
     ) -> Result<()> {
         let [of_old, of_new] =
-            [&self.old_module, &self.new_module].map(|module| OriginalArgs::new(module.clone()));
+            [(&self.old_module, &self.old_symbols), (&self.new_module, &self.new_symbols)].map(
+                |(module, own)| {
+                    OriginalArgs::new(
+                        module.clone(),
+                        [&self.symbols[..], own].concat(),
+                        self.sources.clone(),
+                    )
+                },
+            );
         of_old.check_output(self.output.as_deref(), [(old_path, &old)])?;
         of_new.check_output(self.output.as_deref(), [(new_path, &new)])?;
         let found = [

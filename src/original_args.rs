@@ -9,9 +9,9 @@ use wasm_tally_module::{DebugFiles, DebugInfo};
 use wasm_tally_profile::Profile;
 use wasm_tally_report::{Original, SourceFiles};
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct SymbolArgs {
-    /// Take names and lines from an unstripped twin, a DWARF file (.dwo and .dwp too), a source map or an Emscripten symbol map
+    /// Take names and lines from an unstripped twin, a DWARF file (.dwo and .dwp too), a source map, or Emscripten's symbol map or glue
     #[arg(long, value_name = "FILE")]
     pub symbols: Vec<PathBuf>,
 }
@@ -41,6 +41,12 @@ pub struct OriginalArgs {
     #[command(flatten)]
     symbols: SymbolArgs,
 
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct SourceArgs {
     /// Read sources from under this folder too, not only from under the current one
     #[arg(long, value_name = "DIR")]
     source_dir: Vec<PathBuf>,
@@ -64,8 +70,8 @@ pub enum Need {
 pub type Found = Result<(PathBuf, DebugFiles)>;
 
 impl OriginalArgs {
-    pub fn new(module: Option<PathBuf>) -> Self {
-        Self { module, ..Self::default() }
+    pub fn new(module: Option<PathBuf>, symbols: Vec<PathBuf>, sources: SourceArgs) -> Self {
+        Self { module, symbols: SymbolArgs { symbols }, sources }
     }
 
     /// Checks an `output`, which must replace none of the `profiles` and nothing that they lead to.
@@ -194,11 +200,11 @@ impl OriginalArgs {
     fn sources(&self) -> Result<SourceFiles> {
         let mut sources = SourceFiles::new();
         for folder in
-            [Path::new(".")].into_iter().chain(self.source_dir.iter().map(PathBuf::as_path))
+            [Path::new(".")].into_iter().chain(self.sources.source_dir.iter().map(PathBuf::as_path))
         {
             sources.allow(folder).about(folder)?;
         }
-        for remapping in &self.remap {
+        for remapping in &self.sources.remap {
             let (old, new) = remapping
                 .split_once('=')
                 .with_context(|| format!("--remap {remapping}: write it as OLD=NEW"))?;

@@ -8,6 +8,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use wasm_tally_host::private;
 use wasm_tally_host::record::RecordedModule;
+use wasm_tally_module::Binary;
 use wasm_tally_profile::Profile;
 
 /// Lists the files of the last recording. It is locked while they are replaced.
@@ -69,10 +70,10 @@ impl<'a> ProfileFolder<'a> {
         let (mut names, mut profiles, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         for RecordedModule { mut profile, original, origin } in modules {
             let (place, hash) = (origin.place(), &profile.source().sha256[..8]);
-            profile.set_source_path(if origin.is_inlined {
-                format!("{place}#{hash}")
-            } else {
-                place
+            profile.set_source_path(match origin.is_inlined.then(|| side_module_name(&original)) {
+                Some(Some(name)) => format!("{place}/{name}#{hash}"),
+                Some(None) => format!("{place}#{hash}"),
+                None => place,
             });
             let [plain, unique] = names_for(&profile);
             let is_foreign = self.0.join(&plain).exists() && !earlier.contains(&plain);
@@ -113,6 +114,11 @@ impl<'a> ProfileFolder<'a> {
         };
         copied.filter_map(with_original).flatten().collect()
     }
+}
+
+/// One script loads many side modules, so its name says little about each.
+fn side_module_name(wasm: &[u8]) -> Option<String> {
+    Binary::parse(wasm).ok()?.modules.first().filter(|module| module.is_side_module())?.name()
 }
 
 /// A list that was edited must not lead to other files.

@@ -5,6 +5,7 @@ use crate::files;
 use crate::native_args::{DEFAULT_RATE, parse_rate};
 use crate::original_args::{Need, OriginalArgs};
 use crate::profile_folder::{ProfileFolder, listed_files};
+use crate::sum::list_idle;
 use crate::summary_args::SummaryArgs;
 use anyhow::Result;
 use clap::Args;
@@ -138,7 +139,9 @@ impl Record {
         }
         let (out, count) = (&mut io::stderr(), profiles.len());
         let shown = if self.summary.report { count } else { MODULES_SUMMARISED };
-        for (path, profile) in profiles.into_iter().take(shown) {
+        let (idle, busy): (Vec<_>, Vec<_>) =
+            profiles.into_iter().partition(|(_, profile)| profile.is_idle());
+        for (path, profile) in busy.into_iter().take(shown) {
             OriginalArgs::default().with(&path, profile, Need::Slight, |profile, original| {
                 Ok(self.summary.write(
                     profile,
@@ -146,6 +149,9 @@ impl Record {
                     &mut std::io::BufWriter::new(std::io::stderr()),
                 )?)
             })?;
+        }
+        if let Some(line) = list_idle(idle.iter().map(|(_, profile)| profile)) {
+            writeln!(out, "\n{line}")?;
         }
         let subject = if count == 1 {
             "The profile is".to_owned()

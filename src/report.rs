@@ -3,7 +3,7 @@ use crate::coverage_args::CoverageArgs;
 use crate::files::{self, About, Output};
 use crate::framing_args::FramingArgs;
 use crate::original_args::{Need, OriginalArgs};
-use crate::sum::{add_up_by_module, drop_idle};
+use crate::sum::{add_up_by_module, drop_idle, list_idle};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use std::io::Write;
@@ -200,7 +200,7 @@ impl Report {
 
     fn report_on_all(
         &self,
-        sums: Vec<(&Path, Profile)>,
+        mut sums: Vec<(&Path, Profile)>,
         gate: Gate,
         output: Option<&Output>,
     ) -> Result<()> {
@@ -211,6 +211,7 @@ impl Report {
             sums[1].0.display()
         );
         let need = if self.format() == Format::Text { Need::Slight } else { Need::Strong };
+        let idle = if self.format() == Format::Text { drop_idle(&mut sums) } else { Vec::new() };
         let profiles: Vec<_> = sums.iter().map(|(_, profile)| profile).collect();
         let verdict = self.budget.map(|budget| gate.check_budget_of_all(&profiles, budget));
         let written = self.original.with_all(sums, need, |all| {
@@ -225,6 +226,9 @@ impl Report {
                 for (position, report) in reports.iter().enumerate() {
                     write!(out, "{}", if position > 0 { "\n\n" } else { "" })?;
                     report.write_text(out)?;
+                }
+                if let Some(line) = list_idle(idle.iter().map(|(_, profile)| profile)) {
+                    writeln!(out, "\n{line}")?;
                 }
                 Ok(())
             })

@@ -136,7 +136,7 @@ fn save_period(hosted: &Hosted<'_>, mut profile: Profile) -> Result<()> {
     write("tally", &hosted.complete(&mut profile))?;
     let mut pprof = Vec::new();
     let original = hosted.original_of(&profile);
-    original.iter().fold(Report::new(&profile), Report::original).write_pprof(&mut pprof)?;
+    original.iter().fold(Report::new(&profile), Report::original).write_pprof_period(&mut pprof)?;
     write("pb.gz", &pprof)
 }
 

@@ -5,6 +5,7 @@ use crate::files::{self, About};
 use anyhow::Result;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use wasm_tally_module::Printable;
 use wasm_tally_profile::{Kinds, Profile};
 use wasm_tally_report::Gate;
 
@@ -55,9 +56,15 @@ pub fn add_up_by_module(paths: &[PathBuf]) -> Result<Vec<(&Path, Profile)>> {
     Ok(sums.into_iter().map(Sum::finish).collect())
 }
 
-/// Leaves out the modules in which nothing ran, unless that holds for all.
-pub fn drop_idle(sums: &mut Vec<(&Path, Profile)>) {
-    if !sums.iter().all(|(_, profile)| Gate::can_pass_over(profile)) {
-        sums.retain(|(_, profile)| !Gate::can_pass_over(profile));
-    }
+/// Takes out the modules in which nothing ran, unless that holds for all.
+pub fn drop_idle<'a>(sums: &mut Vec<(&'a Path, Profile)>) -> Vec<(&'a Path, Profile)> {
+    let is_any_busy = !sums.iter().all(|(_, profile)| Gate::can_pass_over(profile));
+    sums.extract_if(.., |(_, profile)| is_any_busy && Gate::can_pass_over(profile)).collect()
+}
+
+/// Names them all in one line, if there are any.
+pub fn list_idle<'a>(profiles: impl Iterator<Item = &'a Profile>) -> Option<String> {
+    let file = |profile: &'a Profile| profile.source().path.as_deref()?.rsplit(['/', '\\']).next();
+    let names: Vec<_> = profiles.map(|profile| file(profile).unwrap_or("a module")).collect();
+    (!names.is_empty()).then(|| format!("Nothing ran in: {}", Printable(&names.join(", "))))
 }

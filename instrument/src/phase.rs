@@ -61,6 +61,9 @@ pub(crate) fn find<'a>(
             named.extend(RENAMED_MAINS.into_iter().find_map(find));
         }
         if named.is_empty() {
+            named.extend(all.iter().filter(|(_, each)| each.is_shown_as(wanted)));
+        }
+        if named.is_empty() {
             named.extend(
                 all.iter()
                     .filter(|(_, each)| short_names(each).any(|name| is_tail_of(name, wanted))),

@@ -57,6 +57,8 @@ pub struct CoreModule<'a> {
     pub start: Option<FunctionIndex>,
     /// Each defined function's body, from its locals declaration.
     pub bodies: Vec<Range<usize>>,
+    /// What the component around it calls it.
+    pub(crate) name_in_component: Option<&'a str>,
 }
 
 impl<'a> CoreModule<'a> {

@@ -15,6 +15,7 @@ mod flow_builder;
 pub mod go;
 mod ids;
 mod input;
+mod module_name;
 mod names;
 mod short_name;
 mod symbol;
@@ -33,8 +34,9 @@ pub use {
     debug::{Declaration, DroppedFunction, InlinedInstance, Place},
     error::MAX_FILE_SIZE,
     flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator},
+    module_name::module_tag,
     names::{function_names, type_names},
-    short_name::{is_library_name, short_name},
+    short_name::{is_library_name, is_shown_as, short_name},
     symbol::{Printable, display_name, stable_name},
 };
 

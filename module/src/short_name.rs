@@ -1,5 +1,7 @@
 //! Takes demangled Rust and C++ names apart.
 
+use crate::symbol::{Printable, stable_name};
+
 /// The first parts of the names of standard libraries.
 const LIBRARY_PREFIXES: &[&str] = &[
     // Rust, and C++'s `std`
@@ -13,6 +15,7 @@ const LIBRARY_PREFIXES: &[&str] = &[
     // C++
     "operator new",
     "operator delete",
+    "operator_new_",
     "__gnu_cxx::",
     // AssemblyScript
     "~lib/",
@@ -27,6 +30,10 @@ const GO_LIBRARY: &str = "archive bufio bytes cmp compress container context cry
 /// Returns a demangled `name` without its generic arguments, parameters and return type. A Rust
 /// method is named by its type, so `<a::B<T> as c::D>::f` becomes `a::B::f`.
 pub fn short_name(name: &str) -> String {
+    // An early wit-bindgen exported functions with their types.
+    if let Some((function, _)) = name.split_once(": func(") {
+        return function.to_owned();
+    }
     let Some((ty, method)) = split_qualified(name) else { return strip_arguments(name) };
     let (ty, of_trait) = split_at_as(ty);
     let ty = ty.trim_start_matches('&').trim_start_matches("mut ").trim_start_matches("dyn ");
@@ -36,6 +43,21 @@ pub fn short_name(name: &str) -> String {
         owner if owner.is_empty() => name.to_owned(),
         owner => owner + &strip_arguments(method),
     }
+}
+
+/// Tells whether `typed` is one of the ways in which tables show a function with this demangled
+/// `name`: in full or short, with any of its `tags` in their order, and perhaps cut in the middle.
+pub fn is_shown_as(typed: &str, name: &str, tags: &[&str]) -> bool {
+    let typed =
+        tags.iter().rev().fold(typed.trim(), |rest, tag| rest.strip_suffix(tag).unwrap_or(rest));
+    let fits = |form: &str| {
+        let shown = Printable(form).to_string();
+        let is_cut = |(head, tail)| {
+            shown.strip_prefix(head).is_some_and(|rest: &str| rest.ends_with::<&str>(tail))
+        };
+        typed == form || typed == shown || typed.split_once('…').is_some_and(is_cut)
+    };
+    fits(name) || fits(&short_name(&stable_name(name)))
 }
 
 /// Tells by its demangled `name` whether a function is of its language's standard library.
@@ -155,6 +177,7 @@ mod tests {
             ("operator new[](unsigned long)", "operator new[]"),
             ("operator new(unsigned long)", "operator new"),
             ("area(int)", "area"),
+            ("start: func(n: u32) -> ()", "start"),
         ];
         cases.into_iter().for_each(|(name, short)| assert_eq!(short_name(name), short));
         for name in ["main.(*T).f", "func[3]", "(host)", "a b", "<", "~lib/array/Array<i32>#push"] {

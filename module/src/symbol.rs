@@ -1,6 +1,7 @@
 //! Makes a module's text fit to be shown.
 
 use crate::FunctionIndex;
+use cpp_demangle::DemangleOptions;
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
@@ -10,16 +11,49 @@ const MAX_DEMANGLED_SIZE: usize = 16 << 10;
 /// Demangles a Rust or C++ symbol, without Rust's hash suffix. Any other name stays as it is, and
 /// so does one that would grow past 16 KiB.
 pub fn demangle(symbol: &str) -> Cow<'_, str> {
-    let mut name = Capped(String::new());
-    let written = match rustc_demangle::try_demangle(symbol) {
-        Ok(rust) => write!(name, "{rust:#}"),
+    // Emscripten exports a function with an `i64` twice, and gives this prefix to the real one.
+    let symbol = symbol.strip_prefix("orig$").filter(|rest| !rest.is_empty()).unwrap_or(symbol);
+    let symbol = without_unique_suffix(symbol);
+    let name = match rustc_demangle::try_demangle(symbol) {
+        Ok(rust) => {
+            let mut name = Capped(String::new());
+            write!(name, "{rust:#}").ok().map(|()| name.0)
+        }
         // Without the prefix test, a function called `f` or `i` would be read as a C++ type.
-        Err(_) if symbol.starts_with("_Z") => cpp_demangle::Symbol::new(symbol)
-            .map_err(|_| fmt::Error)
-            .and_then(|cpp| cpp.structured_demangle(&mut name, &Default::default())),
-        Err(_) => Err(fmt::Error),
+        Err(_) if symbol.starts_with("_Z") => match cpp_demangle::Symbol::new(symbol) {
+            Ok(cpp) => write_cpp(&cpp, DemangleOptions::new()),
+            Err(_) => demangle_cpp_start(symbol),
+        },
+        Err(_) => None,
     };
-    written.map_or_else(|_| without_rust_hash(symbol).into(), |()| name.0.into())
+    name.map_or_else(|| without_rust_hash(symbol).into(), Cow::Owned)
+}
+
+fn write_cpp(symbol: &cpp_demangle::Symbol<&str>, options: DemangleOptions) -> Option<String> {
+    let mut name = Capped(String::new());
+    symbol.structured_demangle(&mut name, &options).ok().map(|()| name.0)
+}
+
+/// Names a function by the longest start of its symbol that can be read. What the demangler lacks,
+/// such as C++20's concepts, lies in template arguments (`I`) and constraints (`Q`), which come after the name.
+fn demangle_cpp_start(symbol: &str) -> Option<String> {
+    const MAX_CUTS: usize = 64;
+    let outer =
+        symbol.strip_prefix("_ZZ").map(|rest| format!("_Z{}", rest.trim_start_matches('Z')));
+    let (symbol, rest) =
+        outer.as_deref().map_or((symbol, "(…)"), |outer| (outer, "(…)::{local}"));
+    let cuts: Vec<_> = symbol.match_indices(['I', 'Q', 'u']).take(MAX_CUTS).collect();
+    let starts =
+        cuts.into_iter().rev().flat_map(|(at, _)| ["", "E"].map(|end| [&symbol[..at], end]));
+    starts.map(|parts| parts.concat()).find_map(|start| {
+        let options = DemangleOptions::new().no_params().no_return_type();
+        Some(write_cpp(&cpp_demangle::Symbol::new(&*start).ok()?, options)? + rest)
+    })
+}
+
+/// Clang's `-funique-internal-linkage-names` adds a hash of the source's path, which linkers put in brackets.
+fn without_unique_suffix(symbol: &str) -> &str {
+    symbol.split_once(".__uniq.").map_or(symbol, |(name, _)| name.trim_end_matches(" ("))
 }
 
 /// Text that fails to grow past [`MAX_DEMANGLED_SIZE`], which stops the demangler.
@@ -93,6 +127,13 @@ mod tests {
         assert_eq!(demangle("core::fmt::write::h0123456789abcdef"), "core::fmt::write");
         assert_eq!(demangle("_ZN5Shape4areaEi"), "Shape::area(int)");
         assert_eq!(demangle("f"), "f");
+        assert_eq!(demangle("orig$_ZN3app4workEx"), "app::work(long long)");
+    }
+
+    #[test]
+    fn a_symbol_that_cannot_be_read_whole_keeps_its_name() {
+        assert_eq!(demangle("_ZN3app4halfITkNS_6NumberEiEET_S2_"), "app::half(…)");
+        assert_eq!(demangle("_ZZ4halfITk6NumberiET_S1_ENKUlvE_clEv"), "half(…)::{local}");
     }
 
     #[test]
@@ -103,6 +144,8 @@ mod tests {
             "core::fmt::write::h0123456789abcdef.7",
             "core[a1b2c3d4e5f60718]::fmt::write",
             "core::fmt::write.llvm.123",
+            "core::fmt::write (.__uniq.123)",
+            "_ZN4core3fmt5writeE.__uniq.123.llvm.4",
         ] {
             assert_eq!(stable_name(symbol), "core::fmt::write");
         }

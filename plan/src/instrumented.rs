@@ -25,6 +25,8 @@ struct Instrumented {
 
 struct InstrumentedModule {
     plan: ModulePlan,
+    /// Only those of a component have one.
+    name: Option<String>,
     /// Where the module begins in the file.
     start: usize,
     /// The function bodies, helpers included, as offsets in the file.
@@ -62,6 +64,7 @@ impl Plan {
             let plan = ModulePlan::decode(section.data(), &module)?;
             modules.push(InstrumentedModule {
                 plan,
+                name: module.name().filter(|_| binary.is_component),
                 start: module.range.start,
                 bodies: module.bodies,
             });
@@ -133,6 +136,11 @@ impl Plan {
     #[doc(hidden)]
     pub fn module(&self, module: ModuleIndex) -> Option<&ModulePlan> {
         self.0.modules.get(module.as_usize()).map(|module| &module.plan)
+    }
+
+    #[doc(hidden)]
+    pub fn module_name(&self, module: ModuleIndex) -> Option<&str> {
+        self.0.modules.get(module.as_usize())?.name.as_deref()
     }
 
     /// Returns where a core module begins in the instrumented file.

@@ -4,8 +4,7 @@ use crate::go::is_resumer;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use wasm_tally_profile::{
-    CallPath, CallPaths, FunctionId, FunctionIndex, MethodProfile, Offset, PathMetric, PathStep,
-    Profile,
+    CallPath, CallPaths, FunctionId, MethodProfile, PathMetric, PathStep, Profile,
 };
 
 /// Direct calls come from the edge counts, and indirect ones from the value counts.
@@ -76,7 +75,7 @@ type Calls = BTreeMap<(FunctionId, FunctionId), u64>;
 fn wasm_calls(profile: &Profile) -> Calls {
     let mut calls = Calls::new();
     for method in profile.methods().filter(|method| method.ran()) {
-        for (_, callee, count) in calls_from(method) {
+        for (_, callee, count) in method.callees() {
             let sum = calls.entry((method.id(), (method.module(), callee))).or_default();
             *sum = sum.saturating_add(count);
         }
@@ -130,16 +129,4 @@ fn leave_out_resumptions(profile: &Profile, calls: &mut Calls) {
             **count = count.saturating_sub(share as u64);
         }
     }
-}
-
-/// Returns each site of `method` with each function that it called, and how often.
-pub(crate) fn calls_from(
-    method: &MethodProfile,
-) -> impl Iterator<Item = (Offset, FunctionIndex, u64)> {
-    let calls = method.edges().into_iter().flat_map(|edges| edges.calls());
-    let direct = calls.filter_map(|call| Some((call.offset, call.callee?, call.count)));
-    let indirect = method.call_sites().unwrap_or_default().iter().flat_map(|site| {
-        site.targets().iter().map(|target| (site.offset(), target.function, target.count))
-    });
-    direct.chain(indirect).filter(|&(.., count)| count > 0)
 }

@@ -14,6 +14,7 @@ pub(crate) enum Consumer {
     Inlined(InlinedId),
     Runtime,
     Host,
+    Compiling,
     /// The call paths that an instance had no room for.
     Cut,
     /// A type of struct or array, by its module and index.
@@ -37,6 +38,7 @@ impl Consumer {
             (Activity::Code | Activity::Probe, Some(&function)) => Self::Function(function),
             (Activity::Import(import), Some(&(module, _))) => Self::Function((module, import)),
             (Activity::Runtime, _) => Self::Runtime,
+            (Activity::Compiling, _) => Self::Compiling,
             _ => Self::Host,
         }
     }

@@ -175,16 +175,7 @@ pub(crate) fn warning(profile: &Profile) -> Option<String> {
     if !paths.has(PathMetric::Allocations) {
         return Some(NO_ALLOCATOR.to_owned());
     }
-    let names: Vec<_> =
-        heap.allocators().map(|(module, function)| profile.name(module, function)).collect();
-    let warning = if paths.has(PathMetric::Live) && heap.deallocators().next().is_none() {
-        "no function that frees was found, so every block counts as live; if there is one, name it with --allocator free=FUNCTION"
-    } else if !names.is_empty()
-        && names.iter().all(|name| name.contains("__rust_") || name.contains("__rg_"))
-    {
-        "this Rust program has an allocator of its own, and calls of it that were inlined go unseen; mark its methods #[inline(never)], and name them with --allocator"
-    } else {
-        return None;
-    };
-    Some(warning.to_owned())
+    (paths.has(PathMetric::Live) && heap.deallocators().next().is_none()).then(|| {
+        "no function that frees was found, so every block counts as live; if there is one, name it with --allocator free=FUNCTION".to_owned()
+    })
 }

@@ -62,7 +62,7 @@ pub(crate) fn is_allocator_name(name: &str) -> bool {
     const OF_C: &str = "malloc calloc realloc free aligned_alloc posix_memalign";
     const PREFIXES: [&str; 5] = ["", "dl", "mi_", "emmalloc_", "emscripten_builtin_"];
     // Of C++, Rust, Go, TinyGo and AssemblyScript.
-    const FAMILIES: &str = "operator new,operator delete,dlmalloc::,__rust_alloc,__rust_dealloc,__rust_realloc,\
+    const FAMILIES: &str = "operator new,operator_new_,operator delete,dlmalloc::,__rust_alloc,__rust_dealloc,__rust_realloc,\
         __rustc::__rust_alloc,__rustc::__rust_dealloc,__rustc::__rust_realloc,runtime.mallocgc,runtime.gcBgMarkWorker,\
         runtime.gcDrain,runtime.bgsweep,runtime.runGC,~lib/rt/";
     let mut stems = PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix));

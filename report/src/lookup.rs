@@ -62,18 +62,9 @@ pub(crate) fn find_by_name(
     wanted: &str,
 ) -> Result<Vec<Consumer>, Error> {
     let all: Vec<_> = candidates(frames, inlined).collect();
-    // Tables add a tag where two functions have one name.
-    if let Some((name, tag)) = wanted.rfind(" [").map(|at| wanted.split_at(at)) {
-        let is_tagged = |&each: &Consumer| {
-            frames.tag_of(each).as_deref() == Some(tag)
-                && (frames.name(each) == name || *frames.short_name(each) == *name)
-        };
-        if let Some(found) = all.iter().copied().find(is_tagged) {
-            return Ok(vec![found]);
-        }
-    }
     let named: Vec<_> = all
-        .into_iter()
+        .iter()
+        .copied()
         .map(|each| (each, frames.symbol(each).unwrap_or_else(|| frames.name(each))))
         .collect();
     let is_exact =
@@ -89,6 +80,10 @@ pub(crate) fn find_by_name(
             .is_some_and(|path| path.is_empty() || path.ends_with([':', '.', '/']))
     };
     let mut found: Vec<_> = named.into_iter().map(|each| each.0).filter(is_ending).collect();
+    if found.is_empty() {
+        // With its tags, or cut to fit a terminal.
+        found.extend(all.into_iter().filter(|&each| frames.is_shown_as(each, wanted)));
+    }
     prefer(&mut found, |each| *frames.short_name(each) == *wanted);
     prefer(&mut found, |each| has_run(frames, each));
     match found.iter().map(|&each| frames.short_name(each)).collect::<HashSet<_>>().len() {

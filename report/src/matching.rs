@@ -1,6 +1,6 @@
 //! Finds each function's counterpart in another build: by name, or else by its code and its calls.
 
-use crate::call_graph::{CallGraph, calls_from};
+use crate::call_graph::CallGraph;
 use crate::consumer::Consumer;
 use crate::frames::Frames;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -135,7 +135,8 @@ impl<'a> Matching<'a> {
     fn follow_calls(&mut self, graphs: &[CallGraph; 2]) {
         while let Some(pair) = self.fresh.pop() {
             let callees = [0, 1].map(|side| {
-                let calls = self.method(side, pair[side]).into_iter().flat_map(calls_from);
+                let calls =
+                    self.method(side, pair[side]).into_iter().flat_map(MethodProfile::callees);
                 self.unpaired(side, calls.map(|(_, callee, _)| (pair[side].0, callee)))
             });
             self.pair_by(&callees, false, |_, method| Some(method.checksum()));

@@ -30,17 +30,15 @@ impl SourceFiles {
 
     /// Looks under `new` for what the module says is under `old`.
     pub fn remap(&mut self, old: impl Into<PathBuf>, new: impl Into<PathBuf>) {
-        self.remappings.push((old.into(), new.into()));
+        self.remappings.push((with_slashes(&old.into().to_string_lossy()), new.into()));
     }
 
     /// Returns the path that a remapping gives a module's `file`, if one does.
     fn remapped(&self, file: impl AsRef<Path>) -> Option<PathBuf> {
-        let path = tidy(file.as_ref());
+        let path = tidy(&with_slashes(&file.as_ref().to_string_lossy()));
         self.remappings.iter().find_map(|(old, new)| {
             // A source map's paths have been made absolute where its files exist.
-            let rest = path
-                .strip_prefix(old)
-                .ok()
+            let rest = strip_folder(&path, old)
                 .or_else(|| path.strip_prefix(tidy(&self.folders.first()?.join(old))).ok());
             Some(tidy(&new.join(rest?)))
         })
@@ -48,7 +46,7 @@ impl SourceFiles {
 
     /// Returns the path that a module's `file` stands for.
     fn path_of(&self, file: &str) -> PathBuf {
-        self.remapped(file).unwrap_or_else(|| tidy(Path::new(file)))
+        self.remapped(file).unwrap_or_else(|| tidy(&with_slashes(file)))
     }
 
     /// Returns where `file` really is, if it exists in an allowed folder.
@@ -118,6 +116,34 @@ fn repository_of(folder: &Path) -> &Path {
     let root = folder.ancestors().find(|each| each.join(".git").exists());
     let home = std::env::home_dir().unwrap_or_default();
     root.filter(|root| !home.starts_with(root)).unwrap_or(folder)
+}
+
+/// Returns a path that may have been written on Windows as this system reads it.
+fn with_slashes(path: &str) -> PathBuf {
+    if cfg!(windows) {
+        return path.into();
+    }
+    let mut path = path.replace('\\', "/");
+    if has_drive(&path) {
+        path[..1].make_ascii_uppercase();
+    }
+    path.into()
+}
+
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
+}
+
+/// Returns `path` from `folder`, in whose name letter case does not count if it is one of Windows.
+fn strip_folder<'p>(path: &'p Path, folder: &Path) -> Option<&'p Path> {
+    if !has_drive(&folder.to_string_lossy()) {
+        return path.strip_prefix(folder).ok();
+    }
+    let mut rest = path.components();
+    let mut names = folder.components().map(Component::as_os_str);
+    let is_within = names
+        .all(|name| rest.next().is_some_and(|each| each.as_os_str().eq_ignore_ascii_case(name)));
+    is_within.then_some(rest.as_path())
 }
 
 /// Returns `path` without `.` and `..` where possible.

@@ -59,7 +59,8 @@ impl<'a> Timing<'a> {
     /// Returns the time in our counters' code, and that outside wasm code.
     pub fn probes_and_host(&self, profile: &Profile) -> (u64, u64) {
         let probes = self.sum(Samples::TIME, |_| true, |cost| cost.probes);
-        let host = self.sum(Samples::TIME, |each| !each.is_defined(profile), |cost| cost.own);
+        let is_host = |each: Consumer| !each.is_defined(profile) && each != Consumer::Compiling;
+        let host = self.sum(Samples::TIME, is_host, |cost| cost.own);
         (probes.value, host.value)
     }
 

@@ -1,12 +1,14 @@
 // Finds instances as they are made, and wraps their imports and exports.
 
 /** @import { Realm } from "./engine.mjs" */
-/** @import { Fn, Scope } from "./types.mjs" */
+/** @import { Fn, Scope, Source } from "./types.mjs" */
 import { compile, compileStreaming, makeRoomless, sourceOf } from "./compile.mjs";
 import { enroll, thread } from "./dump.mjs";
 import { PREFIX, isA, isObject, native, patch, patchAsync, patchConstructor } from "./engine.mjs";
 import { STRANGER, newScope } from "./scopes.mjs";
 import { makeRoom, wakeGroup } from "./sleep.mjs";
+import { withOriginalStacks } from "./stack-traces.mjs";
+import { toAscii } from "./survey.mjs";
 import { getSameFunctionHook, watchSlots } from "./targets.mjs";
 import { definers, seenErrors } from "./traps.mjs";
 import {
@@ -75,6 +77,22 @@ function isComponentShim(module) {
 }
 
 /**
+ * Returns the function index of each import that the engine has `listed`. It leaves out the builtins
+ * that a module was compiled with.
+ * @param {WebAssembly.ModuleImportDescriptor[]} listed
+ * @param {Source} source
+ */
+function numberFunctions(listed, { functionImports }) {
+  let next = 0;
+  return listed.map(({ module, name, kind }) => {
+    if (kind !== "function") return -1;
+    const index = functionImports?.indexOf(toAscii(`${module}\0${name}`), next) ?? next;
+    next = Math.max(next, index + 1);
+    return index;
+  });
+}
+
+/**
  * Reads each import once, as the engine would, and returns those that it should get instead.
  * @param {WebAssembly.Module} module
  * @param {any} given
@@ -90,31 +108,37 @@ function prepareImports(module, given) {
 
   const imports = Object.create(null);
   const entries = [];
-  for (const { module: from, name, kind } of native.Module.imports(module)) {
+  const listed = native.Module.imports(module);
+  const indices = numberFunctions(listed, source);
+  for (const [position, { module: from, name, kind }] of listed.entries()) {
     const namespace = Reflect.get(given, from);
     if (isObject(namespace)) {
       const copy = (imports[from] ??= Object.create(null));
-      entries.push({ copy, name, kind, value: Reflect.get(namespace, name) });
+      entries.push({ copy, name, kind, index: indices[position], value: Reflect.get(namespace, name) });
     }
   }
   const reachesWatched = entries.some(
     ({ value }) => wrapped.has(value) || (isHolder(value) && (holders.get(value) ?? STRANGER) !== STRANGER),
   );
   const scope = isWatched || reachesWatched ? newScope(source) : STRANGER;
+  if (scope !== STRANGER) scope.lastImport = indices.reduce((last, index) => Math.max(last, index), -1);
   const tables = entries
     .map(({ value }) => value)
     .filter((value) => isA("Table", value) && holders.has(value));
 
-  let functions = 0;
-  for (const { copy, name, kind, value } of entries) {
+  for (const { copy, name, kind, index, value } of entries) {
     noteEntity(value, kind, scope);
     copy[name] = toWasm(value, scope);
     if (scope === STRANGER || kind !== "function") continue;
-    const [suspended, crossing] = [suspenders.get(value), { function: functions++, calls: 0 }];
-    scope.crossings.push(crossing);
+    const [suspended, crossing] = [suspenders.get(value), { function: index, calls: 0 }];
+    if (index >= 0) scope.crossings.push(crossing);
     if (suspended) copy[name] = watchSuspendingImport(value, suspended, scope, crossing);
     else if (typeof value === "function" && !isWasmFunction(copy[name]))
-      copy[name] = watchImport(withNoticeOfBlocking(name, value), scope, crossing);
+      copy[name] = watchImport(
+        withNoticeOfBlocking(name, withOriginalStacks(module, name, value)),
+        scope,
+        crossing,
+      );
   }
   return { scope, imports, tables };
 }

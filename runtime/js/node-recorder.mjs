@@ -21,6 +21,10 @@ const ROOM_FOR_MEMORIES = 2 ** 40;
  * @property {string[]} scripts The copies of this script. The first that can be read is used.
  */
 
+/** @param {Uint8Array} bytes */
+const sha256 = (bytes) =>
+  process.getBuiltinModule("node:crypto").createHash("sha256").update(bytes).digest("hex");
+
 /** @implements {Recorder} */
 export class NodeRecorder {
   /** Copied, since tests replace its functions by mocks. */
@@ -43,14 +47,14 @@ export class NodeRecorder {
   swapNow(module) {
     const { bytes, origin, isInlined } = module;
     const storage = addressesLeft() < ROOM_FOR_MEMORIES ? "globals" : module.storage;
-    const hash = process.getBuiltinModule("node:crypto").createHash("sha256").update(bytes).digest("hex");
+    const hash = sha256(bytes);
     const [original, counted] = [`${this.folder}/${hash}.wasm`, `${this.folder}/${hash}.${storage}.wasm`];
     try {
       const isMade = this.#fs.existsSync(counted);
       // Programs compile invalid modules to find out what the engine has.
       if (this.#refused.has(hash) || !(isMade || WebAssembly.validate(bytes))) return undefined;
       this.#writeOnce(original, bytes);
-      if (!isMade) this.#instrument(hash, storage);
+      if (!isMade) this.#instrument(hash, storage, this.#findGlue(module.script));
       this.#writeOnce(`${this.folder}/${hash}.${storage}.module.json`, JSON.stringify({ origin, isInlined }));
       keepFunctionsApart(this.#settings.interval);
       return this.#fs.readFileSync(counted);
@@ -119,17 +123,39 @@ export class NodeRecorder {
   /**
    * @param {string} hash
    * @param {string} storage
+   * @param {{ path: string, hash: string }} [glue]
    */
-  #instrument(hash, storage) {
+  #instrument(hash, storage, glue) {
     const [{ cache, command }, name] = [this.#settings, `${hash}.${storage}.wasm`];
     const [[program, ...flags], original] = [command, `${this.folder}/${hash}.wasm`];
     const args = [...flags, original, "-o", `${this.folder}/${name}`, "--storage", storage];
-    if (cache) args.push("--cached-as", `${cache}/${name}`);
+    if (glue) args.push("--symbols", glue.path);
+    if (cache) args.push("--cached-as", `${cache}/${glue ? `${glue.hash}.` : ""}${name}`);
     const { error, status, stderr } = this.#spawnSync(program, args, {
       encoding: "utf8",
       stdio: ["ignore", "ignore", "pipe"],
     });
     if (status !== 0) throw error ?? new Error(stderr.trim().split(`${original}: `).at(-1));
+  }
+
+  /**
+   * Emscripten's glue has the real names of minified exports.
+   * @param {string} [script]
+   */
+  #findGlue(script = "") {
+    if (!/\.[cm]?js$/i.test(script)) return undefined;
+    try {
+      const path = script.startsWith("file:")
+        ? process.getBuiltinModule("node:url").fileURLToPath(script)
+        : script;
+      const text = this.#fs.readFileSync(path);
+      const isGlue = ["instantiateWasm", "onRuntimeInitialized", "wasmBinary"].some((word) =>
+        text.includes(word),
+      );
+      return isGlue ? { path, hash: sha256(text) } : undefined;
+    } catch {
+      return undefined; // A script's name need not be that of a file.
+    }
   }
 
   /**

@@ -46,6 +46,7 @@
  * @property {Uint8Array<ArrayBuffer>} bytes A copy.
  * @property {string} origin The path or URL of its file or, if it `isInlined`, of the script that compiled it.
  * @property {boolean} isInlined
+ * @property {string} [script] The path or URL of the script that compiled it, if its functions have no names.
  * @property {string} storage The one that this engine needs.
  */
 
@@ -58,6 +59,7 @@
  * @property {Uint32Array} [bodies] Where each function's body begins, if the bytes were seen.
  * @property {Uint8Array<ArrayBuffer> | WebAssembly.Module} [startless] A twin that does not run its start function.
  * @property {boolean} [passesFunctions] Whether its types can hold a function.
+ * @property {string[]} [functionImports] Each as its module, a NUL and its name, if the bytes were seen.
  * @property {Found} [found] What it was swapped for.
  * @property {WebAssembly.Module} [roomless] A twin with counters in globals, once memories have run out.
  * @property {unknown} [options] What it was compiled with.
@@ -68,6 +70,7 @@
  * @typedef {object} Scope
  * @property {Source} source
  * @property {Crossing[]} crossings
+ * @property {number} [lastImport] The highest index of a function that it was given.
  * @property {() => void} [clearPending] Forgets the indirect call that a trap cut short.
  * @property {(path: number) => number} [swapPath] Sets the call path that is running, and returns what it was.
  * @property {Counters} counters

@@ -123,7 +123,8 @@ function crossingInto(raw, scope) {
   // The name of a wasm function is its index.
   const crossing = { function: Number(raw.name), calls: 0 };
   const definer = definers.get(raw) ?? (isLinked(scope) ? undefined : scope);
-  if (Number.isInteger(crossing.function)) definer?.crossings.push(crossing);
+  // An import that is exported again is counted where it is called.
+  if (definer && crossing.function > (definer.lastImport ?? -1)) definer.crossings.push(crossing);
   return crossing;
 }
 

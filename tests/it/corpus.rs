@@ -26,6 +26,21 @@ fn programs_give_their_known_output_and_an_exact_profile() {
         let report = folder.json("p.tally");
         assert_eq!(report["exact"], true, "{name}: {}", report["caveats"]);
         assert!(report["totals"]["instructions"].as_u64() > Some(1_000_000_000), "{name}");
+
+        let listing = folder.ok(&["annotate", "p.tally", "--view=wasm", "--threshold=1"]).stdout;
+        let timed = listing.lines().map(|line| Vec::from_iter(line.split_whitespace().take(3)));
+        let timed: Vec<_> = timed.filter(|row| matches!(row[..], [_, share, at] if share.ends_with('%') && at.starts_with("0x"))).collect();
+        assert!(
+            !timed.is_empty() && timed.iter().all(|row| row[0] != "0"),
+            "{name}: an operator that never ran has time"
+        );
+        let functions = report["functions"].as_array().unwrap().iter();
+        assert!(
+            functions
+                .map(|each| each["name"].as_str().unwrap())
+                .all(|name| !name.starts_with("_Z")),
+            "{name}"
+        );
     }
 }
 

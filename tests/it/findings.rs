@@ -230,3 +230,21 @@ fn they_open_the_text_report_and_are_not_of_a_filtered_one() {
     assert!(folder.ok(&["report", "p.tally"]).stdout.contains(finding));
     assert!(!folder.ok(&["report", "p.tally", "--filter", "work"]).stdout.contains("Findings"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn one_costly_call_is_not_blamed_on_many_cheap_ones() {
+    let folder =
+        Folder::with("lib.wat", format!("(module {})", repeating(r#"(export "work")"#, "")));
+    folder.write(
+        "m.wat",
+        format!(
+            r#"(module (import "lib" "work" (func $work (param i32))) {} (func $costly (call $work (i32.const 1000000000)))
+                (func (export "_start") (call $cheap (i32.const 200000)) (call $costly)))"#,
+            repeating("$cheap", "(call $work (i32.const 1))")
+        ),
+    );
+    let found = findings_in(&folder, "m.wat", &["--sample-rate=5000", "--preload=lib=lib.wat"]);
+    let texts = Vec::from_iter(found.iter().map(|each| each["text"].as_str().unwrap()));
+    assert_eq!(texts, ["costly makes 1 call of work, whose work is outside this module."]);
+}

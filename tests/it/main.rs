@@ -55,4 +55,5 @@ mod support;
 mod terminal;
 mod threading;
 mod thresholds;
+mod toolchains;
 mod unused;

@@ -91,7 +91,7 @@ const COMMANDS = {
   "an exit with an error": ["process.exitCode = 3;", /exited with code 3/, 3],
   "a child that is killed": [child(`spawnSync(process.execPath, ["-e", "require('./tick.cjs'); process.kill(process.pid, 'SIGKILL')"])`), /before it could save/],
   "a child that times out": [child(`spawnSync(process.execPath, ["-e", "require('./tick.cjs'); process.kill(process.pid); setTimeout(() => {}, 30000)"])`), /signal 15/],
-  "a Node that has its version in its name": [child(`execSync("cp " + process.execPath + " node-26 && env -i ./node-26 slow.cjs")`), /without the recorder/],
+  "a Node that has its version in its name": [child(`execSync("cp " + process.execPath + " node-26 && env -i LD_LIBRARY_PATH=$(dirname " + process.execPath + ")/../lib ./node-26 slow.cjs")`), /without the recorder/],
   "the permission model after another flag": [child(`execFileSync(process.execPath, ["--no-warnings", "--permission", "-p", "1"])`), /permission model/],
   "a script that replaces NODE_OPTIONS": [child(`execFileSync("sh", ["replace.sh", process.execPath])`), /without the recorder/],
   "a cleared environment": [child(`execFileSync("env", ["-i", process.execPath, "slow.cjs"])`), /without the recorder/],

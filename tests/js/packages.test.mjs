@@ -18,7 +18,8 @@ test("the packages", async (t) => {
   const named = (pattern) => made.filter((file) => pattern.test(file)).map((file) => folder.path(file));
   const assertProfiles = (binary) => assert.match(folder.run(binary, ["run", "--invoke", "tick", "m.wasm"]).stderr, /1 instruction, 1 entry/);
   folder.write("package.json", "{}");
-  succeeded(folder.run("npm", ["install", "--offline", "--no-audit", ...named(/npm-/)]));
+  const [, asDocumented] = fs.readFileSync(projectPath("docs/installing.md"), "utf8").match(/`(npm install .*?)`/);
+  succeeded(folder.run("sh", ["-c", asDocumented], { npm_config_offline: "true", npm_config_audit: "false" }));
   const launcher = folder.path("node_modules/.bin/wasm-tally");
 
   await t.test("npx records a Node program", () => {

@@ -9,7 +9,9 @@ import { Recording } from "./recording.mjs";
 import { installed, projectPath, required, succeeded } from "./support.mjs";
 
 const PACKAGES = JSON.parse(fs.readFileSync(projectPath("tests/zoo/packages.json"), "utf8"));
-const LOADER = fs.readFileSync(projectPath("docs/size.md"), "utf8").match(/```js\n(.*?)```/s)[1];
+const MANUAL = fs.readFileSync(projectPath("docs/size.md"), "utf8");
+const LOADER = MANUAL.match(/```js\n(.*?)```/s)[1];
+const FLAGS = MANUAL.match(/^wasm-split app.wasm (.*?)\n```/ms)[1].split(/[\s\\]+/);
 /** For each driver, a change to its input that needs other code. */
 const OTHER_INPUTS = {
   resvg: [/<circle.*?\/>/, '<path d="M10 10C90 0 20 190 180 150" fill="none" stroke="red" stroke-width="9" stroke-dasharray="12 5"/>'],
@@ -18,8 +20,7 @@ const OTHER_INPUTS = {
 
 function split(folder, module, profile) {
   succeeded(folder.tally("report", profile, "--format", "keep-funcs", "-o", "keep.txt"));
-  const flags = ["-all", "--keep-funcs=@keep.txt", "-o1", "first.wasm", "-o2", "rest.wasm"];
-  return succeeded(folder.run(path.join(required("WASM_TALLY_BINARYEN"), "bin/wasm-split"), [module, ...flags]));
+  return succeeded(folder.run(path.join(required("WASM_TALLY_BINARYEN"), "bin/wasm-split"), [module, ...FLAGS]));
 }
 
 for (const [driver, change] of Object.entries(OTHER_INPUTS)) {
@@ -62,4 +63,13 @@ test("functions are kept whatever their names", (t) => {
   split(folder, "m.wasm", "m.tally");
   const kept = succeeded(folder.run("wasm-objdump", ["-d", "first.wasm"])).matchAll(/i32\.const (\d+)\n.*drop/g);
   assert.deepEqual([...kept].map((match) => Number(match[1])).sort(), called);
+});
+
+test("the loader also takes the placeholders of later Binaryen", (t) => {
+  const folder = new Recording(t)
+    .wasm(`(module (import "placeholder.deferred" "0" (func $later (result i32))) (table (export "table") 1 funcref) (elem (i32.const 0) $later)
+      (func (export "go") (result i32) (call_indirect (result i32) (i32.const 0))))`, "first")
+    .wasm(`(module (import "primary" "table" (table 1 funcref)) (elem (i32.const 0) $real) (func $real (result i32) (i32.const 7)))`, "rest");
+  folder.write("main.mjs", `${LOADER} console.log((await WebAssembly.instantiate(readFileSync("first.wasm"))).instance.exports.go());`);
+  assert.equal(succeeded(folder.run(folder.engine.program, ["main.mjs"])), "7\n");
 });

@@ -10,7 +10,7 @@ import { RUNTIME, installed, projectPath, succeeded } from "./support.mjs";
 /**
  * By the name of its driver: the `modules` that it loads, or the script that they are `inlined` in
  * as base64; its `output`; the least number of `threads` that run wasm; and whether its counts `vary`
- * from run to run.
+ * from run to run. One that is large, or inlined in other ways, `isOnlyRecorded`.
  */
 const PACKAGES = JSON.parse(fs.readFileSync(projectPath("tests/zoo/packages.json"), "utf8"));
 const FORMATS = ["text", "json", "html", "pprof", "firefox", "callgrind", "folded", "dot"];
@@ -49,6 +49,32 @@ function extract(folder, { modules, inlined }) {
   return { names, replace };
 }
 
+/** What the report on a package's recording must show. */
+const NAMED = {
+  sqljs: (text) => assert.match(text, /JS > wasm +sqlite3_step\n[^]*JS > wasm +malloc\n|JS > wasm +malloc\n[^]*JS > wasm +sqlite3_step\n/),
+  ruby: (text) => assert.match(text, /JS > wasm +rb-eval-string-protect\n/),
+  rapier: (text) => assert.match(text, /% +\(compiling: estimated\)/),
+};
+
+/** No function of these modules keeps a symbol that LLVM's demangler can read. */
+function assertDemangled(folder, names) {
+  for (const name of names) {
+    const module = fs.readFileSync(folder.path(`${name}.wasm`), "latin1");
+    const symbols = [...new Set(module.match(/(orig\$)?_Z[\w$.]{4,}/g))];
+    folder.write("symbols.txt", symbols.map((symbol) => symbol.replace("orig$", "")).join("\n") + "\n");
+    const read = succeeded(folder.run("sh", ["-c", "llvm-cxxfilt-19 < symbols.txt"])).split("\n");
+    const readable = symbols.filter((_, position) => !read[position].startsWith("_Z"));
+    if (readable.length === 0) continue;
+    // A report lists only what ran, so each symbol names a function that does.
+    folder.write("symbols.wat", `(module ${readable.map((symbol) => `(func (@name "${symbol}"))`).join("")}
+      (func (export "_start") ${readable.map((_, index) => `(call ${index})`).join("")}))`);
+    succeeded(folder.tally("run", "-q", "--counters", "entry", "symbols.wat"));
+    const { functions } = JSON.parse(succeeded(folder.tally("report", "symbols.tally", "--format", "json")));
+    assert.equal(functions.length, readable.length + 1);
+    assert.deepEqual(functions.map((each) => each.name).filter((each) => /^(orig\$)?_Z/.test(each)), []);
+  }
+}
+
 function tryEveryCommand(folder, name, isExact) {
   const tally = (...args) => succeeded(folder.tally(...args));
   const profile = `${name}.tally`;
@@ -81,6 +107,9 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
     assert.doesNotMatch(recording.stderr, /ran untouched|may be missing|is left out/);
     const recorded = folder.profiles().map((name) => exact(folder.recorded(name, "--top", "1")));
     succeeded(folder.tally("report", "tally", "-o", "all.html"));
+    assertDemangled(folder, names);
+    NAMED[driver]?.(succeeded(folder.tally("report", "tally", "--top", "1000")), recorded[0]);
+    if (pack.isOnlyRecorded) return;
 
     for (const name of names) folder.instrument(`${name}.wasm`, `${name}.counted.wasm`);
     replace("counted.wasm");

@@ -144,7 +144,7 @@ fn solve(
 ) -> Result<(), Failure> {
     let mut profile = module.tally.solve()?;
     if folder.interval() > 0 {
-        profile.set_samples(module.samples.finish());
+        profile.set_samples(module.samples.finish(&profile));
     }
     let hash = &profile.source().sha256;
     // Engines of different ages may have needed both storages.

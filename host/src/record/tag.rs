@@ -1,12 +1,17 @@
-//! Gives an instrumented module the name by which it is found in V8's profiles.
+//! Adds to an instrumented module what a recording needs to find it in V8's profiles and stack traces.
 
 use wasm_encoder::{CustomSection, Encode, NameSection, Section};
-use wasm_tally_module::Binary;
+use wasm_tally_module::{Binary, FunctionIndex, ModuleIndex};
 use wasm_tally_profile::internal::module_tag;
 use wasm_tally_profile::{Error, Plan};
-use wasmparser::BinaryReader;
+use wasmparser::{BinaryReader, Operator};
 
 const MODULE_NAME: u8 = 0;
+/// `stack-traces.mjs` reads it.
+const CALLS_SECTION: &str = "wasm-tally.calls";
+/// The imports by which a program of Emscripten's, or its sanitizer, reads offsets from its own stack.
+const STACK_READERS: [&str; 3] =
+    ["emscripten_stack_snapshot", "emscripten_return_address", "emscripten_get_callstack"];
 
 /// Returns the core module `instrumented` with a name that tells it from any other.
 ///
@@ -30,7 +35,37 @@ pub fn tag_module(instrumented: Vec<u8>) -> Result<Vec<u8>, Error> {
     let mut tagged = [&wasm[..place.start], &[section.id()]].concat();
     section.encode(&mut tagged);
     tagged.extend(&wasm[place.end..]);
+    let mut imports = binary.modules.iter().flat_map(|module| &module.imports);
+    if imports.any(|import| STACK_READERS.contains(&import.name)) {
+        CustomSection { name: CALLS_SECTION.into(), data: list_calls(&plan).into() }
+            .append_to(&mut tagged);
+    }
     Ok(tagged)
+}
+
+/// Returns the offset of each call and that of its original, as 32-bit words.
+fn list_calls(plan: &Plan) -> Vec<u8> {
+    let (mut words, number) = (Vec::new(), ModuleIndex(0));
+    let Some(module) = plan.module(number) else { return words };
+    for (index, function) in
+        (module.imports.len() as u32..).map(FunctionIndex).zip(&module.functions)
+    {
+        let (Some(body), Ok(splices)) = (plan.body(number, index), function.splices()) else {
+            continue;
+        };
+        let operators =
+            body.get_operators_reader().into_iter().flat_map(|all| all.into_iter_with_offsets());
+        for (operator, offset) in operators.map_while(Result::ok) {
+            if let Operator::Call { .. }
+            | Operator::CallIndirect { .. }
+            | Operator::CallRef { .. } = operator
+            {
+                let original = splices.place((offset - body.range().start) as u32).offset;
+                words.extend([offset as u32, original.0].into_iter().flat_map(u32::to_le_bytes));
+            }
+        }
+    }
+    words
 }
 
 /// The subsection with the module's name can only be the first.

@@ -1,5 +1,6 @@
 //! Finds the functions that allocate and free.
 
+mod bodies;
 mod known;
 mod role;
 
@@ -51,6 +52,8 @@ pub(crate) struct Allocators {
     roles: BTreeMap<FunctionIndex, Role>,
     /// Whether they are only those that wasm-bindgen exports for JavaScript.
     pub are_only_glue: bool,
+    /// Whether Rust's allocator is there only as the shims that it was inlined into.
+    pub has_only_rust_shims: bool,
     /// Whether the user named one that allocates, and none that frees.
     pub lack_named_free: bool,
     has_rust_dlmalloc: bool,
@@ -63,27 +66,45 @@ impl Allocators {
         symbols: &Symbols,
         named: &[Allocator],
     ) -> Result<Vec<Self>, Error> {
-        let (mut all, mut unmatched) = (Vec::new(), Vec::from_iter(named));
-        for (number, (module, types)) in (0..).map(ModuleIndex).zip(modules) {
-            let mut found = Self { are_only_glue: true, ..Self::default() };
-            for candidate in candidates(module, number, symbols) {
-                let chosen = named
-                    .iter()
-                    .rfind(|allocator| candidate.is_called(&allocator.function, number));
-                unmatched.retain(|allocator| !candidate.is_called(&allocator.function, number));
-                let role = match chosen {
-                    Some(allocator) => Some(candidate.take_on(allocator, types)?),
-                    None => candidate.known_role(types),
-                };
-                if let Some(role) = role {
-                    found.roles.insert(candidate.index, role);
-                    found.lack_named_free |=
-                        chosen.is_some() && candidate.known_role(types).is_none();
-                    found.has_rust_dlmalloc |=
-                        candidate.names.iter().any(|name| known::is_rust_dlmalloc(name));
-                    found.are_only_glue &=
-                        candidate.names.iter().any(|name| name.starts_with(known::BINDGEN_PREFIX));
+        let (modules, mut all) = (Vec::from_iter(modules), Vec::new());
+        let functions: Vec<_> = ((0..).map(ModuleIndex).zip(&modules))
+            .map(|(number, (module, _))| (number, candidates(module, number, symbols)))
+            .collect();
+        let chosen = find_named(&functions, named)?;
+        for ((number, candidates), (module, types)) in functions.iter().zip(modules) {
+            let mut found =
+                Self { are_only_glue: true, has_only_rust_shims: true, ..Self::default() };
+            let mut roles = BTreeMap::new();
+            for candidate in candidates {
+                let known = candidate.known_role(module, types);
+                if let Some(allocator) = chosen.get(&(*number, candidate.index)) {
+                    roles
+                        .insert(candidate.index, (candidate, candidate.take_on(allocator, types)?));
+                    found.lack_named_free |= known.is_none();
+                } else if let Some(role) = known {
+                    roles.entry(candidate.index).or_insert((candidate, role));
+                    // Rust inlines its shims, and then calls the allocator behind them directly.
+                    let forwardee = candidate
+                        .has_name(known::is_rust_shim)
+                        .then(|| bodies::find_forwardee(module, candidate.index, role));
+                    if let Some((callee, role)) = forwardee.flatten()
+                        && let Some(position) =
+                            callee.0.checked_sub(module.imported_function_count())
+                        && let callee = &candidates[position as usize]
+                        && callee.fits(role, types)
+                        && !chosen.contains_key(&(*number, callee.index))
+                    {
+                        roles.insert(callee.index, (callee, role));
+                    }
                 }
+            }
+            for (candidate, role) in roles.into_values() {
+                found.roles.insert(candidate.index, role);
+                found.has_rust_dlmalloc |= candidate.has_name(known::is_rust_dlmalloc);
+                let is_glue = candidate.has_name(|name| name.starts_with(known::BINDGEN_PREFIX));
+                found.are_only_glue &= is_glue;
+                found.has_only_rust_shims &=
+                    is_glue || role.only_frees() || candidate.has_name(known::is_rust_shim);
             }
             let frees = |each: &Allocator| {
                 matches!(each.role, Role::Free { .. } | Role::Realloc { .. } | Role::Collected)
@@ -95,13 +116,7 @@ impl Allocators {
             }
             all.push(found);
         }
-        match unmatched.first() {
-            None => Ok(all),
-            Some(Allocator { function, .. }) => Err(Error::UnfitAllocator(format!(
-                "the module defines no function `{}`; give a name, an export or an index",
-                Printable(function)
-            ))),
-        }
+        Ok(all)
     }
 
     pub fn role_of(&self, function: FunctionIndex) -> Option<Role> {
@@ -123,13 +138,44 @@ impl Allocators {
     }
 }
 
+/// Returns the functions that the user has `named`: exactly, or else as a table shows them.
+fn find_named<'n>(
+    functions: &[(ModuleIndex, Vec<Candidate<'_>>)],
+    named: &'n [Allocator],
+) -> Result<BTreeMap<(ModuleIndex, FunctionIndex), &'n Allocator>, Error> {
+    let all = functions.iter().flat_map(|(number, all)| all.iter().map(|each| (*number, each)));
+    let mut chosen = BTreeMap::new();
+    for allocator @ Allocator { function, .. } in named {
+        let mut found: Vec<_> =
+            all.clone().filter(|(number, each)| each.is_called(function, *number)).collect();
+        if found.is_empty() {
+            found.extend(all.clone().filter(|(_, each)| each.is_shown_as(function)));
+        }
+        if found.is_empty() {
+            return Err(Error::UnfitAllocator(format!(
+                "the module defines no function `{}`; give a name, an export or an index",
+                Printable(function)
+            )));
+        }
+        chosen.extend(found.into_iter().map(|(number, each)| ((number, each.index), allocator)));
+    }
+    Ok(chosen)
+}
+
 impl Candidate<'_> {
-    fn known_role(&self, types: &Types) -> Option<Role> {
-        let mut roles = self
+    fn has_name(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.names.iter().any(|name| is_wanted(name))
+    }
+
+    fn known_role(&self, module: &CoreModule<'_>, types: &Types) -> Option<Role> {
+        let by_name = |name: &String| known::role_of(name, self.signature.params().len());
+        // Where there are real names, those tell.
+        let numbered = self
             .names
-            .iter()
-            .filter_map(|name| known::role_of(name, self.signature.params().len()));
-        roles.find(|&role| self.fits(role, types))
+            .first()
+            .and_then(|name| known::role_of_numbered_export(name, self.signature));
+        let numbered = numbered.filter(|_| !bodies::calls_indirectly(module, self.index));
+        self.names.iter().filter_map(by_name).chain(numbered).find(|&role| self.fits(role, types))
     }
 
     fn take_on(&self, allocator: &Allocator, types: &Types) -> Result<Role, Error> {

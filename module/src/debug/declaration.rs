@@ -4,7 +4,6 @@ use super::Declaration;
 use super::sections::Reader;
 use gimli::{AttributeValue, DebugInfoOffset, Unit, UnitHeader, UnitOffset, UnitRef};
 use std::cell::OnceCell;
-use std::path::PathBuf;
 
 /// How many declarations may lie between a function and its name.
 pub(super) const MAX_LINKS: usize = 4;
@@ -94,6 +93,13 @@ pub(super) fn file_path(unit: UnitRef<'_, Reader<'_>>, number: u64) -> Option<St
     let parts = folder.into_iter().chain([file.path_name()]);
     let parts =
         unit.comp_dir.into_iter().chain(parts.filter_map(|part| unit.attr_string(part).ok()));
-    let path: PathBuf = parts.map(|part| part.to_string_lossy().into_owned()).collect();
-    Some(path.display().to_string())
+    parts.map(|part| part.to_string_lossy().into_owned()).reduce(|folder, part| {
+        // The module may have been built on another system than this one.
+        let is_absolute = part.starts_with(['/', '\\'])
+            || part.get(1..3).is_some_and(|root| matches!(root, ":\\" | ":/"));
+        match is_absolute || folder.is_empty() {
+            true => part,
+            false => format!("{}/{part}", folder.trim_end_matches('/')),
+        }
+    })
 }

@@ -130,7 +130,7 @@ fn own_declarations(unit: UnitRef<'_, Reader<'_>>) -> Result<BTreeMap<Place, Opt
 }
 
 /// Returns an attribute of the entry at `offset`, or of the declaration that it stands for.
-fn inherited<'a>(
+pub(super) fn inherited<'a>(
     unit: UnitRef<'_, Reader<'a>>,
     offset: UnitOffset,
     name: DwAt,

@@ -2,14 +2,15 @@
 
 use super::declaration::Declarations;
 use super::dropped::{self, DroppedFunction};
-use super::fit::{self, Fit};
+use super::fit::{self, Claim, Fit};
 use super::sections::{self, Reader};
 use super::split::SplitDwarf;
 use super::{Declaration, InlinedInstance, Place, SourceFrame, SourceSpan};
 use crate::Offset;
 use crate::core_module::CoreModule;
 use addr2line::{FrameIter, LookupContinuation, LookupResult};
-use gimli::Result;
+use gimli::{Result, Section};
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,7 +24,11 @@ pub(super) struct Dwarf<'a> {
     split: SplitDwarf<'a>,
     declarations: Declarations<'a>,
     code_start: u64,
+    contested: Vec<Contested<'a>>,
 }
+
+/// A body that an overridden function's unit claims, the unit that is right, and that one's DWARF.
+type Contested<'a> = (Range<Offset>, Option<Range<usize>>, OnceCell<Option<Box<Dwarf<'a>>>>);
 
 impl<'a> Dwarf<'a> {
     /// Reads the DWARF in `holder`, if it has any, for code that begins at `code_start`. The
@@ -33,17 +38,22 @@ impl<'a> Dwarf<'a> {
         split_files: &[CoreModule<'a>],
         code_start: usize,
     ) -> Option<Result<Self>> {
-        let sections = Arc::new(sections::load(holder)?);
-        let read = || {
-            Ok(Self {
-                context: addr2line::Context::from_arc_dwarf(sections.clone())?,
-                split: SplitDwarf::link(&sections, split_files)?,
-                sections: sections.clone(),
-                declarations: Declarations::default(),
-                code_start: code_start as u64,
-            })
-        };
-        Some(read())
+        Some(Self::from_sections(Arc::new(sections::load(holder)?), split_files, code_start as u64))
+    }
+
+    fn from_sections(
+        sections: Arc<gimli::Dwarf<Reader<'a>>>,
+        split_files: &[CoreModule<'a>],
+        code_start: u64,
+    ) -> Result<Self> {
+        Ok(Self {
+            context: addr2line::Context::from_arc_dwarf(sections.clone())?,
+            split: SplitDwarf::link(&sections, split_files)?,
+            sections,
+            declarations: Declarations::default(),
+            code_start,
+            contested: Vec::new(),
+        })
     }
 
     /// Returns the names of the `.dwo` files that it refers to, and that were not found.
@@ -51,19 +61,44 @@ impl<'a> Dwarf<'a> {
         &self.split.missing
     }
 
-    /// Compares the code that its units claim with the functions of `module`.
-    pub fn fit(&self, module: &CoreModule<'_>) -> Result<Fit> {
+    /// Compares the code that its units claim with the functions of `module`, and sets aside the
+    /// claims of weak functions that others have overridden.
+    pub fn fit(&mut self, module: &CoreModule<'_>) -> Result<Fit> {
         // Tools that remove a function move it to address 0 or 1, or else to a tombstone.
         const LIVE: Range<u64> = 2..dropped::TOMBSTONE;
         let (mut claims, mut headers) = (Vec::new(), self.sections.units());
         while let Some(header) = headers.next()? {
+            let unit = header.offset().0..header.offset().0 + header.length_including_self();
             let mut ranges = self.sections.unit_ranges(&self.sections.unit(header)?)?;
             while let Some(gimli::Range { begin, end }) = ranges.next()? {
-                let claim = self.offset(DwarfAddress(begin))..self.offset(DwarfAddress(end));
+                let code = self.offset(DwarfAddress(begin))..self.offset(DwarfAddress(end));
+                let claim = Claim { code, unit: unit.clone() };
                 claims.extend((LIVE.contains(&begin) && begin < end).then_some(claim));
             }
         }
-        Ok(fit::of_ranges(module, claims))
+        for (body, unit) in fit::remove_overridden(module, &mut claims) {
+            self.contested.push((body, unit, OnceCell::new()));
+        }
+        Ok(fit::of_ranges(module, claims.into_iter().map(|claim| claim.code).collect()))
+    }
+
+    /// Returns the DWARF that describes `offset`: all of it, unless a unit that lost its function
+    /// claims that place too.
+    pub fn part_at(&self, offset: Offset) -> Option<&Self> {
+        let next = self.contested.get(self.contested.partition_point(|each| each.0.end <= offset));
+        match next.filter(|each| each.0.contains(&offset)) {
+            Some((_, unit, part)) => part.get_or_init(|| self.only(unit.clone()?)).as_deref(),
+            None => Some(self),
+        }
+    }
+
+    /// Returns the DWARF of the one unit that takes up these bytes of `.debug_info`.
+    fn only(&self, unit: Range<usize>) -> Option<Box<Self>> {
+        #[expect(deprecated, reason = "nothing else copies loaded sections")]
+        let mut sections = self.sections.borrow(|section| *section);
+        sections.debug_info = sections.debug_info.reader().range(unit).into();
+        sections.debug_aranges = sections.debug_info.reader().range(0..0).into();
+        Self::from_sections(Arc::new(sections), &[], self.code_start).ok().map(Box::new)
     }
 
     pub fn dropped_functions(&self) -> Result<Vec<DroppedFunction>> {
@@ -130,6 +165,16 @@ impl<'a> Dwarf<'a> {
     pub fn find_declaration(&self, offset: Offset, scope: u64) -> Option<Declaration> {
         let unit = self.load(self.context.find_dwarf_and_unit(self.address(offset).0))?;
         self.declarations.find(&self.sections, unit, gimli::UnitOffset(scope as usize))
+    }
+
+    /// Returns the unmangled name of the inlined function with this `scope`, or else of the outermost.
+    pub fn find_own_name(&self, offset: Offset, scope: Option<u64>) -> Option<String> {
+        let mut frames = self.look_up(offset).ok()?;
+        let outermost = std::iter::from_fn(|| frames.next().ok()?).last()?;
+        let scope = scope.unwrap_or(scope_of(&outermost));
+        let unit = self.load(self.context.find_dwarf_and_unit(self.address(offset).0))?;
+        let name = dropped::inherited(unit, gimli::UnitOffset(scope as usize), gimli::DW_AT_name)?;
+        Some(unit.attr_string(name).ok()?.to_string_lossy().into_owned())
     }
 
     fn look_up(&self, offset: Offset) -> Result<FrameIter<'_, Reader<'a>>> {

@@ -132,7 +132,7 @@ impl DebugFiles {
     }
 
     /// Adds an unstripped twin of the binary, a separate DWARF file, a `.dwo` or `.dwp`, a source map,
-    /// or an Emscripten symbol map. It takes precedence over what the binary holds or links to.
+    /// or Emscripten's symbol map or glue. It takes precedence over what the binary holds or links to.
     ///
     /// # Errors
     ///
@@ -146,7 +146,9 @@ impl DebugFiles {
             contents,
             was_asked_for: true,
         });
-        self.warnings.clear();
+        if !super::glue::is_script(path) {
+            self.warnings.clear();
+        }
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 
 use crate::Offset;
 use crate::core_module::CoreModule;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 /// How well DWARF fits a module.
@@ -10,6 +11,52 @@ pub(super) enum Fit {
     /// It can be trusted, except for these function bodies, which are in order.
     AllBut(Vec<Range<Offset>>),
     Stale,
+}
+
+/// Code that a unit says is its own.
+pub(super) struct Claim {
+    pub code: Range<Offset>,
+    /// The unit's bytes in `.debug_info`.
+    pub unit: Range<usize>,
+}
+
+/// wasm-ld gives a weak function that was overridden the address of the one that won, with its own
+/// length. Removes those claims, and returns the bodies that they reach into, in order, each with the
+/// unit that can be trusted for it, if there is one.
+pub(super) fn remove_overridden(
+    module: &CoreModule<'_>,
+    claims: &mut Vec<Claim>,
+) -> Vec<(Range<Offset>, Option<Range<usize>>)> {
+    let bodies = &module.bodies;
+    let body_of = |offset: Offset| bodies.partition_point(|body| body.end <= offset.as_usize());
+    let is_whole = |claim: &Claim| {
+        bodies
+            .get(body_of(claim.code.start))
+            .is_some_and(|body| body.end == claim.code.end.as_usize())
+    };
+    let winners: HashMap<_, _> = (claims.iter().filter(|claim| is_whole(claim)))
+        .map(|claim| (body_of(claim.code.start), (claim.code.start, claim.unit.clone())))
+        .collect();
+    let has_lost = |claim: &mut Claim| {
+        let winner = winners.get(&body_of(claim.code.start));
+        !is_whole(claim)
+            && winner.is_some_and(|(start, unit)| *start == claim.code.start && *unit != claim.unit)
+    };
+    let mut contested = BTreeMap::new();
+    for lost in claims.extract_if(.., has_lost) {
+        let reached = (body_of(lost.code.start)..bodies.len())
+            .take_while(|&position| bodies[position].start < lost.code.end.as_usize());
+        for position in reached {
+            let unit = contested
+                .entry(position)
+                .or_insert_with(|| Some(winners.get(&position)?.1.clone()));
+            unit.take_if(|unit| *unit == lost.unit);
+        }
+    }
+    let with_body = |(position, unit): (usize, _)| {
+        (Offset::at(bodies[position].start)..Offset::at(bodies[position].end), unit)
+    };
+    contested.into_iter().map(with_body).collect()
 }
 
 /// Judges the ranges of code that DWARF's units claim. Each must begin and end with a function,

@@ -5,6 +5,7 @@ mod dropped;
 mod dwarf;
 mod files;
 mod fit;
+mod glue;
 mod go;
 mod inlining;
 mod position;
@@ -18,6 +19,7 @@ pub use position::{Declaration, InlinedInstance, Place, SourceFrame, SourceSpan}
 
 use crate::binary::Binary;
 use crate::core_module::CoreModule;
+use crate::go::lack as go_lack;
 use crate::names::{listed_names, own_names, symbol_map_names};
 use crate::{Error, FunctionIndex, ModuleIndex, Offset};
 use dwarf::Dwarf;
@@ -65,6 +67,7 @@ impl<'a> DebugInfo<'a> {
             warnings: RefCell::new(files.warnings.iter().cloned().collect()),
         };
         let (mut twins, mut split_files, mut symbol_map) = (Vec::new(), Vec::new(), None);
+        let mut by_glue = Vec::new();
         for Companion { name, path, contents, was_asked_for } in &files.companions {
             let read = if contents.starts_with(b"\0asm") {
                 Binary::parse(contents).map_err(|error| error.to_string()).and_then(|file| {
@@ -74,6 +77,9 @@ impl<'a> DebugInfo<'a> {
                     }
                     check_twin(&file.modules, &binary).map(|()| twins = file.modules)
                 })
+            } else if glue::is_script(path) {
+                by_glue = glue::export_names(contents, &binary);
+                Ok(())
             } else if source_map::is_source_map(contents) {
                 let module = binary.modules.first().filter(|_| !binary.is_component);
                 SourceMap::parse(contents, path, module).map(|map| info.source_map = Some(map))
@@ -99,11 +105,17 @@ impl<'a> DebugInfo<'a> {
             let (dwarf, misfits) =
                 dwarf.and_then(|dwarf| info.vet(info.or_warn(dwarf)?, module)).unzip();
             let go = GoLines::of(module);
+            if let Some(lack) = go_lack(module, go.as_ref().map(|go| &go.program)) {
+                info.warn(format!("Go's tables in it are not understood, so {lack} are missing"));
+            }
             let mut names = own_names(module, go.as_ref().map(|go| &go.program));
             let offered =
                 symbol_map.take().or_else(|| twin.map(|twin| listed_names(twin, names.len())));
             for (name, offered) in names.iter_mut().zip(offered.unwrap_or_default()) {
                 *name = offered.or(name.take());
+            }
+            for (name, of_export) in names.iter_mut().zip(std::mem::take(&mut by_glue)) {
+                *name = name.take().or(of_export);
             }
             info.modules.push(ModuleInfo {
                 first_defined: module.imported_function_count(),
@@ -120,7 +132,7 @@ impl<'a> DebugInfo<'a> {
     /// Returns `dwarf` with the bodies that it does not fit, unless it is stale as a whole.
     fn vet(
         &self,
-        dwarf: Dwarf<'a>,
+        mut dwarf: Dwarf<'a>,
         module: &CoreModule<'_>,
     ) -> Option<(Dwarf<'a>, Vec<Range<Offset>>)> {
         const CURE: &str = "a tool changed the code after it was linked; leave that step out, or have it update DWARF (wasm-opt -g, wasm-bindgen --keep-debug)";
@@ -150,6 +162,17 @@ impl<'a> DebugInfo<'a> {
     pub fn dropped_functions(&self) -> Vec<DroppedFunction> {
         let all = self.modules.iter().filter_map(|module| module.dwarf.as_ref());
         all.filter_map(|dwarf| self.or_warn(dwarf.dropped_functions())).flatten().collect()
+    }
+
+    /// Returns a Rust closure's `name` with its number, which older symbols lack. `scope` is that of
+    /// an inlined one at `offset`.
+    #[doc(hidden)]
+    pub fn number_closure(&self, name: &str, offset: Offset, scope: Option<u64>) -> String {
+        let numbered = name.strip_suffix("{{closure}}").and_then(|path| {
+            let own = self.dwarf_at(offset)?.find_own_name(offset, scope)?;
+            Some(format!("{path}{}", own.split('<').next()?))
+        });
+        numbered.unwrap_or_else(|| name.to_owned())
     }
 
     /// Tells whether there is any way from offsets to lines.
@@ -235,7 +258,7 @@ impl<'a> DebugInfo<'a> {
     fn dwarf_at(&self, offset: Offset) -> Option<&Dwarf<'a>> {
         let ModuleInfo { dwarf, misfits, .. } = self.module_at(offset)?;
         let next = misfits.get(misfits.partition_point(|body| body.end <= offset));
-        dwarf.as_ref().filter(|_| next.is_none_or(|body| !body.contains(&offset)))
+        dwarf.as_ref().filter(|_| next.is_none_or(|body| !body.contains(&offset)))?.part_at(offset)
     }
 
     fn or_warn<T>(&self, result: Result<T, gimli::Error>) -> Option<T> {

@@ -45,6 +45,19 @@ pub enum GoFrame {
     End,
 }
 
+/// Says what is missing of a module that Go compiled, if its tables could not be read as a whole.
+pub(crate) fn lack(module: &CoreModule<'_>, program: Option<&GoProgram>) -> Option<&'static str> {
+    // Only Go's own linker writes the section, and only its runtime imports the function.
+    let is_of_go = || {
+        module.custom_section("go:buildid").is_some()
+            || module.function_imports().any(|import| import.name == "runtime.wasmExit")
+    };
+    match program {
+        Some(program) => (!program.table.has_inlined_calls()).then_some("inlined functions"),
+        None => is_of_go().then_some("lines, inlined functions and goroutines' stacks"),
+    }
+}
+
 impl GoProgram {
     /// Reads the runtime's table of functions, if `module` has one.
     pub fn of(module: &CoreModule<'_>) -> Option<Self> {

@@ -1,12 +1,15 @@
 //! Go's `pclntab`, which `runtime/symtab.go` and `runtime/symtabinl.go` define.
 
 use super::image::Image;
+use std::ops::Range;
 use wasmparser::BinaryReader;
 
 /// The magic number, two zeros, the step of the program counter, and the size of a pointer.
 const HEADER: u64 = u64::from_le_bytes([0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8]);
-/// Where `moduledata` points to the data of all functions.
-const GOFUNC: usize = 320;
+/// Where in `moduledata` the pointer to the data of all functions may be. It moves between releases.
+const GOFUNC: Range<usize> = 256..512;
+/// So many functions with inlined calls must agree with a pointer.
+const WITNESSES: usize = 64;
 
 /// Offsets in the record of a function.
 mod field {
@@ -37,7 +40,8 @@ pub(crate) struct Table {
     files: usize,
     values: usize,
     functions: usize,
-    data: usize,
+    /// It is `None` if no word of `moduledata` leads to inlined calls.
+    data: Option<usize>,
 }
 
 /// Where in the source each `PC_B` of a function is.
@@ -61,15 +65,41 @@ pub(crate) struct InlinedCall<'a> {
 
 impl Table {
     /// Finds the table that has so many functions, and that the runtime's `moduledata` points to.
-    pub(super) fn find(image: Image, functions: usize) -> Option<Self> {
-        let header = image.find_words(HEADER).find(|&at| image.word(at + 8) == Some(functions))?;
+    pub(super) fn find(image: Image, count: usize) -> Option<Self> {
+        let header = image.find_words(HEADER).find(|&at| image.word(at + 8) == Some(count))?;
         let part = |word: usize| image.word(header + 8 * word)?.checked_add(header);
         let [names, units, files, values, functions] =
             [part(4)?, part(5)?, part(6)?, part(7)?, part(8)?];
         let module =
             image.find_words(header as u64).find(|&at| image.word(at + 8) == Some(names))?;
-        let data = image.word(module + GOFUNC)?;
-        Some(Self { image, names, units, files, values, functions, data })
+        let mut table = Self { image, names, units, files, values, functions, data: None };
+        table.data = table.find_data(module, count);
+        Some(table)
+    }
+
+    /// Tries each word of the `moduledata` at `module`. With the right one, each inlined call has
+    /// the start of a name, a line, and a caller within its function.
+    fn find_data(&self, module: usize, count: usize) -> Option<usize> {
+        let with_calls = (0..count).filter_map(|slot| {
+            let positions = self.positions(slot);
+            let number = (0..positions.count()).filter_map(|at| positions.at(at)?.inlined).max()?;
+            Some((slot, number, positions.count()))
+        });
+        let witnesses: Vec<_> = with_calls.take(WITNESSES).collect();
+        let mut pointers = GOFUNC.step_by(8).filter_map(|offset| self.image.word(module + offset));
+        pointers.find(|&data| {
+            witnesses.iter().all(|&(slot, number, counters)| {
+                self.read_inlined_call(data, slot, number).is_some_and(|[name, caller, line]| {
+                    let follows_name =
+                        self.image.text((self.names + name as usize).saturating_sub(1)) == Some("");
+                    follows_name && self.name_at(name).is_some() && caller < counters && line > 0
+                })
+            })
+        })
+    }
+
+    pub(super) fn has_inlined_calls(&self) -> bool {
+        self.data.is_some()
     }
 
     pub fn name(&self, slot: usize) -> Option<&str> {
@@ -96,13 +126,18 @@ impl Table {
     }
 
     pub fn inlined_call(&self, slot: usize, number: u32) -> Option<InlinedCall<'_>> {
-        let [.., data] = self.field(slot, field::BYTES)?.to_le_bytes();
-        (usize::from(data) > INLINE_TREE_DATUM).then_some(())?;
+        let [name, caller, start_line] = self.read_inlined_call(self.data?, slot, number)?;
+        Some(InlinedCall { name: self.name_at(name)?, caller, start_line })
+    }
+
+    fn read_inlined_call(&self, data: usize, slot: usize, number: u32) -> Option<[u32; 3]> {
+        let [.., data_count] = self.field(slot, field::BYTES)?.to_le_bytes();
+        (usize::from(data_count) > INLINE_TREE_DATUM).then_some(())?;
         let tables = self.field(slot, field::TABLE_COUNT)? as usize;
         let tree = self.field(slot, field::TABLES + 4 * (tables + INLINE_TREE_DATUM))?;
-        let call = self.data + tree as usize + INLINED_CALL_SIZE * number as usize;
+        let call = data + tree as usize + INLINED_CALL_SIZE * number as usize;
         let [name, caller, start_line] = [4, 8, 12].map(|offset| self.image.u32(call + offset));
-        Some(InlinedCall { name: self.name_at(name?)?, caller: caller?, start_line: start_line? })
+        Some([name?, caller?, start_line?])
     }
 
     fn name_at(&self, offset: u32) -> Option<&str> {

@@ -78,3 +78,16 @@ impl Placed<Allocations> {
         self.first_cell + self.buckets()
     }
 }
+
+/// The functions that only an allocator should call, in order. Other calls of them are signs of
+/// allocations that go unseen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Insides(pub Vec<FunctionIndex>);
+
+impl Part for Insides {
+    const TAG: &str = "allocator-insides";
+
+    fn fits(&self, _: usize) -> bool {
+        self.0.is_sorted()
+    }
+}

@@ -21,6 +21,7 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<bytes::Bytes>,
     Parts::load::<paths::Paths>,
     Parts::load::<allocations::Allocations>,
+    Parts::load::<allocations::Insides>,
     Parts::load::<resumptions::Resumptions>,
     Parts::load::<go_stack::GoStack>,
 ];

@@ -37,6 +37,9 @@ impl Profile {
         }
 
         self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
+        for (sum, module) in self.0.modules.iter_mut().zip(&other.0.modules) {
+            keep_one(&mut sum.name, &module.name);
+        }
         self.keep_only(other.kinds());
         self.0.paths.iter_mut().zip(other.paths()).for_each(|(sum, paths)| sum.merge(paths));
         if self.heap().zip(other.heap()).is_some_and(|(a, b)| !a.allocators().eq(b.allocators())) {

@@ -142,6 +142,17 @@ impl MethodProfile {
         sites.get(sites.binary_search_by_key(&offset, CallSite::offset).ok()?)
     }
 
+    /// Returns each site with each function that it called, and how often.
+    #[doc(hidden)]
+    pub fn callees(&self) -> impl Iterator<Item = (Offset, FunctionIndex, u64)> {
+        let calls = self.edges().into_iter().flat_map(|edges| edges.calls());
+        let direct = calls.filter_map(|call| Some((call.offset, call.callee?, call.count)));
+        let indirect = self.call_sites().unwrap_or_default().iter().flat_map(|site| {
+            site.targets().iter().map(|target| (site.offset(), target.function, target.count))
+        });
+        direct.chain(indirect).filter(|&(.., count)| count > 0)
+    }
+
     /// Returns its bulk operations and grows, by rising offset; none if it never ran.
     pub fn byte_sites(&self) -> Option<&[ByteSite]> {
         self.counts_of(Kind::Bytes)?.bytes.as_deref()

@@ -2,7 +2,8 @@
 
 use super::{ByteCounts, Endings, MethodProfile, Run, total};
 use crate::{
-    CallPaths, FunctionId, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Requests, Samples, Source,
+    CallPaths, FunctionId, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Offset, Requests,
+    SampleRow, Samples, Source,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -67,6 +68,8 @@ pub(crate) struct StoredProfile {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ModuleProfile {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The names of the imported functions.
     pub imports: Vec<String>,
     /// The defined functions, whose indices follow the imports'.
@@ -267,6 +270,25 @@ impl Profile {
     /// Returns the number of core modules: 1, unless the file is a component.
     pub fn module_count(&self) -> usize {
         self.0.modules.len()
+    }
+
+    /// Returns what a component calls one of its core modules.
+    pub fn module_name(&self, module: ModuleIndex) -> Option<&str> {
+        self.0.modules.get(module.as_usize())?.name.as_deref()
+    }
+
+    /// Returns the operator that a sample is charged to. The compiler merges equal code, and keeps
+    /// the offset of either, so one that did not run is passed over.
+    #[doc(hidden)]
+    pub fn find_operator(&self, row: &SampleRow<'_>) -> Option<Offset> {
+        let &(module, function) = row.stack.last()?;
+        let edges = self.method(module, function)?.edges();
+        let first_operator =
+            edges.and_then(|edges| edges.blocks().next()).map(|(block, _)| block.start);
+        let has_run = |&offset: &Offset| {
+            Some(offset) < first_operator || edges.is_none_or(|edges| edges.count_at(offset) > 0)
+        };
+        self.samples()?.operators_from(row.spot).find(has_run)
     }
 
     /// Returns every defined function, whether it ran or not, by module and index.

@@ -90,12 +90,8 @@ impl CompiledFunction {
         self.spans[..self.spans.partition_point(|span| span.start <= address)].last()
     }
 
-    /// Returns the operator that the code at `address` is charged to: its own, or else the
-    /// nearest before it that the compiler names.
+    /// Returns the operator that the code at `address` was compiled from, if the compiler names one.
     pub fn find_operator(&self, address: NativeOffset) -> Option<Offset> {
-        self.spans[..self.spans.partition_point(|span| span.start <= address)]
-            .iter()
-            .rev()
-            .find_map(|span| span.offset)
+        self.find_span(address)?.offset
     }
 }

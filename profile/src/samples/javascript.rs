@@ -22,6 +22,8 @@ pub enum Side {
     Engine,
     /// wasm-tally's own JavaScript.
     Profiler,
+    /// Compiling this module's functions at their first call. This is an estimate.
+    Compiling,
 }
 
 /// The time, in nanoseconds, of the threads in which a module was sampled.

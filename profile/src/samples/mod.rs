@@ -2,6 +2,7 @@
 
 mod code;
 mod cursor;
+mod flow;
 mod javascript;
 mod sited;
 
@@ -104,6 +105,8 @@ pub enum Activity {
     Runtime,
     /// Running other code from outside: reached by an indirect call, or with no wasm on the stack.
     Host,
+    /// Waiting for V8 to compile a function that it calls for the first time. This is an estimate.
+    Compiling,
 }
 
 impl Activity {
@@ -225,8 +228,43 @@ impl Samples {
 
     /// Returns the operator of the original file that a spot is charged to.
     pub fn find_operator(&self, spot: Spot) -> Option<Offset> {
-        let (image, address) = spot.address?;
-        self.images.get(&image)?.functions.range(..=address).next_back()?.1.find_operator(address)
+        self.operators_from(spot).next()
+    }
+
+    /// Returns a spot's own operator, if it has one, and those that must run after it.
+    pub(crate) fn operators_from(&self, spot: Spot) -> impl Iterator<Item = Offset> {
+        let operators = spot.address.and_then(|(image, address)| {
+            let image = self.images.get(&image)?;
+            let (_, function) = image.functions.range(..=address).next_back()?;
+            Some(flow::operators_from(function, &image.architecture, address))
+        });
+        operators.into_iter().flatten()
+    }
+
+    /// Takes the self time of each function in `excess`, in whole samples, for [`Activity::Compiling`].
+    /// Returns how much that was.
+    pub(crate) fn take_for_compiling(&mut self, mut excess: BTreeMap<FunctionId, u64>) -> u64 {
+        let mut all = 0;
+        for (stack, spots) in &mut self.stacks {
+            let left = stack.last().and_then(|function| excess.get_mut(function));
+            let amounts = spots.get_mut(&Spot::new(Activity::Code, None));
+            let Some((left, own)) = left.zip(amounts.and_then(|each| each.get_mut(Self::TIME)))
+            else {
+                continue;
+            };
+            let period = (own.value / own.samples.max(1)).max(1);
+            let samples = (left.saturating_add(period / 2) / period).min(own.samples);
+            let taken = if samples == own.samples { *own } else { Amount::new(samples, period) };
+            *own = Amount {
+                samples: own.samples - taken.samples,
+                value: own.value.saturating_sub(taken.value),
+            };
+            (*left, all) = (left.saturating_sub(taken.value), total([all, taken.value]));
+            if taken.samples > 0 {
+                add_to(spots, Spot::new(Activity::Compiling, None), Self::TIME, taken);
+            }
+        }
+        all
     }
 
     /// Returns the whole of a metric.

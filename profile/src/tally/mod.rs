@@ -210,7 +210,8 @@ impl Tally {
                 .collect::<Result<_, _>>()?;
             is_balanced &= solved.iter().all(|(_, is_balanced)| *is_balanced);
             let functions = solved.into_iter().map(|(method, _)| method).collect();
-            modules.push(ModuleProfile { imports: plan.imports.clone(), functions });
+            let name = self.plan.module_name(plan.position.0).map(str::to_owned);
+            modules.push(ModuleProfile { name, imports: plan.imports.clone(), functions });
         }
 
         let path_sums: Vec<_> = self.modules.iter().map(|sums| &sums.paths).collect();

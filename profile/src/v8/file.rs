@@ -4,16 +4,16 @@ use serde::Deserialize;
 use std::collections::HashMap;
 
 /// What V8's sampler saw in one thread.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CpuProfile {
     pub(super) nodes: Vec<Node>,
     /// The node of each sample.
     #[serde(default)]
-    samples: Vec<u64>,
+    pub(super) samples: Vec<u64>,
     /// In microseconds.
     #[serde(default)]
-    time_deltas: Vec<f64>,
+    pub(super) time_deltas: Vec<f64>,
 }
 
 #[derive(Deserialize)]
@@ -23,6 +23,8 @@ pub(super) struct Node {
     pub call_frame: CallFrame,
     #[serde(default)]
     children: Vec<u64>,
+    /// A trace has this in their place.
+    parent: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -61,9 +63,15 @@ impl CpuProfile {
     /// Returns each sampled stack, as positions among the nodes from the root on, with its samples.
     pub(super) fn stacks(&self) -> impl Iterator<Item = (Vec<usize>, u64)> {
         let nodes = self.nodes.iter().enumerate();
+        let positions: HashMap<_, _> = nodes.clone().map(|(at, node)| (node.id, at)).collect();
         let parents: HashMap<u64, usize> = nodes
             .clone()
             .flat_map(|(position, node)| node.children.iter().map(move |&child| (child, position)))
+            .chain(
+                self.nodes
+                    .iter()
+                    .filter_map(|node| Some((node.id, *positions.get(&node.parent?)?))),
+            )
             .collect();
         let mut hits = HashMap::<u64, u64>::new();
         self.samples.iter().for_each(|&id| *hits.entry(id).or_default() += 1);

@@ -1,15 +1,17 @@
 //! Turns V8's samples into a module's.
 
 mod file;
+mod limits;
 mod roles;
+mod trace;
 
 pub use file::CpuProfile;
 pub use roles::module_tag;
 
 use crate::samples::add_count;
 use crate::{
-    Activity, Amount, FunctionIndex, JavaScriptTime, ModuleIndex, Plan, Samples, Shortening, Side,
-    Spot,
+    Activity, Amount, FunctionIndex, JavaScriptTime, ModuleIndex, Plan, Profile, Samples,
+    Shortening, Side, Spot,
 };
 use file::{CallFrame, MAX_DEPTH};
 use roles::{Role, Roles};
@@ -29,6 +31,7 @@ pub struct V8Samples {
     roles: Roles,
     samples: Samples,
     around: JavaScriptTime,
+    threads: u64,
     /// Whether each function has an atomic wait. V8 samples a thread that sleeps in one.
     can_wait: HashMap<FunctionIndex, bool>,
 }
@@ -41,6 +44,7 @@ impl V8Samples {
             roles: Roles::new(plan),
             samples: Samples::new([Samples::TIME, Samples::WAITING].map(str::to_owned)),
             around: JavaScriptTime::default(),
+            threads: 0,
             can_wait: HashMap::new(),
         }
     }
@@ -53,6 +57,7 @@ impl V8Samples {
     /// Adds the samples of a thread that ran the module.
     pub fn add(&mut self, profile: &CpuProfile) {
         let (roles, period) = (self.roles.of_nodes(profile), profile.period());
+        self.threads += 1;
         for (stack, samples) in profile.stacks() {
             let stack: Vec<_> =
                 stack.into_iter().map(|at| (roles[at], &profile.nodes[at].call_frame)).collect();
@@ -62,9 +67,10 @@ impl V8Samples {
         }
     }
 
-    /// Returns the sum.
-    pub fn finish(mut self) -> Samples {
+    /// Returns the sum. `profile` has the counts of the same run.
+    pub fn finish(mut self, profile: &Profile) -> Samples {
         self.samples.javascript = Some(self.around);
+        limits::apply(&mut self.samples, profile, self.threads);
         self.samples
     }
 
@@ -165,7 +171,8 @@ fn callers(stack: &Stack<'_>) -> Vec<String> {
 /// Returns the last part of a path or a URL. Of a URL, only the name of a script or a module is
 /// returned, since that of a page may be a user's name or a token.
 pub fn code_file_name(place: &str) -> Option<&str> {
-    const CODE: &[&str] = &["wasm", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "svelte"];
+    const CODE: &[&str] =
+        &["wasm", "so", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "svelte"];
     let path = place.split(['?', '#']).next()?;
     let name = path.rsplit(['/', '\\']).next()?;
     let is_remote = path.contains("://") && !path.starts_with("file:");

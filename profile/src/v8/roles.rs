@@ -51,6 +51,10 @@ impl Roles {
         };
         let role = |frame: &CallFrame| match self.by_body.get(&frame.column_number) {
             Some(&function) if is_wasm(frame) && is_own(frame) => Role::Own(function),
+            // Only this module's crossings are counted, and so only their time can be checked.
+            _ if is_crossing(frame) && frame.url.starts_with(TAGGED_URL) && !is_own(frame) => {
+                Role::Other(Side::OtherWasm)
+            }
             _ => other_role(frame),
         };
         frames.map(role).collect()

@@ -1,8 +1,10 @@
 //! Adds the counts of one profile, function by function.
 
+use super::generated::is_generated;
 use super::{Coverage, FileCoverage};
 use crate::go::GoCode;
 use crate::line_counts::{Placed, lines_of};
+use crate::original::InlinedId;
 use crate::{Error, Original};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -38,12 +40,29 @@ impl Adder<'_, '_> {
 
         // Go's tables miss many inlined copies, so one that did not run says nothing of its lines.
         let is_go = self.go.has(method);
+        let home = original.home_of(method);
+        let hides_generated = !self.coverage.filter.keeps_libraries();
+        let is_shim = hides_generated
+            && home
+                .as_ref()
+                .is_some_and(|home| is_generated(original, &method.name(), &home.file, home.line));
+        // The user's own function may be inlined into a generated one, and the other way round.
+        let is_in_shim = |offset: Offset| match original.instances_at(method.id(), offset).last() {
+            _ if !hides_generated => false,
+            Some(instance) => is_inlined_generated(original, instance.function),
+            None => is_shim,
+        };
         let place = |(offset, is_counted)| {
             let (copy, line) = original.place_of(offset)?;
             let is_unsure = is_go
                 && copy != 0
                 && method.edges().is_none_or(|edges| edges.count_at(offset) == 0);
-            (!is_unsure).then_some(Placed { offset, is_counted, line: line?, copy })
+            (!is_unsure && !is_in_shim(offset)).then_some(Placed {
+                offset,
+                is_counted,
+                line: line?,
+                copy,
+            })
         };
         for (line, code) in
             lines_of(original, method, original.operators(method).into_iter().filter_map(place))
@@ -55,19 +74,23 @@ impl Adder<'_, '_> {
                 add(file.lines.entry(line.number).or_default(), count);
             }
         }
-        if let Some(home) = original.home_of(method)
+        if let Some(home) = home.filter(|_| !is_shim)
             && let Some(file) = self.file(&home.file)
         {
+            let last = Offset(method.body().end.0.saturating_sub(1));
+            let number = |name: &str| original.debug.number_closure(name, last, None);
             let (key, calls) = (
-                (home.line, method.name()),
+                (home.line, number(&method.name())),
                 counts[0].saturating_sub(method.resumptions().unwrap_or(0)),
             );
             file.aliases
-                .extend(home.function.map(|symbol| (demangle(&symbol).into_owned(), key.clone())));
+                .extend(home.function.map(|symbol| (number(&demangle(&symbol)), key.clone())));
             add(file.functions.entry(key).or_default(), calls);
         }
         self.add_inlined(method, &graph);
-        let left_out = self.go.conventions(method, graph.blocks.iter());
+        let mut left_out = self.go.conventions(method, graph.blocks.iter());
+        left_out
+            .extend(graph.blocks.iter().map(|block| block.last).filter(|&last| is_in_shim(last)));
         self.add_branches(&graph, &counts, &left_out);
         Ok(())
     }
@@ -79,19 +102,23 @@ impl Adder<'_, '_> {
             if (is_counted || original.is_exit(offset)) && graph.find_block(offset).is_some() {
                 let runs = method.edges().map_or(0, |edges| edges.count_at(offset));
                 for instance in &*original.instances_at(method.id(), offset) {
-                    let entries: &mut u64 =
-                        copies.entry((instance.function, instance.scope)).or_default();
+                    let (entries, _) =
+                        copies.entry((instance.function, instance.scope)).or_insert((0, offset));
                     *entries = if *entries == 0 { runs } else { *entries };
                 }
             }
         }
-        copies.retain(|_, entries| *entries > 0 || !self.go.has(method));
-        for ((id, _), entries) in copies {
+        copies.retain(|_, (entries, _)| *entries > 0 || !self.go.has(method));
+        if !self.coverage.filter.keeps_libraries() {
+            copies.retain(|&(id, _), _| !is_inlined_generated(original, id));
+        }
+        for ((id, scope), (entries, offset)) in copies {
             let function = original.inlined(id);
             if let Some(home) = function.home
                 && let Some(file) = self.file(&original.path(home.file))
             {
-                add(file.inlined.entry((home.number, function.name.clone())).or_default(), entries);
+                let name = original.debug.number_closure(&function.name, offset, Some(scope));
+                add(file.inlined.entry((home.number, name)).or_default(), entries);
             }
         }
     }
@@ -127,6 +154,13 @@ impl Adder<'_, '_> {
         }
         self.coverage.files.get_mut(self.paths[file].as_ref()?)
     }
+}
+
+fn is_inlined_generated(original: &Original<'_>, id: InlinedId) -> bool {
+    let function = original.inlined(id);
+    function.home.is_some_and(|home| {
+        is_generated(original, &function.name, &original.path(home.file), home.number)
+    })
 }
 
 fn add(sum: &mut u64, count: u64) {

@@ -28,7 +28,7 @@ impl Default for PathFilter {
 }
 
 impl PathFilter {
-    /// Keeps standard libraries and dependencies too.
+    /// Keeps standard libraries, dependencies and generated functions too.
     pub fn keep_libraries(&mut self) {
         self.libraries.clear();
     }
@@ -53,9 +53,13 @@ impl PathFilter {
         Ok(())
     }
 
+    pub(super) fn keeps_libraries(&self) -> bool {
+        self.libraries.is_empty()
+    }
+
     pub(super) fn keeps(&self, file: &Spelling<'_>) -> bool {
         let matches = |patterns: &[Pattern]| patterns.iter().any(|each| each.matches(file));
-        (self.libraries.is_empty() || !(file.is_of_go || matches(&self.libraries)))
+        (self.keeps_libraries() || !(file.is_of_go || matches(&self.libraries)))
             && (self.included.is_empty() || matches(&self.included))
             && !matches(&self.excluded)
     }

@@ -2,6 +2,7 @@
 
 mod adder;
 mod filter;
+mod generated;
 mod lcov;
 mod records;
 mod summary;
@@ -16,7 +17,7 @@ use adder::Adder;
 use filter::Spelling;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use wasm_tally_module::DroppedFunction;
+use wasm_tally_module::{DroppedFunction, demangle};
 use wasm_tally_profile::{Kind, Profile};
 
 /// Counts by source line, code that never ran included. Profiles of different modules add up where
@@ -74,9 +75,10 @@ impl Coverage {
             return missing("coverage needs edge counts; record it again with them");
         }
         if !original.debug.has_lines() {
-            return missing(
-                "its module has neither DWARF nor a source map that fits it; build with -g, or pass --symbols",
-            );
+            let cure = original.how_to_get_lines();
+            return missing(&format!(
+                "its module has neither DWARF nor a source map that fits it; {cure}"
+            ));
         }
         let caveats = profile.caveats().iter().filter(|caveat| caveat.kinds.contains(Kind::Edge));
         self.caveats.extend(caveats.map(ToString::to_string));
@@ -84,6 +86,16 @@ impl Coverage {
         self.endings.extend(
             abnormal_endings(profile).map(|endings| format!("{}: {endings}", file_name(profile))),
         );
+        let mut dropped = original.debug.dropped_functions();
+        dropped.retain(|each| {
+            self.filter.keeps_libraries()
+                || !generated::is_generated(
+                    original,
+                    &demangle(&each.symbol),
+                    &each.file,
+                    each.extent.start,
+                )
+        });
         let mut adder = Adder {
             coverage: self,
             original,
@@ -91,7 +103,7 @@ impl Coverage {
             is_validated: false,
             go: GoCode::new(profile, None),
         };
-        for function in original.debug.dropped_functions() {
+        for function in dropped {
             adder
                 .file(&function.file)
                 .into_iter()

@@ -98,7 +98,7 @@ impl Report<'_> {
         let mut functions = BTreeMap::<Consumer, Spending>::new();
         for method in self.profile.methods().filter(|method| method.ran()) {
             let spending = functions.entry(Consumer::Function(method.id())).or_default();
-            for (offset, callee, count) in crate::call_graph::calls_from(method) {
+            for (offset, callee, count) in method.callees() {
                 let callee = Consumer::Function((method.module(), callee));
                 spending.sites.entry(callee).or_default().push((offset, count));
             }
@@ -145,7 +145,7 @@ impl Report<'_> {
             for row in samples.rows().filter(|row| Metric::Sampled(row.metric) == metric) {
                 let consumer = Consumer::of(&row);
                 let operator =
-                    samples.find_operator(row.spot).filter(|_| row.spot.activity.is_self());
+                    self.profile.find_operator(&row).filter(|_| row.spot.activity.is_self());
                 let own = &mut functions.entry(consumer).or_default().own;
                 let offset = operator.unwrap_or_else(|| self.start_of(consumer));
                 add(own.entry(offset).or_default(), event, row.amount.value);

@@ -5,10 +5,10 @@ use crate::Report;
 use crate::consumer::Consumer;
 use crate::go::is_resumer;
 use crate::metrics::Metric;
-use crate::numbers::grouped;
+use crate::numbers::{counted, grouped};
 use crate::stacks::add_up;
 use std::collections::BTreeMap;
-use wasm_tally_profile::{FunctionId, Samples, Side};
+use wasm_tally_profile::{Activity, FunctionId, Samples, Side};
 
 /// The part of all calls that an indirect call must make.
 const HOT_SITE: f64 = 0.05;
@@ -19,6 +19,8 @@ const LEAST_HOST_TIME: f64 = 0.05;
 /// Fewer crossings count too if they take this much of the time, as system calls do.
 const SOME_CROSSINGS: u64 = 10_000;
 const MUCH_HOST_TIME: f64 = 0.25;
+/// A call that takes more nanoseconds than this is slow for its work, and not for its crossing.
+const LONGEST_CROSSING: u64 = 100_000;
 
 pub(super) fn single_target(report: &Report<'_>) -> Option<Finding> {
     let profile = report.profile;
@@ -53,7 +55,7 @@ pub(super) fn crossings(report: &Report<'_>) -> Option<Finding> {
         report.profile.crossings().map_or_else(|| calls_of_imports(report), Iterator::collect);
     let all = counts.values().fold(0, |sum, count| count.saturating_add(sum));
     let (&function, &count) = counts.iter().max_by_key(|each| each.1)?;
-    let share = match host_time(report, &counts) {
+    let share = match host_time(report) {
         Some(time) if all >= MANY_CROSSINGS => time.at_least(LEAST_HOST_TIME)?,
         Some(time) if all >= SOME_CROSSINGS => time.at_least(MUCH_HOST_TIME)?,
         None if all >= MANY_CROSSINGS => {
@@ -85,6 +87,53 @@ pub(super) fn crossings(report: &Report<'_>) -> Option<Finding> {
     })
 }
 
+/// Names the caller of an import whose few calls take much of the time.
+pub(super) fn costly_import(report: &Report<'_>) -> Option<Finding> {
+    let samples = Metric::well_sampled(report.profile).and(report.profile.samples())?;
+    let costly = import_calls(report, samples).into_iter().filter(ImportCalls::are_costly);
+    let ImportCalls { caller, import, count, time } = costly.max_by_key(|each| each.time)?;
+    let whole = samples.total(Samples::TIME).value;
+    Some(Finding {
+        kind: "costly_import",
+        share: Share { part: time, whole, of: "time" }.at_least(MUCH_HOST_TIME)?,
+        sentence: vec![
+            Phrase::Function(Consumer::Function(caller)),
+            format!(" makes {} of ", counted(count, "call", "calls")).into(),
+            Phrase::Function(Consumer::Function(import)),
+            ", whose work is outside this module.".into(),
+        ],
+        advice: "Ask less of it, or profile the code behind it.",
+        evidence: Evidence::Callers(Consumer::Function(import), Samples::TIME),
+    })
+}
+
+/// One function's calls of one import.
+struct ImportCalls {
+    caller: FunctionId,
+    import: FunctionId,
+    count: u64,
+    time: u64,
+}
+
+impl ImportCalls {
+    fn are_costly(&self) -> bool {
+        self.time.checked_div(self.count) > Some(LONGEST_CROSSING)
+    }
+}
+
+fn import_calls(report: &Report<'_>, samples: &Samples) -> Vec<ImportCalls> {
+    let times = samples.rows().filter(|row| row.metric == Samples::TIME).filter_map(|row| {
+        let Activity::Import(import) = row.spot.activity else { return None };
+        let &caller = row.stack.last()?;
+        Some(((caller, (caller.0, import)), row.amount.value))
+    });
+    let describe = |((caller, import), time)| {
+        let calls = report.call_graph().callees(caller).iter().find(|each| each.0 == import);
+        ImportCalls { caller, import, count: calls.map_or(0, |each| each.1), time }
+    };
+    add_up(times).into_iter().map(describe).collect()
+}
+
 /// Returns the calls of each import that is the host's.
 fn calls_of_imports(report: &Report<'_>) -> BTreeMap<FunctionId, u64> {
     let profile = report.profile;
@@ -100,20 +149,13 @@ fn calls_of_imports(report: &Report<'_>) -> BTreeMap<FunctionId, u64> {
     add_up(calls.copied().filter(|&(callee, _)| is_of_host(callee)))
 }
 
-/// Returns the time that went into crossing, and into the imports among `crossed`.
-fn host_time(report: &Report<'_>, crossed: &BTreeMap<FunctionId, u64>) -> Option<Share> {
+/// Returns the time that went into crossing, and into short calls of imports.
+fn host_time(report: &Report<'_>) -> Option<Share> {
     let samples = Metric::well_sampled(report.profile).and(report.profile.samples())?;
-    let is_import = |each: Consumer| {
-        matches!(each, Consumer::Function(id) if crossed.contains_key(&id))
-            && !each.is_defined(report.profile)
-    };
-    let in_imports = report.timing().sum(Samples::TIME, is_import, |cost| cost.own).value;
     let Some(javascript) = samples.javascript() else {
-        return Some(Share {
-            part: in_imports,
-            whole: samples.total(Samples::TIME).value,
-            of: "time",
-        });
+        let short = import_calls(report, samples).into_iter().filter(|each| !each.are_costly());
+        let part = short.fold(0, |sum, each| each.time.saturating_add(sum));
+        return Some(Share { part, whole: samples.total(Samples::TIME).value, of: "time" });
     };
     let sides = add_up(javascript.sides().map(|(side, time)| (side == Side::Crossings, time)));
     let whole = sides.values().fold(0, |sum, time| time.saturating_add(sum));

@@ -137,6 +137,7 @@ impl Report<'_> {
             let covered: Vec<_> = of_cost.iter().flat_map(Finding::functions).collect();
             of_cost.extend(callers::dominant_paths(self, gauge, &covered));
             of_cost.extend(calls::crossings(self));
+            of_cost.extend(calls::costly_import(self));
         }
         of_cost.sort_by(|a, b| b.share.fraction().total_cmp(&a.share.fraction()));
         // Its share is of calls, which would rank it too high.

@@ -1,7 +1,6 @@
 //! Finds the frames of a caller whose call site was not kept, or only in part.
 
 use super::{Frame, Frames};
-use crate::call_graph::calls_from;
 use crate::consumer::Consumer;
 use std::rc::Rc;
 use wasm_tally_profile::{FunctionId, Offset};
@@ -49,7 +48,7 @@ impl Frames<'_> {
             return Vec::new();
         };
         let mut sites: Vec<_> =
-            calls_from(method).filter(|call| call.1 == callee).map(|call| call.0).collect();
+            method.callees().filter(|call| call.1 == callee).map(|call| call.0).collect();
         let is_unseen = |target| match target {
             Some(target) => sites.is_empty() && self.profile.method(caller.0, target).is_none(),
             None => sites.is_empty() || method.call_sites().is_none(),

@@ -123,10 +123,7 @@ impl<'a> Frames<'a> {
         for (depth, &function) in row.stack.iter().enumerate() {
             match (row.stack.get(depth + 1), row.sites.get(depth).copied().flatten()) {
                 _ if self.source.is_none() => stack.push(Consumer::Function(function).into()),
-                (None, _) => stack.extend(self.at(
-                    function,
-                    self.profile.samples().and_then(|all| all.find_operator(row.spot)),
-                )),
+                (None, _) => stack.extend(self.at(function, self.profile.find_operator(row))),
                 (_, Some(site)) => stack.extend(self.at(function, Some(site))),
                 (Some(&callee), None) => {
                     stack.extend(&*self.at_call(function, Consumer::Function(callee), None))

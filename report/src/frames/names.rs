@@ -4,7 +4,7 @@ use super::Frames;
 use crate::consumer::Consumer;
 use std::collections::HashMap;
 use std::rc::Rc;
-use wasm_tally_module::{short_name, stable_name};
+use wasm_tally_module::{is_shown_as, module_tag, short_name, stable_name};
 
 impl Frames<'_> {
     pub fn name(&self, consumer: Consumer) -> String {
@@ -15,6 +15,7 @@ impl Frames<'_> {
             }
             Consumer::Runtime => "(engine: bulk memory, growth, GC)".to_owned(),
             Consumer::Host => "(host)".to_owned(),
+            Consumer::Compiling => "(compiling: estimated)".to_owned(),
             Consumer::Cut => "(cut: too many paths)".to_owned(),
             Consumer::Object(module, ty) => {
                 let name = self.profile.heap().and_then(|heap| heap.type_name(module, ty));
@@ -32,7 +33,7 @@ impl Frames<'_> {
 
     /// Returns its name, with its core module if that is not the first.
     pub fn label(&self, consumer: Consumer) -> String {
-        self.name(consumer) + &module_of(consumer)
+        self.name(consumer) + &self.module_tag(consumer)
     }
 
     /// Returns its name without generic arguments, parameters and hashes. Others may have the same.
@@ -61,12 +62,30 @@ impl Frames<'_> {
             self.short_name(consumer).to_string()
         }
     }
-}
 
-fn module_of(consumer: Consumer) -> String {
-    match consumer {
-        Consumer::Function((module, _)) if module.0 > 0 => format!(" [module {module}]"),
-        _ => String::new(),
+    fn module_tag(&self, consumer: Consumer) -> String {
+        match consumer {
+            Consumer::Function((module, _)) => module_tag(module, self.profile.module_name(module)),
+            _ => String::new(),
+        }
+    }
+
+    /// Tells whether a table may show it as `typed`.
+    pub fn is_shown_as(&self, consumer: Consumer, typed: &str) -> bool {
+        let has_tags = typed.ends_with([']', ')']);
+        let tags = has_tags.then(|| {
+            let inlined = if consumer.is_inlined() { " (inlined)" } else { "" };
+            [
+                self.module_tag(consumer),
+                self.tag_of(consumer).unwrap_or_default(),
+                inlined.to_owned(),
+            ]
+        });
+        is_shown_as(
+            typed,
+            &self.name(consumer),
+            &tags.unwrap_or_default().each_ref().map(String::as_str),
+        )
     }
 }
 
@@ -111,6 +130,6 @@ impl ShortNames {
     }
 
     fn alone(frames: &Frames<'_>, consumer: Consumer) -> String {
-        frames.name_in_path(consumer) + &module_of(consumer)
+        frames.name_in_path(consumer) + &frames.module_tag(consumer)
     }
 }

@@ -238,7 +238,7 @@ impl Gate {
         percent: f64,
     ) -> Result<(), Error> {
         let has_lines = [old, new].map(|report| report.frames.source.is_some());
-        if has_lines[0] != has_lines[1] {
+        if has_lines[0] != has_lines[1] && new.frames.framing.shows_inlined {
             let side = if has_lines[0] { "new" } else { "old" };
             return Err(Error::Gate(format!(
                 "{function} cannot be checked, since its inlined copies cannot be seen in the {side} build; \

@@ -190,6 +190,7 @@ fn function(report: &Report<'_>, consumer: Consumer) -> Function {
         Consumer::Inlined(id) => (format!("inlined{}", id.0), None),
         Consumer::Runtime => ("engine".to_owned(), None),
         Consumer::Host => ("host".to_owned(), None),
+        Consumer::Compiling => ("compiling".to_owned(), None),
         Consumer::Cut => ("cut".to_owned(), None),
         Consumer::Object(module, ty) => (format!("type{module}:{ty}"), None),
     };

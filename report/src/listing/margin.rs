@@ -4,9 +4,7 @@ use crate::go::GoCode;
 use crate::metrics::bytes;
 use crate::numbers::{decimal, grouped, percent};
 use std::collections::{BTreeMap, HashSet};
-use wasm_tally_profile::{
-    Activity, CallSite, Loop, MethodProfile, Offset, Profile, SampleRow, Samples,
-};
+use wasm_tally_profile::{Activity, CallSite, Loop, MethodProfile, Offset, Profile, SampleRow};
 
 const TARGETS_SHOWN: usize = 3;
 
@@ -40,7 +38,7 @@ impl<'a> Margin<'a> {
             branches: BTreeMap::new(),
             conventions: go.conventions_of(method),
         };
-        profile.samples().inspect(|samples| margin.add_samples(samples, rows));
+        margin.add_samples(rows);
         margin.add_notes(&go.loops(method).unwrap_or_default());
         margin
     }
@@ -79,17 +77,14 @@ impl<'a> Margin<'a> {
         bias.into_iter().chain(self.notes.get(&offset).into_iter().flatten().cloned()).collect()
     }
 
-    fn add_samples(&mut self, samples: &Samples, rows: &[SampleRow<'_>]) {
-        // V8 tells only the function.
-        let is_placed =
-            |row: &SampleRow<'_>| row.spot.address.is_some() || samples.javascript().is_none();
-        for row in rows.iter().filter(|row| row.spot.activity == Activity::Code && is_placed(row)) {
+    fn add_samples(&mut self, rows: &[SampleRow<'_>]) {
+        for row in rows.iter().filter(|row| row.spot.activity == Activity::Code) {
             let Some(metric) = self.metrics.iter().position(|&metric| metric == row.metric) else {
                 continue;
             };
-            // The prologue has no operator of its own.
-            let offset =
-                samples.find_operator(row.spot).unwrap_or_default().max(self.first_operator());
+            let Some(offset) = self.profile.find_operator(row) else { continue };
+            // The locals declaration is not listed.
+            let offset = offset.max(self.first_operator());
             let amounts = self.amounts.entry(offset).or_insert_with(|| vec![0; self.metrics.len()]);
             amounts[metric] = amounts[metric].saturating_add(row.amount.value);
         }

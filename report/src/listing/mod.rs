@@ -305,6 +305,8 @@ fn why_empty(view: Option<View>) -> &'static str {
         Some(View::Native) => {
             "no sample fell in this function, so its machine code was not kept; sample a longer `run`, or use --view wasm"
         }
-        _ => "this function has no source lines; build with -g, pass --symbols, or use --view wasm",
+        _ => {
+            "this function has no source lines; build with -g (and wasm-bindgen --keep-debug), pass --symbols, or use --view wasm"
+        }
     }
 }

@@ -71,6 +71,13 @@ impl<'a> Metric<'a> {
         Self::collected_in(profile).filter(is_shown).collect()
     }
 
+    /// Returns those that every profile with the same settings has.
+    pub fn constant_in(profile: &'a Profile) -> impl Iterator<Item = Self> {
+        let is_estimated_calls =
+            |metric: &Self| metric.is_estimated() && metric.name() == PathMetric::Calls.name();
+        Self::collected_in(profile).filter(move |metric| !is_estimated_calls(metric))
+    }
+
     /// Returns those that a page offers, where each is marked as exact, sampled or estimated.
     pub fn offered_in(profile: &'a Profile) -> Vec<Self> {
         let shown = Self::all_in(profile);

@@ -11,7 +11,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use wasm_tally_module::internal::{features, is_counted};
-use wasm_tally_module::{Binary, DebugFiles, DebugInfo, SourceFrame};
+use wasm_tally_module::{Binary, CoreModule, DebugFiles, DebugInfo, SourceFrame};
 use wasm_tally_plan::sha256;
 use wasm_tally_profile::{MethodProfile, Offset, Profile, Source};
 use wasmparser::{FunctionBody, Validator};
@@ -69,6 +69,23 @@ impl<'a> Original<'a> {
     /// Tells whether the operator at `offset` is `return` or `unreachable`.
     pub(crate) fn is_exit(&self, offset: Offset) -> bool {
         matches!(self.file[offset.as_usize()], 0x0f | 0x00)
+    }
+
+    /// Says how a module without lines can get them.
+    pub(crate) fn how_to_get_lines(&self) -> &'static str {
+        let is_of_bindgen = |module: &CoreModule<'_>| {
+            let producers = module.custom_section("producers").map(|section| section.data());
+            String::from_utf8_lossy(producers.unwrap_or_default()).contains("wasm-bindgen")
+                || module.imports.iter().any(|import| {
+                    import.name.starts_with("__wbindgen_") || import.name.starts_with("__wbg_")
+                })
+        };
+        match self.binary.modules.iter().any(is_of_bindgen) {
+            true => {
+                "build with debug information, and give wasm-bindgen --keep-debug, without which it drops that (for wasm-pack, set dwarf-debug-info = true)"
+            }
+            false => "build with -g, or pass --symbols",
+        }
     }
 
     /// Returns the debug information.

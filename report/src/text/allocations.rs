@@ -5,6 +5,7 @@ use crate::heap::{Allocated, Allocators};
 use crate::numbers::{grouped, percent};
 use crate::table::Table;
 use crate::terminal::style;
+use std::collections::HashSet;
 use std::io::{self, Write};
 use wasm_tally_module::{Printable, short_name};
 use wasm_tally_profile::PathMetric;
@@ -62,9 +63,15 @@ impl Report<'_> {
             .heap()
             .into_iter()
             .flat_map(|heap| heap.allocators().chain(heap.deallocators()));
-        let names: Vec<_> = watched
-            .map(|(module, function)| short_name(&self.profile.name(module, function)))
-            .collect();
+        let names =
+            watched.map(|(module, function)| short_name(&self.profile.name(module, function)));
+        // Overloads share a name, and Go numbers dozens of variants.
+        let family = |name: String| match name.trim_end_matches(char::is_numeric) {
+            stem if stem.len() < name.len() && stem.starts_with("runtime.") => format!("{stem}*"),
+            _ => name,
+        };
+        let mut seen = HashSet::new();
+        let names: Vec<_> = names.map(family).filter(|name| seen.insert(name.clone())).collect();
         if names.is_empty() {
             return Ok(());
         }

@@ -61,8 +61,9 @@ impl Report<'_> {
         self.write_totals(out)?;
         self.write_time_totals(out)?;
         self.write_sides(out)?;
+        self.write_request_totals(out)?;
         self.write_findings(out)?;
-        self.write_requests(out)?;
+        self.write_routes(out)?;
         let rows = self.rows();
         if let (Some(text), []) = (&self.filter, &rows[..]) {
             return writeln!(out, "\nNo function that ran has {text:?} in its name.");

@@ -7,15 +7,18 @@ use crate::table::Table;
 use std::io::{self, Write};
 
 impl Report<'_> {
-    pub(super) fn write_requests(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Some(Requests { all, routes }) = self.requests() else { return Ok(()) };
+    pub(super) fn write_request_totals(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some(Requests { all, .. }) = self.requests() else { return Ok(()) };
         let failed = if all.failed == 0 {
             String::new()
         } else {
             format!(", of which {} failed", grouped(all.failed))
         };
-        writeln!(out, "  {}{failed}", counted(all.count, "request", "requests"))?;
+        writeln!(out, "  {}{failed}", counted(all.count, "request", "requests"))
+    }
 
+    pub(super) fn write_routes(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Some(Requests { all, routes }) = self.requests() else { return Ok(()) };
         let mut table =
             Table::new(["requests", "failed", "share", "median", "99th", "worst", "route"]);
         let shown = self.cut(&routes);

@@ -25,8 +25,10 @@ impl Report<'_> {
         let names = binaryen_names(module);
         for method in self.profile.methods().filter(|method| !is_unused(method)) {
             let Some(name) = names.get(method.index().as_usize()) else { continue };
-            // Binaryen spells a byte above 127 in one of two ways, by whether its machine's `char` is signed.
+            // Binaryen takes a name as it is from version 131 on. Before that, it spells a byte
+            // above 127 in one of two ways, by whether its machine's `char` is signed.
             let mut spellings = vec![escape(name, true), escape(name, false)];
+            spellings.extend((!name.contains(char::is_control)).then(|| name.clone()));
             spellings.dedup();
             spellings.iter().try_for_each(|spelling| writeln!(out, "{spelling}"))?;
         }

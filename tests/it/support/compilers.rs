@@ -42,7 +42,7 @@ impl Folder {
         Output::of(go.env("GOOS", "wasip1").env("GOARCH", "wasm")).succeeded();
     }
 
-    fn copy_program(&self, file: &str) {
+    pub fn copy_program(&self, file: &str) {
         std::fs::copy(project_path(&format!("tests/programs/{file}")), self.path(file)).unwrap();
     }
 }

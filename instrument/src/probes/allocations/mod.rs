@@ -1,6 +1,7 @@
 //! Counts, for each call path, what allocators hand out and which GC objects are made.
 
 mod blocks;
+mod insides;
 mod returns;
 
 use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, Writer, place};
@@ -11,7 +12,7 @@ use returns::Returns;
 use std::ops::Range;
 use wasm_encoder::InstructionSink;
 use wasm_tally_module::{Callee, FunctionIndex, Offset, Terminator, type_names};
-use wasm_tally_plan::parts::allocations::Allocations;
+use wasm_tally_plan::parts::allocations::{Allocations, Insides};
 use wasm_tally_plan::parts::paths::{Field, Step};
 use wasm_tally_plan::{Kind, Layout, Parts, Placed, Storage};
 use wasmparser::{Operator, ValType};
@@ -25,6 +26,7 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
             module,
             findings: Findings::new(module),
             part: Placed::default(),
+            insides: None,
             note: 0,
             count_object: 0,
         }) as _
@@ -33,7 +35,7 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
 
 #[inline]
 pub(super) fn watches(operator: &Operator<'_>) -> bool {
-    made_type(operator).is_some()
+    made_type(operator).is_some() || matches!(operator, Operator::MemoryGrow { .. })
 }
 
 #[inline]
@@ -57,6 +59,7 @@ struct AllocationProbe<'a> {
     module: &'a Module<'a>,
     findings: Findings<Finding>,
     part: Placed<Allocations>,
+    insides: Option<Placed<Insides>>,
     /// The helper that an allocator calls as it returns.
     note: u32,
     /// The helper that counts an object.
@@ -68,6 +71,7 @@ struct Finding {
     objects: Vec<(Offset, u32)>,
     /// Whether it is an allocator that can hand its work to a function which is not watched.
     escapes: bool,
+    calls: insides::Calls,
 }
 
 impl Probe for AllocationProbe<'_> {
@@ -79,7 +83,15 @@ impl Probe for AllocationProbe<'_> {
         };
         let live =
             watched.iter().filter(|(offset, _)| function.graph.find_block(*offset).is_some());
+        let callees = function.graph.blocks.iter().filter_map(|block| match block.terminator {
+            Terminator::Call(Callee::Direct(callee))
+            | Terminator::TailCall(Callee::Direct(callee)) => Some(callee),
+            _ => None,
+        });
+        let grows_memory =
+            live.clone().any(|(_, each)| matches!(each, Operator::MemoryGrow { .. }));
         let finding = Finding {
+            calls: insides::Calls { callees: callees.collect(), grows_memory },
             objects: live
                 .filter_map(|(offset, operator)| Some((*offset, made_type(operator)?)))
                 .collect(),
@@ -115,6 +127,10 @@ impl Probe for AllocationProbe<'_> {
             let least = if storage == Storage::Globals { 0 } else { LEAST_BLOCKS };
             part.blocks = options.path_limit(storage).saturating_mul(4).max(least);
         }
+        if !part.allocators.is_empty() {
+            let calls = self.findings.all().map(|finding| &finding.calls);
+            self.insides = Some(place(Insides(insides::find(self.module, calls)), layout)?);
+        }
         self.part = place(part, layout).map_err(|_| Error::TooManyPaths)?;
         Ok(())
     }
@@ -148,6 +164,7 @@ impl Probe for AllocationProbe<'_> {
 
     fn finish(self: Box<Self>, parts: &mut Parts) {
         parts.push(self.part);
+        self.insides.into_iter().for_each(|insides| parts.push(insides));
     }
 }
 
@@ -175,6 +192,10 @@ impl AllocationProbe<'_> {
         if self.module.allocators.are_only_glue {
             Some(
                 "only those that JavaScript makes are seen, since the allocator itself has no name; keep the names, or pass --allocator",
+            )
+        } else if self.module.allocators.has_only_rust_shims {
+            Some(
+                "this Rust program has an allocator of its own, and calls of it that were inlined go unseen; mark its methods #[inline(never)], or name what they call with --allocator",
             )
         } else if self.module.allocators.lack_realloc() {
             Some(

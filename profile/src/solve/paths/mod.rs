@@ -7,9 +7,11 @@ pub(crate) use sums::PathSums;
 
 use crate::model::ModuleProfile;
 use crate::paths::{Node, Tree};
-use crate::{CallPaths, Heap, Kind, PathMetric, Plan};
-use std::collections::BTreeSet;
-use wasm_tally_plan::parts::allocations::Allocations;
+use crate::samples::add_count;
+use crate::{CallPaths, FunctionIndex, Heap, Kind, PathMetric, PathStep, Plan};
+use std::collections::{BTreeMap, BTreeSet};
+use wasm_tally_module::{short_name, stable_name};
+use wasm_tally_plan::parts::allocations::{Allocations, Insides};
 
 /// What a profile has for [`Kind::Paths`] and [`Kind::Allocations`].
 #[derive(Default)]
@@ -73,7 +75,13 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
             peak: (!sums.is_peak_stale).then_some(sums.peak),
             why_no_live: part.why_no_live.clone(),
         });
-        doubts.extend(part.doubt.clone());
+        doubts.extend(part.doubt.clone().or_else(|| {
+            let function = find_unwatched(&sums.tree, part, module.parts.get::<Insides>()?)?;
+            let name = short_name(&stable_name(&plan.name(index, function)));
+            Some(format!(
+                "`{name}` gets memory for an allocator, and ran outside any that is watched, so some were probably missed; name it, or its caller, with --allocator"
+            ))
+        }));
         if sums.has_untracked_blocks {
             doubts.push(format!(
                 "more than {} blocks were live at once, so live bytes are too few; there is room for 4 for each of --max-paths",
@@ -88,4 +96,27 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
         heap.why_no_live = Some("a collector frees the objects".to_owned());
     }
     heap
+}
+
+/// Returns the one of the `insides` that was called most often with no allocator above it. A single
+/// call is taken to set the allocator up.
+fn find_unwatched(tree: &Tree, part: &Allocations, insides: &Insides) -> Option<FunctionIndex> {
+    let watched: BTreeSet<_> = part.allocators.iter().chain(&part.deallocators).collect();
+    let (mut is_covered, mut calls) = (Vec::new(), BTreeMap::new());
+    for node in &tree.nodes {
+        let is_below = node.parent.is_some_and(|parent| is_covered[parent as usize]);
+        is_covered.push(match node.step {
+            PathStep::Function((_, function)) if !is_below => {
+                let is_inside = insides.0.binary_search(&function).is_ok();
+                if is_inside {
+                    add_count(&mut calls, function, node.amounts[PathMetric::Calls as usize]);
+                }
+                is_inside || watched.contains(&function)
+            }
+            // The callers of a path that was cut are not known.
+            _ => true,
+        });
+    }
+    let (function, calls) = calls.into_iter().max_by_key(|each| each.1)?;
+    (calls > 1).then_some(function)
 }

@@ -1,5 +1,7 @@
 //! pprof's format: a protocol buffer, compressed with gzip.
 
+mod limits;
+
 use super::{Names, Numbering};
 use crate::consumer::Consumer;
 use crate::metrics::Metric;
@@ -109,16 +111,31 @@ impl Report<'_> {
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_pprof(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let metrics = Metric::some_in(self.profile)?;
         let mut builder = Builder::new(self);
-        for &metric in &metrics {
-            builder.add_metric(metric);
-        }
-        let mut compressed = GzEncoder::new(out, Compression::default());
-        compressed.write_all(&builder.finish().encode_to_vec())?;
-        compressed.finish()?;
-        Ok(())
+        Metric::some_in(self.profile)?.into_iter().for_each(|metric| builder.add_metric(metric));
+        write_compressed(&builder.finish(), out)
     }
+
+    /// Writes one of a series of pprof profiles. All have the same sample types, whatever happened in
+    /// each, and stay within the limits that Pyroscope has by default.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `out` does.
+    pub fn write_pprof_period(&self, out: &mut dyn Write) -> Result<(), Error> {
+        let mut builder = Builder::new(self);
+        Metric::constant_in(self.profile).for_each(|metric| builder.add_metric(metric));
+        let mut file = builder.finish();
+        limits::keep_within(&mut file);
+        write_compressed(&file, out)
+    }
+}
+
+fn write_compressed(file: &File, out: &mut dyn Write) -> Result<(), Error> {
+    let mut compressed = GzEncoder::new(out, Compression::default());
+    compressed.write_all(&file.encode_to_vec())?;
+    compressed.finish()?;
+    Ok(())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

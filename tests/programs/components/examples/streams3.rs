@@ -22,7 +22,8 @@ impl wasip3::exports::http::handler::Guest for Service {
                 request.set_authority(Some(&format!("127.0.0.1:{number}"))).unwrap();
                 request.set_path_with_query(Some("/")).unwrap();
                 let response = wasip3::http::client::send(request).await?;
-                let (body, trailers) = Response::consume_body(response, wit_future::new(|| Ok(())).1);
+                let (body, trailers) =
+                    Response::consume_body(response, wit_future::new(|| Ok(())).1);
                 (Some(body), trailers)
             }
             "log" => {
