@@ -57,7 +57,7 @@ impl<'a> Report<'a> {
             Side::JavaScript => "in JavaScript",
             Side::Crossings => "in crossings",
             Side::Profiler => "in wasm-tally",
-            Side::Compiling => "compiling it",
+            Side::Compiling => "compiling it (estimated)",
             _ => "in the engine",
         };
         sides.into_iter().map(|(side, time)| (percent(time, all), phrase(side))).collect()

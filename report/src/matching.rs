@@ -4,7 +4,7 @@ use crate::call_graph::CallGraph;
 use crate::consumer::Consumer;
 use crate::frames::Frames;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use wasm_tally_module::{demangle, stable_name};
+use wasm_tally_module::{demangle, module_tag, stable_name};
 use wasm_tally_profile::{FunctionId, MethodProfile, Profile};
 
 pub(crate) struct Matching<'a> {
@@ -49,10 +49,14 @@ impl<'a> Matching<'a> {
     /// Returns the name by which a function of one `side` is known on both.
     pub fn name(&self, side: usize, frames: &Frames<'_>, consumer: Consumer) -> String {
         let Some(method) = consumer.method(frames.profile).filter(|_| !self.is_one_build) else {
-            return if consumer.is_inlined() {
-                stable_name(&frames.name(consumer))
-            } else {
-                frames.label(consumer)
+            return match consumer {
+                Consumer::Inlined(_) => stable_name(&frames.name(consumer)),
+                // A profile of an earlier release has no names for modules.
+                Consumer::Function((module, _)) => {
+                    let name = self.profiles.iter().find_map(|profile| profile.module_name(module));
+                    frames.name(consumer) + &module_tag(module, name.filter(|_| self.is_one_build))
+                }
+                _ => frames.name(consumer),
             };
         };
         // Debug information spells it as it does the inlined copies.

@@ -29,6 +29,8 @@ pub struct Report<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) top: Option<usize>,
     pub(crate) filter: Option<String>,
+    /// The same, in its own letter case.
+    typed_filter: String,
     pub(crate) original: Option<&'a Original<'a>>,
     pub(crate) frames: Frames<'a>,
     pub(crate) go: GoCode<'a>,
@@ -70,6 +72,7 @@ impl<'a> Report<'a> {
             profile,
             top: None,
             filter: None,
+            typed_filter: String::new(),
             original: None,
             frames: Frames::plain(profile),
             go: GoCode::new(profile, None),
@@ -111,7 +114,7 @@ impl<'a> Report<'a> {
     /// Keeps the functions whose name or symbol contains `text`, in any letter case.
     #[must_use]
     pub fn filter(self, text: &str) -> Self {
-        Self { filter: Some(text.to_lowercase()), ..self }
+        Self { filter: Some(text.to_lowercase()), typed_filter: text.to_owned(), ..self }
     }
 
     /// Fits text to a `terminal`.
@@ -294,7 +297,7 @@ impl<'a> Report<'a> {
 
     /// Returns the wasm functions that ran and pass the filter, in order. Each has its inlined code.
     pub(crate) fn functions(&self) -> Vec<Named<'a>> {
-        self.functions_where(|function| self.passes(&function.name, function.method.symbol()))
+        self.functions_where(|function| self.shows(Consumer::Function(function.method.id())))
     }
 
     pub(crate) fn functions_where(&self, is_wanted: impl Fn(&Named<'_>) -> bool) -> Vec<Named<'a>> {
@@ -327,6 +330,7 @@ impl<'a> Report<'a> {
         self.filter.is_none()
             || self.passes(&self.frames.name(consumer), self.frames.symbol(consumer).as_deref())
             || self.passes(&self.frames.short_name(consumer), None)
+            || self.frames.is_shown_as(consumer, &self.typed_filter)
     }
 
     /// Tells whether a function's name or symbol passes the filter.

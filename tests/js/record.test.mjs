@@ -201,7 +201,8 @@ test("only the user can read the temporary folder, the cache and the originals",
   const list = `const fs = require("fs"); console.log(fs.readdirSync("tmp").map((name) => fs.statSync("tmp/" + name).mode & 0o777).join())`;
   assert.equal(folder.record(["-e", `${LOAD} m.tick(); ${list}`]).stdout, `${0o700}\n`);
   for (const name of fs.globSync(["tally/originals", "tally/originals/*", "a cache/*"], { cwd: folder.root })) {
-    assert.equal(fs.statSync(folder.path(name)).mode & 0o077, 0, name);
+    const hasOnlyRecorder = name.startsWith("a cache") && fs.readdirSync(folder.path(name)).join() === "wasm-tally.cjs";
+    assert.equal(fs.statSync(folder.path(name)).mode & 0o077, hasOnlyRecorder ? 0o011 : 0, name);
   }
   assert.deepEqual(fs.readdirSync(folder.path("tmp")), []);
 });

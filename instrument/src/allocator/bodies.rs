@@ -1,6 +1,8 @@
 //! What a function's code says about its role, where names do not.
 
 use super::role::Role;
+use std::collections::BTreeSet;
+use wasm_tally_module::internal::{Access, memory_operand};
 use wasm_tally_module::{CoreModule, FunctionIndex};
 use wasmparser::Operator;
 
@@ -57,4 +59,42 @@ pub(super) fn find_forwardee(
         _ => return None,
     };
     Some((FunctionIndex(callee), role))
+}
+
+/// Tells whether code outside the `watched` functions and their callees writes the static data that
+/// one of the `entries` does. The compiler has then inlined that one there.
+pub(super) fn is_state_shared(
+    module: &CoreModule<'_>,
+    entries: impl Iterator<Item = FunctionIndex>,
+    watched: impl Iterator<Item = FunctionIndex>,
+) -> bool {
+    let state: BTreeSet<_> = entries.flat_map(|entry| written_statics(module, entry)).collect();
+    if state.is_empty() {
+        return false;
+    }
+    let mut own = BTreeSet::from_iter(watched);
+    let mut pending = Vec::from_iter(own.clone());
+    while let Some(function) = pending.pop() {
+        let callees = operators(module, function).filter_map(|operator| match operator {
+            Operator::Call { function_index } => Some(FunctionIndex(function_index)),
+            _ => None,
+        });
+        pending.extend(callees.filter(|&callee| own.insert(callee)));
+    }
+    let mut others = (0..module.function_types.len() as u32)
+        .map(FunctionIndex)
+        .filter(|each| !own.contains(each));
+    others.any(|other| written_statics(module, other).any(|address| state.contains(&address)))
+}
+
+/// A linker puts the address of a static into the offset of an access. A field's offset is smaller.
+fn written_statics<'a>(
+    module: &CoreModule<'a>,
+    function: FunctionIndex,
+) -> impl Iterator<Item = u64> + use<'a> {
+    const FIRST_STATIC: u64 = 1024;
+    operators(module, function).filter_map(|operator| {
+        let address = memory_operand(&operator)?.offset;
+        (address >= FIRST_STATIC && Access::of(&operator) == Some(Access::Store)).then_some(address)
+    })
 }

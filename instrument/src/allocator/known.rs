@@ -35,8 +35,10 @@ pub(super) fn role_of(name: &str, parameters: usize) -> Option<Role> {
     // An allocator may replace these without calling `malloc`. The forms that take a place allocate nothing.
     let in_cpp = || {
         let (function, arguments) = name.split_once('(')?;
-        let is_usual = |each: &str| {
-            ["nothrow_t", "align_val_t", "unsigned "].iter().any(|usual| each.contains(usual))
+        let is_usual = |argument: &str| match argument.trim().trim_end_matches(')') {
+            "std::nothrow_t const&" | "std::align_val_t" => true,
+            "unsigned long" | "unsigned int" => function.starts_with("operator delete"),
+            _ => false,
         };
         arguments.split(',').skip(1).all(is_usual).then_some(())?;
         match function.trim_end_matches("[]") {
@@ -45,11 +47,13 @@ pub(super) fn role_of(name: &str, parameters: usize) -> Option<Role> {
             _ => None,
         }
     };
-    // The optimiser drops arguments that are not used, but `self` comes first and the size last.
+    // The optimiser drops arguments that are not used, `self` first of all, and the size comes last.
     let in_global_alloc = || match (is_global_alloc(name).then_some(last)?, parameters as u32) {
         ("alloc" | "alloc_zeroed", count @ 1..) => Some(Role::Malloc { size: count - 1 }),
         ("realloc", 5) => Some(Role::Realloc { address: 1, size: 4 }),
+        ("realloc", count @ 2..5) => Some(Role::Realloc { address: 0, size: count - 1 }),
         ("dealloc", 4) => Some(Role::Free { address: 1 }),
+        ("dealloc", _) => Some(Role::FREE),
         _ => None,
     };
     let in_rust = |prefix| match (last.strip_prefix(prefix)?, parameters) {
@@ -104,7 +108,7 @@ pub(super) fn is_rust_dlmalloc(name: &str) -> bool {
     name.trim_start_matches('<').starts_with("dlmalloc::dlmalloc::Dlmalloc")
 }
 
-fn is_global_alloc(name: &str) -> bool {
+pub(super) fn is_global_alloc(name: &str) -> bool {
     name.contains("GlobalAlloc>::") || name.contains("GlobalAlloc for ")
 }
 

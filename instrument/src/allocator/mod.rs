@@ -52,11 +52,21 @@ pub(crate) struct Allocators {
     roles: BTreeMap<FunctionIndex, Role>,
     /// Whether they are only those that wasm-bindgen exports for JavaScript.
     pub are_only_glue: bool,
-    /// Whether Rust's allocator is there only as the shims that it was inlined into.
-    pub has_only_rust_shims: bool,
+    /// Whether a Rust program's own allocator was inlined into some of its callers.
+    pub are_inlined: bool,
     /// Whether the user named one that allocates, and none that frees.
     pub lack_named_free: bool,
-    has_rust_dlmalloc: bool,
+    /// Whether Rust's allocator is there without its `realloc`, which nearly every program uses.
+    pub lack_inlined_realloc: bool,
+    /// Whether `malloc` is known only as an export, and `realloc` is none.
+    pub lack_nameless_realloc: bool,
+}
+
+struct Watched<'a> {
+    function: &'a Candidate<'a>,
+    role: Role,
+    /// Whether it would be watched even if the user had not named it.
+    is_known: bool,
 }
 
 impl Allocators {
@@ -66,67 +76,71 @@ impl Allocators {
         symbols: &Symbols,
         named: &[Allocator],
     ) -> Result<Vec<Self>, Error> {
-        let (modules, mut all) = (Vec::from_iter(modules), Vec::new());
+        let modules = Vec::from_iter(modules);
         let functions: Vec<_> = ((0..).map(ModuleIndex).zip(&modules))
             .map(|(number, (module, _))| (number, candidates(module, number, symbols)))
             .collect();
         let chosen = find_named(&functions, named)?;
-        for ((number, candidates), (module, types)) in functions.iter().zip(modules) {
-            let mut found =
-                Self { are_only_glue: true, has_only_rust_shims: true, ..Self::default() };
-            let mut roles = BTreeMap::new();
-            for candidate in candidates {
-                let known = candidate.known_role(module, types);
-                if let Some(allocator) = chosen.get(&(*number, candidate.index)) {
-                    roles
-                        .insert(candidate.index, (candidate, candidate.take_on(allocator, types)?));
-                    found.lack_named_free |= known.is_none();
-                } else if let Some(role) = known {
-                    roles.entry(candidate.index).or_insert((candidate, role));
-                    // Rust inlines its shims, and then calls the allocator behind them directly.
-                    let forwardee = candidate
-                        .has_name(known::is_rust_shim)
-                        .then(|| bodies::find_forwardee(module, candidate.index, role));
-                    if let Some((callee, role)) = forwardee.flatten()
-                        && let Some(position) =
-                            callee.0.checked_sub(module.imported_function_count())
-                        && let callee = &candidates[position as usize]
-                        && callee.fits(role, types)
-                        && !chosen.contains_key(&(*number, callee.index))
-                    {
-                        roles.insert(callee.index, (callee, role));
-                    }
-                }
-            }
-            for (candidate, role) in roles.into_values() {
-                found.roles.insert(candidate.index, role);
-                found.has_rust_dlmalloc |= candidate.has_name(known::is_rust_dlmalloc);
-                let is_glue = candidate.has_name(|name| name.starts_with(known::BINDGEN_PREFIX));
-                found.are_only_glue &= is_glue;
-                found.has_only_rust_shims &=
-                    is_glue || role.only_frees() || candidate.has_name(known::is_rust_shim);
-            }
-            let frees = |each: &Allocator| {
-                matches!(each.role, Role::Free { .. } | Role::Realloc { .. } | Role::Collected)
-            };
-            found.lack_named_free &= !named.iter().any(frees);
-            // A function that frees says nothing by itself.
-            if found.roles.values().all(|role| role.only_frees()) {
-                found = Self::default();
-            }
-            all.push(found);
+        let of_module = |((number, candidates), (module, types)): (&(_, Vec<_>), _)| {
+            let chosen =
+                |candidate: &Candidate<'_>| chosen.get(&(*number, candidate.index)).copied();
+            Ok(Self::judge(
+                module,
+                candidates,
+                &assign_roles(module, types, candidates, chosen)?,
+                named,
+            ))
+        };
+        functions.iter().zip(modules).map(of_module).collect()
+    }
+
+    /// Notes what the `watched` functions, among all `candidates`, may miss.
+    fn judge(
+        module: &CoreModule<'_>,
+        candidates: &[Candidate<'_>],
+        watched: &[Watched<'_>],
+        named: &[Allocator],
+    ) -> Self {
+        // A function that frees says nothing by itself.
+        if watched.iter().all(|each| each.role.only_frees()) {
+            return Self::default();
         }
-        Ok(all)
+        let has_name =
+            |test: fn(&str) -> bool| move |each: &Watched<'_>| each.function.has_name(test);
+        let is_glue = has_name(|name| name.starts_with(known::BINDGEN_PREFIX));
+        let is_of_rust = has_name(|name| known::is_rust_shim(name) || known::is_global_alloc(name));
+        let entries = watched
+            .iter()
+            .filter(|each| is_of_rust(each) && matches!(each.role, Role::Malloc { .. }));
+        let is_inlined_in_part = || {
+            let index = |each: &Watched<'_>| each.function.index;
+            bodies::is_state_shared(module, entries.map(index), watched.iter().map(index))
+        };
+        let has_realloc = watched.iter().any(|each| matches!(each.role, Role::Realloc { .. }));
+        let is_stripped =
+            2 * candidates.iter().filter(|each| each.names.is_empty()).count() > candidates.len();
+        let frees = |each: &Allocator| {
+            matches!(each.role, Role::Free { .. } | Role::Realloc { .. } | Role::Collected)
+        };
+        Self {
+            roles: watched.iter().map(|each| (each.function.index, each.role)).collect(),
+            are_only_glue: watched.iter().all(is_glue),
+            are_inlined: watched.iter().all(|each| {
+                each.role.only_frees()
+                    || is_glue(each)
+                    || each.function.has_name(known::is_rust_shim)
+            }) || is_inlined_in_part(),
+            lack_named_free: watched.iter().any(|each| !each.is_known) && !named.iter().any(frees),
+            lack_inlined_realloc: !has_realloc
+                && watched.iter().any(has_name(known::is_rust_dlmalloc)),
+            lack_nameless_realloc: !has_realloc
+                && is_stripped
+                && watched.iter().any(|each| each.is_known && each.role == Role::MALLOC),
+        }
     }
 
     pub fn role_of(&self, function: FunctionIndex) -> Option<Role> {
         self.roles.get(&function).copied()
-    }
-
-    /// Tells whether Rust's allocator is there without its `realloc`, which nearly every program uses.
-    pub fn lack_realloc(&self) -> bool {
-        self.has_rust_dlmalloc
-            && !self.roles.values().any(|role| matches!(role, Role::Realloc { .. }))
     }
 
     pub fn functions(&self) -> impl Iterator<Item = FunctionIndex> {
@@ -136,6 +150,37 @@ impl Allocators {
     pub fn with_role(&self, is_wanted: impl Fn(Role) -> bool) -> Vec<FunctionIndex> {
         self.roles.iter().filter(|(_, role)| is_wanted(**role)).map(|(&index, _)| index).collect()
     }
+}
+
+fn assign_roles<'a, 'n>(
+    module: &CoreModule<'_>,
+    types: &Types,
+    candidates: &'a [Candidate<'a>],
+    chosen: impl Fn(&Candidate<'_>) -> Option<&'n Allocator>,
+) -> Result<Vec<Watched<'a>>, Error> {
+    let mut watched = BTreeMap::new();
+    for function in candidates {
+        let known = function.known_role(module, types);
+        let role = match (chosen(function), known) {
+            // The plain role would take the alignment in Rust's `Layout` for its size.
+            (Some(Allocator { role: Role::MALLOC, .. }), Some(role @ Role::Malloc { .. })) => role,
+            (Some(allocator), _) => function.take_on(allocator, types)?,
+            (None, Some(role)) if !watched.contains_key(&function.index) => role,
+            _ => continue,
+        };
+        watched.insert(function.index, Watched { function, role, is_known: known.is_some() });
+        // Rust inlines its shims, and then calls the allocator behind them directly.
+        if function.has_name(known::is_rust_shim)
+            && let Some((callee, role)) = bodies::find_forwardee(module, function.index, role)
+            && let Some(position) = callee.0.checked_sub(module.imported_function_count())
+            && let function = &candidates[position as usize]
+            && function.fits(role, types)
+            && chosen(function).is_none()
+        {
+            watched.insert(callee, Watched { function, role, is_known: true });
+        }
+    }
+    Ok(watched.into_values().collect())
 }
 
 /// Returns the functions that the user has `named`: exactly, or else as a table shows them.

@@ -7,8 +7,8 @@ use crate::samples::add_count;
 use crate::{Activity, FunctionId, MethodProfile, Profile, Samples, Side};
 use std::collections::{BTreeMap, BTreeSet};
 
-// The most nanoseconds that these are taken to need. Each is several times what is usual.
-const AN_INSTRUCTION: u64 = 3;
+// The most nanoseconds that these are taken to need. Each is many times what is usual: an instruction may miss every cache.
+const AN_INSTRUCTION: u64 = 100;
 const A_BYTE_MOVED: u64 = 1;
 const A_BYTE_COMPILED: u64 = 1_000;
 const A_CROSSING: u64 = 500;

@@ -207,7 +207,11 @@ impl<'a> Diff<'a> {
     }
 
     fn passing<'f>(&self, functions: &'f [Function]) -> impl Iterator<Item = &'f Function> {
-        functions.iter().filter(|each| each.name.to_lowercase().contains(&self.filter))
+        let text = self.filter.trim_end_matches(" (inlined)");
+        let has_text = move |name: &str| name.to_lowercase().contains(text);
+        functions
+            .iter()
+            .filter(move |each| has_text(&each.name) || has_text(&short_name(&each.name)))
     }
 
     fn first_of<'f>(&self, functions: &'f [Function]) -> Vec<&'f Function> {

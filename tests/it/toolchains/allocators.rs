@@ -26,7 +26,7 @@ fn operator_new_is_charged_to_its_caller_and_a_sized_delete_frees() {
             r#"(func $mi_malloc (param i32) (result i32) {TAKE}) (func $mi_free (param i32)) (func $mi_free_size (param i32 i32))
             (func $impl (@name "operator_new_impl(unsigned long)") (param i32) (result i32) (call $mi_malloc (local.get 0)))
             (func $new (@name "operator new(unsigned long)") (param i32) (result i32) (call $impl (local.get 0)))
-            (func $place (@name "operator new(unsigned long, void*)") (param i32 i32) (result i32) (local.get 1))
+            (func $place (@name "operator new(unsigned long, unsigned char*)") (param i32 i32) (result i32) (local.get 1))
             (func $leaks (drop (call $place (i32.const 9) (call $new (i32.const 100)))))
             (func $frees (call $mi_free_size (call $new (i32.const 4)) (i32.const 4)))
             (func (export "_start") (call $leaks) (call $frees))"#
@@ -110,4 +110,46 @@ fn gos_allocators_for_each_size_are_watched() {
         crate::support::under(&folder.stacks("m.tally", "allocated", &[]), "main.build"),
         160_000
     );
+}
+
+#[test]
+fn an_allocator_that_is_inlined_in_some_callers_is_known_by_its_static_data() {
+    let bump = "(i32.store offset=2000 (i32.const 0) (i32.const 8))";
+    let program = |caller: &str| {
+        format!(
+            r#"(func $alloc (@name "<app::Pool as core::alloc::global::GlobalAlloc>::alloc") (param i32 i32) (result i32) {bump} {TAKE})
+            (func $dealloc (@name "<app::Pool as core::alloc::global::GlobalAlloc>::dealloc") (param i32))
+            (func (export "_start") (call $dealloc (call $alloc (i32.const 1) (i32.const 40))) {caller})"#
+        )
+    };
+    let report = run(
+        &program("(drop (i32.load offset=2000 (i32.const 0)))"),
+        &["--allocator=malloc=app::Pool::alloc"],
+    )
+    .1;
+    assert_eq!((totals(&report), &report["exact"]), ([1, 40, 0].map(Some), &true.into()));
+    assert!(run(&program(bump), &[]).1["caveats"].to_string().contains("#[inline(never)]"));
+}
+
+#[test]
+fn asking_for_the_top_of_the_heap_is_no_allocation() {
+    let program = |pages: u32| {
+        format!(
+            r#"(func $sbrk (param i32) (drop (memory.grow (local.get 0)))) (func $free (param i32))
+            (func $malloc (param i32) (result i32) (call $sbrk (i32.const 1)) {TAKE})
+            (func (export "_start") (drop (call $malloc (i32.const 5))) {})"#,
+            format!("(call $sbrk (i32.const {pages}))").repeat(2)
+        )
+    };
+    assert_eq!([0, 1].map(|pages| run(&program(pages), &[]).1["exact"].clone()), [true, false]);
+}
+
+#[test]
+fn a_stripped_module_that_exports_no_realloc_may_hide_one() {
+    let functions = format!(
+        r#"(func (export "malloc") (param i32) (result i32) {TAKE}) (func (export "free") (param i32)) {}
+        (func (export "_start") (drop (call 0 (i32.const 5))))"#,
+        "(func)".repeat(4)
+    );
+    assert!(run(&functions, &[]).1["caveats"].to_string().contains("resizes in place"));
 }

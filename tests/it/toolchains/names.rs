@@ -39,6 +39,10 @@ fn every_flag_takes_a_name_as_a_table_shows_it() {
                 .contains(&format!("(function {index})"))
         );
         folder.ok(&["report", "m.tally", "--function", name, "--budget", "1"]);
+        assert!(
+            !folder.ok(&["report", "m.tally", "--filter", name]).stdout.contains("No function"),
+            "{name}"
+        );
         folder.ok(&["diff", "m.tally", "m.tally", "--function", name, "--fail-above", "0"]);
         folder.ok(&["run", "-o", "p.tally", "--start-at", name, "m.wat"]);
         assert_eq!(folder.json("p.tally")["totals"]["entries"], names.len() - index);

@@ -15,6 +15,7 @@ const GROWING_IMPORT: &str = "emscripten_resize_heap";
 pub(super) struct Calls {
     pub callees: BTreeSet<FunctionIndex>,
     pub grows_memory: bool,
+    pub has_indirect: bool,
 }
 
 /// Returns those that grow the memory, and those of the allocators' callees that lead to one.
@@ -43,7 +44,17 @@ pub(super) fn find<'a>(
         calls.callees.iter().for_each(|&callee| callers.entry(callee).or_default().push(caller));
     }
     let growers = all.iter().filter(|(_, calls)| grows(calls)).map(|(&index, _)| index);
-    let growers: BTreeSet<_> = growers.filter(is_unwatched).collect();
+    let mut growers: BTreeSet<_> = growers.filter(is_unwatched).collect();
+    // One that nothing names is reached through a table, most likely by an allocator's own callee.
+    if growers.iter().any(|grower| !callers.contains_key(grower)) {
+        let callees = allocators
+            .functions()
+            .filter_map(|index| all.get(&index))
+            .flat_map(|calls| &calls.callees);
+        growers.extend(callees.filter(|index| {
+            is_unwatched(index) && all.get(index).is_some_and(|calls| calls.has_indirect)
+        }));
+    }
     let above = reach(growers.clone(), |index| {
         callers.get(&index).into_iter().flatten().copied().filter(is_unwatched).collect()
     });

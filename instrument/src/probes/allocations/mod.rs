@@ -90,8 +90,13 @@ impl Probe for AllocationProbe<'_> {
         });
         let grows_memory =
             live.clone().any(|(_, each)| matches!(each, Operator::MemoryGrow { .. }));
+        let has_indirect = function
+            .graph
+            .blocks
+            .iter()
+            .any(|block| matches!(block.terminator, Terminator::Call(Callee::Table { .. })));
         let finding = Finding {
-            calls: insides::Calls { callees: callees.collect(), grows_memory },
+            calls: insides::Calls { callees: callees.collect(), grows_memory, has_indirect },
             objects: live
                 .filter_map(|(offset, operator)| Some((*offset, made_type(operator)?)))
                 .collect(),
@@ -193,11 +198,15 @@ impl AllocationProbe<'_> {
             Some(
                 "only those that JavaScript makes are seen, since the allocator itself has no name; keep the names, or pass --allocator",
             )
-        } else if self.module.allocators.has_only_rust_shims {
+        } else if self.module.allocators.are_inlined {
             Some(
                 "this Rust program has an allocator of its own, and calls of it that were inlined go unseen; mark its methods #[inline(never)], or name what they call with --allocator",
             )
-        } else if self.module.allocators.lack_realloc() {
+        } else if self.module.allocators.lack_nameless_realloc {
+            Some(
+                "only the exports of the allocator have names, so blocks that `realloc` resizes in place go unseen; keep the names, or name it with --allocator realloc=INDEX",
+            )
+        } else if self.module.allocators.lack_inlined_realloc {
             Some(
                 "`realloc` is not among the functions, so if it was inlined, blocks that grow in place go unseen; build without `lto = \"fat\"`",
             )

@@ -76,7 +76,8 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
             why_no_live: part.why_no_live.clone(),
         });
         doubts.extend(part.doubt.clone().or_else(|| {
-            let function = find_unwatched(&sums.tree, part, module.parts.get::<Insides>()?)?;
+            let is_sbrk = |function| plan.name(index, function).ends_with("sbrk");
+            let function = find_unwatched(&sums.tree, part, module.parts.get::<Insides>()?, is_sbrk)?;
             let name = short_name(&stable_name(&plan.name(index, function)));
             Some(format!(
                 "`{name}` gets memory for an allocator, and ran outside any that is watched, so some were probably missed; name it, or its caller, with --allocator"
@@ -89,7 +90,7 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
             ));
         }
         if sums.has_missed_frees {
-            doubts.push("blocks were freed by a function that is not watched, so live bytes may be too many; name it with --allocator free=FUNCTION".to_owned());
+            doubts.push("blocks were freed by a function that is not watched, so live bytes may be too many; name it with --allocator free=FUNCTION, or keep it from being inlined".to_owned());
         }
     }
     if heap.allocators.is_empty() && !heap.types.is_empty() {
@@ -100,7 +101,12 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
 
 /// Returns the one of the `insides` that was called most often with no allocator above it. A single
 /// call is taken to set the allocator up.
-fn find_unwatched(tree: &Tree, part: &Allocations, insides: &Insides) -> Option<FunctionIndex> {
+fn find_unwatched(
+    tree: &Tree,
+    part: &Allocations,
+    insides: &Insides,
+    is_sbrk: impl Fn(FunctionIndex) -> bool,
+) -> Option<FunctionIndex> {
     let watched: BTreeSet<_> = part.allocators.iter().chain(&part.deallocators).collect();
     let (mut is_covered, mut calls) = (Vec::new(), BTreeMap::new());
     for node in &tree.nodes {
@@ -108,7 +114,9 @@ fn find_unwatched(tree: &Tree, part: &Allocations, insides: &Insides) -> Option<
         is_covered.push(match node.step {
             PathStep::Function((_, function)) if !is_below => {
                 let is_inside = insides.0.binary_search(&function).is_ok();
-                if is_inside {
+                // Programs also call it just to find the top of the heap.
+                if is_inside && (node.amounts[PathMetric::Grown as usize] > 0 || !is_sbrk(function))
+                {
                     add_count(&mut calls, function, node.amounts[PathMetric::Calls as usize]);
                 }
                 is_inside || watched.contains(&function)
