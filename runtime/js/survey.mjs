@@ -99,6 +99,8 @@ export function survey(input) {
   if (!custom.has(PLAN_SECTION)) {
     let sideNames;
     if (custom.has("dylink.0") && exports) {
+      // It shares its table with modules that are loaded later.
+      passesFunctions = true;
       at = exports[0];
       sideNames = text(exports[1]);
       at = custom.get("name") ?? bytes.length;

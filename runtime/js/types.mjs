@@ -58,7 +58,7 @@
  * @property {string} [url] Its name in stack traces, once a trap has shown it.
  * @property {Uint32Array} [bodies] Where each function's body begins, if the bytes were seen.
  * @property {Uint8Array<ArrayBuffer> | WebAssembly.Module} [startless] A twin that does not run its start function.
- * @property {boolean} [passesFunctions] Whether its types can hold a function.
+ * @property {boolean} [passesFunctions] Whether its types can hold a function, or it is linked dynamically.
  * @property {string[]} [functionImports] Each as its module, a NUL and its name, if the bytes were seen.
  * @property {Found} [found] What it was swapped for.
  * @property {WebAssembly.Module} [roomless] A twin with counters in globals, once memories have run out.

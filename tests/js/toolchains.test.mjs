@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { LOAD, Recording, servePages } from "./recording.mjs";
+import { LOAD, Recording, assertRecorded, servePages } from "./recording.mjs";
 import { method, projectPath, succeeded } from "./support.mjs";
 
 const crossings = (folder) => Object.fromEntries(folder.recorded().crossings.map(({ name, calls }) => [name, calls]));
@@ -53,13 +53,15 @@ test("minified exports get their names from Emscripten's glue, and the allocator
   assert.equal(method(folder.recorded(), "sqlite3_step").allocations.bytes, 24);
 });
 
+/** Writes a module that has the section of dynamic linking. */
+function writeLinkable(folder, file, fields) {
+  const bytes = fs.readFileSync(folder.wasm(`(module ${fields})`).path("m.wasm"));
+  folder.write(file, Buffer.concat([bytes.subarray(0, 8), Buffer.from("\x00\x09\x08dylink.0"), bytes.subarray(8)]));
+}
+
 test("side modules are named by their file in an archive or by their exports, and idle ones share a line", (t) => {
   const folder = new Recording(t);
-  const DYLINK = Buffer.from("\x00\x09\x08dylink.0");
-  for (const name of ["fast", "multiarray", "unused"]) {
-    const bytes = fs.readFileSync(folder.wasm(`(module (func (export "PyInit_${name}") (drop (i32.const 1))))`).path("m.wasm"));
-    folder.write(`${name}.so`, Buffer.concat([bytes.subarray(0, 8), DYLINK, bytes.subarray(8)]));
-  }
+  for (const name of ["fast", "multiarray", "unused"]) writeLinkable(folder, `${name}.so`, `(func (export "PyInit_${name}") (drop (i32.const 1)))`);
   fs.mkdirSync(folder.path("numpy"));
   fs.copyFileSync(folder.path("multiarray.so"), folder.path("numpy/core.so"));
   succeeded(folder.run("python3", ["-m", "zipfile", "-c", "package.whl", "numpy"]));
@@ -71,6 +73,19 @@ test("side modules are named by their file in an archive or by their exports, an
   assert.match(succeeded(folder.tally("report", "tally")), /\n\nNothing ran in: unused#\w+\n$/);
   assert.deepEqual(profiles("--include", "numpy"), ["core"]);
   assert.deepEqual(profiles("--include", "fast"), ["fast"]);
+});
+
+test("a side module is exact when its main module is left out", (t) => {
+  const folder = new Recording(t);
+  const modules = {
+    main: `(table (export "table") 1 funcref) (func (export "go") (call_indirect (i32.const 0)))`,
+    side: `(import "env" "table" (table 1 funcref)) (elem (i32.const 0) $tick) (func $tick (export "tick") (drop (i32.const 1)))`,
+  };
+  for (const [name, fields] of Object.entries(modules)) writeLinkable(folder, `${name}.wasm`, fields);
+  folder.write("app.cjs", `const load = (name, env) => new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync(name)), { env }).exports;
+    const main = load("main.wasm"); load("side.wasm", main); main.go();`);
+  folder.record(["app.cjs"], ["--include", "side.wasm"]);
+  assertRecorded(folder, 1, "side.tally");
 });
 
 test("a program that reads its own stack, as LeakSanitizer does, finds the frames and offsets that it has alone", (t) => {

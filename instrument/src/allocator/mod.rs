@@ -4,6 +4,7 @@ mod bodies;
 mod known;
 mod role;
 
+pub(crate) use bodies::reach;
 pub(crate) use role::Role;
 
 use crate::error::Error;

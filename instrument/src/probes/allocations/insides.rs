@@ -1,7 +1,7 @@
 //! Finds the functions that only an allocator should call. Names of allocators always lag behind the
 //! toolchains, but whatever hands out memory must get it by growing the guest's.
 
-use crate::allocator::Role;
+use crate::allocator::{Role, reach};
 use crate::probes::contract::Module;
 use std::collections::{BTreeSet, HashMap};
 use wasm_tally_module::FunctionIndex;
@@ -62,15 +62,4 @@ pub(super) fn find<'a>(
         all.get(&index).into_iter().flat_map(|calls| &calls.callees).copied().collect()
     });
     growers.union(&(&above & &below)).copied().collect()
-}
-
-fn reach(
-    mut reached: BTreeSet<FunctionIndex>,
-    next: impl Fn(FunctionIndex) -> Vec<FunctionIndex>,
-) -> BTreeSet<FunctionIndex> {
-    let mut pending = Vec::from_iter(reached.clone());
-    while let Some(function) = pending.pop() {
-        pending.extend(next(function).into_iter().filter(|&each| reached.insert(each)));
-    }
-    reached
 }
