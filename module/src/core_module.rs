@@ -4,7 +4,8 @@ use crate::{Error, FunctionIndex};
 use std::ops::Range;
 use wasmparser::{
     BinaryReader, CompositeInnerType, CustomSectionReader, Data, DataSectionReader, Element,
-    Export, FuncType, FunctionBody, Global, Import, Payload, SubType, Table, TableType, TypeRef,
+    Export, FuncType, FunctionBody, Global, Import, Operator, Payload, SubType, Table, TableType,
+    TypeRef,
 };
 
 /// Where a section lies in the file.
@@ -153,6 +154,11 @@ impl<'a> CoreModule<'a> {
     pub fn body(&self, position: usize) -> FunctionBody<'a> {
         let range = self.bodies[position].clone();
         FunctionBody::new(BinaryReader::new(&self.file[range.clone()], range.start))
+    }
+
+    /// Returns the operators of the `position`-th defined function, up to any that is malformed.
+    pub fn operators(&self, position: usize) -> impl Iterator<Item = Operator<'a>> + use<'a> {
+        self.body(position).get_operators_reader().into_iter().flatten().map_while(Result::ok)
     }
 
     /// Returns the data segments, up to any that is malformed.

@@ -39,10 +39,5 @@ fn may_replace_targets(module: &CoreModule<'_>) -> bool {
             _ => false,
         }
     };
-    let bodies = (0..module.bodies.len()).map(|position| module.body(position));
-    bodies
-        .flat_map(|body| body.get_operators_reader())
-        .flatten()
-        .map_while(Result::ok)
-        .any(replaces)
+    (0..module.bodies.len()).flat_map(|position| module.operators(position)).any(replaces)
 }

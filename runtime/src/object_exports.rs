@@ -36,8 +36,7 @@ pub(crate) fn restore(module: &CoreModule<'_>, storage: Storage, wasm: &mut [u8]
 fn object_set_by(module: &CoreModule<'_>, export: &Export<'_>) -> Option<(u8, u32)> {
     let position = export.index.checked_sub(module.imported_function_count())? as usize;
     module.bodies.get(position)?;
-    let operators = module.body(position).get_operators_reader().ok()?;
-    operators.into_iter().map_while(Result::ok).find_map(|operator| match operator {
+    module.operators(position).find_map(|operator| match operator {
         Operator::GlobalSet { global_index } => Some((GLOBAL, global_index)),
         Operator::TableSet { table } => Some((TABLE, table)),
         _ => None,

@@ -19,12 +19,17 @@ pub(crate) fn root() -> Option<PathBuf> {
     std::env::var_os("WASM_TALLY_CACHE").map(PathBuf::from).or_else(usual)
 }
 
-/// Returns the folder in `root` for what the binary at `program` makes with these `settings`.
+/// Does what [`make`] does, and first removes what has long been unused.
 pub(crate) fn open(root: &Path, program: &Path, settings: &[u8]) -> io::Result<PathBuf> {
+    remove_unused(root, MAX_SIZE);
+    make(root, program, settings)
+}
+
+/// Returns the folder in `root` for what the binary at `program` makes with these `settings`.
+pub(crate) fn make(root: &Path, program: &Path, settings: &[u8]) -> io::Result<PathBuf> {
     let build = fs::metadata(program)?;
     let key = format!("{program:?} {} {:?}", build.len(), build.modified()?);
     let key = wasm_tally_plan::sha256(&[key.as_bytes(), settings].concat());
-    remove_unused(root, MAX_SIZE);
     let folder = std::path::absolute(root)?.join(format!("{PREFIX}{}", &key[..KEY_DIGITS]));
     crate::private::create_folder(&folder)?;
     Ok(folder)

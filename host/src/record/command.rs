@@ -98,7 +98,7 @@ fn write_scripts(folder: &Folder) -> io::Result<Vec<PathBuf>> {
     let spare = folder.path().with_file_name(SCRIPT);
     fs::write(&spare, NODE_RECORDER)?;
     let program = Path::new(&folder.settings.instrumenter[0]);
-    let home = cache::root().and_then(|root| cache::open(&root, program, SCRIPT.as_bytes()).ok());
+    let home = cache::root().and_then(|root| cache::make(&root, program, SCRIPT.as_bytes()).ok());
     let cached = home.map(|home| home.join(SCRIPT));
     Ok(cached.filter(|script| write_script(script).is_ok()).into_iter().chain([spare]).collect())
 }

@@ -23,7 +23,7 @@ struct Descendant {
     arguments: String,
     /// A process shows no variables while it begins or ends, so that takes a second look.
     had_no_variables: bool,
-    described: Option<Process>,
+    is_described: bool,
 }
 
 impl Descendants {
@@ -52,7 +52,7 @@ impl Descendants {
         let mut begun = Vec::new();
         for (&id, descendant) in &mut self.living {
             let Some(program) = program_of(id) else {
-                descendant.described = None;
+                descendant.is_described = false;
                 if id != child {
                     reap(id);
                 }
@@ -62,9 +62,11 @@ impl Descendants {
             if (&descendant.program, &descendant.arguments) != (&program, &arguments) {
                 *descendant = Descendant { program, arguments, ..Descendant::default() };
             }
-            if descendant.described.is_none() {
-                descendant.described = descendant.describe(id, &self.settings, &self.folder);
-                begun.extend(descendant.described.clone());
+            if !descendant.is_described
+                && let Some(process) = descendant.describe(id, &self.settings, &self.folder)
+            {
+                descendant.is_described = true;
+                begun.push(process);
             }
         }
         begun

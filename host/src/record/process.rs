@@ -40,10 +40,11 @@ const LAUNCHERS: &[&str] = &[
 ];
 
 /// A process, as the system shows it or as the Node that started it says.
-#[derive(Clone, Deserialize, PartialEq, Eq, Hash)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Process {
     /// It is 0 if it is not known.
+    #[cfg_attr(target_os = "linux", expect(dead_code, reason = "`/proc` tells which still run"))]
     pub id: u32,
     pub program: String,
     pub first_argument: Option<String>,

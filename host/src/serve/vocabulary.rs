@@ -44,7 +44,7 @@ impl Vocabulary {
         // Rust and Go put nothing between strings, so only an address shows where one begins.
         let mut addresses = HashSet::new();
         for position in 0..module.bodies.len() {
-            let constants = constants_of(module, position);
+            let constants: Vec<_> = module.operators(position).filter_map(constant).collect();
             addresses.extend(constants.iter().map(|&constant| constant as u32));
             self.add_comparisons(&constants);
         }
@@ -94,11 +94,6 @@ impl Vocabulary {
 
 pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)
-}
-
-fn constants_of(module: &CoreModule<'_>, position: usize) -> Vec<u64> {
-    let operators = module.body(position).get_operators_reader().into_iter().flatten();
-    operators.map_while(Result::ok).filter_map(constant).collect()
 }
 
 fn constant(operator: Operator<'_>) -> Option<u64> {

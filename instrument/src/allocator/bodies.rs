@@ -11,9 +11,7 @@ fn operators<'a>(
     function: FunctionIndex,
 ) -> impl Iterator<Item = Operator<'a>> + use<'a> {
     let position = function.0.checked_sub(module.imported_function_count());
-    let reader =
-        position.and_then(|position| module.body(position as usize).get_operators_reader().ok());
-    reader.into_iter().flatten().map_while(Result::ok)
+    position.map(|position| module.operators(position as usize)).into_iter().flatten()
 }
 
 pub(super) fn calls_indirectly(module: &CoreModule<'_>, function: FunctionIndex) -> bool {

@@ -18,13 +18,8 @@ pub(super) fn apply(samples: &mut Samples, profile: &Profile, threads: u64) {
     let excess = find_compiling(samples, profile, threads);
     let compiling = samples.take_for_compiling(excess);
     let Some(sides) = samples.javascript.as_mut().map(|time| &mut time.sides) else { return };
-    let mut shift = |from, to, amount: u64| {
-        if let Some(time) = sides.get_mut(&from).filter(|_| amount > 0) {
-            *time = time.saturating_sub(amount);
-            add_count(sides, to, amount);
-        }
-    };
-    shift(Side::Wasm, Side::Compiling, compiling);
+    sides.entry(Side::Wasm).and_modify(|time| *time = time.saturating_sub(compiling));
+    add_count(sides, Side::Compiling, compiling);
     if let Some(crossings) = profile.crossings() {
         let calls = crossings.fold(0, |sum: u64, (_, calls)| sum.saturating_add(calls));
         let time = sides.remove(&Side::Crossings).unwrap_or(0);
