@@ -44,10 +44,17 @@ def irregular_recursion(rounds: int) -> str:
         (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {rounds})))))"""
 
 
+def many_calls(count: int) -> str:
+    return f"""(func $step (param i32) (loop (br_if 0 (local.tee 0 (i32.shr_u (local.get 0) (i32.const 1))))))
+      (func (export "_start") (local i32) (loop (call $step (local.get 0))
+        (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {count})))))"""
+
+
 RUN = ["run", "--no-cache", "-Wmax-wasm-stack=8000000", "m.wat"]
 # What is measured, the module's fields, the smaller size, and the command.
 CASES: list[tuple[str, Callable[[int], str], int, list[str]]] = [
     ("run, rounds of irregular recursion", irregular_recursion, 40_000, RUN),
+    ("run, spans", many_calls, 1_000_000, ["run", "--span=step", *RUN[1:]]),
     ("run, symbols that double when demangled", doubling_symbols, 100, RUN),
     ("run, nested loops", nested_loops, 300, RUN),
     ("run with no counters, nested loops", nested_loops, 300, ["run", "--counters=none", *RUN[1:]]),

@@ -4,9 +4,19 @@ import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const VIEWS = ["#functions", "#tree", "#tree?up=1", "#flame", "#lines", "#coverage", "#flame?metric=instructions"];
+const VIEWS = [
+  "#functions",
+  "#tree",
+  "#tree?up=1",
+  "#flame",
+  "#lines",
+  "#coverage",
+  "#flame?metric=instructions",
+];
 
-const browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+const browser = await chromium.launch({
+  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+});
 const page = await browser.newPage();
 
 /**

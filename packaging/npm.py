@@ -19,7 +19,7 @@ def runtime(release: Release) -> dict[str, bytes]:
         compiler = ["node", str(ROOT / "node_modules/typescript/bin/tsc")]
         flags = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", ".", "--outDir", folder]
         subprocess.run([*compiler, *flags], cwd=ROOT, check=True)
-        paths = [Path(folder, "wasm-tally.mjs"), Path(folder, "runtime/js/wasm-tally.d.mts")]
+        paths = [Path(folder, "wasm-tally.mjs"), Path(folder, "js/runtime/wasm-tally.d.mts")]
         return {path.name: path.read_bytes() for path in paths}
 
 

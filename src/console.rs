@@ -101,3 +101,12 @@ pub fn terminal_of(stream: &impl RawStream) -> Terminal {
 pub fn warn_about(path: &Path, warnings: &[String]) {
     warnings.iter().for_each(|warning| say("warning", &format!("{}: {warning}", path.display())));
 }
+
+/// Returns a line that names the modules in which nothing ran, if there are any.
+pub fn list_idle(names: &[String]) -> String {
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!("\nNothing ran in: {}\n", Printable(&names.join(", ")))
+    }
+}

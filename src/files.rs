@@ -1,15 +1,11 @@
 //! Reads and writes files, with their names in any error.
 
-use crate::{console, profile_folder};
+use crate::console;
 use anyhow::{Context, Result, ensure};
-use std::borrow::Cow;
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::collections::{BTreeSet, HashSet};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use wasm_tally_module::{MAX_FILE_SIZE, to_binary};
-use wasm_tally_profile::Profile;
-use wasm_tally_profile::internal::AtomicFile;
+use wasm_tally_profile::{AtomicFile, Profile, Recording, folder};
 use wasm_tally_report::Terminal;
 
 /// Puts a file's name before an error.
@@ -23,29 +19,12 @@ impl<T, E: Into<anyhow::Error>> About<T> for Result<T, E> {
     }
 }
 
-/// Reads a file, unless it is past the limit on size.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let read = || {
-        let file = File::open(path)?;
-        let size = file.metadata()?.len();
-        ensure!(
-            size <= MAX_FILE_SIZE,
-            "the file is larger than the limit of {MAX_FILE_SIZE} bytes; check the path, or strip its debug information"
-        );
-        let mut contents = Vec::with_capacity(size as usize);
-        file.take(MAX_FILE_SIZE + 1).read_to_end(&mut contents)?;
-        Ok(contents)
-    };
-    read().about(path)
+    wasm_tally_module::read_file(path).about(path)
 }
 
-/// Reads a module or a component, and returns its binary form.
 pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
-    let contents = read(path)?;
-    Ok(match to_binary(&contents).about(path)? {
-        Cow::Owned(assembled) => assembled,
-        Cow::Borrowed(_) => contents,
-    })
+    wasm_tally_module::read_wasm(path).about(path)
 }
 
 /// Replaces each folder among `paths` by its files whose names end in `suffix`, other than those
@@ -62,18 +41,16 @@ pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
             path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut found: Vec<PathBuf> = entries.about(path)?;
         found.retain(|file| file.to_string_lossy().to_lowercase().ends_with(suffix));
-        if let Some(listed) = profile_folder::listed_files(path).filter(|_| suffix == ".tally") {
-            let is_listed = |file: &Path| listed.iter().any(|name| file.ends_with(name));
-            // A recording whose profiles are all gone is a folder like any other.
-            if found.iter().any(|file| is_listed(file)) {
-                for other in found.extract_if(.., |file| !is_listed(file)) {
-                    if !other.canonicalize().is_ok_and(|other| seen.contains(&other)) {
-                        let other = other.display();
-                        console::note(&format!(
-                            "{other} is not of the recording there; name it to add it"
-                        ));
-                    }
-                }
+        let listed = if suffix == ".tally" { folder::listed_files(path) } else { BTreeSet::new() };
+        let is_listed = |file: &Path| listed.iter().any(|name| file.ends_with(name));
+        // A recording whose profiles are all gone is a folder like any other.
+        let is_recording = found.iter().any(|file| is_listed(file));
+        for other in found.extract_if(.., |file| is_recording && !is_listed(file)) {
+            if !other.canonicalize().is_ok_and(|other| seen.contains(&other)) {
+                console::note(&format!(
+                    "{} is not of the recording there; name it to add it",
+                    other.display()
+                ));
             }
         }
         ensure!(
@@ -86,6 +63,32 @@ pub fn expand_folders(paths: &[PathBuf], suffix: &str) -> Result<Vec<PathBuf>> {
         files.append(&mut found);
     }
     Ok(files)
+}
+
+/// Adds up the profiles that `paths` name, none of which `output` may replace.
+pub fn read_recording(paths: &[PathBuf], output: Option<&Path>) -> Result<Recording> {
+    let paths = expand_folders(paths, ".tally")?;
+    Output::check_optional(output, &Vec::from_iter(paths.iter().map(PathBuf::as_path)))?;
+    Ok(Recording::load(&paths)?)
+}
+
+/// Reads both sides of a comparison. Folders of profiles or recordings that someone has named get a span for each name.
+pub fn read_comparable(paths: [&Path; 2], output: Option<&Path>) -> Result<[Recording; 2]> {
+    let read = |path: &Path| read_recording(&[path.to_owned()], output);
+    if let [Some(old), Some(new)] = paths.map(folder::named_members)
+        && [&old, &new]
+            .iter()
+            .any(|members| members.len() > 1 || members.values().any(|path| path.is_dir()))
+    {
+        let mut both = [Recording::default(), Recording::default()];
+        for (sum, members) in both.iter_mut().zip([old, new]) {
+            members
+                .iter()
+                .try_for_each(|(name, path)| anyhow::Ok(sum.add_named(name, read(path)?)?))?;
+        }
+        return Ok(both);
+    }
+    Ok([read(paths[0])?, read(paths[1])?])
 }
 
 pub fn read_profile(path: &Path) -> Result<Profile> {

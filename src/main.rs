@@ -1,40 +1,11 @@
 //! The `wasm-tally` command line.
 
-mod annotate;
-mod browser_args;
-mod call_args;
-mod check;
-mod collect;
-mod completions;
+mod args;
+mod commands;
 mod console;
-mod counter_args;
-mod coverage_args;
-mod diff;
 mod files;
-mod framing_args;
-mod gate_args;
-mod hosted;
-mod hot_args;
-mod instrument;
-mod js;
-mod merge;
-mod native_args;
-mod numbers;
-mod open;
-mod optimize;
-mod original_args;
-mod pairing;
-mod profile_folder;
-mod record;
-mod report;
-mod run;
-mod serve;
-mod sum;
-mod summary_args;
-mod wasmtime_args;
-mod wasmtime_options;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use console::say;
 use std::io;
 use std::process::ExitCode;
@@ -54,49 +25,17 @@ Examples:
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: commands::Command,
 
     /// Print no progress, hints or summary; warnings and errors stay
     #[arg(short, long, global = true, display_order = 100)]
     quiet: bool,
 }
 
-#[derive(Subcommand)]
-enum Command {
-    Run(Box<run::Run>),
-    Serve(Box<serve::Serve>),
-    Record(record::Record),
-    Open(open::Open),
-    Instrument(instrument::Instrument),
-    Js(js::Js),
-    Collect(collect::Collect),
-    Report(report::Report),
-    Annotate(annotate::Annotate),
-    Merge(merge::Merge),
-    Diff(diff::Diff),
-    Optimize(optimize::Optimize),
-    Completions(completions::Completions),
-}
-
 fn main() -> ExitCode {
     let cli = Cli::parse();
     console::set_quiet(cli.quiet);
-    let result = match cli.command {
-        Command::Run(command) => command.execute(),
-        Command::Serve(command) => command.execute(),
-        Command::Record(command) => command.execute(),
-        Command::Open(command) => command.execute(),
-        Command::Instrument(command) => command.execute(),
-        Command::Js(command) => command.execute(),
-        Command::Collect(command) => command.execute(),
-        Command::Annotate(command) => command.execute(),
-        Command::Merge(command) => command.execute(),
-        Command::Report(command) => command.execute(),
-        Command::Diff(command) => command.execute(),
-        Command::Optimize(command) => command.execute(),
-        Command::Completions(command) => command.execute(<Cli as clap::CommandFactory>::command()),
-    };
-    result.unwrap_or_else(|error| {
+    cli.command.execute().unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;

@@ -45,14 +45,15 @@ pub(crate) fn link(
 
     Ok(Box::new(move |watch, store| {
         let instance = match is_async {
-            true => in_tokio(watch.profiler.instantiate_component_in_async(store, async |store| {
-                pre.instantiate_async(store).await
-            })),
-            false => watch.profiler.instantiate_component_in(store, &linker),
+            true => {
+                in_tokio(watch.profiler.instantiate_component_with_async(store, async |store| {
+                    pre.instantiate_async(store).await
+                }))
+            }
+            false => watch.profiler.instantiate(store, &linker),
         };
         Ok(started(instance)?.and_then(|instance| {
-            let results = call_exports(watch, store, instance, &calls, steps, is_async);
-            match watch.profiler.observe(store, results)?.as_slice() {
+            match call_exports(watch, store, instance, &calls, steps, is_async)?.as_slice() {
                 [Val::Result(Err(_))] if is_command => Err(I32Exit(1).into()),
                 _ if is_command => Ok(Vec::new()),
                 results => Ok(results.iter().map(show).collect()),
@@ -75,17 +76,13 @@ fn call_exports(
         (function, vec![Val::Bool(false); function.ty(&*store).results().len()])
     };
     let mut functions: Vec<_> = calls.iter().map(find).collect();
-    for step in steps {
-        let Step::Call(position) = step else {
-            watch.start_counting(store);
-            continue;
-        };
+    watch.take_steps(store, steps, |store, position| {
         let ((function, results), args) = (&mut functions[position], &calls[position].1);
         match is_async {
-            true => in_tokio(call_concurrently(store, *function, args, results))?,
-            false => function.call(&mut *store, args, results)?,
+            true => in_tokio(call_concurrently(store, *function, args, results)),
+            false => function.call(store, args, results),
         }
-    }
+    })?;
     Ok(functions.into_iter().flat_map(|(_, results)| results).collect())
 }
 

@@ -1,10 +1,12 @@
 //! What a module and a component have in common once they are linked.
 
 use crate::error::{HostError, one_line};
+use crate::invocations::Step;
 use crate::phase::Phase;
 use crate::state::State;
-use wasm_tally_runtime::{PhaseEnd, Profiler};
+use wasm_tally_runtime::{PhaseEnd, Profiler, SpanKind};
 use wasmtime::{StoreContextMut, ThrownException, Trap, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
 
 pub(crate) type Context<'a> = StoreContextMut<'a, State>;
 
@@ -19,12 +21,49 @@ pub(crate) type Entry = Box<
 #[derive(Clone, Copy)]
 pub(crate) struct Watch<'a> {
     pub profiler: &'a Profiler,
+    /// Those of the preloaded modules.
+    pub providers: &'a [Profiler],
     pub phase: &'a Phase,
 }
 
 impl Watch<'_> {
-    pub fn start_counting(self, store: &mut Context<'_>) {
-        self.phase.pass(PhaseEnd::Start, &mut (self.profiler, store));
+    /// Takes the `steps`, with `call` for the call at a position, and corrects the counts if one fails.
+    pub fn take_steps(
+        self,
+        store: &mut Context<'_>,
+        steps: impl IntoIterator<Item = Step>,
+        mut call: impl FnMut(&mut Context<'_>, usize) -> wasmtime::Result<()>,
+    ) -> wasmtime::Result<()> {
+        steps.into_iter().try_for_each(|step| {
+            let (position, span) = match step {
+                Step::StartCounting => {
+                    self.phase.pass(PhaseEnd::Start, store);
+                    return Ok(());
+                }
+                Step::Call(position) => (position, None),
+                Step::Repeat(position, name) => {
+                    (position, Some(self.profiler.begin_span(store, &name, SpanKind::Repetition)))
+                }
+            };
+            let result = call(store, position);
+            let result = self.observe(store, result);
+            if let Some(span) = span {
+                span.end(&mut *store, result.as_ref().is_err_and(|error| !error.is::<I32Exit>()));
+            }
+            result
+        })
+    }
+
+    /// The guest comes last, since that ends its spans, which must have the providers' traps by then.
+    pub fn observe<R>(
+        self,
+        store: &mut Context<'_>,
+        result: wasmtime::Result<R>,
+    ) -> wasmtime::Result<R> {
+        self.providers
+            .iter()
+            .chain([self.profiler])
+            .fold(result, |result, each| each.observe(&mut *store, result))
     }
 }
 

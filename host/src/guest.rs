@@ -13,8 +13,8 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{Caveat, Kinds, Plan, Profile, Run};
-use wasm_tally_runtime::{Profiler, Sampler};
-use wasmtime::{AsContextMut, Engine, Module, Store};
+use wasm_tally_runtime::{Error, Profiler, Sampler};
+use wasmtime::{AsContextMut, Engine, Store};
 use wasmtime_wasi::I32Exit;
 
 /// A guest that is compiled and linked, and has run no code of its own.
@@ -22,7 +22,7 @@ pub struct Guest<'a> {
     profiler: Profiler,
     store: Store<State>,
     entry: Entry,
-    providers: Vec<Module>,
+    providers: Vec<Profiler>,
     launch: &'a Launch,
 }
 
@@ -57,7 +57,8 @@ impl<'a> Guest<'a> {
         make_room_for_probes(&mut config, launch, plan.kinds());
         cached.inspect(|_| _ = config.cache(None));
         let engine = Engine::new(&config).map_err(HostError::setup)?;
-        let store = Store::new(&engine, State::new(&launch.grants)?);
+        let mut store = Store::new(&engine, State::new(&launch.grants)?);
+        store.limiter(|state| &mut state.limits);
         let profiler = match cached {
             Some(entry) => entry.compile(&engine, plan.clone())?,
             None => Profiler::from_plan(&engine, plan.clone())?,
@@ -94,12 +95,17 @@ impl<'a> Guest<'a> {
     pub fn run(self, mut on_snapshot: impl FnMut(Profile)) -> Result<Outcome, HostError> {
         let Self { profiler, store, entry, providers, launch } = self;
         let sampling = &launch.sampling;
+        let others: Vec<_> = providers.iter().filter_map(Profiler::module).cloned().collect();
         let (sampler, feed) =
-            sampling.is_on().then(|| Sampler::start(&profiler, sampling, &providers)).unzip();
+            sampling.is_on().then(|| Sampler::start(&profiler, sampling, &others)).unzip();
         let (signals, snapshots) = (SignalGuard::new()?, SnapshotSignal::new()?);
         let sampler = sampler.map(Arc::new);
-        let phase = Arc::new(Phase::new(launch, sampler));
-        // The phase's sampler holds the profiler.
+        let phase = Arc::new(Phase::new(
+            launch,
+            [&profiler].into_iter().chain(&providers).cloned().collect(),
+            sampler,
+        ));
+        // The phase holds the profiler.
         let listener = Arc::downgrade(&phase);
         profiler.on_phase(move |end, counters| {
             _ = listener.upgrade().map(|phase| phase.pass(end, counters))
@@ -109,9 +115,9 @@ impl<'a> Guest<'a> {
             (store.engine().get_max_wasm_stack(), (profiler.clone(), phase.clone()));
         let guest = move || {
             let (profiler, phase) = inside;
-            let watch = Watch { profiler: &profiler, phase: &phase };
+            let watch = Watch { profiler: &profiler, providers: &providers, phase: &phase };
             let store = &mut { store };
-            profiler.prepare_store(store);
+            [&profiler].into_iter().chain(&providers).for_each(|each| each.prepare_store(store));
             let result = match feed {
                 Some(feed) => feed.sample(store, |mut store| entry(watch, &mut store))?,
                 None => entry(watch, &mut store.as_context_mut()),
@@ -124,12 +130,13 @@ impl<'a> Guest<'a> {
                     None => Ending::Crashed(profiler.describe_crash(&*store, &error)),
                 },
             };
-            Ok::<_, HostError>((ending, span, phase.profile(|| Ok(profiler.snapshot(store)?))?))
+            Ok::<_, HostError>((ending, span, phase.profile(|each| each.snapshot(&mut *store))?))
         };
         let meanwhile = || {
-            let so_far = || Ok(profiler.snapshot_without_store()?);
             // Whatever keeps the counters from being read is reported when the run ends.
-            if let Some(Ok((profile, _))) = snapshots.take().then(|| phase.profile(so_far)) {
+            if let Some(Ok((profile, _))) =
+                snapshots.take().then(|| phase.profile(Profiler::snapshot_without_store))
+            {
                 on_snapshot(profile);
             }
         };
@@ -138,12 +145,13 @@ impl<'a> Guest<'a> {
                 Ok(ended) => ended?,
                 Err(ending) => {
                     let (span, profile) =
-                        (phase.span(), phase.profile(|| abandon(&profiler, &ending))?);
+                        (phase.span(), phase.profile(|each| abandon(each, &ending))?);
                     (ending, span, profile)
                 }
             };
         let is_repeatable = launch.grants.deterministic && !sampling.is_on();
         let (started, duration) = if is_repeatable { (UNIX_EPOCH, Duration::ZERO) } else { span };
+        is_repeatable.then(|| profile.forget_span_times());
         profile.add_run(Run::new(started, duration, ending.recorded()));
         if !launch.preloads.is_empty() {
             profile.mark_calling_other_modules();
@@ -160,7 +168,7 @@ impl<'a> Guest<'a> {
 }
 
 /// Reads the counters of a guest that is still running.
-fn abandon(profiler: &Profiler, ending: &Ending) -> Result<Profile, HostError> {
+fn abandon(profiler: &Profiler, ending: &Ending) -> Result<Profile, Error> {
     let mut profile = profiler.snapshot_without_store()?;
     let reason =
         if matches!(ending, Ending::TimedOut) { Caveat::TIMED_OUT } else { Caveat::SIGNALLED };

@@ -1,6 +1,7 @@
 //! Which exports are called, and how often.
 
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 /// The exports to call, in order. With none, the command's entry point is called.
 #[derive(Clone, Default)]
@@ -15,9 +16,12 @@ pub struct Invocations {
     pub repeat: Option<NonZeroU64>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Step {
     /// Makes the call at this position.
     Call(usize),
+    /// Makes it as one of many, each of which is a span of this name.
+    Repeat(usize, Arc<str>),
     StartCounting,
 }
 
@@ -30,11 +34,17 @@ impl Invocations {
 
     pub(crate) fn steps(&self) -> impl Iterator<Item = Step> + use<> {
         let last = self.calls.len().saturating_sub(1);
-        let times = move |count: u64| (0..count).map(move |_| Step::Call(last));
+        let times = |count: u64, step: Step| (0..count).map(move |_| step.clone());
+        let name = self
+            .calls
+            .last()
+            .and_then(|call| call.split('(').next())
+            .filter(|_| self.repeat.is_some());
+        let counted = name.map_or(Step::Call(last), |name| Step::Repeat(last, name.trim().into()));
         (0..last)
             .map(Step::Call)
-            .chain(times(self.warm_up.unwrap_or(0)))
+            .chain(times(self.warm_up.unwrap_or(0), Step::Call(last)))
             .chain(self.warm_up.map(|_| Step::StartCounting))
-            .chain(times(self.repeat.map_or(1, NonZeroU64::get)))
+            .chain(times(self.repeat.map_or(1, NonZeroU64::get), counted))
     }
 }

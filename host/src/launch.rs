@@ -4,6 +4,7 @@ use crate::invocations::Invocations;
 use crate::wasi::Grants;
 use std::num::NonZeroUsize;
 use std::time::Duration;
+use wasm_tally_profile::Plan;
 use wasm_tally_runtime::{Kinds, PhaseMark, Sampling, configure};
 use wasmtime::{Cache, CacheConfig, Config, OptLevel, WasmFeatures};
 
@@ -29,8 +30,8 @@ pub struct Launch {
     pub invoke: Invocations,
     /// Where counting starts and stops, as the guest was instrumented to tell.
     pub phase: Vec<PhaseMark>,
-    /// Modules that provide imports, by the name that they are imported under. They are not counted.
-    pub preloads: Vec<(String, Vec<u8>)>,
+    /// Modules that provide imports, by the name that they are imported under.
+    pub preloads: Vec<(String, Plan)>,
     /// What stands in for an import that nothing provides.
     pub unknown_imports: UnknownImports,
     /// How the code is compiled.

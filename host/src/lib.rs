@@ -5,6 +5,7 @@
 
 mod announce;
 mod cache;
+mod check;
 mod component;
 mod component_exports;
 mod ending;
@@ -17,6 +18,7 @@ mod module;
 mod phase;
 mod pipes;
 pub mod private;
+mod provider;
 pub mod record;
 pub mod serve;
 mod signals;
@@ -25,7 +27,8 @@ mod supervise;
 mod wasi;
 
 pub use announce::Announcement;
-pub use cache::{CacheEntry, read_or_make};
+pub use cache::CacheEntry;
+pub use check::Check;
 pub use ending::Ending;
 pub use error::HostError;
 pub use guest::{Guest, Outcome};

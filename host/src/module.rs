@@ -2,30 +2,37 @@
 
 use crate::entry::{Context, Entry, Watch, started};
 use crate::invocations::Step;
+use crate::provider::Provider;
 use crate::state::State;
 use crate::{HostError, Launch, UnknownImports};
 use std::collections::HashSet;
-use wasm_tally_module::to_binary;
+use wasm_tally_runtime::Profiler;
+
 use wasm_tally_profile::exports;
 use wasmtime::{Engine, Func, FuncType, Instance, Linker, Module, Val, ValType};
 use wasmtime_wasi::I32Exit;
 
 /// The export that is called by default, in preference to [`COMMAND`].
 const DEFAULT: &str = "";
-const COMMAND: &str = "_start";
-const REACTOR: &str = "_initialize";
+pub(crate) const COMMAND: &str = "_start";
+pub(crate) const REACTOR: &str = "_initialize";
 
 /// Returns the entry, and the providers that it will run.
-pub(crate) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Module>), HostError> {
+pub(crate) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Profiler>), HostError> {
     let (calls, steps) = (plan_calls(module, launch)?, launch.invoke.steps());
     let mut linker = wasi_linker(module.engine()).map_err(HostError::setup)?;
-    let compile = |wasm| Module::from_binary(module.engine(), &to_binary(wasm)?);
-    let providers = launch.preloads.iter().map(|(name, wasm)| {
-        Ok((name.clone(), compile(wasm).map_err(|error| HostError::preload(name, &error))?))
+    let providers = launch.preloads.iter().map(|(name, plan)| {
+        let provider = Provider::compile(module.engine(), plan)
+            .map_err(|error| HostError::preload(name, &error))?;
+        Ok((name.clone(), provider))
     });
-    let providers: Vec<(String, Module)> = providers.collect::<Result<_, HostError>>()?;
-    let compiled: Vec<_> = providers.iter().map(|(_, provider)| provider.clone()).collect();
-    let imports = compiled.iter().chain([module]).flat_map(Module::imports);
+    let providers: Vec<(String, Provider)> = providers.collect::<Result<_, HostError>>()?;
+    let profilers = providers.iter().map(|(_, provider)| provider.profiler.clone()).collect();
+    let imports = providers
+        .iter()
+        .map(|(_, provider)| &provider.module)
+        .chain([module])
+        .flat_map(Module::imports);
     let objects = imports.filter(|import| import.ty().func().is_none());
     let sharing_state: HashSet<_> = objects.map(|import| import.module().to_owned()).collect();
 
@@ -33,17 +40,28 @@ pub(crate) fn link(module: &Module, launch: &Launch) -> Result<(Entry, Vec<Modul
     // Providers have start functions, so they too wait for the guest's thread.
     let entry: Entry = Box::new(move |watch, store| {
         for (name, provider) in &providers {
-            preload(&mut linker, store, (name, provider), sharing_state.contains(name), unknown)
+            let mut own = linker.clone();
+            define_unknown(&mut own, store, &provider.module, unknown)
+                .and_then(|()| {
+                    provider.define(&own, (&mut linker, name), store, sharing_state.contains(name))
+                })
                 .map_err(|error| HostError::preload(name, &error))?;
         }
         define_unknown(&mut linker, store, &module, unknown).map_err(HostError::link)?;
         linker.instantiate_pre(&module).map_err(HostError::link)?;
-        Ok(started(watch.profiler.instantiate_in(store, &linker))?.and_then(|instance| {
-            let result = call_exports(watch, store, instance, &calls, steps);
-            watch.profiler.observe(store, result)
-        }))
+        Ok(match started(watch.profiler.instantiate(store, &linker))? {
+            Ok(instance) => call_exports(watch, store, instance, &calls, steps),
+            // The guest's profiler has seen it.
+            Err(error) => {
+                let mut result = Err(error);
+                for provider in watch.providers {
+                    result = provider.observe(&mut *store, result);
+                }
+                result
+            }
+        })
     });
-    Ok((entry, compiled))
+    Ok((entry, profilers))
 }
 
 fn wasi_linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
@@ -73,32 +91,7 @@ fn define_unknown(
     Ok(())
 }
 
-/// As in wasmtime, a command gets a new instance for each call. One that `shares_state`, such as
-/// its memory, cannot: wasmtime refuses it, and here it gets a single instance.
-fn preload(
-    linker: &mut Linker<State>,
-    store: &mut Context<'_>,
-    (name, provider): (&str, &Module),
-    shares_state: bool,
-    unknown: UnknownImports,
-) -> wasmtime::Result<()> {
-    let mut own = linker.clone();
-    define_unknown(&mut own, store, provider, unknown)?;
-    let exports_function = |name| provider.get_export(name).is_some_and(|ty| ty.func().is_some());
-    if shares_state || exports_function(REACTOR) || !exports_function(COMMAND) {
-        let instance = own.instantiate(&mut *store, provider)?;
-        initialize(store, instance)?;
-        return linker.instance(store, name, instance).map(drop);
-    }
-    own.allow_unknown_exports(true).module(&mut *store, name, provider)?;
-    for export in provider.exports().filter(|export| export.ty().func().is_some()) {
-        let function = own.get(&mut *store, name, export.name())?;
-        linker.define(&*store, name, export.name(), function)?;
-    }
-    Ok(())
-}
-
-fn initialize(store: &mut Context<'_>, instance: Instance) -> wasmtime::Result<()> {
+pub(crate) fn initialize(store: &mut Context<'_>, instance: Instance) -> wasmtime::Result<()> {
     instance
         .get_func(&mut *store, REACTOR)
         .map_or(Ok(()), |initialize| initialize.call(store, &[], &mut []))
@@ -167,22 +160,18 @@ fn call_exports(
     steps: impl Iterator<Item = Step>,
 ) -> wasmtime::Result<Vec<String>> {
     if calls.iter().all(|(name, _)| name != REACTOR) {
-        initialize(store, instance)?;
+        let result = initialize(store, instance);
+        watch.observe(store, result)?;
     }
     let find = |(name, _): &Call| {
         let function: Func = instance.get_func(&mut *store, name).expect("the module exports it");
         (function, vec![Val::I32(0); function.ty(&*store).results().len()])
     };
     let mut functions: Vec<_> = calls.iter().map(find).collect();
-    for step in steps.take_while(|_| !calls.is_empty()) {
-        match step {
-            Step::StartCounting => watch.start_counting(store),
-            Step::Call(position) => {
-                let (function, results) = &mut functions[position];
-                function.call(&mut *store, &calls[position].1, results)?;
-            }
-        }
-    }
+    watch.take_steps(store, steps.take_while(|_| !calls.is_empty()), |store, position| {
+        let (function, results) = &mut functions[position];
+        function.call(store, &calls[position].1, results)
+    })?;
     Ok(functions.iter().flat_map(|(_, results)| results).map(show).collect())
 }
 

@@ -1,16 +1,19 @@
 //! Limits the counts and the samples of a run to one stretch of it.
 
 use crate::{HostError, Launch};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
-use wasm_tally_profile::{Profile, Tally};
-use wasm_tally_runtime::{Counting, Error, PhaseEnd, PhaseMark, Sampler};
+use wasm_tally_profile::{Profile, Recording, Tally};
+use wasm_tally_runtime::{Counting, Error, PhaseEnd, PhaseMark, Profiler, Sampler};
 
 /// The stretch of a run that its profile is of. By default, that is all of it.
 pub(crate) struct Phase {
     /// As phrases, such as "the first entry of `main`".
     start: Option<String>,
     stop: Option<String>,
+    /// The guest's, and then those of its providers.
+    profilers: Vec<Profiler>,
     sampler: Option<Arc<Sampler>>,
     progress: Mutex<Progress>,
 }
@@ -20,12 +23,12 @@ struct Progress {
     /// When it started, or else when the run did.
     since: SystemTime,
     /// Its counts and its length, once it has stopped.
-    result: Option<(Tally, Duration)>,
+    result: Option<(Vec<Tally>, Duration)>,
     failure: Option<Error>,
 }
 
 impl Phase {
-    pub fn new(launch: &Launch, sampler: Option<Arc<Sampler>>) -> Self {
+    pub fn new(launch: &Launch, profilers: Vec<Profiler>, sampler: Option<Arc<Sampler>>) -> Self {
         let describe = |end| launch.phase.iter().find(|mark| mark.end == end).map(describe_mark);
         let warm_up = launch.invoke.warm_up.map(|_| "the end of the warm-up".to_owned());
         let start = describe(PhaseEnd::Start).or(warm_up);
@@ -35,7 +38,13 @@ impl Phase {
             result: None,
             failure: None,
         };
-        Self { start, stop: describe(PhaseEnd::Stop), sampler, progress: Mutex::new(progress) }
+        Self {
+            start,
+            stop: describe(PhaseEnd::Stop),
+            profilers,
+            sampler,
+            progress: Mutex::new(progress),
+        }
     }
 
     /// Takes note that the guest stands at an `end`. Only the first start counts, and the first stop after it.
@@ -43,15 +52,16 @@ impl Phase {
         let progress = &mut *self.progress();
         match end {
             PhaseEnd::Start if !progress.has_started => {
-                progress.failure = counters.reset().err();
+                progress.failure =
+                    self.profilers.iter().try_for_each(|each| counters.reset(each)).err();
                 self.sampler.iter().for_each(|sampler| sampler.reset());
                 (progress.has_started, progress.since) = (true, SystemTime::now());
             }
             PhaseEnd::Stop if progress.has_started && progress.result.is_none() => {
                 let length = progress.since.elapsed().unwrap_or_default();
                 self.sampler.iter().for_each(|sampler| sampler.freeze());
-                match counters.total() {
-                    Ok(tally) => progress.result = Some((tally, length)),
+                match self.profilers.iter().map(|each| counters.total(each)).collect() {
+                    Ok(tallies) => progress.result = Some((tallies, length)),
                     Err(error) => progress.failure = Some(error),
                 }
             }
@@ -63,7 +73,7 @@ impl Phase {
     /// of one that has not stopped.
     pub fn profile(
         &self,
-        so_far: impl FnOnce() -> Result<Profile, HostError>,
+        so_far: impl FnMut(&Profiler) -> Result<Profile, Error>,
     ) -> Result<(Profile, usize), HostError> {
         let mut progress = self.progress();
         progress.failure.take().map_or(Ok(()), Err)?;
@@ -72,13 +82,20 @@ impl Phase {
         drop(progress);
 
         let stop = self.stop.as_ref().filter(|_| result.is_some());
-        let mut profile =
-            result.map_or_else(so_far, |(tally, _)| Ok(tally.solve().map_err(Error::from)?))?;
+        let mut profiles: Vec<_> = match result {
+            Some((tallies, _)) => tallies.iter().map(|tally| Ok(tally.solve()?)).collect(),
+            None => self.profilers.iter().map(so_far).collect::<Result<_, _>>(),
+        }?;
+        let lost = self.sampler.as_ref().map_or(0, |sampler| sampler.snapshot(&mut profiles[0]));
+        let mut recording = Recording::default();
+        for profile in profiles {
+            recording.add(Path::new(""), profile).map_err(Error::from)?;
+        }
+        let mut profile = recording.into_profile().expect("the guest has one");
         let ends =
             [start.map(|start| format!("from {start}")), stop.map(|stop| format!("up to {stop}"))];
         let ends: Vec<_> = ends.into_iter().flatten().collect();
         (!ends.is_empty()).then(|| profile.add_phase(ends.join(" ")));
-        let lost = self.sampler.as_ref().map_or(0, |sampler| sampler.snapshot(&mut profile));
         Ok((profile, lost))
     }
 

@@ -2,6 +2,10 @@
 
 use crate::{Grants, HostError, Launch};
 use wasmtime::component::{Component, Linker};
+use wasmtime::{
+    DEFAULT_INSTANCE_LIMIT, DEFAULT_MEMORY_LIMIT, DEFAULT_TABLE_LIMIT, StoreLimits,
+    StoreLimitsBuilder,
+};
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{WasiCtxView, WasiView};
 use wasmtime_wasi_http::{
@@ -13,13 +17,19 @@ pub(crate) struct State {
     pub wasi: WasiP1Ctx,
     http: WasiHttpCtx,
     outgoing: Box<dyn WasiHttpHooks>,
+    pub limits: StoreLimits,
 }
 
 impl State {
     pub fn new(grants: &Grants) -> Result<Self, HostError> {
         let outgoing: Box<dyn WasiHttpHooks> =
             if grants.network.sends_http { Box::new(Granted) } else { Box::new(Denied) };
-        Ok(Self { wasi: grants.context()?.build_p1(), http: WasiHttpCtx::new(), outgoing })
+        // Probes add a memory and two tables to each instance, which must not use up the guest's allowance.
+        let limits = StoreLimitsBuilder::new()
+            .memories(DEFAULT_MEMORY_LIMIT + DEFAULT_INSTANCE_LIMIT)
+            .tables(DEFAULT_TABLE_LIMIT + 2 * DEFAULT_INSTANCE_LIMIT)
+            .build();
+        Ok(Self { wasi: grants.context()?.build_p1(), http: WasiHttpCtx::new(), outgoing, limits })
     }
 }
 

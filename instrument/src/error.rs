@@ -34,6 +34,9 @@ pub enum Error {
     /// An end of a phase does not name one function of this module.
     #[error("the phase does not fit: {0}")]
     UnfitPhase(String),
+    /// A span does not name functions of this module.
+    #[error("no span can be made: {0}")]
+    UnfitSpan(String),
     /// The limit on call paths needs more memory than an instance's counters can have.
     #[error(
         "so many call paths would take more than 2 GiB of counters; lower the limit (`--max-paths`)"

@@ -20,20 +20,22 @@ mod error;
 mod exposure;
 mod inlined_calls;
 mod lookup;
+mod marks;
 mod matching;
 mod optimize;
 mod options;
-mod phase;
 mod probes;
 mod rewrite;
+mod shortcuts;
 mod tables;
 mod validate;
+mod weights;
 
 pub use allocator::Allocator;
 pub use error::Error;
+pub use marks::{PhaseEnd, PhaseMark};
 pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
 pub use options::{Exports, Options};
-#[doc(hidden)]
-pub use phase::{PhaseEnd, PhaseMark};
 pub use rewrite::{Instrumented, instrument};
+pub use shortcuts::Shortcut;
 pub use wasm_tally_profile::{Kind, Kinds, Placement, Profile, Storage};

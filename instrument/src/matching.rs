@@ -7,7 +7,7 @@ use wasm_tally_module::{
     Binary, CoreModule, FlowGraph, FunctionIndex, ModuleIndex, Offset, function_names,
 };
 use wasm_tally_plan::{FunctionPlan, sha256};
-use wasm_tally_profile::internal::ModuleShape;
+use wasm_tally_profile::ModuleShape;
 use wasm_tally_profile::{Kind, Kinds, MethodProfile, Profile, SavedProfile};
 
 /// Names that take the place of those in the module.
@@ -68,11 +68,11 @@ pub(crate) fn apply(
         imports,
         functions,
     });
-    let saved = SavedProfile::for_shapes(profile, Kinds::ALL, &hash, shapes)?;
+    let saved = SavedProfile::for_shapes(profile, Kinds::ON_FLOW_GRAPH, &hash, shapes)?;
     let modules = (0..).map(ModuleIndex).zip(&binary.modules);
     let methods = modules.flat_map(|(index, module)| methods_of(&saved, module, index));
     let any_ran = methods.flatten().any(MethodProfile::ran);
-    if hash != profile.source().sha256 && !any_ran {
+    if !any_ran && profile.binaries().all(|(source, _)| source.sha256 != hash) {
         return unfit(
             "it is of another file, and no function that ran has the same name and control flow here; profile this build, or pass --symbols if it is stripped",
         );

@@ -1,6 +1,7 @@
 use crate::allocator::Allocator;
+use crate::marks::PhaseMark;
 use crate::matching::Symbols;
-use crate::phase::PhaseMark;
+use crate::shortcuts::Shortcut;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use wasm_tally_module::DebugFiles;
@@ -33,14 +34,20 @@ pub struct Options {
     pub(crate) symbols: Arc<Symbols>,
     pub(crate) debug_files: Option<Arc<DebugFiles>>,
     max_paths: Option<NonZeroU32>,
+    pub(crate) links_paths: bool,
+
     pub(crate) allocators: Vec<Allocator>,
     pub(crate) phase_marks: Vec<PhaseMark>,
+    pub(crate) spans: Vec<String>,
+    pub(crate) are_spans_optional: bool,
+    pub(crate) is_for_javascript: bool,
+    pub(crate) without: Vec<Shortcut>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
-            kinds: Kinds::ALL,
+            kinds: Kinds::ON_FLOW_GRAPH,
             placement: Placement::default(),
             guide: None,
             storage: Storage::default(),
@@ -51,8 +58,13 @@ impl Default for Options {
             symbols: Arc::default(),
             debug_files: None,
             max_paths: None,
+            links_paths: false,
             allocators: Vec::new(),
             phase_marks: Vec::new(),
+            spans: Vec::new(),
+            are_spans_optional: false,
+            is_for_javascript: false,
+            without: Vec::new(),
         }
     }
 }
@@ -76,6 +88,13 @@ impl Options {
         Self { max_paths: Some(paths), ..self }
     }
 
+    /// Lets call paths go on from other instances into a core module, in a host that links them. That adds two
+    /// tables. The modules of a component always can.
+    #[must_use]
+    pub fn link_paths(self) -> Self {
+        Self { links_paths: true, ..self }
+    }
+
     /// Watches a further function, if [`Kind::Allocations`](crate::Kind::Allocations) are counted.
     #[must_use]
     pub fn allocator(mut self, allocator: Allocator) -> Self {
@@ -84,10 +103,37 @@ impl Options {
     }
 
     /// Has the guest report `mark` to the bundled host.
-    #[doc(hidden)]
     #[must_use]
     pub fn phase_mark(mut self, mark: PhaseMark) -> Self {
         self.phase_marks.push(mark);
+        self
+    }
+
+    /// Makes each outermost call of a `function` a span of its name. It may be a pattern, in which `*` stands for a
+    /// part of a name, or `tests` for the tests of Rust's libtest and of wasm-bindgen-test.
+    #[must_use]
+    pub fn span(mut self, function: impl Into<String>) -> Self {
+        self.spans.push(function.into());
+        self
+    }
+
+    /// Accepts [spans](Self::span) that name nothing in the module, which is one of several.
+    #[must_use]
+    pub fn optional_spans(self) -> Self {
+        Self { are_spans_optional: true, ..self }
+    }
+
+    /// Adds to a core module what the JavaScript runtime needs to count spans, about a byte for each counter.
+    #[must_use]
+    pub fn for_javascript(self) -> Self {
+        Self { is_for_javascript: true, ..self }
+    }
+
+    /// Turns a shortcut off. The counts are the same.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without(mut self, shortcut: Shortcut) -> Self {
+        self.without.push(shortcut);
         self
     }
 

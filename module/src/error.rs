@@ -5,6 +5,9 @@ pub const MAX_FILE_SIZE: u64 = 1 << 30;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The file cannot be read.
+    #[error("{0}")]
+    Unreadable(String),
     /// The file is something else that is often mistaken for a module.
     #[error("this is {what}, not a WebAssembly module; {advice}")]
     #[non_exhaustive]

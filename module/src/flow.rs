@@ -52,7 +52,7 @@ pub enum Terminator {
 }
 
 /// What a call instruction names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Callee {
     /// A function.
     Direct(FunctionIndex),

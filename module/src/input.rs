@@ -2,6 +2,9 @@
 
 use crate::{Error, MAX_FILE_SIZE};
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 const UNPACK: &str = "unpack it first";
 const COMPILED: &str = "pass the .wasm file that it was compiled from";
@@ -22,6 +25,36 @@ const LOOKALIKES: &[(&[u8], &str, &str)] = &[
     (b"version https://git-lfs", "a Git LFS pointer", "run `git lfs pull`"),
     (b"<", "an HTML or XML page", "check the address that it was downloaded from"),
 ];
+
+/// Reads a file of any kind.
+///
+/// # Errors
+///
+/// Fails if it cannot be read, or is larger than [`MAX_FILE_SIZE`].
+pub fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
+    let unreadable = |error: io::Error| Error::Unreadable(error.to_string());
+    let file = File::open(path).map_err(unreadable)?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    if size > MAX_FILE_SIZE {
+        return Err(Error::TooLarge);
+    }
+    let mut contents = Vec::with_capacity(size as usize);
+    file.take(MAX_FILE_SIZE + 1).read_to_end(&mut contents).map_err(unreadable)?;
+    Ok(contents)
+}
+
+/// Reads a module or a component, and returns its binary form.
+///
+/// # Errors
+///
+/// As for [`read_file`] and [`to_binary`].
+pub fn read_wasm(path: &Path) -> Result<Vec<u8>, Error> {
+    let contents = read_file(path)?;
+    Ok(match to_binary(&contents)? {
+        Cow::Owned(assembled) => assembled,
+        Cow::Borrowed(_) => contents,
+    })
+}
 
 /// Returns a binary module or component as it is, and assembles one in the text format.
 ///

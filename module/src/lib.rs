@@ -14,6 +14,7 @@ mod flow_builder;
 #[doc(hidden)]
 pub mod go;
 mod ids;
+mod image;
 mod input;
 mod module_name;
 mod names;
@@ -23,7 +24,7 @@ mod symbol;
 pub use debug::{DebugFiles, DebugInfo, SourceFrame, SourceSpan};
 pub use error::Error;
 pub use ids::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
-pub use input::to_binary;
+pub use input::{read_file, read_wasm, to_binary};
 pub use symbol::demangle;
 
 // What the other crates share. It is hidden so that it can change, with wasmparser's types above all.
@@ -36,7 +37,7 @@ pub use {
     flow::{Block, Callee, Edge, EdgeKind, FlowGraph, Node, Terminator},
     module_name::module_tag,
     names::{function_names, type_names},
-    short_name::{is_library_name, is_shown_as, short_name},
+    short_name::{is_library_name, is_shown_as, is_tail_of, short_name},
     symbol::{Printable, display_name, stable_name},
 };
 
@@ -46,5 +47,6 @@ pub mod internal {
     pub use crate::access::{Access, is_control, memory_operand, mnemonic};
     pub use crate::binary::features;
     pub use crate::flow_builder::{FlowBuilder, is_counted, is_plain};
+    pub use crate::image::Image;
     pub use crate::names::listed_names;
 }

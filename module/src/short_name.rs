@@ -60,6 +60,12 @@ pub fn is_shown_as(typed: &str, name: &str, tags: &[&str]) -> bool {
     fits(name) || fits(&short_name(&stable_name(name)))
 }
 
+/// Tells whether `typed` is `name`, or that without some of its namespaces, its package or its interface.
+pub fn is_tail_of(name: &str, typed: &str) -> bool {
+    name.strip_suffix(typed)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with([':', '.', '/', '#']))
+}
+
 /// Tells by its demangled `name` whether a function is of its language's standard library.
 pub fn is_library_name(name: &str) -> bool {
     let name = short_name(name);

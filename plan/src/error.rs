@@ -5,6 +5,9 @@ pub enum Error {
     /// A file cannot be read or written.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// One of several files is at fault.
+    #[error("{path}: {error}", path = .0.display(), error = .1)]
+    File(std::path::PathBuf, Box<Self>),
     /// The module cannot be parsed.
     #[error(transparent)]
     Module(#[from] wasm_tally_module::Error),

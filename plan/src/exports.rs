@@ -24,6 +24,11 @@ pub const PATH: &str = "wasm-tally:path";
 /// With call paths, `() -> i32`: the index of a cell that says how many of the cells after it are in
 /// use. A host need not read or save the rest.
 pub const EXTENT: &str = "wasm-tally:extent";
+/// Where call paths can cross instances, a table in which a host installs [`JOIN_LINK`] and [`LEAVE_LINK`].
+pub const LINKS: &str = "wasm-tally:links";
+/// With spans, a mutable `i32` global that only the host sets. It has the number of calls that are reported and have
+/// not ended and, of the innermost, one more than its mark and [`SPAN_IS_OUTERMOST`]. A call of that same mark is not reported.
+pub const SPAN: &str = "wasm-tally:span";
 
 /// Where only functions are exported, `() -> i64` in place of [`ID`].
 pub const IDENTIFY: &str = "wasm-tally:identify";
@@ -33,8 +38,12 @@ pub const LENGTH: &str = "wasm-tally:length";
 pub const CLEAR_PENDING: &str = "wasm-tally:clear-pending";
 /// Where only functions are exported, `(slot: i32, funcref) -> ()` in place of [`HOOKS`].
 pub const SET_HOOK: &str = "wasm-tally:set-hook";
+/// Where only functions are exported, `(slot: i32, funcref) -> ()` in place of [`LINKS`].
+pub const SET_LINK: &str = "wasm-tally:set-link";
 /// Where only functions are exported, `(new: i32) -> i32` sets [`PATH`] and returns what it was.
 pub const SWAP_PATH: &str = "wasm-tally:swap-path";
+/// Where only functions are exported, `(i32) -> ()` in place of setting [`SPAN`].
+pub const SET_SPAN: &str = "wasm-tally:set-span";
 
 /// The slot of [`HOOKS`] for `(funcref, funcref) -> i32`: are they the same function?
 pub const SAME_HOOK: u32 = 0;
@@ -44,3 +53,19 @@ pub const SAME_FOR_GOOD: i32 = 2;
 /// The slot of [`HOOKS`] for `(i32, i32) -> ()`: this function's entries (0) or backedges (1)
 /// have reached their threshold.
 pub const HOT_HOOK: u32 = 1;
+/// A second argument of [`HOT_HOOK`]: a call of this mark begins.
+pub const SPAN_BEGINS: u32 = 4;
+/// Another: the innermost call of this mark ends.
+pub const SPAN_ENDS: u32 = 5;
+/// Another: an exception has ended all reported calls but this many.
+pub const SPANS_UNWOUND: u32 = 6;
+/// The bit of [`SPAN`] that says that the innermost call is the outermost of its name. The mark is below it.
+pub const SPAN_IS_OUTERMOST: u32 = 1 << 14;
+/// Where in [`SPAN`] the number of calls begins.
+pub const SPAN_DEPTH_SHIFT: u32 = 15;
+
+/// The slot of [`LINKS`] for `() -> f64`: this instance runs now. If the one that ran before has an odd [`PATH`],
+/// the host sets that to zero, and returns it plus 2³² times that instance's number. Otherwise it returns zero.
+pub const JOIN_LINK: u32 = 0;
+/// The slot of [`LINKS`] for `(number: i32, path: i32) -> ()`: that instance runs again, with that [`PATH`].
+pub const LEAVE_LINK: u32 = 1;

@@ -63,11 +63,8 @@ pub struct Kinds(u32);
 impl Kinds {
     /// No kind.
     pub const NONE: Self = Self(0);
-    /// Entries, backedges, edges and values. This set never grows.
-    pub const ALL: Self = Self(0b1111);
-    /// Those that are solved from flow graphs, and keyed by their blocks.
-    #[doc(hidden)]
-    pub const ON_FLOW_GRAPH: Self = Self::ALL;
+    /// Entries, backedges, edges and values, which are all solved from flow graphs.
+    pub const ON_FLOW_GRAPH: Self = Self(0b1111);
     /// Those that the command line counts by default: all but paths and allocations.
     pub const CHEAP: Self = Self(0b1_1111);
     /// Every kind that this release has.

@@ -10,8 +10,8 @@ use wasm_tally_module::CoreModule;
 
 /// The name of the custom section.
 pub const PLAN_SECTION: &str = "wasm-tally.plan";
-/// A new part needs no new version. A change to the fields of [`ModulePlan`] does.
-const VERSION: u32 = 2;
+/// A new part needs a new version only if a reader that passed over it would miscount.
+const VERSION: u32 = 3;
 
 /// Sums up the contents of a module's sections, given in order and without the custom ones.
 pub fn code_checksum<'a>(sections: impl Iterator<Item = &'a [u8]>) -> u32 {

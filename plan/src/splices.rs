@@ -4,7 +4,7 @@ use wasm_tally_module::Offset;
 
 /// The edits that turned a body into its instrumented form, by rising offset.
 ///
-/// An edit either inserts probe code, or replaces one operator by another that stands for it.
+/// An edit inserts probe code, replaces one operator by another that stands for it, or inserts a copy of the code that follows.
 /// Positions in the instrumented body count from its locals declaration.
 #[derive(Clone, Debug)]
 pub struct SpliceMap {
@@ -19,7 +19,11 @@ struct Splice {
     removed: u32,
     position: u32,
     inserted: u32,
+    is_copy: bool,
 }
+
+/// What a packed edit has for the bytes removed, if it is a copy.
+const COPY: u32 = u32::MAX;
 
 /// What a position in an instrumented body stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +32,8 @@ pub struct Place {
     pub offset: Offset,
     /// Whether the code there is a probe.
     pub in_probe: bool,
+    /// In a copy of a loop's body, which it is, from 1. Otherwise 0.
+    pub copy: u32,
 }
 
 impl SpliceMap {
@@ -38,38 +44,53 @@ impl SpliceMap {
 
     /// Records that `removed` bytes at `original` became `inserted` bytes, after all earlier edits.
     pub fn push(&mut self, original: Offset, removed: u32, inserted: u32) {
+        let (is_copy, removed) = if removed == COPY { (true, 0) } else { (false, removed) };
         match self.splices.last_mut() {
-            Some(last) if (last.original, last.removed, removed) == (original, 0, 0) => {
+            Some(last)
+                if (last.original, last.removed, removed) == (original, 0, 0)
+                    && !is_copy
+                    && !last.is_copy =>
+            {
                 last.inserted += inserted
             }
             _ => {
                 let (offset, position) = self.resumption(self.splices.len());
-                self.splices.push(Splice {
-                    original,
-                    removed,
-                    position: position + (original.0 - offset.0),
-                    inserted,
-                });
+                let position = position + (original.0 - offset.0);
+                self.splices.push(Splice { original, removed, position, inserted, is_copy });
             }
         }
+    }
+
+    /// Records that the `length` bytes at `original` were also inserted there.
+    pub fn push_copy(&mut self, original: Offset, length: u32) {
+        self.push(original, COPY, length);
     }
 
     /// Returns what the instrumented code at `position` stands for.
     pub fn place(&self, position: u32) -> Place {
         let passed =
             self.splices.partition_point(|splice| splice.position + splice.inserted <= position);
-        match self.splices.get(passed) {
-            Some(splice) if splice.position <= position => {
-                Place { offset: splice.original, in_probe: splice.removed == 0 }
+        let (offset, resumed, copy) = match self
+            .splices
+            .get(passed)
+            .filter(|splice| splice.position <= position)
+        {
+            Some(copy) if copy.is_copy => {
+                let here = self.splices[..=passed]
+                    .iter()
+                    .rev()
+                    .take_while(|each| each.original == copy.original);
+                (copy.original, copy.position, here.filter(|each| each.is_copy).count() as u32)
             }
-            _ => {
+            Some(splice) => {
+                return Place { offset: splice.original, in_probe: splice.removed == 0, copy: 0 };
+            }
+            None => {
                 let (offset, resumed) = self.resumption(passed);
-                Place {
-                    offset: Offset(offset.0.saturating_add(position - resumed)),
-                    in_probe: false,
-                }
+                (offset, resumed, 0)
             }
-        }
+        };
+        Place { offset: Offset(offset.0.saturating_add(position - resumed)), in_probe: false, copy }
     }
 
     /// Tells whether the operator at `position` replaces an original one.
@@ -100,8 +121,8 @@ impl SpliceMap {
     pub fn pack(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         for (passed, splice) in self.splices.iter().enumerate() {
-            let edit =
-                (splice.original.0 - self.resumption(passed).0.0, splice.removed, splice.inserted);
+            let removed = if splice.is_copy { COPY } else { splice.removed };
+            let edit = (splice.original.0 - self.resumption(passed).0.0, removed, splice.inserted);
             bytes = postcard::to_extend(&edit, bytes).expect("writing to memory cannot fail");
         }
         bytes.shrink_to_fit();
@@ -115,7 +136,7 @@ impl SpliceMap {
             let ((kept, removed, inserted), rest) =
                 postcard::take_from_bytes::<(u32, u32, u32)>(bytes).ok()?;
             let (offset, position) = map.resumption(map.splices.len());
-            offset.0.checked_add(kept)?.checked_add(removed)?;
+            offset.0.checked_add(kept)?.checked_add(if removed == COPY { 0 } else { removed })?;
             position.checked_add(kept)?.checked_add(inserted)?;
             map.push(Offset(offset.0 + kept), removed, inserted);
             bytes = rest;
@@ -135,7 +156,7 @@ mod tests {
         map.push(Offset(104), 2, 3);
         let map = SpliceMap::unpack(Offset(100), &map.pack()).unwrap();
 
-        let place = |offset, in_probe| Place { offset: Offset(offset), in_probe };
+        let place = |offset, in_probe| Place { offset: Offset(offset), in_probe, copy: 0 };
         assert_eq!(
             [3, 4, 13].map(|at| map.place(at)),
             [place(103, false), place(104, true), place(104, true)]

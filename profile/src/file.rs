@@ -9,11 +9,9 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 
 const MAGIC: &[u8; 8] = b"\x89TALLY\r\n";
+/// The only version whose map does not go through gzip.
 const PLAIN: u32 = 1;
-/// The same map, through gzip.
-const COMPRESSED: u32 = 2;
-/// A map up to this size stays plain, so that every release can read it.
-const MAX_PLAIN_SIZE: usize = 8 << 20;
+const VERSION: u32 = 3;
 /// Each is a gzip member of its own, so that all cores can work.
 const CHUNK_SIZE: usize = 1 << 20;
 const HEADER_SIZE: usize = 16;
@@ -71,9 +69,8 @@ impl Profile {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut map = Vec::new();
         ciborium::into_writer(&self.0, &mut map).expect("writing to memory cannot fail");
-        let (version, body) =
-            if map.len() <= MAX_PLAIN_SIZE { (PLAIN, map) } else { (COMPRESSED, compress(&map)) };
-        [&MAGIC[..], &version.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+        let body = compress(&map);
+        [&MAGIC[..], &VERSION.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
     }
 }
 
@@ -94,8 +91,8 @@ fn split_header(bytes: &[u8]) -> Result<(u32, u32, &[u8]), Error> {
     let (version, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
     let (checksum, body) = rest.split_first_chunk().ok_or_else(cut_short)?;
     match u32::from_le_bytes(*version) {
-        version @ (PLAIN | COMPRESSED) => Ok((version, u32::from_le_bytes(*checksum), body)),
+        version @ 1..=VERSION => Ok((version, u32::from_le_bytes(*checksum), body)),
         0 => Err(Error::DamagedProfile("its version is 0".to_owned())),
-        found => Err(Error::newer("profile", found, COMPRESSED)),
+        found => Err(Error::newer("profile", found, VERSION)),
     }
 }

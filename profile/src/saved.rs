@@ -3,6 +3,7 @@
 use crate::model::MethodCounts;
 use crate::{
     CallSite, Error, FunctionIndex, Kinds, Loop, MethodProfile, ModuleIndex, Plan, Profile, Target,
+    total,
 };
 use std::collections::HashMap;
 use wasm_tally_module::{FlowGraph, Terminator, stable_name};
@@ -69,14 +70,19 @@ impl SavedProfile {
         Self::for_shapes(profile, kinds, &plan.source().sha256, modules)
     }
 
-    #[doc(hidden)]
+    /// Does the same for the `modules` of the binary with this hash, which need not be instrumented.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a function's flow graph is damaged.
     pub fn for_shapes<'a>(
         profile: &Profile,
         kinds: Kinds,
         sha256: &str,
         modules: impl Iterator<Item = ModuleShape<'a>>,
     ) -> Result<Self, Error> {
-        let is_same_build = profile.source().sha256 == sha256;
+        let own = profile.binaries().find(|(source, _)| source.sha256 == sha256);
+        let (is_same_build, first) = (own.is_some(), own.map_or(0, |(_, modules)| modules.start.0));
         // The checksum vouches only for what lies on the flow graph.
         let movable = if is_same_build { Kinds::AVAILABLE } else { Kinds::ON_FLOW_GRAPH };
         let kinds = kinds.intersection(profile.kinds()).intersection(movable);
@@ -98,7 +104,10 @@ impl SavedProfile {
             let indices = (module.imports.len() as u32..).map(FunctionIndex);
             for (index, function) in indices.zip(module.functions) {
                 let namesakes = match is_same_build {
-                    true => profile.method(module.index, index).into_iter().collect(),
+                    true => profile
+                        .method(ModuleIndex(first + module.index.0), index)
+                        .into_iter()
+                        .collect(),
                     false => {
                         let name = function.name.as_deref().map(stable_name);
                         name.and_then(|name| by_name.get(&name)).cloned().unwrap_or_default()
@@ -226,7 +235,7 @@ fn move_counts(
             .iter()
             .filter_map(|target| Some(Target { function: find(target.function)?, ..*target }))
             .collect();
-        let lost = site.count() - crate::model::total(rows.iter().map(|row| row.count));
+        let lost = site.count() - total(rows.iter().map(|row| row.count));
         *site = CallSite::new(block.last, rows, lost, site.trapped());
     }
     if let Some(flow) = &mut counts.flow {

@@ -5,6 +5,9 @@ pub enum Error {
     /// The output cannot be written.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// One of several files is at fault.
+    #[error("{path}: {error}", path = .0.display(), error = .1)]
+    File(std::path::PathBuf, Box<Self>),
     /// The original module cannot be read.
     #[error(transparent)]
     Module(#[from] wasm_tally_module::Error),
@@ -28,4 +31,10 @@ pub enum Error {
     /// A [`Gate`](crate::Gate) has failed.
     #[error("{0}")]
     Gate(String),
+}
+
+impl Error {
+    pub(crate) fn missing(why: &str) -> Self {
+        Self::Missing(why.to_owned())
+    }
 }

@@ -1,5 +1,7 @@
 //! Numbers as people read them.
 
+use wasm_tally_profile::{ByteCounts, Metric, Unit};
+
 /// Stands for a count that was not collected.
 pub(crate) const ABSENT: &str = "-";
 
@@ -22,6 +24,16 @@ pub(crate) fn duration(nanoseconds: u64) -> String {
         milliseconds if milliseconds < 999.5 => format!("{milliseconds:.0} ms"),
         milliseconds => format!("{:.2} s", milliseconds / 1e3),
     }
+}
+
+/// Writes nanoseconds with three digits, as `420 µs` or `80.4 ms`.
+pub(crate) fn short_duration(nanoseconds: u64) -> String {
+    let units = [(1.0, "ns"), (1e3, "µs"), (1e6, "ms"), (1e9, "s")]
+        .map(|(size, unit)| (nanoseconds as f64 / size, unit));
+    let (value, unit) = units.into_iter().find(|each| each.0 < 999.5).unwrap_or(units[3]);
+    let decimals =
+        if unit == "ns" { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
+    format!("{value:.decimals$} {unit}")
 }
 
 /// Writes a count, or [`ABSENT`].
@@ -53,6 +65,22 @@ pub(crate) fn entered(entries: Option<u64>, resumptions: Option<u64>) -> Option<
             format!("{calls}, {}", counted(resumed, "resumption", "resumptions"))
         }
     })
+}
+
+/// Writes `4,096 bytes copied, 16 filled`, unless there are none.
+pub(crate) fn moved(bytes: Option<ByteCounts>) -> Option<String> {
+    let ByteCounts { copied, filled, grown, .. } = bytes?;
+    let mut parts = [(copied, "copied"), (filled, "filled"), (grown, "grown")]
+        .into_iter()
+        .filter(|part| part.0 > 0);
+    let first =
+        parts.next().map(|(count, verb)| format!("{} {verb}", counted(count, "byte", "bytes")))?;
+    Some(parts.fold(first, |all, (count, verb)| format!("{all}, {} {verb}", grouped(count))))
+}
+
+/// Writes an amount of `metric`.
+pub(crate) fn amount(metric: Metric, value: u64) -> String {
+    if metric.unit() == Unit::Nanoseconds { duration(value) } else { grouped(value) }
 }
 
 #[cfg(test)]

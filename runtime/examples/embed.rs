@@ -25,8 +25,7 @@ fn main() -> Result<()> {
 
     for items in [50, 200] {
         profiler.reset(&mut store)?;
-        let result = handle.call(&mut store, items);
-        profiler.observe(&mut store, result)?;
+        profiler.call(&mut store, |store| handle.call(store, items))?;
     }
 
     for method in profiler.snapshot(&mut store)?.methods() {

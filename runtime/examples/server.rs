@@ -86,7 +86,7 @@ fn main() -> Result<()> {
     }
 
     let mut profile = profiler.snapshot_without_store()?;
-    sampler.finish(&mut profile);
+    sampler.snapshot(&mut profile);
     let rows = profile.samples().into_iter().flat_map(|samples| samples.rows());
     let samples: u64 = rows.map(|row| row.amount.samples).sum();
     println!("in all: {:?} instructions, {samples} samples", profile.instructions());

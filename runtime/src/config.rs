@@ -21,7 +21,7 @@ pub fn configure(config: &mut Config) -> &mut Config {
 }
 
 /// Does what [`configure`] does, and selects the pooling allocator with room added to `pool`:
-/// a memory, a table and an instance for each core instance, and two more instances for each component's.
+/// a memory, two tables and an instance for each core instance, and two more instances for each component's.
 ///
 /// Counters in a pool can only be read through their store, so call [`Profiler::flush`](crate::Profiler::flush) before you
 /// drop a store. The counters must fit in the pool's `max_memory_size`.
@@ -29,14 +29,14 @@ pub fn configure_pooled(config: &mut Config, mut pool: PoolingAllocationConfig) 
     let per_component = pool.get_max_core_instances_per_component();
     let instances = pool.get_total_core_instances();
     pool.max_memories_per_module(pool.get_max_memories_per_module().saturating_add(1));
-    pool.max_tables_per_module(pool.get_max_tables_per_module().saturating_add(1));
+    pool.max_tables_per_module(pool.get_max_tables_per_module().saturating_add(2));
     pool.total_memories(pool.get_total_memories().saturating_add(instances));
-    pool.total_tables(pool.get_total_tables().saturating_add(instances));
+    pool.total_tables(pool.get_total_tables().saturating_add(instances.saturating_mul(2)));
     pool.max_memories_per_component(
         pool.get_max_memories_per_component().saturating_add(per_component),
     );
     pool.max_tables_per_component(
-        pool.get_max_tables_per_component().saturating_add(per_component),
+        pool.get_max_tables_per_component().saturating_add(per_component.saturating_mul(2)),
     );
     pool.total_core_instances(
         instances

@@ -1,11 +1,12 @@
 //! Describes a trap in the original module's terms.
 
 use crate::Profiler;
-use crate::ledger::StoreKey;
+use crate::links::Member;
+use crate::registry::StoreKey;
 use std::fmt::{self, Display};
 use wasm_tally_module::{DebugInfo, Printable, SourceFrame, demangle, display_name};
-use wasm_tally_profile::{Frame, FunctionIndex, Offset};
-use wasmtime::{AsContext, FrameInfo, WasmBacktrace};
+use wasm_tally_profile::{Frame, FunctionIndex, InstrumentedOffset, Offset};
+use wasmtime::{AsContext, FrameInfo, Module, WasmBacktrace};
 
 /// What went wrong in the guest, and where. It displays as a message and a backtrace.
 #[derive(Debug)]
@@ -31,10 +32,14 @@ impl Profiler {
     /// offsets of the original file.
     pub fn describe_crash(&self, store: impl AsContext, error: &wasmtime::Error) -> Crash {
         let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        let mut access =
-            self.0.ledger().stores.get(&StoreKey::of(&store)).and_then(|entry| entry.bad_access);
-        let frames =
-            frames.iter().filter_map(|frame| CrashFrame::describe(frame, access.take(), self));
+        let registry = self.0.registry();
+        let entry = registry.stores.get(&StoreKey::of(&store));
+        let mut access = entry.and_then(|entry| entry.bad_access);
+        let counted = entry.map(|entry| entry.shared.links.members(|_| true)).unwrap_or_default();
+        drop(registry);
+        let frames = frames
+            .iter()
+            .filter_map(|frame| CrashFrame::describe(frame, access.take(), self, &counted));
         Crash { message: error.root_cause().to_string(), frames: frames.collect() }
     }
 }
@@ -46,7 +51,6 @@ impl Crash {
     }
 
     /// Replaces that, for a host that knows why it stopped the guest.
-    #[doc(hidden)]
     pub fn set_message(&mut self, message: &str) {
         message.clone_into(&mut self.message);
     }
@@ -62,14 +66,35 @@ impl Crash {
 impl CrashFrame {
     /// Returns nothing for a helper that instrumenting added. wasmtime may name the user of a load
     /// that trapped, so an `access` takes precedence.
-    fn describe(frame: &FrameInfo, access: Option<Frame>, profiler: &Profiler) -> Option<Self> {
+    fn describe(
+        frame: &FrameInfo,
+        access: Option<Frame>,
+        profiler: &Profiler,
+        counted: &[(u32, Member)],
+    ) -> Option<Self> {
         let index = FunctionIndex(frame.func_index());
         let own = profiler.0.traps.own_frame(frame);
         let (name, offset) = match own {
             None => {
                 let module = frame.module().name().unwrap_or("another module");
                 let name = format!("{} (in {module})", display_name(frame.func_name(), index));
-                (name, frame.module_offset().map(Offset::at))
+                let offset = match counted
+                    .iter()
+                    .find(|each| Module::same(&each.1.module, frame.module()))
+                {
+                    None => frame.module_offset().map(Offset::at),
+                    Some((_, Member { counters, .. })) => {
+                        counters.module_plan().function(index)?;
+                        let (plan, module) = (&counters.plan, counters.module);
+                        let offset = frame
+                            .module_offset()
+                            .and_then(|offset| offset.checked_sub(plan.module_start(module)));
+                        offset.and_then(|offset| {
+                            plan.find_original(module, index, InstrumentedOffset(offset as u32))
+                        })
+                    }
+                };
+                (name, offset)
             }
             Some(own) => {
                 let plan = &profiler.0.plan;

@@ -7,8 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
-use wasm_tally_profile::internal::Reading;
-use wasm_tally_profile::{ModuleIndex, Plan, exports};
+use wasm_tally_profile::{Meter, ModuleIndex, Plan, Reading, exports};
 use wasmtime::{
     AsContext, AsContextMut, Caller, Extern, Func, Global, Instance, Memory, Ref, Table, TypedFunc,
     Val,
@@ -18,11 +17,12 @@ use wasmtime::{
 #[derive(Clone)]
 pub(crate) struct Counters {
     pub module: ModuleIndex,
-    plan: Plan,
+    pub plan: Plan,
     storage: Storage,
     pending: Option<Global>,
     hooks: Option<Table>,
-    path: Option<Global>,
+    pub path: Option<Global>,
+    span: Option<Global>,
 }
 
 #[derive(Clone)]
@@ -42,8 +42,8 @@ impl Counters {
         let id = [exports::ID, exports::IDENTIFY]
             .into_iter()
             .find_map(|name| instance.get_export(&mut store, name))?;
-        let [pending, path] =
-            [exports::PENDING, exports::PATH].map(|name| instance.get_global(&mut store, name));
+        let [pending, path, span] = [exports::PENDING, exports::PATH, exports::SPAN]
+            .map(|name| instance.get_global(&mut store, name));
         let hooks = instance.get_table(&mut store, exports::HOOKS);
         let module = match id {
             // A module inside a component never exports it, so this is the file's only one.
@@ -59,7 +59,7 @@ impl Counters {
             Some(Extern::Memory(memory)) => Storage::Private(memory),
             _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
         };
-        Some(Self { module, plan: plan.clone(), storage, pending, hooks, path })
+        Some(Self { module, plan: plan.clone(), storage, pending, hooks, path, span })
     }
 
     /// Lets a private memory be read without its store. It has a fixed size, so it never moves.
@@ -101,6 +101,40 @@ impl Counters {
         let old = path.get(&mut store);
         path.set(store, Val::I32(new.cast_signed()))?;
         Ok(old.i32().unwrap_or(0).cast_unsigned())
+    }
+
+    /// Tells the guest which of its calls are open as spans.
+    pub fn set_span(&self, store: impl AsContextMut, value: u32) {
+        // If that fails, it only reports more calls.
+        _ = self.span.map(|span| span.set(store, Val::I32(value.cast_signed())));
+    }
+
+    /// Returns how the cells have changed since `meter` was at them, on the thread that has the store.
+    #[expect(unsafe_code)]
+    pub fn advance(
+        &self,
+        mut store: impl AsContextMut,
+        meter: &mut Meter,
+    ) -> Result<Reading, Error> {
+        let plan = self.module_plan();
+        if let Some(memory) = self.memory(&store) {
+            // SAFETY: the memory lives as long as the store, which is borrowed, so that no code runs in it.
+            let bytes = unsafe { &*memory };
+            return Ok(meter.advance(
+                plan,
+                bytes.as_chunks().0,
+                self.touched(bytes.as_ptr(), bytes.len()),
+            ));
+        }
+        let mut cells = Vec::new();
+        if let Storage::Hidden(read) = &self.storage {
+            let used = plan.used_cells(|cell| self.read_cell(&mut store, cell));
+            let all = (0..used).map(|cell| read.call(&mut store, cell).map(u64::to_le_bytes));
+            cells = all
+                .collect::<Result<_, _>>()
+                .map_err(|error| Error::Unreadable(one_line(&error)))?;
+        }
+        Ok(meter.advance(plan, &cells, std::iter::once(0..cells.len() as u32)))
     }
 
     /// Reads one cell, on the thread that has the store. One that cannot be read is zero.

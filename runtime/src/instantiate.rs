@@ -1,243 +1,250 @@
-//! Makes instances, and attaches their counters to the profiler.
+//! Makes instances that are counted.
 
 use crate::Profiler;
-use crate::instance::{Counters, same_hook};
-use crate::internals::{Marker, drop_before_memories, drop_before_memories_async};
-use crate::ledger::{StoreEntry, StoreKey};
-use crate::method_map::Subscribers;
-use crate::profiler::Shared;
-use crate::sampler::go_stack;
-use crate::thresholds::hot_hook;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use crate::calls::PendingCall;
+use crate::internals::Marker;
 use wasm_tally_profile::exports;
-use wasmtime::component::{self, Component};
 use wasmtime::{
     AsContextMut, Func, Instance, InstancePre, Linker, Module, Result, Store, StoreContextMut,
-    format_err,
+    component, format_err,
 };
 
+/// A `Store`, or a context of one that has been through [`Profiler::prepare_store`], as that in
+/// [`Feed::sample`](crate::Feed::sample) has.
+pub trait StoreOrContext: AsContextMut {
+    /// Returns the store itself, if this is one.
+    fn as_store(&mut self) -> Option<&mut Store<Self::Data>>;
+}
+
+impl<T> StoreOrContext for Store<T> {
+    fn as_store(&mut self) -> Option<&mut Self> {
+        Some(self)
+    }
+}
+
+impl<T> StoreOrContext for StoreContextMut<'_, T> {
+    fn as_store(&mut self) -> Option<&mut Store<T>> {
+        None
+    }
+}
+
+/// What gives an instance its imports: a `Linker` or an `InstancePre`, for a module or for a component.
+pub trait Imports<T: 'static> {
+    /// The module's or the component's `Instance`.
+    type Instance;
+
+    /// Does the work of [`Profiler::instantiate`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    fn instantiate_counted(
+        &self,
+        profiler: &Profiler,
+        store: StoreContextMut<'_, T>,
+    ) -> Result<Self::Instance>;
+
+    /// Does the work of [`Profiler::instantiate_async`].
+    fn instantiate_counted_async(
+        &self,
+        profiler: &Profiler,
+        store: StoreContextMut<'_, T>,
+    ) -> impl Future<Output = Result<Self::Instance>> + Send
+    where
+        T: Send;
+}
+
+impl<T: 'static> Imports<T> for Linker<T> {
+    type Instance = Instance;
+
+    fn instantiate_counted(
+        &self,
+        profiler: &Profiler,
+        store: StoreContextMut<'_, T>,
+    ) -> Result<Instance> {
+        let module = profiler.expect_module()?;
+        profiler.start(store, |store| self.instantiate(store, module))
+    }
+
+    async fn instantiate_counted_async(
+        &self,
+        profiler: &Profiler,
+        store: StoreContextMut<'_, T>,
+    ) -> Result<Instance>
+    where
+        T: Send,
+    {
+        self.instantiate_pre(profiler.expect_module()?)?
+            .instantiate_counted_async(profiler, store)
+            .await
+    }
+}
+
+impl<T: 'static> Imports<T> for InstancePre<T> {
+    type Instance = Instance;
+
+    fn instantiate_counted(
+        &self,
+        profiler: &Profiler,
+        store: StoreContextMut<'_, T>,
+    ) -> Result<Instance> {
+        profiler.check_pre(self)?;
+        profiler.start(store, |store| self.instantiate(store))
+    }
+
+    async fn instantiate_counted_async(
+        &self,
+        profiler: &Profiler,
+        mut store: StoreContextMut<'_, T>,
+    ) -> Result<Instance>
+    where
+        T: Send,
+    {
+        profiler.check_pre(self)?;
+        let instance = self.instantiate_async(&mut store).await?;
+        if let Some(start) = profiler.attach_module(&mut store, instance)? {
+            let pending = PendingCall::begin(profiler, &store);
+            let result = start.call_async(&mut store, &[], &mut []).await;
+            pending.end(store, result)?;
+        }
+        Ok(instance)
+    }
+}
+
+impl<T: 'static> Imports<T> for component::Linker<T> {
+    type Instance = component::Instance;
+
+    fn instantiate_counted(
+        &self,
+        profiler: &Profiler,
+        mut store: StoreContextMut<'_, T>,
+    ) -> Result<Self::Instance> {
+        let (component, _) = profiler.expect_component()?;
+        profiler.instantiate_component_with(&mut store, |store| self.instantiate(store, component))
+    }
+
+    async fn instantiate_counted_async(
+        &self,
+        profiler: &Profiler,
+        mut store: StoreContextMut<'_, T>,
+    ) -> Result<Self::Instance>
+    where
+        T: Send,
+    {
+        let (component, marker) = profiler.expect_component()?;
+        let before = Instance::new_async(&mut store, marker, &[]).await?;
+        let pending = PendingCall::begin(profiler, &store);
+        let result = self.instantiate_async(&mut store, component).await;
+        profiler.attach_since(&mut store, before).await?;
+        pending.end(store, result)
+    }
+}
+
 impl Profiler {
-    /// Instantiates the module, as `linker.instantiate` would, and counts what it does.
+    /// Instantiates the module or the component, as `imports` would, and counts what it does.
     ///
     /// On Linux this sets the store's signal handler, to see exactly where traps happen.
     ///
     /// # Errors
     ///
-    /// Fails if this is a component, or as `linker.instantiate` does. If the start function traps,
-    /// what it did is counted.
-    pub fn instantiate<T: 'static>(
+    /// Fails if `imports` is for something else, or as it does. If a start function traps, what it did is counted.
+    pub fn instantiate<S: StoreOrContext, I: Imports<S::Data>>(
         &self,
-        store: &mut Store<T>,
-        linker: &Linker<T>,
-    ) -> Result<Instance> {
-        self.prepare_store(store);
-        self.instantiate_in(&mut store.as_context_mut(), linker)
+        store: &mut S,
+        imports: &I,
+    ) -> Result<I::Instance> {
+        store.as_store().into_iter().for_each(|store| self.prepare_store(store));
+        imports.instantiate_counted(self, store.as_context_mut())
     }
 
-    /// Does what [`Self::instantiate`] does where there is only a context, as in [`Feed::sample`](crate::Feed::sample).
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::instantiate`], or if the store has not been through [`Self::prepare_store`].
-    pub fn instantiate_in<T: 'static>(
-        &self,
-        store: &mut StoreContextMut<'_, T>,
-        linker: &Linker<T>,
-    ) -> Result<Instance> {
-        let result = linker.instantiate(&mut *store, self.expect_module()?);
-        self.start(store, result)
-    }
-
-    /// Does what [`Self::instantiate`] does, with an `InstancePre` of [`Self::module`].
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::instantiate`], or if `pre` is of another module.
-    pub fn instantiate_pre<T: 'static>(
-        &self,
-        store: &mut Store<T>,
-        pre: &InstancePre<T>,
-    ) -> Result<Instance> {
-        self.check_pre(pre)?;
-        self.prepare_store(store);
-        let result = pre.instantiate(&mut *store);
-        self.start(&mut store.as_context_mut(), result)
-    }
-
-    /// Does what [`Self::instantiate`] does, in a store with asynchronous host functions.
+    /// Does the same in a store with asynchronous host functions.
     ///
     /// # Errors
     ///
     /// As for [`Self::instantiate`].
-    pub async fn instantiate_async<T: Send + 'static>(
+    pub async fn instantiate_async<S: StoreOrContext<Data: Send>, I: Imports<S::Data>>(
         &self,
-        store: &mut Store<T>,
-        linker: &Linker<T>,
-    ) -> Result<Instance> {
-        self.instantiate_pre_async(store, &linker.instantiate_pre(self.expect_module()?)?).await
-    }
-
-    /// Does what [`Self::instantiate_pre`] does, in a store with asynchronous host functions.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::instantiate_pre`].
-    pub async fn instantiate_pre_async<T: Send + 'static>(
-        &self,
-        store: &mut Store<T>,
-        pre: &InstancePre<T>,
-    ) -> Result<Instance> {
-        self.check_pre(pre)?;
-        let instance = pre.instantiate_async(&mut *store).await?;
-        self.prepare_store_async(store).await;
-        if let Some(start) = self.attach_module(&mut store.as_context_mut(), instance)? {
-            let call = self.begin_call(&*store);
-            let result = start.call_async(&mut *store, &[], &mut []).await;
-            call.observe(store, result)?;
+        store: &mut S,
+        imports: &I,
+    ) -> Result<I::Instance> {
+        if let Some(store) = store.as_store() {
+            self.prepare_store_async(store).await;
         }
-        Ok(instance)
+        imports.instantiate_counted_async(self, store.as_context_mut()).await
     }
 
-    /// Does what [`Self::instantiate`] does, for a component.
-    ///
-    /// # Errors
-    ///
-    /// Fails if this is a module, or as `linker.instantiate` does.
-    pub fn instantiate_component<T: 'static>(
-        &self,
-        store: &mut Store<T>,
-        linker: &component::Linker<T>,
-    ) -> Result<component::Instance> {
-        self.prepare_store(store);
-        self.instantiate_component_in(&mut store.as_context_mut(), linker)
-    }
-
-    /// Does what [`Self::instantiate_in`] does, for a component.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::instantiate_in`].
-    pub fn instantiate_component_in<T: 'static>(
-        &self,
-        store: &mut StoreContextMut<'_, T>,
-        linker: &component::Linker<T>,
-    ) -> Result<component::Instance> {
-        let (component, _) = self.expect_component()?;
-        self.between_markers(store, |store| linker.instantiate(store, component))
-    }
-
-    /// Counts the instance that `instantiate` makes of [`Self::component`], and returns what that
-    /// returns. It can use an `InstancePre`, or the bindings that `bindgen!` generates.
+    /// Counts the instance that `instantiate` makes of [`Self::component`], and returns what that returns. It can
+    /// use an `InstancePre`, or the bindings that `bindgen!` generates.
     ///
     /// # Errors
     ///
     /// Fails if this is a module, or as `instantiate` does.
-    pub fn instantiate_component_with<T: 'static, I>(
+    pub fn instantiate_component_with<S: StoreOrContext, I>(
         &self,
-        store: &mut Store<T>,
-        instantiate: impl FnOnce(StoreContextMut<'_, T>) -> Result<I>,
+        store: &mut S,
+        instantiate: impl FnOnce(StoreContextMut<'_, S::Data>) -> Result<I>,
     ) -> Result<I> {
-        self.prepare_store(store);
-        self.between_markers(&mut store.as_context_mut(), instantiate)
+        store.as_store().into_iter().for_each(|store| self.prepare_store(store));
+        let (mut store, (_, marker)) = (store.as_context_mut(), self.expect_component()?);
+        let before = Instance::new(&mut store, marker, &[])?;
+        let result = instantiate(store.as_context_mut());
+        let after = Instance::new(&mut store, marker, &[])?;
+        self.attach_between(&mut store, before, after)?;
+        self.observe(store, result)
     }
 
-    /// Does what [`Self::instantiate_async`] does, for a component.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::instantiate_component`].
-    pub async fn instantiate_component_async<T: Send + 'static>(
-        &self,
-        store: &mut Store<T>,
-        linker: &component::Linker<T>,
-    ) -> Result<component::Instance> {
-        let (component, _) = self.expect_component()?;
-        self.instantiate_component_with_async(store, async |store| {
-            linker.instantiate_async(store, component).await
-        })
-        .await
-    }
-
-    /// Does what [`Self::instantiate_component_with`] does, in an asynchronous store.
+    /// Does the same in an asynchronous store.
     ///
     /// # Errors
     ///
     /// As for [`Self::instantiate_component_with`].
-    pub async fn instantiate_component_with_async<T: Send + 'static, I>(
+    pub async fn instantiate_component_with_async<S: StoreOrContext<Data: Send>, I>(
         &self,
-        store: &mut Store<T>,
-        instantiate: impl AsyncFnOnce(StoreContextMut<'_, T>) -> Result<I>,
+        store: &mut S,
+        instantiate: impl AsyncFnOnce(StoreContextMut<'_, S::Data>) -> Result<I>,
     ) -> Result<I> {
-        self.prepare_store_async(store).await;
-        self.instantiate_component_in_async(&mut store.as_context_mut(), instantiate).await
-    }
-
-    /// Does what [`Self::instantiate_component_with_async`] does where there is only a context, as in
-    /// [`Feed::sample_async`](crate::Feed::sample_async).
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::instantiate_in`].
-    pub async fn instantiate_component_in_async<T: Send + 'static, I>(
-        &self,
-        store: &mut StoreContextMut<'_, T>,
-        instantiate: impl AsyncFnOnce(StoreContextMut<'_, T>) -> Result<I>,
-    ) -> Result<I> {
-        let (_, empty) = self.expect_component()?;
-        let before = Instance::new_async(&mut *store, empty, &[]).await?;
-        let call = self.begin_call(&*store);
+        if let Some(store) = store.as_store() {
+            self.prepare_store_async(store).await;
+        }
+        let mut store = store.as_context_mut();
+        let before = Instance::new_async(&mut store, self.expect_component()?.1, &[]).await?;
+        let pending = PendingCall::begin(self, &store);
         let result = instantiate(store.as_context_mut()).await;
-        let after = Instance::new_async(&mut *store, empty, &[]).await?;
-        self.attach_between(store, before, after)?;
-        call.observe(store, result)
+        self.attach_since(&mut store, before).await?;
+        pending.end(store, result)
     }
 
-    fn between_markers<T: 'static, I>(
-        &self,
-        store: &mut StoreContextMut<'_, T>,
-        instantiate: impl FnOnce(StoreContextMut<'_, T>) -> Result<I>,
-    ) -> Result<I> {
-        let (_, empty) = self.expect_component()?;
-        let before = Instance::new(&mut *store, empty, &[])?;
-        let result = instantiate(store.as_context_mut());
-        let after = Instance::new(&mut *store, empty, &[])?;
-        self.attach_between(store, before, after)?;
-        self.observe(store, result)
-    }
-
-    /// Attaches a module's new instance, and calls its start function.
+    /// Makes and attaches a module's instance, and calls its start function.
     fn start<T: 'static>(
         &self,
-        store: &mut StoreContextMut<'_, T>,
-        instance: Result<Instance>,
+        mut store: StoreContextMut<'_, T>,
+        instantiate: impl FnOnce(StoreContextMut<'_, T>) -> Result<Instance>,
     ) -> Result<Instance> {
         // A data segment that does not fit traps.
-        let instance = self.observe(&mut *store, instance)?;
-        if let Some(start) = self.attach_module(store, instance)? {
-            let result = start.call(&mut *store, &[], &mut []);
-            self.observe(store, result)?;
+        let instance = self.call(&mut store, instantiate)?;
+        if let Some(start) = self.attach_module(&mut store, instance)? {
+            self.call(store, |store| start.call(store, &[], &mut []))?;
         }
         Ok(instance)
     }
 
     fn check_pre<T: 'static>(&self, pre: &InstancePre<T>) -> Result<()> {
         let is_own = Module::same(pre.module(), self.expect_module()?);
-        is_own
-            .then_some(())
-            .ok_or_else(|| format_err!("make the `InstancePre` from `Profiler::module`"))
+        if is_own {
+            Ok(())
+        } else {
+            Err(format_err!("make the `InstancePre` from `Profiler::module`"))
+        }
     }
 
     fn expect_module(&self) -> Result<&Module> {
-        self.module().ok_or_else(|| {
-            format_err!("this is a component; use `Profiler::instantiate_component`")
-        })
+        self.module().ok_or_else(|| format_err!("this is a component; use a `component::Linker`"))
     }
 
-    fn expect_component(&self) -> Result<(&Component, &Module)> {
-        self.component()
-            .zip(self.0.marker.as_ref())
-            .ok_or_else(|| format_err!("this is a core module; use `Profiler::instantiate`"))
+    /// Also returns the empty module whose instances mark where the component's begin and end.
+    fn expect_component(&self) -> Result<(&component::Component, &Module)> {
+        let both = self.component().zip(self.0.marker.as_ref());
+        both.ok_or_else(|| format_err!("this is a core module; use a `Linker` of core modules"))
     }
 
     /// Returns the start function, which is still to be called.
@@ -250,6 +257,15 @@ impl Profiler {
         Ok(instance.get_func(store, exports::START))
     }
 
+    async fn attach_since<T: Send + 'static>(
+        &self,
+        store: &mut StoreContextMut<'_, T>,
+        before: Instance,
+    ) -> Result<()> {
+        let after = Instance::new_async(&mut *store, self.expect_component()?.1, &[]).await?;
+        self.attach_between(store, before, after)
+    }
+
     fn attach_between<T: 'static>(
         &self,
         store: &mut StoreContextMut<'_, T>,
@@ -258,99 +274,5 @@ impl Profiler {
     ) -> Result<()> {
         let instances = Marker::from(before).instances_until(&after.into());
         instances.into_iter().try_for_each(|instance| self.attach(store, instance))
-    }
-
-    fn attach<T: 'static>(
-        &self,
-        store: &mut StoreContextMut<'_, T>,
-        instance: Instance,
-    ) -> Result<()> {
-        let Some(counters) = Counters::of(&mut *store, instance, &self.0.plan) else {
-            return Ok(());
-        };
-        counters.install(store, exports::SAME_HOOK, |store| {
-            same_hook(store, self.0.has_fixed_tables.load(Relaxed))
-        })?;
-        let hot_hook = |store: &mut StoreContextMut<'_, T>| {
-            hot_hook(store, Arc::downgrade(&self.0), counters.module)
-        };
-        counters.install(store, exports::HOT_HOOK, hot_hook)?;
-        self.0.traps.learn(instance.module(&*store), counters.module);
-
-        go_stack::offer(&counters, store);
-
-        let mut ledger = self.0.ledger();
-        let entry = ledger
-            .stores
-            .get_mut(&StoreKey::of(store))
-            .ok_or_else(|| format_err!("pass the store to `Profiler::prepare_store` first"))?;
-        let counters = if entry.is_watched {
-            // SAFETY: such a store leaves the ledger before its memories are freed, and without a store in hand, only the ledger reads counters.
-            #[expect(unsafe_code)]
-            unsafe {
-                counters.watched(store)
-            }
-        } else {
-            counters
-        };
-        entry.instances.push(counters.into());
-        entry.has_run = true;
-        Ok(())
-    }
-
-    /// Watches `store` for traps, and arranges for its counts to be added up when it is dropped.
-    /// Only [`Self::instantiate_in`] and its like need this to be called first.
-    pub fn prepare_store<T: 'static>(&self, store: &mut Store<T>) {
-        if let Some(guard) = self.guard_if_new(store) {
-            let is_watched = drop_before_memories(store, guard);
-            self.add_store(store, is_watched);
-        }
-    }
-
-    pub(crate) async fn prepare_store_async<T: Send + 'static>(&self, store: &mut Store<T>) {
-        if let Some(guard) = self.guard_if_new(store) {
-            let is_watched = drop_before_memories_async(store, guard).await;
-            self.add_store(store, is_watched);
-        }
-    }
-
-    fn guard_if_new<T: 'static>(&self, store: &Store<T>) -> Option<SettleOnDrop> {
-        let is_known = self.0.ledger().stores.contains_key(&StoreKey::of(store));
-        (!is_known).then(|| self.guard(store))
-    }
-
-    fn guard<T: 'static>(&self, store: &Store<T>) -> SettleOnDrop {
-        SettleOnDrop {
-            profiler: Arc::downgrade(&self.0),
-            store: StoreKey::of(store),
-            _subscribers: self.0.subscribers.clone(),
-        }
-    }
-
-    fn add_store<T: 'static>(&self, store: &mut Store<T>, is_watched: bool) {
-        let mut entry = StoreEntry::default();
-        entry.is_watched = is_watched;
-        entry.faults.clone().watch(store, self.0.code.text());
-        self.0.ledger().stores.insert(StoreKey::of(store), entry);
-        if !is_watched {
-            // A store keeps its host functions until it is dropped.
-            let guard = self.guard(store);
-            Func::wrap(store, move || _ = &guard);
-        }
-    }
-}
-
-struct SettleOnDrop {
-    profiler: Weak<Shared>,
-    store: StoreKey,
-    /// The code is loaded for as long as a store can run it.
-    _subscribers: Arc<Subscribers>,
-}
-
-impl Drop for SettleOnDrop {
-    fn drop(&mut self) {
-        if let Some(profiler) = self.profiler.upgrade() {
-            profiler.ledger().settle(self.store);
-        }
     }
 }

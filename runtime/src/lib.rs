@@ -11,16 +11,18 @@
 //! let mut store = Store::new(&engine, ());
 //! let instance = profiler.instantiate(&mut store, &Linker::new(&engine))?;
 //! let work = instance.get_typed_func::<(), ()>(&mut store, "work")?;
-//! let result = work.call(&mut store, ());
-//! profiler.observe(&mut store, result)?;
+//! profiler.call(&mut store, |store| work.call(store, ()))?;
 //!
 //! assert_eq!(profiler.snapshot(&mut store)?.entries(), Some(1));
 //! # Ok::<(), wasmtime::Error>(())
 //! ```
 
 mod address_map;
-mod bundled;
+mod attach;
+
+mod calls;
 mod code;
+mod code_cache;
 mod config;
 mod crash;
 mod error;
@@ -29,48 +31,42 @@ mod hot_method;
 mod instance;
 mod instantiate;
 mod internals;
-mod ledger;
+mod links;
 mod method_map;
-mod mishaps;
 mod object_exports;
 mod phase;
 mod profiler;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod registers;
+mod registry;
 mod roles;
 mod sampler;
+mod shared_store;
+mod spans;
 mod store_counts;
+mod store_entry;
+mod store_status;
 mod thresholds;
 mod touched;
 mod trap;
+mod traps_and_caveats;
 
 pub use config::{configure, configure_pooled};
 pub use crash::Crash;
 pub use error::Error;
 pub use hot_method::HotMethod;
+pub use instantiate::{Imports, StoreOrContext};
 pub use method_map::{LineEntry, MethodEvent, MethodLoad, MethodMap};
-#[doc(hidden)]
 pub use phase::Counting;
-pub use profiler::{PendingCall, Profiler};
+pub use profiler::Profiler;
 pub use roles::Role;
 pub use sampler::{Event, Feed, Sampler, Sampling};
+pub use spans::OpenSpan;
 pub use store_counts::StoreCounts;
 pub use thresholds::Scan;
 pub use wasm_tally_instrument::{Allocator, Exports, Options, Placement, Storage};
-#[doc(hidden)]
 pub use wasm_tally_instrument::{PhaseEnd, PhaseMark};
 pub use wasm_tally_module::{DebugFiles, DebugInfo, Offset, SourceFrame};
 pub use wasm_tally_profile::{
-    FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile,
+    FunctionIndex, Kind, Kinds, MethodProfile, ModuleIndex, NoProfile, Profile, SpanKind,
 };
-
-/// The source of the ES module that collects counters in JavaScript hosts.
-pub const JS_MODULE: &str = include_str!(concat!(env!("OUT_DIR"), "/wasm-tally.mjs"));
-
-/// The script that `wasm-tally record` loads into Node.
-#[doc(hidden)]
-pub const NODE_RECORDER: &str = include_str!(concat!(env!("OUT_DIR"), "/record-node.mjs"));
-
-/// The script that `wasm-tally record` runs in each page and worker.
-#[doc(hidden)]
-pub const BROWSER_RECORDER: &str = include_str!(concat!(env!("OUT_DIR"), "/record-browser.mjs"));

@@ -21,8 +21,10 @@ pub(crate) fn restore(module: &CoreModule<'_>, storage: Storage, wasm: &mut [u8]
                 (exports::MEMORY, Some((MEMORY, module.memory_count.saturating_sub(1))))
             }
             exports::SET_HOOK => (exports::HOOKS, object_set_by(module, export)),
+            exports::SET_LINK => (exports::LINKS, object_set_by(module, export)),
             exports::CLEAR_PENDING => (exports::PENDING, object_set_by(module, export)),
             exports::SWAP_PATH => (exports::PATH, object_set_by(module, export)),
+            exports::SET_SPAN => (exports::SPAN, object_set_by(module, export)),
             _ => continue,
         };
         if let Some((kind, index)) = object {

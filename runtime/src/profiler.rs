@@ -2,16 +2,17 @@
 
 use crate::code::Code;
 use crate::hot_method::Listener;
-use crate::ledger::{Ledger, StoreKey};
 use crate::method_map::Subscribers;
 use crate::phase::PhaseListener;
+use crate::registry::{StoreKey, StoreRegistry};
+use crate::sampler::Collector;
+use crate::store_status::StoreStatuses;
 use crate::trap::TrapReader;
-use crate::{Error, Exports, Kind, Options, Profile, fixed_tables};
+use crate::{Error, Exports, Options, Profile, fixed_tables};
 use std::fmt;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
-use wasm_tally_profile::internal::{Reading, Scales};
-use wasm_tally_profile::{Plan, SavedProfile, Tally, TrapCause};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, Weak};
+use wasm_tally_profile::{InstructionWeights, Plan, SavedProfile, Tally, TrapCause};
 use wasmtime::component::Component;
 use wasmtime::{AsContext, AsContextMut, Engine, Module};
 
@@ -31,60 +32,21 @@ pub(crate) struct Shared {
     pub saved: RwLock<Option<Arc<SavedProfile>>>,
     pub listener: Listener,
     pub phase_listener: PhaseListener,
-    pub scales: OnceLock<Result<Option<Scales>, String>>,
+    pub weights: OnceLock<Result<Option<InstructionWeights>, String>>,
     pub subscribers: Arc<Subscribers>,
-    ledger: Mutex<Ledger>,
+    pub statuses: StoreStatuses,
+    /// The latest that was started, which gives spans their time.
+    pub sampler: RwLock<Weak<Collector>>,
+    registry: Mutex<StoreRegistry>,
 }
 
 impl Shared {
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn sampler(&self) -> Option<Arc<Collector>> {
+        self.sampler.read().unwrap_or_else(PoisonError::into_inner).upgrade()
     }
-}
 
-/// An asynchronous call that has not ended. Dropping it tells the profiler that the call was
-/// abandoned, which makes the profile inexact if the guest can yield for epochs or fuel. With call
-/// paths, [`Profiler::flush`] the store before its next call.
-#[derive(Debug)]
-#[must_use = "dropping it means that the call was abandoned"]
-pub struct PendingCall<'a> {
-    profiler: &'a Profiler,
-    store: StoreKey,
-    may_pause_anywhere: bool,
-    has_ended: bool,
-}
-
-impl PendingCall<'_> {
-    /// Does what [`Profiler::observe`] does.
-    ///
-    /// # Errors
-    ///
-    /// Only that of `result`.
-    pub fn observe<R>(
-        mut self,
-        store: impl AsContextMut,
-        result: wasmtime::Result<R>,
-    ) -> wasmtime::Result<R> {
-        self.has_ended = true;
-        self.profiler.observe(store, result)
-    }
-}
-
-impl Drop for PendingCall<'_> {
-    fn drop(&mut self) {
-        let mut ledger = self.profiler.0.ledger();
-        if let Some(entry) = ledger.stores.get_mut(&self.store) {
-            entry.has_run = true;
-            entry.is_abandoned |= !self.has_ended;
-        }
-        if self.may_pause_anywhere && !self.has_ended {
-            // The store may have been dropped with the call.
-            let reason = "a call was abandoned where the guest yielded";
-            match ledger.stores.get_mut(&self.store) {
-                Some(entry) => _ = entry.mishaps.unknown_traps.insert(reason),
-                None => ledger.settled.add_unknown_traps(reason),
-            }
-        }
+    pub fn registry(&self) -> MutexGuard<'_, StoreRegistry> {
+        self.registry.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -106,14 +68,17 @@ impl Profiler {
         let plan = if Plan::is_instrumented(wasm) {
             Plan::from_instrumented(wasm)
         } else {
-            let options = options.clone().exports(Exports::Objects);
+            let options = options.clone().exports(Exports::Objects).link_paths();
             Plan::from_instrumented(wasm_tally_instrument::instrument(wasm, &options)?.into_wasm())
         };
         Self::from_plan(engine, plan?)
     }
 
     /// Compiles the binary of a `plan` that has been read already.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::new`].
     pub fn from_plan(engine: &Engine, plan: Plan) -> Result<Self, Error> {
         Self::with_code(engine, Code::compile(engine, &plan)?, plan)
     }
@@ -122,7 +87,8 @@ impl Profiler {
         let marker = matches!(code, Code::Component(_))
             .then(|| Module::from_binary(engine, b"\0asm\x01\0\0\0"));
         let marker = marker.transpose().map_err(|error| Error::Compile(error.to_string()))?;
-        let (traps, ledger) = (TrapReader::new(&plan, &code), Mutex::new(Ledger::new(&plan)));
+        let (traps, registry) =
+            (TrapReader::new(&plan, &code), Mutex::new(StoreRegistry::new(&plan)));
         Ok(Self(Arc::new(Shared {
             has_fixed_tables: fixed_tables::are_certain(&plan).into(),
             plan,
@@ -132,9 +98,11 @@ impl Profiler {
             saved: RwLock::default(),
             listener: Listener::default(),
             phase_listener: PhaseListener::default(),
-            scales: OnceLock::new(),
+            weights: OnceLock::new(),
             subscribers: Arc::default(),
-            ledger,
+            statuses: StoreStatuses::new(),
+            sampler: RwLock::default(),
+            registry,
         })))
     }
 
@@ -145,53 +113,11 @@ impl Profiler {
         Some(module)
     }
 
-    /// Returns the compiled component, if this is one. Only [`Self::instantiate_component`] makes
+    /// Returns the compiled component, if this is one. Only [`Self::instantiate`] makes
     /// instances that are counted.
     pub fn component(&self) -> Option<&Component> {
         let Code::Component(component) = &self.0.code else { return None };
         Some(component)
-    }
-
-    /// Records how a call into `store` ended, and hands `result` back.
-    ///
-    /// Pass the result of every call, so that the counts can be corrected for a trap. If a host
-    /// function calls back into wasm, it passes only those errors that it does not propagate.
-    ///
-    /// # Errors
-    ///
-    /// Only that of `result`.
-    pub fn observe<R>(
-        &self,
-        mut store: impl AsContextMut,
-        result: wasmtime::Result<R>,
-    ) -> wasmtime::Result<R> {
-        let ledger = &mut *self.0.ledger();
-        let Some(entry) = ledger.stores.get_mut(&StoreKey::of(&store)) else { return result };
-        entry.has_run = true;
-        if let Err(error) = &result {
-            let trap = self.0.traps.read(error, &entry.faults);
-            let access = trap.as_ref().filter(|trap| trap.cause == TrapCause::Memory);
-            entry.bad_access = access.map(|trap| trap.frames[0]);
-            if let Some(trap) = trap {
-                let trap = entry.find_path(&mut store, &self.0.plan, trap);
-                entry.mishaps.add_trap(trap);
-            }
-            entry.clear_calls(&mut store);
-        }
-        result
-    }
-
-    /// Begins an asynchronous call into `store`, whose future may be dropped before it is done.
-    /// Pass its result to [`PendingCall::observe`] instead of [`Self::observe`].
-    pub fn begin_call(&self, store: impl AsContext) -> PendingCall<'_> {
-        let engine = store.as_context().engine().clone();
-        let may_pause_anywhere = engine.get_epoch_interruption() || engine.get_consume_fuel();
-        let (store, ledger) = (StoreKey::of(&store), &mut *self.0.ledger());
-        if let Some(entry) = ledger.stores.get_mut(&store).filter(|entry| entry.is_abandoned) {
-            let reason = "a call may have continued the path of one that was abandoned; flush the store in between";
-            entry.mishaps.caveats.insert((Kind::Paths.into(), reason));
-        }
-        PendingCall { profiler: self, store, may_pause_anywhere, has_ended: false }
     }
 
     /// Returns the profile of all instances since the last reset.
@@ -204,17 +130,16 @@ impl Profiler {
     /// Fails if counters are in globals and `store` cannot be called synchronously.
     pub fn snapshot(&self, mut store: impl AsContextMut) -> Result<Profile, Error> {
         self.flush(&mut store)?;
-        let ledger = self.0.ledger();
-        let mut tally = ledger.total(Some(StoreKey::of(&store)));
-        if let Some(pause) = self.0.traps.find_pause(&store) {
-            let entry = ledger.stores.get(&StoreKey::of(&store));
-            tally.add_trap(
-                &entry
-                    .into_iter()
-                    .fold(pause, |pause, entry| entry.find_path(&mut store, &self.0.plan, pause)),
-            );
-        }
-        drop(ledger);
+        let registry = self.0.registry();
+        let entry = registry.stores.get(&StoreKey::of(&store));
+        let pause = self
+            .0
+            .traps
+            .find_pause(&store)
+            .zip(entry)
+            .map(|(pause, entry)| entry.find_path(&mut store, &self.0.plan, pause));
+        let tally = registry.total(Some(StoreKey::of(&store)), pause.as_ref());
+        drop(registry);
         Ok(tally.solve()?)
     }
 
@@ -227,14 +152,12 @@ impl Profiler {
     ///
     /// Fails if the module's plan is damaged.
     pub fn snapshot_without_store(&self) -> Result<Profile, Error> {
-        let tally = self.0.ledger().total(None);
-        Ok(tally.solve()?)
+        Ok(self.tally().solve()?)
     }
 
-    /// Returns the increments that the counters have cost.
-    #[doc(hidden)]
-    pub fn increments(&self) -> Result<u64, Error> {
-        Ok(self.0.ledger().total(None).increments())
+    /// Returns the counts of [`Self::snapshot_without_store`] unsolved, which is far quicker.
+    pub fn tally(&self) -> Tally {
+        self.0.registry().total(None, None)
     }
 
     /// Sets all counts to zero, those of other stores too. Later profiles are exact on the terms
@@ -245,15 +168,16 @@ impl Profiler {
     /// As for [`Self::snapshot`].
     pub fn reset(&self, mut store: impl AsContextMut) -> Result<(), Error> {
         self.flush(&mut store)?;
-        let mut ledger = self.0.ledger();
-        ledger.reset(&self.0.plan, Some(StoreKey::of(&store)));
+        self.spans_of(&store).inspect(|spans| spans.restart(&mut store));
+        let mut registry = self.0.registry();
+        registry.reset(&self.0.plan, Some(StoreKey::of(&store)));
         if self
             .0
             .traps
             .find_pause(&store)
-            .is_some_and(|pause| ledger.settled.is_affected_by(&pause))
+            .is_some_and(|pause| registry.dropped.is_affected_by(&pause))
         {
-            ledger.settled.add_unknown_traps(
+            registry.dropped.add_unknown_traps(
                 "the counts were reset while the guest was paused between calls",
             );
         }
@@ -261,13 +185,8 @@ impl Profiler {
     }
 
     /// Does what [`Self::reset`] does, from any thread.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the module's plan is damaged.
-    pub fn reset_without_store(&self) -> Result<(), Error> {
-        self.0.ledger().reset(&self.0.plan, None);
-        Ok(())
+    pub fn reset_without_store(&self) {
+        self.0.registry().reset(&self.0.plan, None);
     }
 
     /// Reads the counters of `store` while it is at rest, so that a snapshot taken elsewhere can be
@@ -276,19 +195,17 @@ impl Profiler {
     /// # Errors
     ///
     /// As for [`Self::snapshot`].
-    pub fn flush(&self, store: impl AsContextMut) -> Result<(), Error> {
-        self.flush_and_read(store).map(drop)
-    }
-
-    pub(crate) fn flush_and_read(
-        &self,
-        mut store: impl AsContextMut,
-    ) -> Result<Vec<Arc<Reading>>, Error> {
-        let instances = self.0.ledger().begin_flush(&mut store);
-        let readings = instances.iter().map(|counters| counters.read(&mut store).map(Arc::new));
-        let readings: Vec<_> = readings.collect::<Result<_, _>>()?;
-        self.0.ledger().end_flush(StoreKey::of(&store), &readings);
-        Ok(readings)
+    pub fn flush(&self, mut store: impl AsContextMut) -> Result<(), Error> {
+        let key = StoreKey::of(&store);
+        let was = self.0.statuses.update(key, |status| status.is_abandoned = false);
+        let instances = self.0.registry().begin_flush(&mut store, was.is_abandoned);
+        let readings = instances
+            .iter()
+            .map(|(number, counters)| Ok((*number, Arc::new(counters.read(&mut store)?))));
+        let readings = readings.collect::<Result<_, Error>>()?;
+        self.0.registry().end_flush(key, readings);
+        self.0.statuses.update(key, |status| status.is_flushed = true);
+        Ok(())
     }
 
     /// Tells, in an epoch's callback, whether the counts would stay exact if the guest were

@@ -1,28 +1,53 @@
 //! The counts of one store, such as one request's, among many that run at once.
 
-use crate::ledger::StoreKey;
-use crate::mishaps::Mishaps;
-use crate::{Error, Profile, Profiler};
-use std::sync::Arc;
-use wasm_tally_profile::internal::{Reading, Scales};
-use wasm_tally_profile::{Plan, Tally};
+use crate::registry::StoreKey;
+use crate::{Error, Kinds, Profile, Profiler};
+use wasm_tally_profile::{InstructionWeights, LinkedInstances, Reading, Tally, Trap};
 use wasmtime::AsContextMut;
 
-/// What one store did, from [`Profiler::store_counts`]. It takes room for the counters that ran.
+/// What one store did in some stretch. It takes room for the counters that ran.
 #[derive(Clone, Debug)]
 pub struct StoreCounts {
-    plan: Plan,
-    readings: Vec<Arc<Reading>>,
-    /// Those of the last time, which are taken off.
-    baseline: Vec<Arc<Reading>>,
-    mishaps: Mishaps,
+    tally: Tally,
+    /// The sum wraps.
     instructions: Option<u64>,
 }
 
 impl StoreCounts {
+    /// Adds up the `readings` of a profiler's instances, less a `baseline`, with how often each of some `traps` happened.
+    pub(crate) fn new<'a>(
+        profiler: &Profiler,
+        linked: &LinkedInstances,
+        readings: impl IntoIterator<Item = &'a Reading>,
+        baseline: impl IntoIterator<Item = &'a Reading>,
+        traps: impl IntoIterator<Item = (&'a Trap, u64)>,
+    ) -> Self {
+        let (weights, mut tally, mut sum) =
+            (profiler.weights().ok().flatten(), Tally::new(&profiler.0.plan), 0_u64);
+        let weigh = |reading| weights.map_or(0, |weights| weights.of_reading(reading));
+        tally.among(linked, |tally| {
+            for reading in readings {
+                tally.add_reading(reading);
+                sum = sum.wrapping_add(weigh(reading));
+            }
+            for reading in baseline {
+                tally.subtract_reading(reading);
+                sum = sum.wrapping_sub(weigh(reading));
+            }
+            for (trap, count) in traps {
+                tally.add_traps(trap, count);
+                sum = sum.wrapping_add(
+                    weights.map_or(0, |weights| weights.of_trap(trap)).wrapping_mul(count),
+                );
+            }
+        });
+        Self { tally, instructions: weights.map(|_| sum) }
+    }
+
     /// Returns the instructions that it executed, if edges are counted. Unlike a profile, this costs nothing.
     pub fn instructions(&self) -> Option<u64> {
-        self.instructions
+        // After a trap that could not be placed, it may come to less than nothing.
+        self.instructions.map(|sum| sum.cast_signed().max(0).cast_unsigned())
     }
 
     /// Solves for all of its counts, at a cost that follows the size of the module.
@@ -31,26 +56,21 @@ impl StoreCounts {
     ///
     /// Fails if the module's plan is damaged.
     pub fn profile(&self) -> Result<Profile, Error> {
-        let mut tally = Tally::new(&self.plan);
-        self.readings.iter().for_each(|reading| tally.add_reading(reading));
-        self.baseline.iter().for_each(|reading| tally.subtract_reading(reading));
-        self.mishaps.apply(&mut tally);
-        Ok(tally.solve()?)
+        Ok(self.tally.solve()?)
     }
 
-    fn weigh(&self, scales: &Scales) -> u64 {
-        let sum = |readings: &[Arc<Reading>]| {
-            readings.iter().map(|reading| scales.of_reading(reading)).fold(0, u64::wrapping_add)
-        };
-        let traps = self
-            .mishaps
-            .traps
-            .iter()
-            .map(|(trap, &count)| scales.of_trap(trap).wrapping_mul(count));
-        let all =
-            traps.fold(sum(&self.readings), u64::wrapping_add).wrapping_sub(sum(&self.baseline));
-        // After a trap that could not be placed, it may come to less than nothing.
-        all.cast_signed().max(0).cast_unsigned()
+    pub(crate) fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.tally.add(&other.tally);
+        self.instructions =
+            self.instructions.zip(other.instructions).map(|(a, b)| a.wrapping_add(b));
+    }
+
+    pub(crate) fn mark_inexact(&mut self, kinds: Kinds, reason: &str) {
+        self.tally.mark_inexact(kinds, reason);
     }
 }
 
@@ -65,38 +85,36 @@ impl Profiler {
     ///
     /// As for [`Self::snapshot`].
     pub fn store_counts(&self, mut store: impl AsContextMut) -> Result<StoreCounts, Error> {
-        let scales = self.scales()?;
-        let readings = self.flush_and_read(&mut store)?;
-        let (baseline, mishaps) = self.0.ledger().hand_out(StoreKey::of(&store), &readings);
-        let mut counts = StoreCounts {
-            plan: self.0.plan.clone(),
-            readings,
-            baseline,
-            mishaps,
-            instructions: None,
-        };
-        counts.instructions = scales.map(|scales| counts.weigh(scales));
+        self.weights()?;
+        self.flush(&mut store)?;
+        let delta = self.0.registry().take_delta(StoreKey::of(&store));
+        let [readings, baseline] =
+            [&delta.readings, &delta.baseline].map(|all| all.iter().map(|each| &**each));
+        let traps = delta.irregular.traps.iter().map(|(trap, &count)| (trap, count));
+        let mut counts = StoreCounts::new(self, &delta.linked, readings, baseline, traps);
+        delta.irregular.explain(&mut counts.tally);
         Ok(counts)
     }
 
-    /// Does now what the first [`Self::store_counts`] would have to.
-    #[doc(hidden)]
+    /// Does now what the first span or [`Self::store_counts`] would have to.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the module's plan is damaged.
     pub fn prepare_store_counts(&self) -> Result<(), Error> {
-        self.scales().map(drop)
+        self.weights().map(drop)
     }
 
-    /// Returns the profile of the stores that have been dropped since this was last called, and forgets them.
-    #[doc(hidden)]
+    /// Returns the profile of the stores that have been dropped and the spans that have ended since this was last called, and forgets them.
     pub fn take_dropped(&self) -> Tally {
         let empty = Tally::new(&self.0.plan);
-        std::mem::replace(&mut self.0.ledger().settled, empty)
+        std::mem::replace(&mut self.0.registry().dropped, empty)
     }
 
-    fn scales(&self) -> Result<Option<&Scales>, Error> {
-        let scales = self
-            .0
-            .scales
-            .get_or_init(|| Scales::new(&self.0.plan).map_err(|error| error.to_string()));
-        scales.as_ref().map(Option::as_ref).map_err(|why| Error::Unreadable(why.clone()))
+    pub(crate) fn weights(&self) -> Result<Option<&InstructionWeights>, Error> {
+        let weights = self.0.weights.get_or_init(|| {
+            InstructionWeights::new(&self.0.plan).map_err(|error| error.to_string())
+        });
+        weights.as_ref().map(Option::as_ref).map_err(|why| Error::Unreadable(why.clone()))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::hot_method::{HotMethod, Listening};
 use crate::profiler::Shared;
+use crate::spans::StoreSpans;
 use crate::{Error, Profiler};
 use std::collections::HashSet;
 use std::num::NonZeroU64;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use wasm_tally_instrument::PhaseEnd;
 use wasm_tally_plan::HotnessCells;
 use wasm_tally_plan::parts::thresholds::Thresholds;
-use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex};
+use wasm_tally_profile::{FunctionIndex, Kind, ModuleIndex, exports};
 use wasmtime::{AsContextMut, Caller, Func};
 
 /// A background scan for hot methods. Dropping it scans once more, and stops it.
@@ -106,10 +107,10 @@ fn take_hot(
     entries: NonZeroU64,
     backedges: NonZeroU64,
 ) -> Vec<(HotnessCells, Kind, u64)> {
-    let ledger = profiler.0.ledger();
+    let registry = profiler.0.registry();
     let mut hot = Vec::new();
     cold.retain(|cells| {
-        let read = |cell| ledger.peek(cells.module, cell);
+        let read = |cell| registry.peek(cells.module, cell);
         let counts = [
             (Kind::Entry, cells.entries(read), entries),
             (Kind::Backedge, cells.backedges(read), backedges),
@@ -121,11 +122,13 @@ fn take_hot(
     hot
 }
 
-/// Makes the hook that an instance of `module` calls when it reaches a threshold, or an end of a phase.
+/// Makes the hook that an instance of `module` calls when it reaches a threshold, or an end of a phase or of
+/// a span. `number` is the instance's among the store's `spans`.
 pub(crate) fn hot_hook<T: 'static>(
     store: impl AsContextMut<Data = T>,
     profiler: Weak<Shared>,
     module: ModuleIndex,
+    (spans, number): (Arc<StoreSpans>, usize),
 ) -> Func {
     Func::wrap(store, move |mut caller: Caller<'_, T>, function: u32, reason: u32| {
         let (Some(profiler), function) =
@@ -135,6 +138,9 @@ pub(crate) fn hot_hook<T: 'static>(
         };
         if let Some(end) = PhaseEnd::from_code(reason) {
             return profiler.pass(end, &mut caller);
+        }
+        if reason >= exports::SPAN_BEGINS {
+            return spans.report(&mut caller, &profiler, number, reason, function.0);
         }
         let callback = profiler.0.listener.lock().as_mut().and_then(|listening| {
             listening.announced.insert((module, function)).then(|| listening.callback.clone())

@@ -3,7 +3,7 @@
 use crate::support::{Folder, Guest, Output, folded, function, project_path};
 use serde_json::{Value, json};
 use std::num::NonZeroU32;
-use wasm_tally_profile::{PathMetric, Profile};
+use wasm_tally_profile::{Metric, Profile};
 use wasm_tally_runtime::{Kind, Kinds, Options, Storage};
 
 /// A bump allocator that refuses more than 1,000 bytes, and leaves by each kind of branch.
@@ -33,7 +33,7 @@ fn with_allocations() -> Options {
 }
 
 fn totals(profile: &Profile) -> [Option<u64>; 4] {
-    let [count, bytes, live] = [PathMetric::Allocations, PathMetric::Allocated, PathMetric::Live]
+    let [count, bytes, live] = [Metric::Allocations, Metric::Allocated, Metric::Live]
         .map(|metric| profile.paths().unwrap().total(metric));
     [count, bytes, live, profile.heap().unwrap().peak()]
 }

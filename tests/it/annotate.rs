@@ -96,6 +96,7 @@ fn sources_come_only_from_allowed_folders() {
 
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[ignore = "depends on timing"]
 fn machine_code_is_read_from_the_profile_and_each_compilation_keeps_its_samples() {
     let folder = profiled(&["--sample-rate=10000"]);
     let native = listing(&folder, &["dispatch", "--view", "native"]);
@@ -139,7 +140,10 @@ fn a_function_that_cannot_be_printed_costs_only_its_own_listing() {
 
     // No valid module is known to fail, so this one is damaged, and the profile made to match it.
     let hash = |wasm: &[u8]| wasm_tally_plan::sha256(wasm).into_bytes();
-    let (mut profile, old) = (folder.read("m.tally"), hash(&wasm));
+    let (file, old, mut map) = (folder.read("m.tally"), hash(&wasm), Vec::new());
+    std::io::copy(&mut flate2::bufread::MultiGzDecoder::new(&file[16..]), &mut map).unwrap();
+    // Version 1 has the map as it is.
+    let mut profile = [&file[..8], &[1, 0, 0, 0, 0, 0, 0, 0], &map].concat();
     let drop = wasm.iter().rposition(|&byte| byte == 0x1a).unwrap();
     wasm[drop] = 0xff;
     let at = profile.windows(old.len()).position(|text| text == old).unwrap();

@@ -4,7 +4,7 @@ use crate::support::{Folder, Output, misleading_profile};
 use std::collections::HashMap;
 use wasm_tally_bench::{Program, Subject, byte_fuel_config, config, corpus_folder, fuel_config};
 use wasm_tally_instrument::{Kinds, OptimizeOptions, Options, Placement, optimize};
-use wasm_tally_profile::{PathMetric, PathStep};
+use wasm_tally_profile::{FrameId, Metric};
 
 /// The rest are left to the benchmark: yosys takes minutes to compile.
 const CORE_MODULES: [&str; 8] =
@@ -108,22 +108,22 @@ fn the_paths_of_programs_add_up_to_their_functions_and_none_is_cut() {
         let profile = subject.profiler.unwrap().snapshot_without_store().unwrap();
         // The solver makes the sums agree, and says so if it had to.
         assert_eq!(profile.caveats(), [], "{name}");
-        let mut sums = HashMap::<PathStep, [u64; 2]>::new();
+        let mut sums = HashMap::<FrameId, [u64; 2]>::new();
         let paths = profile.paths().unwrap();
         for path in paths.iter() {
             let sum = sums.entry(path.step()).or_default();
-            sum[0] += path.count(PathMetric::Calls).unwrap();
-            sum[1] += path.count(PathMetric::Instructions).unwrap();
+            sum[0] += path.count(Metric::Calls).unwrap();
+            sum[1] += path.count(Metric::Instructions).unwrap();
         }
         for method in profile.methods().filter(|method| method.ran()) {
             let own = [method.calls(), method.instructions()].map(Option::unwrap);
-            assert_eq!(sums.remove(&PathStep::Function(method.id())), Some(own), "{name}");
+            assert_eq!(sums.remove(&FrameId::Function(method.id())), Some(own), "{name}");
         }
         assert_eq!(sums, HashMap::new(), "{name}");
         println!(
             "{name}: {} paths, {:?} allocations",
             paths.iter().len(),
-            paths.total(PathMetric::Allocations)
+            paths.total(Metric::Allocations)
         );
     }
 }

@@ -39,7 +39,7 @@ fn lcov_has_code_that_never_ran_and_unites_modules_by_line() {
 
     let summary = folder.ok(&["report", "profiles", "--format", "coverage"]).stdout;
     assert!(summary.contains("3/4  75.0%") && summary.contains("linker dropped"), "{summary}");
-    folder.refused(&["report", "profiles", "--format", "json"], &["different modules"]);
+    assert_eq!(folder.json("profiles")["modules"].as_array().unwrap().len(), 2);
 }
 
 #[test]

@@ -146,7 +146,7 @@ fn short_lived_instances_add_up_with_their_traps() {
     }
     assert_eq!(steps(profiler.snapshot_without_store()), (400, true));
     assert_eq!(profiler.snapshot_without_store().unwrap().instructions(), Some(100 * (3 * 14 + 7)));
-    profiler.reset_without_store().unwrap();
+    profiler.reset_without_store();
     assert_eq!(steps(profiler.snapshot_without_store()), (0, true));
 }
 
@@ -239,12 +239,9 @@ fn a_guest_that_yields_for_fuel_and_is_abandoned_is_not_exact() {
     let instance = block_on(profiler.instantiate_async(&mut store, &linker)).unwrap();
     let work = instance.get_typed_func::<i32, ()>(&mut store, "work").unwrap();
     {
-        let _call = profiler.begin_call(&store);
-        assert!(
-            pin!(work.call_async(&mut store, 1_000_000))
-                .poll(&mut Context::from_waker(Waker::noop()))
-                .is_pending()
-        );
+        let call =
+            profiler.call_async(&mut store, async |store| work.call_async(store, 1_000_000).await);
+        assert!(pin!(call).poll(&mut Context::from_waker(Waker::noop())).is_pending());
     }
     assert!(profiler.snapshot(&mut store).unwrap().caveats()[0].reason.contains("abandoned"));
 }
@@ -260,7 +257,7 @@ fn a_pooled_async_component_is_counted() {
     for requests in 1..=3 {
         let mut store = Store::new(&engine, ());
         block_on(async {
-            let instance = profiler.instantiate_component_async(&mut store, &linker).await.unwrap();
+            let instance = profiler.instantiate_async(&mut store, &linker).await.unwrap();
             let result = instance
                 .get_typed_func::<(u32,), (u32,)>(&mut store, "work")
                 .unwrap()
@@ -338,7 +335,7 @@ fn a_module_that_exports_only_functions_is_exact_in_an_async_store() {
     let wat = r#"(module (import "host" "tick" (func)) (table (export "table") funcref (elem $own))
         (func $own (param i32) (drop (i32.div_u (i32.const 1) (local.get 0))))
         (func $call (export "call") (param i32) (call_indirect (param i32) (local.get 0) (i32.const 0))))"#;
-    let options = Options::new().kinds(wasm_tally_runtime::Kinds::ALL.with(Kind::Paths));
+    let options = Options::new().kinds(wasm_tally_runtime::Kinds::ON_FLOW_GRAPH.with(Kind::Paths));
     let wasm = wasm_tally_instrument::instrument(wat.as_bytes(), &options).unwrap();
     let profiler = Profiler::new(engine(), wasm.wasm(), &options).unwrap();
     let (mut linker, mut store) = (Linker::new(engine()), Store::new(engine(), ()));

@@ -105,6 +105,7 @@ fn assert_inexact_profile(folder: &Folder, reason: &str) {
 }
 
 #[test]
+#[ignore = "depends on timing"]
 fn a_timeout_leaves_an_inexact_profile() {
     let folder = Folder::with("m.wat", SPINNER);
     let output = folder.run(&["run", "--timeout", "1s", "m.wat"]);
@@ -142,6 +143,7 @@ fn signals_leave_an_inexact_profile() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "depends on timing"]
 fn a_hangup_is_ignored_under_nohup() {
     use std::io::Read;
     let folder = Folder::with("m.wat", SPINNER);

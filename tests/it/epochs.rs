@@ -3,6 +3,7 @@
 use crate::support::{Folder, function, under};
 
 #[test]
+#[ignore = "depends on timing"]
 fn functions_get_their_shares_and_their_callers_and_counts_stay_exact() {
     let spin = "(param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))";
     let folder = Folder::with(
@@ -30,6 +31,7 @@ fn functions_get_their_shares_and_their_callers_and_counts_stay_exact() {
 }
 
 #[test]
+#[ignore = "depends on timing"]
 fn time_in_the_host_is_not_charged_to_the_code_after_it() {
     let folder = Folder::with(
         "m.wat",

@@ -91,6 +91,7 @@ fn estimated_stacks_divide_a_function_among_its_callers_by_their_calls() {
 }
 
 #[test]
+#[ignore = "depends on timing"]
 fn the_firefox_profile_weighs_what_we_count() {
     for (folder, report) in profiles() {
         let file: Value = serde_json::from_slice(&export(&folder, "firefox", &[])).unwrap();

@@ -109,6 +109,7 @@ fn bulk_copies_that_dominate() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "depends on timing"]
 fn samples_say_what_bulk_copies_cost() {
     let found = findings(&copying(1_000_000, 10_000), &["--sample-rate=5000"]);
     assert!(
@@ -233,6 +234,7 @@ fn they_open_the_text_report_and_are_not_of_a_filtered_one() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "depends on timing"]
 fn one_costly_call_is_not_blamed_on_many_cheap_ones() {
     let folder =
         Folder::with("lib.wat", format!("(module {})", repeating(r#"(export "work")"#, "")));

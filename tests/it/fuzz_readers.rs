@@ -2,11 +2,14 @@
 
 use crate::support::{Guest, project_path, setting};
 use fastrand::Rng;
+use flate2::bufread::MultiGzDecoder;
+use std::io::Read;
 use std::time::{Duration, Instant};
 use wasm_tally_instrument::{Kinds, Options, instrument};
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{
-    Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Profile, Tally, Trap, TrapCause,
+    Dump, Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan, Profile, Tally, Trap,
+    TrapCause,
 };
 use wasm_tally_report::Report;
 
@@ -80,11 +83,27 @@ fn profile_reader() {
         _ = guest.call("_start", &[]);
         guest.exact_profile().to_bytes()
     };
-    let with_paths = include_bytes!("../fixtures/paths.tally").to_vec();
-    let files: Vec<_> = cases().into_iter().map(profile_of).chain([with_paths]).collect();
+    let stored = [
+        "paths.tally",
+        "v1.tally",
+        "sited.tally",
+        "recording-v2/lib.tally",
+        "recording-v3/lib.tally",
+    ]
+    .map(|name| std::fs::read(project_path(&format!("tests/fixtures/{name}"))).unwrap());
+    // gzip would refuse nearly all damage, so each map is read as of version 1, which is plain.
+    let unpack = |file: Vec<u8>| {
+        let mut map = Vec::new();
+        if file[8] == 1 {
+            return file[16..].to_vec();
+        }
+        MultiGzDecoder::new(&file[16..]).read_to_end(&mut map).unwrap();
+        map
+    };
+    let maps: Vec<_> = cases().into_iter().map(profile_of).chain(stored).map(unpack).collect();
     fuzz(|random| {
-        let file = random.choice(&files).unwrap();
-        Profile::from_bytes(&sealed(random, &file[..12], &file[16..]))
+        let map = random.choice(&maps).unwrap();
+        Profile::from_bytes(&sealed(random, b"\x89TALLY\r\n\x01\0\0\0", map))
             .inspect(use_every_part)
             .is_ok()
     });
@@ -159,6 +178,10 @@ fn dump_reader() {
             format!("{}{number}{}", &text[..at], &text[at + 1..]).into()
         };
         let mut tally = Tally::new(&plan);
-        tally.add_dump(&damaged).and_then(|_| tally.solve()).inspect(use_every_part).is_ok()
+        Dump::parse(&damaged)
+            .and_then(|dump| tally.add_dump(&dump))
+            .and_then(|_| tally.solve())
+            .inspect(use_every_part)
+            .is_ok()
     });
 }

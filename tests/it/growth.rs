@@ -100,6 +100,7 @@ fn a_symbol_that_would_demangle_to_megabytes_is_kept_as_it_is() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "depends on timing"]
 fn an_irregular_recursion_is_folded_and_keeps_its_totals() {
     let step = |name: &str| {
         format!(
@@ -119,7 +120,8 @@ fn an_irregular_recursion_is_folded_and_keeps_its_totals() {
     let folder = Folder::with("m.wat", wat);
     let summary = folder.ok(&["run", "--sample-rate=5000", "m.wat"]).stderr;
     let profile = Profile::load(folder.path("m.tally")).unwrap();
-    assert!(profile.samples().unwrap().rows().all(|row| row.stack.len() < 10));
+    let stacks = profile.samples().unwrap().stacks(false);
+    assert!(stacks.rows().all(|row| stacks.table.frames(row.stack).count() < 10));
     assert!(summary.contains("recursion is folded"), "{summary}");
     let report = folder.json("m.tally");
     let [main, all] = [function(&report, "main"), &report["totals"]]

@@ -17,7 +17,7 @@ fn a_guide_saves_increments_and_changes_no_count() {
         let mut guest = Guest::new(LOPSIDED, options);
         guest.call("run", &[1000, flag]).unwrap();
         guest.profiler.flush(&mut guest.store).unwrap();
-        (guest.profiler.increments().unwrap(), guest.exact_profile())
+        (guest.profiler.tally().increments(), guest.exact_profile())
     };
     let plain = [0, 1].map(|flag| run(&Options::new(), flag));
     let mut saved = 0;

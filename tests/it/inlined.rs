@@ -152,9 +152,12 @@ fn samples_and_paths_tell_inlined_callers_of_one_function_apart() {
     assert_eq!(folder.json("p.tally")["exact"], true);
     let calls = folder.stacks("p.tally", "calls", &[]);
     assert_eq!(["briefly;spin", "at_length;spin"].map(|frames| under(&calls, frames)), [50, 1]);
-    for metric in ["instructions", "time"] {
-        let stacks = folder.stacks("p.tally", metric, &[]);
-        let [dear, all] = ["both_ways;at_length;spin", "spin"].map(|frames| under(&stacks, frames));
+    // In so short a loop, nearly all samples may fall in the probes.
+    for metrics in [&["instructions"][..], &["time", "probes"]] {
+        let stacks =
+            Vec::from_iter(metrics.iter().map(|metric| folder.stacks("p.tally", metric, &[])));
+        let [dear, all] = ["both_ways;at_length;spin", "spin"]
+            .map(|frames| stacks.iter().map(|each| under(each, frames)).sum::<u64>());
         assert!(dear > 5 && dear * 10 >= all * 9, "{stacks:?}");
     }
 

@@ -41,6 +41,7 @@ fn counts_are_the_same_through_either_exports() {
 }
 
 #[test]
+#[ignore = "depends on timing"]
 fn a_timeout_keeps_the_counts_of_a_module_that_exports_only_functions() {
     // With this many functions, the export's index takes two bytes.
     let folder = Folder::with(

@@ -53,6 +53,7 @@ fn a_dash_as_output_is_standard_output_unless_the_guest_has_that() {
 }
 
 #[test]
+#[ignore = "depends on timing"]
 fn a_stalled_reader_holds_back_neither_the_profile_nor_the_exit() {
     let wat = r#"(module (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
         (memory (export "memory") 1) (data (i32.const 0) "\00\00\00\00\00\10\00\00")

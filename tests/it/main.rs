@@ -28,6 +28,8 @@ mod guide;
 mod inlined;
 mod like_wasmtime;
 mod limits;
+mod linked_oracle;
+mod linked_paths;
 mod loaders;
 mod lost_work;
 mod method_map;
@@ -48,6 +50,9 @@ mod sampling;
 mod saved_profiles;
 #[cfg(target_os = "linux")]
 mod serve;
+mod shortcuts;
+mod span_oracle;
+mod spans;
 mod spec;
 mod stored_files;
 mod support;

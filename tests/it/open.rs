@@ -23,15 +23,14 @@ fn folders_of_different_modules_give_one_report_and_one_diff() {
     profile(&folder, "old/", &[("small", 2), ("large", 10), ("gone", 1)]);
     profile(&folder, "new/", &[("small", 4), ("large", 10), ("fresh", 1), ("other", 3)]);
     let text = folder.ok(&["report", "old"]).stdout;
-    let titles: Vec<_> =
-        text.lines().filter_map(|line| line.split_once(".wat: ")).map(|title| title.0).collect();
-    assert_eq!(titles, ["large", "small", "gone"]);
+    let modules = text.lines().filter_map(|line| line.strip_suffix(".wat")?.rsplit(' ').next());
+    assert_eq!(Vec::from_iter(modules), ["large", "small", "gone"]);
     folder.ok(&["report", "old", "--budget", "100"]);
     assert!(folder.run(&["report", "old", "--budget", "11"]).stderr.contains("over the budget"));
 
     let diff = folder.run(&["diff", "old", "new", "--fail-above", "10"]);
-    assert_eq!((diff.code, diff.stdout.matches("Overlap").count()), (Some(1), 2));
-    assert!(diff.stdout.contains("Only in the old recording: `old/gone"), "{diff:?}");
+    assert_eq!((diff.code, diff.stdout.matches("Overlap").count()), (Some(1), 1));
+    assert!(diff.stdout.contains("Only in the old recording: gone.wat"), "{diff:?}");
     assert!(
         diff.stderr.contains("instructions grew from 2 to 4") && !diff.stderr.contains("large"),
         "{diff:?}"

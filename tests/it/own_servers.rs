@@ -25,7 +25,7 @@ fn each_of_many_requests_at_once_has_its_own_profile() {
         let serve = |first: u64| {
             for n in (first..200).step_by(4) {
                 let mut store = Store::new(&engine, ());
-                let instance = profiler.instantiate_pre(&mut store, &pre).unwrap();
+                let instance = profiler.instantiate(&mut store, &pre).unwrap();
                 let work = instance.get_typed_func::<i32, ()>(&mut store, "work").unwrap();
                 // An instance serves two requests, of which the first traps.
                 for (n, steps, instructions) in [(0, 1, 8), (n, n, 13 * n)] {

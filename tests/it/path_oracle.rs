@@ -9,7 +9,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use wasm_tally_bench::Program;
 use wasm_tally_host::Grants;
-use wasm_tally_profile::{PathMetric, Profile};
+use wasm_tally_profile::{Metric, Profile};
 use wasm_tally_runtime::{Exports, Kind, Kinds, Options, Placement, Profiler, Storage};
 use wasmtime::{Caller, Linker, Module, Store};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
@@ -19,7 +19,7 @@ fn with_paths() -> Options {
 }
 
 /// Runs a maze, under a `profiler` or else with a shadow stack.
-fn run_maze(module: &Module, profiler: Option<&Profiler>) -> (ShadowStack, u32) {
+pub(crate) fn run_maze(module: &Module, profiler: Option<&Profiler>) -> (ShadowStack, u32) {
     let (stack, mut linker) = (ShadowStack::default(), Linker::new(engine()));
     stack.link(&mut linker);
     let inner = stack.clone();
@@ -46,7 +46,7 @@ fn run_maze(module: &Module, profiler: Option<&Profiler>) -> (ShadowStack, u32) 
     (stack, failures)
 }
 
-fn maze_profile(wasm: &[u8], options: &Options) -> Profile {
+pub(crate) fn maze_profile(wasm: &[u8], options: &Options) -> Profile {
     let profiler = Profiler::new(engine(), wasm, options).unwrap();
     run_maze(profiler.module().unwrap(), Some(&profiler));
     let profile = profiler.snapshot_without_store().unwrap();
@@ -99,7 +99,7 @@ fn mazes_have_the_paths_of_a_shadow_stack() {
         assert_eq!(path_counts(&profile), expected);
         assert_eq!(inclusive(&expected), inclusive(&unfolded));
         assert_eq!(
-            profile.paths().unwrap().total(PathMetric::Copied),
+            profile.paths().unwrap().total(Metric::Copied),
             profile.bytes().map(|bytes| bytes.copied)
         );
 
@@ -190,7 +190,7 @@ fn lua_has_the_paths_of_a_shadow_stack() {
 }
 
 /// Runs `script` in Node with the runtime, and returns the profile of each of `modules`.
-fn profiles_in_v8(folder: &Folder, script: &str, modules: &[String]) -> Vec<Profile> {
+pub(crate) fn profiles_in_v8(folder: &Folder, script: &str, modules: &[String]) -> Vec<Profile> {
     folder.ok(&["js", "-o", "wasm-tally.mjs"]);
     folder.write(
         "main.mjs",
@@ -204,6 +204,17 @@ fn profiles_in_v8(folder: &Folder, script: &str, modules: &[String]) -> Vec<Prof
         profile
     };
     modules.iter().map(collect).collect()
+}
+
+/// Runs each of the `modules` as a maze.
+pub(crate) fn maze_script() -> String {
+    format!(
+        "for (const name of modules) {{
+           const call = (depth) => (exports.back(depth), exports.back(depth));
+           const {{ exports }} = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(name)), {{ host: {{ call }} }});
+           for (let seed = 0; seed < {MAZE_RUNS}; seed++) try {{ exports.f0(seed); }} catch {{}}
+         }}"
+    )
 }
 
 #[test]
@@ -226,15 +237,8 @@ fn mazes_have_the_same_paths_in_v8() {
             wasm_tally_instrument::instrument(&wasm, &options).unwrap().wasm(),
         );
     }
-    let script = format!(
-        "for (const name of modules) {{
-           const call = (depth) => (exports.back(depth), exports.back(depth));
-           const {{ exports }} = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(name)), {{ host: {{ call }} }});
-           for (let seed = 0; seed < {MAZE_RUNS}; seed++) try {{ exports.f0(seed); }} catch {{}}
-         }}"
-    );
     for ((profile, expected), name) in
-        profiles_in_v8(&folder, &script, &modules).iter().zip(expected).zip(&modules)
+        profiles_in_v8(&folder, &maze_script(), &modules).iter().zip(expected).zip(&modules)
     {
         assert_eq!(profile.paths(), expected.paths(), "{name}");
     }

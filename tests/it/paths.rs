@@ -7,8 +7,7 @@ use std::task::{Context, Waker};
 use wasm_tally_instrument::instrument;
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{
-    Frame, InstrumentedOffset, ModuleIndex, PathMetric, Plan, Profile, Tally, Trap, TrapCause,
-    exports,
+    Frame, InstrumentedOffset, Metric, ModuleIndex, Plan, Profile, Tally, Trap, TrapCause, exports,
 };
 use wasm_tally_runtime::{FunctionIndex, Kind, Kinds, Options, Profiler, Storage};
 use wasmtime::{Caller, Instance, Linker, Module, Store, WasmBacktrace};
@@ -82,7 +81,7 @@ fn a_stack_overflow_leaves_exact_paths() {
     let profile = guest.exact_profile();
     let paths = profile.paths().unwrap();
     assert!(profile.entries() > Some(1000));
-    assert_eq!((paths.iter().len(), paths.total(PathMetric::Calls)), (19, profile.entries()));
+    assert_eq!((paths.iter().len(), paths.total(Metric::Calls)), (19, profile.entries()));
 }
 
 #[test]
@@ -99,10 +98,7 @@ fn irregular_recursion_needs_a_bounded_number_of_paths() {
     let profile = guest.exact_profile();
     let paths = profile.paths().unwrap();
     assert!(paths.iter().all(|path| path.steps().count() <= 20));
-    assert_eq!(
-        (paths.total(PathMetric::Calls), paths.cut(PathMetric::Calls)),
-        (Some(600_000), Some(0))
-    );
+    assert_eq!((paths.total(Metric::Calls), paths.cut(Metric::Calls)), (Some(600_000), Some(0)));
 }
 
 #[test]
@@ -125,7 +121,7 @@ fn paths_are_reset_merged_scaled_and_stored() {
 
     sum.merge(&Guest::new(TWO_CALLERS, &Options::new()).exact_profile()).unwrap();
     let sum = Profile::from_bytes(&sum.to_bytes()).unwrap();
-    assert_eq!((sum.paths(), sum.kinds(), sum.entries()), (None, Kinds::ALL, Some(40)));
+    assert_eq!((sum.paths(), sum.kinds(), sum.entries()), (None, Kinds::ON_FLOW_GRAPH, Some(40)));
 }
 
 #[test]
@@ -215,7 +211,7 @@ fn a_host_that_gives_no_path_with_a_trap_is_exact_or_says_so() {
         [Kind::Paths.into()]
     );
     assert_eq!(folded(&two_paths, "calls"), "left 1, left;divide 1, right 1, right;divide 1");
-    assert_eq!(two_paths.paths().unwrap().total(PathMetric::Instructions), Some(12));
+    assert_eq!(two_paths.paths().unwrap().total(Metric::Instructions), Some(12));
     assert_eq!(method(&two_paths, "divide").instructions(), Some(8));
 }
 
@@ -235,9 +231,9 @@ fn a_call_that_is_abandoned_in_an_import_is_not_continued_after_a_flush() {
         };
         let main = instance.get_typed_func::<(), ()>(&mut store, "main").unwrap();
         for _ in 0..2 {
-            let call = profiler.begin_call(&store);
-            assert!(pin!(main.call_async(&mut store, ())).poll(context).is_pending());
-            drop(call);
+            let call =
+                profiler.call_async(&mut store, async |store| main.call_async(store, ()).await);
+            assert!(pin!(call).poll(context).is_pending());
             flushes.then(|| profiler.flush(&mut store).unwrap());
         }
         let profile = profiler.snapshot(&mut store).unwrap();

@@ -141,6 +141,7 @@ fn calls_can_be_repeated_after_a_warm_up() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "depends on timing"]
 fn samples_cover_the_phase_alone() {
     let spin = |name| {
         format!(

@@ -3,7 +3,7 @@
 use crate::support::{Folder, function, table};
 
 /// In the shape that Binaryen gives it. `wait` unwinds the stack, and `_start` rewinds it, three times in all.
-const ASYNCIFIED: &str = r#"(module (memory 1)
+pub(crate) const ASYNCIFIED: &str = r#"(module (memory 1)
   (global $state (mut i32) (i32.const 0)) (global $data (mut i32) (i32.const 0)) (global $waits (mut i32) (i32.const 0))
   (func $unwind (export "a") (param i32) (global.set $state (i32.const 1)) (global.set $data (local.get 0)) (drop (i32.load (global.get $data))))
   (func $rewind (export "b") (param i32) (global.set $state (i32.const 2)) (global.set $data (local.get 0)) (drop (i32.load (global.get $data))))

@@ -70,7 +70,7 @@ fn a_later_build_uses_the_methods_whose_checksum_still_matches() {
 fn unnamed_functions_are_not_matched_across_builds() {
     let old = Guest::new("(module (func))", &Options::new()).exact_profile();
     let guest = Guest::new("(module (func) (func))", &Options::new());
-    guest.profiler.use_saved(&old, Kinds::ALL).unwrap();
+    guest.profiler.use_saved(&old, Kinds::ON_FLOW_GRAPH).unwrap();
     assert_eq!(
         guest.profiler.saved_method(ModuleIndex(0), FunctionIndex(0)),
         Err(NoProfile::NotFound)
@@ -169,7 +169,7 @@ fn a_dump_is_exact_only_if_it_lists_its_traps() {
     folder.write("listed.json", dump.to_string());
     folder.ok(&["collect", "m.wasm", "listed.json", "-o", "p.tally"]);
     assert_eq!(Profile::load(folder.path("p.tally")).unwrap(), profile_of(8, &Options::new()));
-    assert_eq!(Plan::from_instrumented(wasm).unwrap().kinds(), Kinds::ALL);
+    assert_eq!(Plan::from_instrumented(wasm).unwrap().kinds(), Kinds::ON_FLOW_GRAPH);
 
     dump["instances"][0]["traps"][0]["frames"] = json!([]);
     folder.write("unplaced.json", dump.to_string());

@@ -39,6 +39,11 @@ fn route<'a>(report: &'a Value, name: &str) -> &'a Value {
     routes.iter().find(|each| each["route"] == name).unwrap_or_else(|| panic!("no {name}"))
 }
 
+/// Leaves out the durations below each row.
+fn route_rows(text: &str) -> Vec<String> {
+    table(text, "Routes").into_iter().step_by(2).collect()
+}
+
 /// Returns the report of a profile that has this many requests, and all their instructions.
 #[track_caller]
 fn whole(folder: &Folder, profile: &str, requests: u64) -> Value {
@@ -65,16 +70,86 @@ fn requests_are_counted_by_route_and_nothing_else_of_them_is_stored() {
     let report = whole(&folder, "s.tally", 4);
     assert_eq!(function(&report, "handle")["entries"], 4);
     assert_eq!(
-        table(&messages, "Routes"),
+        route_rows(&messages),
         [
-            "2 2 50.0% 72 72 72 GET /users/{name}",
-            "1 1 25.0% 72 72 72 GET /*/*",
-            "1 1 25.0% 72 72 72 POST /"
+            "2 2 50.0% 144 72 72 72 GET /users/{name}",
+            "1 1 25.0% 72 72 72 72 GET /*/*",
+            "1 1 25.0% 72 72 72 72 POST /"
         ]
     );
     for stored in [folder.read("s.tally"), folder.read("s-dearest/1.tally"), messages.into()] {
         assert!(!String::from_utf8_lossy(&stored).contains("zebediah"));
     }
+}
+
+#[test]
+fn a_route_and_a_function_in_it_can_be_reported_alone() {
+    let folder = Folder::with("s.wat", MUTE);
+    let server = folder.serve(&["--route=/a", "--route=/b", "--span=handle", "s.wat"]);
+    ["/a", "/b", "/a"].into_iter().for_each(|path| assert_eq!(server.get(path).0, 500));
+    server.stop();
+    for (flags, entries) in [
+        (&["--span=GET /a"][..], 2),
+        (&["--span=GET /a", "--worst"], 1),
+        (&["--span=GET /b"], 1),
+        (&["--span=handle"], 3),
+    ] {
+        let text = folder.ok(&[&["report", "s.tally", "--format=json"], flags].concat()).stdout;
+        let part: Value = serde_json::from_str(&text).unwrap();
+        assert_eq!(
+            [&function(&part, "handle")["entries"], &part["totals"]["instructions"]],
+            [entries, 72 * entries]
+        );
+    }
+}
+
+#[test]
+fn a_share_of_each_routes_requests_is_counted() {
+    let folder = Folder::with("s.wat", MUTE);
+    for (profile, share) in [("all.tally", "100"), ("s.tally", "10%")] {
+        let server =
+            folder.serve(&["--count-share", share, "--route", "/a", "--route", "/b", "s.wat"]);
+        ["/a"; 40].into_iter().chain(["/b"]).for_each(|path| assert_eq!(server.get(path).0, 500));
+        server.stop();
+        std::fs::rename(folder.path("s.tally"), folder.path(profile)).unwrap();
+    }
+    let (report, text) = (whole(&folder, "s.tally", 41), folder.ok(&["report", "s.tally"]).stdout);
+    assert_eq!(
+        (&report["requests"]["counted"], &function(&report, "handle")["entries"]),
+        (&5.into(), &5.into())
+    );
+    assert_eq!(
+        route_rows(&text),
+        ["40 4 40 80.0% 288 72 72 72 GET /a", "1 1 1 20.0% 72 72 72 72 GET /b"]
+    );
+    let others = [
+        &["report", "s.tally", "--format=unused"][..],
+        &["annotate", "s.tally"],
+        &["diff", "all.tally", "s.tally"],
+    ];
+    for text in others.map(|args| folder.ok(args).stdout).into_iter().chain([text]) {
+        assert!(text.contains("counted 5 of 41 requests"), "{text}");
+    }
+
+    folder.ok(&["diff", "all.tally", "s.tally", "--fail-above=0", "--allow-any-ending"]);
+    let budget = folder.run(&["report", "s.tally", "--budget=1000", "--allow-any-ending"]);
+    assert!(budget.code == Some(1) && budget.stderr.contains("only a share"), "{budget:?}");
+}
+
+#[test]
+#[ignore = "second tier"]
+fn requests_that_are_not_counted_are_sampled() {
+    let folder = with_component("service2");
+    let server = folder.serve(&["--count-share", "1", "--sample-rate", "5000", "s.wasm"]);
+    assert_eq!(server.get("/sum/1"), (200, "1".to_owned()));
+    assert_eq!(
+        load(server.port, 8, 99, |_| "/sum/5000000".to_owned()).unwrap(),
+        BTreeMap::from([(200, 99)])
+    );
+    server.stop();
+    let report = whole(&folder, "s.tally", 100);
+    let sum_to = function(&report, "components::sum_to");
+    assert!(sum_to["entries"] == 1 && sum_to["samples"].as_u64() > Some(20), "{sum_to}");
 }
 
 #[test]

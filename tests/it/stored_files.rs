@@ -91,6 +91,73 @@ fn a_plan_a_dump_and_a_profile_with_paths_open() {
     }
 }
 
+/// `go` calls `audit`, which has another module run 500,000,000 instructions and allocate 30 bytes.
+#[test]
+fn recordings_open() {
+    let folder = Folder::new();
+    for (version, callers) in [(2, ""), (3, "go [app.wasm];audit [app.wasm];")] {
+        let recording = project_path(&format!("tests/fixtures/recording-v{version}"));
+        let report = folder.json(&recording);
+        assert_eq!(
+            (&report["exact"], &report["totals"]["instructions"]),
+            (&true.into(), &500_000_010.into())
+        );
+        assert_eq!(report["heap"]["peak"], 30);
+        assert!(function(&report, "work")["samples"].as_u64() > Some(100));
+        assert_eq!(report["javascript"]["callers"][0]["frames"][1], "start (main.cjs:2)");
+        assert_eq!(
+            folder.stacks(&recording, "instructions", &[])[&format!("{callers}work")],
+            500_000_000
+        );
+        assert!(folder.ok(&["annotate", &recording, "work"]).stdout.contains("br_if"));
+    }
+}
+
+/// The component has the same two modules, with 100 rounds of work.
+#[test]
+fn a_plan_and_a_dump_with_links_open() {
+    let [module, dump] = ["links.wasm", "links.dump.json"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    folder.ok(&["run", "-o", "run.tally", "--invoke", "go()", &module]);
+    folder.ok(&["collect", &module, &dump, "-o", "collected.tally"]);
+    for path in ["run.tally", "collected.tally"] {
+        let report = folder.json(path);
+        assert_eq!(
+            (&report["exact"], &function(&report, "audit")["inclusive_instructions"]),
+            (&true.into(), &509.into())
+        );
+    }
+}
+
+#[test]
+fn samples_by_call_site_of_version_1_keep_their_inlined_frames() {
+    let (folder, profile) = (Folder::new(), project_path("tests/fixtures/sited.tally"));
+    let stacks =
+        folder.stacks(&profile, "time", &["--module", &project_path("samples/interpreter.wasm")]);
+    assert!(stacks["_start;dispatch;op_add;pop"] > 0);
+    let probes = folder.stacks(&profile, "probes", &[]);
+    assert_eq!([stacks, probes].map(|each| each.values().sum::<u64>()), [303, 61]);
+}
+
+/// `run(3)` calls a leaf and makes 100 turns of a short loop, three times. Then `run(0)` traps in the leaf.
+#[test]
+fn a_plan_of_version_3_and_its_dump_open() {
+    let [module, dump] = ["plan-v3.wasm", "plan-v3.dump.json"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    folder.run(&["run", "-o", "run.tally", "--invoke", "run(3)", "--invoke", "run(0)", &module]);
+    folder.ok(&["collect", &module, &dump, "-o", "collected.tally"]);
+    for report in ["run.tally", "collected.tally"].map(|path| folder.json(path)) {
+        let (leaf, run) = (function(&report, "leaf"), function(&report, "run"));
+        assert_eq!(
+            (&report["exact"], &leaf["entries"], &run["backedges"]),
+            (&true.into(), &4.into(), &299.into())
+        );
+        assert_eq!(run["calls"][0]["did_not_return"], 1);
+    }
+}
+
 /// The one has three requests of 72 instructions, and the other counts what follows `setup`.
 #[test]
 fn profiles_with_requests_and_with_a_phase_open() {
@@ -99,7 +166,7 @@ fn profiles_with_requests_and_with_a_phase_open() {
     let spread = json!({"total": 144, "median": 72, "p99": 72, "worst": 72, "rounded": false});
     assert_eq!(
         served["requests"]["routes"][0],
-        json!({"method": "GET", "route": "/a/*", "count": 2, "failed": 2, "instructions": spread})
+        json!({"method": "GET", "route": "/a/*", "count": 2, "counted": 2, "failed": 2, "instructions": spread})
     );
     assert_eq!(phase["phases"], json!(["from the first return of `setup`"]));
     assert_eq!(phase["totals"]["instructions"], 2);
@@ -133,12 +200,14 @@ fn module_with_long_names() -> String {
 }
 
 #[test]
-fn a_large_profile_is_of_version_2_which_gzip_reads() {
+fn a_large_profile_is_small_and_gzip_reads_it() {
     let folder = Folder::with("m.wat", module_with_long_names());
     folder.ok(&["-q", "run", "--counters=entry", "--sample-rate=off", "m.wat"]);
-    for path in [folder.path("m.tally"), project_path("tests/fixtures/v2.tally").into()] {
+    for (path, version) in
+        [(folder.path("m.tally"), 3), (project_path("tests/fixtures/v2.tally").into(), 2)]
+    {
         let file = std::fs::read(&path).unwrap();
-        assert!(file[8] == 2 && file.len() < 200_000, "{} bytes", file.len());
+        assert!(file[8] == version && file.len() < 200_000, "{} bytes", file.len());
         let map: ciborium::Value = ciborium::from_reader(MultiGzDecoder::new(&file[16..])).unwrap();
         assert!(map.is_map());
         let profile = Profile::load(&path).unwrap();

@@ -117,7 +117,7 @@ test("one page shows each module of a recording, with its crossings", async (t) 
   const page = await (await launchChromium(t)).newPage();
   await page.goto(pathToFileURL(folder.path("tally/wasm-tally.html")).href);
   assert.match(await page.locator("main[data-address]").innerText(), /Crossings[^]*JS > wasm\s+divide/);
-  await page.getByRole("navigation", { name: "Modules" }).getByText("m.wasm").click();
+  assert.match(await page.locator("main[data-address]").innerText(), /Modules[^]*other\.wasm[^]*m\.wasm/);
   await page.getByRole("link", { name: "tick" }).first().click();
   await page.getByText("i32.const 1").waitFor();
 });

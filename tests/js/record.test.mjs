@@ -95,11 +95,11 @@ test("several modules give one report, one page and one diff, and a new recordin
   assert.match(name, /^main-[0-9a-f]{8}\.tally$/);
   assertCounts(folder.recorded(name), "divide", 1, 6);
   assert.match(succeeded(folder.tally("annotate", `tally/${name}`, "--view", "wasm")), /i32\.div_u/);
-  assert.match(succeeded(folder.tally("report")), /^m\.wasm: [^]*\nmain\.cjs#\w+: /);
+  assert.match(succeeded(folder.tally("report")), /^m\.wasm and 1 more module: [^]*\nModules [^]* m\.wasm\n.* main\.cjs#\w+\n/);
   const diff = folder.tally("diff", "old", "tally", "--fail-above", "50");
   assert.equal(diff.status, 1);
-  assert.match(diff.stderr, /m\.tally: instructions grew from 10 to 20/);
-  assert.equal(diff.stdout.match(/Overlap/g).length, 2);
+  assert.match(diff.stderr, /instructions.* grew from 10 to 20/);
+  assert.equal(diff.stdout.match(/Overlap/g).length, 1);
 
   folder.write("tally/mine.tally", fs.readFileSync(folder.path("old/m.tally")));
   folder.wasm(TICK).write("one.cjs", `${LOAD} m.tick();`);

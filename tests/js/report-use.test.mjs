@@ -10,6 +10,7 @@ const VIEWS = {
   sample: ["#overview", "#functions", "#tree", "#tree?up=1", "#flame", "#lines", "#coverage", "#coverage/0", "#size", "#function/2", "#function/2/wasm", "#function/2/flow"],
   callers: ["#overview", "#function/0"],
   routes: ["#routes"],
+  spans: ["#overview", "#spans", "#spans/duration"],
   diff: ["#overview", "#functions", "#flame"],
 };
 
@@ -28,6 +29,7 @@ test("using the page", async (t) => {
   for (const [name, rounds] of [["fewer", "500000"], ["callers", "1000000"]]) pages.make(name, ["--paths", "--invoke", "main", projectPath("tests/programs/two_callers.wat"), rounds]);
   succeeded(pages.tally("diff", "fewer.tally", "callers.tally", "-o", "diff.html"));
   succeeded(pages.tally("report", projectPath("tests/fixtures/requests.tally"), "-o", "routes.html"));
+  succeeded(pages.tally("report", projectPath("tests/fixtures/spans.tally"), "-o", "spans.html"));
   const names = async (page, table) => (await cells(page, table)).map((row) => row.at(-1));
   const press = async (page, ...keys) => {
     for (const key of keys) await page.keyboard.press(key);

@@ -154,7 +154,7 @@ test("the figures on the page", async (t) => {
     succeeded(pages.tally("report", profile, "-o", "routes.html"));
     const { routes } = JSON.parse(succeeded(pages.tally("report", profile, "--format", "json"))).requests;
     const expected = routes.map(({ count, failed, instructions: { median, p99, worst }, method, route }) => [...[count, failed, median, p99, worst].map(grouped), `${method} ${route}`]);
-    assert.deepEqual((await cells(await pages.open(t, "routes", "#routes"))).map((row) => row.slice(1)), expected);
+    assert.deepEqual((await cells(await pages.open(t, "routes", "#routes"))).map((row) => [1, 2, 4, 5, 6, 8].map((column) => row[column])), expected);
   });
 
   await t.test("a comparison has the functions and lines that changed, and its verdict", async (t) => {

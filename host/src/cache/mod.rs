@@ -10,8 +10,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use wasm_tally_module::DebugFiles;
 use wasm_tally_plan::sha256;
+use wasm_tally_profile::AtomicFile;
 use wasm_tally_profile::Plan;
-use wasm_tally_profile::internal::AtomicFile;
 use wasm_tally_runtime::{Error, Options, Profiler};
 use wasmtime::Engine;
 

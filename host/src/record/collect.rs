@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::error::Error;
 use std::fs;
 use std::path::Path;
-use wasm_tally_profile::internal::{CpuProfile, Dump, V8Samples};
+use wasm_tally_profile::{CpuProfile, Dump, SpanTimes, V8Samples};
 use wasm_tally_profile::{Ending, Kinds, Plan, Profile, Run, Tally};
 
 /// All that was recorded.
@@ -33,7 +33,6 @@ pub struct RecordedModule {
 struct Counted {
     origin: Origin,
     tally: Tally,
-    samples: V8Samples,
     is_instantiated: bool,
 }
 
@@ -52,23 +51,26 @@ pub(super) fn collect(folder: &Folder, run: &Run, mut missed: BTreeSet<String>) 
             Err(error) => _ = missed.insert(format!("a module is left out: {error}")),
         }
     }
-    let mut cut_short = BTreeSet::new();
+    let (mut cut_short, mut spans) = (BTreeSet::new(), Vec::new());
     for (_, path) in folder.files(".dump.json") {
-        if let Err(error) = add_dump(&mut counted, &path, &mut missed, &mut cut_short) {
-            missed.insert(format!("a thread's dump is left out: {error}"));
+        match add_dump(&mut counted, &path, &mut missed, &mut cut_short) {
+            Ok(times) => spans.extend(times),
+            Err(error) => _ = missed.insert(format!("a thread's dump is left out: {error}")),
         }
     }
     counted.retain(|module| module.is_instantiated);
-    let mut warnings = BTreeSet::new();
+    let (mut warnings, plans) =
+        (BTreeSet::new(), Vec::from_iter(counted.iter().map(|module| module.tally.plan().clone())));
+    let mut samples = V8Samples::for_each(&plans);
     for (_, path) in folder.files(".cpuprofile") {
-        if let Err(error) = add_samples(&mut counted, &path) {
+        if let Err(error) = add_samples(&mut samples, &path, &spans) {
             warnings.insert(format!("a thread's time is left out: {error}"));
         }
     }
     let mut modules = Vec::new();
-    for module in counted {
+    for (module, samples) in counted.into_iter().zip(samples) {
         let place = module.origin.place();
-        if let Err(error) = solve(folder, module, &mut modules) {
+        if let Err(error) = solve(folder, module, samples, &mut modules) {
             missed.insert(format!("{place} is left out: {error}"));
         }
     }
@@ -100,12 +102,7 @@ fn read_missed(path: &Path) -> String {
 fn load(folder: &Folder, name: &str, description: &Path) -> Result<Counted, Failure> {
     let plan = Plan::from_instrumented(fs::read(folder.path().join(format!("{name}.wasm")))?)?;
     let origin = serde_json::from_slice(&fs::read(description)?)?;
-    Ok(Counted {
-        origin,
-        tally: Tally::new(&plan),
-        samples: V8Samples::new(&plan),
-        is_instantiated: false,
-    })
+    Ok(Counted { origin, tally: Tally::new(&plan), is_instantiated: false })
 }
 
 fn add_dump(
@@ -113,7 +110,7 @@ fn add_dump(
     path: &Path,
     missed: &mut BTreeSet<String>,
     cut_short: &mut BTreeSet<Ending>,
-) -> Result<(), Failure> {
+) -> Result<Vec<SpanTimes>, Failure> {
     let dump = Dump::parse(&fs::read(path)?)?;
     cut_short.extend(dump.ending().filter(|ending| ending.exit_code().is_none()).cloned());
     missed.extend(dump.doubt().map(str::to_owned));
@@ -123,16 +120,16 @@ fn add_dump(
             "a module ran that the recording did not instrument; record its original".into(),
         );
     }
-    for module in counted {
-        module.is_instantiated |= module.tally.add_parsed_dump(&dump)?;
-    }
-    Ok(())
+    let (are_in, times) =
+        dump.add_to(&mut Vec::from_iter(counted.iter_mut().map(|module| &mut module.tally)))?;
+    counted.iter_mut().zip(are_in).for_each(|(module, is_in)| module.is_instantiated |= is_in);
+    Ok(times)
 }
 
-fn add_samples(counted: &mut [Counted], path: &Path) -> Result<(), Failure> {
-    let profile = CpuProfile::parse(&fs::read(path)?)?;
-    for module in counted.iter_mut().filter(|module| module.samples.is_in(&profile)) {
-        module.samples.add(&profile);
+fn add_samples(modules: &mut [V8Samples], path: &Path, spans: &[SpanTimes]) -> Result<(), Failure> {
+    let (thread, mut is_known) = (CpuProfile::parse(&fs::read(path)?)?, false);
+    for samples in modules {
+        is_known |= samples.add(&thread, is_known, spans);
     }
     Ok(())
 }
@@ -140,11 +137,12 @@ fn add_samples(counted: &mut [Counted], path: &Path) -> Result<(), Failure> {
 fn solve(
     folder: &Folder,
     module: Counted,
+    samples: V8Samples,
     modules: &mut Vec<RecordedModule>,
 ) -> Result<(), Failure> {
     let mut profile = module.tally.solve()?;
     if folder.interval() > 0 {
-        profile.set_samples(module.samples.finish(&profile));
+        samples.finish(&mut profile);
     }
     let hash = &profile.source().sha256;
     // Engines of different ages may have needed both storages.

@@ -15,9 +15,9 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
+use wasm_tally_js::NODE_RECORDER;
+use wasm_tally_profile::AtomicFile;
 use wasm_tally_profile::Ending;
-use wasm_tally_profile::internal::AtomicFile;
-use wasm_tally_runtime::NODE_RECORDER;
 
 pub(super) const SCRIPT: &str = "wasm-tally.cjs";
 const SETTINGS: &str = "WASM_TALLY_RECORD";

@@ -1,22 +1,26 @@
 //! Where a recording keeps what it finds.
 
 use super::error::RecordError;
+use super::rewrite::rewrite;
 use crate::cache::folder as cache;
 use crate::private;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{fs, io};
 use url::Url;
-use wasm_tally_profile::internal::code_file_name;
+use wasm_tally_instrument::{Options, Storage};
+use wasm_tally_module::DebugFiles;
+use wasm_tally_profile::code_file_name;
 
 const WITNESS: &str = "witness";
 
 /// What to record.
 pub struct Settings {
-    /// The path of a program, and its flags. Given `IN -o OUT --storage STORAGE`, it instruments and
-    /// [tags](super::tag_module) a module, and given `--cached-as FILE` it keeps the result there.
+    /// How modules are instrumented.
+    pub options: Options,
+    /// A program and its flags, by which Node has that done. Given `IN -o OUT --storage STORAGE`, and perhaps
+    /// `--symbols FILE` and `--cached-as FILE`, it calls [`rewrite`], and prints why if that fails.
     pub instrumenter: Vec<String>,
     /// The contents of any file that those flags name.
     pub further_input: Vec<u8>,
@@ -26,6 +30,8 @@ pub struct Settings {
     pub exclude: Vec<String>,
     /// The names of programs whose wasm, if they run any, is of no interest.
     pub excluded_programs: Vec<String>,
+    /// Whether the tests of JavaScript's runners are spans.
+    pub has_test_spans: bool,
     /// Samples per second, or 0.
     pub sample_rate: u32,
 }
@@ -106,8 +112,8 @@ impl Folder {
 
     /// Returns the settings that every script takes.
     pub fn script_settings(&self) -> Value {
-        let Settings { include, exclude, .. } = &self.settings;
-        json!({"filter": {"include": include, "exclude": exclude}, "interval": self.interval()})
+        let Settings { include, exclude, has_test_spans, .. } = &self.settings;
+        json!({"filter": {"include": include, "exclude": exclude}, "interval": self.interval(), "hasTestSpans": has_test_spans})
     }
 
     /// Returns the files whose names end in `suffix`, in order, each with the rest of its name.
@@ -122,33 +128,22 @@ impl Folder {
     }
 
     /// Does for a browser what `NodeRecorder.swapNow` does in Node.
-    pub fn swap(&self, wasm: &[u8], origin: &Origin, storage: &str) -> io::Result<Vec<u8>> {
+    pub fn swap(&self, wasm: &[u8], origin: &Origin, storage: Storage) -> anyhow::Result<Vec<u8>> {
         let hash = wasm_tally_plan::sha256(wasm);
-        let original = self.path().join(format!("{hash}.wasm"));
-        let name = format!("{hash}.{storage}.wasm");
-        let counted = self.path().join(&name);
-        fs::write(&original, wasm)?;
+        let name =
+            format!("{hash}.{}", if storage == Storage::Memory { "memory" } else { "globals" });
+        let counted = self.path().join(format!("{name}.wasm"));
+        fs::write(self.path().join(format!("{hash}.wasm")), wasm)?;
         if !counted.exists() {
-            let (program, flags) =
-                (&self.settings.instrumenter[0], &self.settings.instrumenter[1..]);
-            let mut command = Command::new(program);
-            command.args(flags).arg(&original).arg("-o").arg(&counted).args(["--storage", storage]);
-            if let Some(cache) = &self.cache {
-                command.arg("--cached-as").arg(cache.join(name));
-            }
-            let output = command.output()?;
-            if !output.status.success() {
-                let message = String::from_utf8_lossy(&output.stderr);
-                let why =
-                    message.trim().rsplit(&format!("{hash}.wasm: ")).next().map(str::to_owned);
-                return Err(io::Error::other(why.unwrap_or_default()));
-            }
+            let cached_as = self.cache.as_ref().map(|cache| cache.join(format!("{name}.wasm")));
+            let options = self.settings.options.clone().storage(storage);
+            fs::write(
+                &counted,
+                rewrite(|| Ok(DebugFiles::new(wasm.to_vec())), options, cached_as.as_deref())?,
+            )?;
         }
-        fs::write(
-            self.path().join(format!("{hash}.{storage}.module.json")),
-            serde_json::to_vec(origin)?,
-        )?;
-        fs::read(counted)
+        fs::write(self.path().join(format!("{name}.module.json")), serde_json::to_vec(origin)?)?;
+        Ok(fs::read(counted)?)
     }
 
     pub fn miss(&self, module: Option<Origin>, why: &str) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! Profiles every module that Node or Chromium compiles.
 //!
 //! A script in each thread swaps modules for instrumented ones. What the threads find is gathered in
-//! a temporary folder, and [`Recording::finish`] makes profiles of it:
+//! a temporary folder, and [`Recorder::finish`] makes profiles of it:
 //!
 //! | file | contents |
 //! | --- | --- |
@@ -18,15 +18,17 @@ mod command;
 mod descendants;
 mod error;
 mod folder;
+mod output;
 mod process;
-mod tag;
+mod rewrite;
 
 pub use browser::BrowserOptions;
 pub use collect::{Recorded, RecordedModule};
 pub use command::end_as;
 pub use error::RecordError;
 pub use folder::{Origin, Settings};
-pub use tag::tag_module;
+pub use output::ProfileFolder;
+pub use rewrite::rewrite;
 
 use crate::SignalGuard;
 use crate::signals::USER_SIGNALS;
@@ -37,14 +39,14 @@ use std::time::{Instant, SystemTime};
 use wasm_tally_profile::{Ending, Run};
 
 /// One run of a command or a browser. While it exists, no signal ends this process.
-pub struct Recording {
+pub struct Recorder {
     folder: Folder,
     signals: SignalGuard,
     started: (SystemTime, Instant),
     missed: BTreeSet<String>,
 }
 
-impl Recording {
+impl Recorder {
     /// Prepares the folder and the cache.
     ///
     /// # Errors

@@ -1,9 +1,8 @@
 //! Answers one request, in an instance of its own.
 
-use super::books::Books;
 use super::deadline::Deadline;
 use super::response::{self, Unserved, Verdict};
-use super::routes::Route;
+use super::stats::{RequestStats, Ticket};
 use crate::error::one_line;
 use crate::state::{State, component_linker};
 use crate::{Grants, HostError, Launch};
@@ -14,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::{Semaphore, oneshot};
+use wasm_tally_runtime::{Profiler, SpanKind};
 use wasmtime::component::{Accessor, Component};
 use wasmtime::{AsContextMut, Engine, Store, StoreContextMut};
 use wasmtime_wasi_http::handler::{Prepared, Proxy, ProxyPre, Request, Response};
@@ -34,34 +34,39 @@ struct Exchange {
 
 pub(super) struct Handler {
     pub engine: Engine,
-    pre: ProxyPre<State>,
+    /// For each build.
+    pres: Vec<ProxyPre<State>>,
     grants: Grants,
     timeout: Option<Duration>,
     /// Further requests wait, so that the pool of instances never runs out.
     room: Semaphore,
-    /// Those that have come, and are not in the books yet.
+    /// Those that have come, and are not in the stats yet.
     pub under_way: AtomicUsize,
     /// There are none in the server that the benchmark compares with.
-    pub books: Option<Books>,
+    pub stats: Option<RequestStats>,
 }
 
 impl Handler {
     pub fn new(
-        component: &Component,
+        components: &[Component],
         launch: &Launch,
-        books: Option<Books>,
+        stats: Option<RequestStats>,
     ) -> Result<Self, HostError> {
+        let component = &components[0];
         let (engine, ty) = (component.engine(), component.component_type());
         if !ty.exports(engine).any(|(name, _)| name.starts_with("wasi:http/")) {
             return Err(HostError::IsNoServer(String::new()));
         }
-        let pre = component_linker(component, launch, true)?
-            .instantiate_pre(component)
-            .map_err(HostError::link)?;
-        let pre = Version3::new(pre.clone())
-            .map(ProxyPre::P3)
-            .or_else(|_| Version2::new(pre).map(ProxyPre::P2));
-        let pre = pre.map_err(|error| HostError::IsNoServer(format!(" ({})", one_line(&error))))?;
+        let link = |component| {
+            let pre = component_linker(component, launch, true)?
+                .instantiate_pre(component)
+                .map_err(HostError::link)?;
+            let pre = Version3::new(pre.clone())
+                .map(ProxyPre::P3)
+                .or_else(|_| Version2::new(pre).map(ProxyPre::P2));
+            pre.map_err(|error| HostError::IsNoServer(format!(" ({})", one_line(&error))))
+        };
+        let pres = components.iter().map(link).collect::<Result<_, _>>()?;
         let mut grants = launch.grants.clone();
         grants.withheld_streams[0] = true;
         // A folder that is missing is reported now, and not to the first client.
@@ -69,12 +74,12 @@ impl Handler {
         let (room, under_way) = (Semaphore::new(super::pool::room(component)), AtomicUsize::new(0));
         Ok(Self {
             engine: engine.clone(),
-            pre,
+            pres,
             grants,
             timeout: launch.timeout,
             room,
             under_way,
-            books,
+            stats,
         })
     }
 
@@ -84,56 +89,61 @@ impl Handler {
         let (response, answer) = futures::channel::oneshot::channel();
         let (judge, verdict) = oneshot::channel();
         let method = request.method().clone();
-        let route = self.books.as_ref().map(|books| books.begin(&method, request.uri().path()));
+        let ticket = self.stats.as_ref().map(|stats| stats.begin(&method, request.uri().path()));
         let request = request.map(|body| body.map_err(Error::from).boxed_unsync());
         self.under_way.fetch_add(1, SeqCst);
         tokio::spawn(async move {
-            self.handle(Exchange { request, response, verdict }, route).await;
+            self.handle(Exchange { request, response, verdict }, ticket).await;
             self.under_way.fetch_sub(1, SeqCst);
         });
         response::follow(answer.await.unwrap_or_else(|error| Err(error.into())), &method, judge)
     }
 
-    async fn handle(&self, exchange: Exchange, route: Option<Route>) {
+    async fn handle(&self, exchange: Exchange, ticket: Option<Ticket>) {
         let _room = self.room.acquire().await;
         let (state, failure) = match State::new(&self.grants) {
             Ok(state) => (state, None),
             Err(error) => (State::new(&Grants::default()).expect("it has no folder"), Some(error)),
         };
         let (started, mut store) = (SystemTime::now(), Store::new(&self.engine, state));
-        let profiler = self.books.as_ref().map(|books| &books.profiler);
+        let number = ticket.as_ref().map_or(0, |ticket| ticket.build);
+        let (pre, build) =
+            (&self.pres[number], self.stats.as_ref().map(|stats| &stats.builds[number]));
+        let profiler = build.map(|build| &build.profiler);
         let deadline =
             self.timeout.map(|timeout| Deadline::set(&mut store, timeout, profiler.cloned()));
-        let Some((books, route)) = self.books.as_ref().zip(route) else {
-            return drop(self.run(store.as_context_mut(), exchange, deadline).await);
-        };
-
-        books.profiler.prepare_store(&mut store);
-        let result = match (failure, &books.sampling) {
+        let span = profiler.zip(ticket.as_ref()).map(|(profiler, ticket)| {
+            profiler.begin_span(&mut store, &ticket.name(), SpanKind::Request)
+        });
+        let result = match (failure, build.and_then(|build| build.sampling.as_ref())) {
             (Some(error), _) => Err(error.into()),
-            (None, None) => self.run(store.as_context_mut(), exchange, deadline).await,
+            (None, None) => {
+                Self::run(pre, profiler, store.as_context_mut(), exchange, deadline).await
+            }
             (None, Some((_, feed))) => {
                 let run = feed.sample_async(&mut store, async |store| {
-                    self.run(store, exchange, deadline).await
+                    Self::run(pre, profiler, store, exchange, deadline).await
                 });
                 run.await.unwrap_or_else(|error| Err(error.into()))
             }
         };
-        books.enter(route, started, store, result);
+        if let Some(((stats, ticket), span)) = self.stats.as_ref().zip(ticket).zip(span) {
+            stats.enter(ticket, (span, started), store, result);
+        }
     }
 
     async fn run(
-        &self,
+        pre: &ProxyPre<State>,
+        profiler: Option<&Profiler>,
         mut store: StoreContextMut<'_, State>,
         exchange: Exchange,
         deadline: Option<Deadline>,
     ) -> wasmtime::Result<()> {
         let instantiate =
-            async |store: StoreContextMut<'_, State>| self.pre.instantiate_async(store).await;
-        let proxy = match &self.books {
-            Some(books) => books
-                .profiler
-                .instantiate_component_in_async(&mut store, instantiate)
+            async |store: StoreContextMut<'_, State>| pre.instantiate_async(store).await;
+        let proxy = match profiler {
+            Some(profiler) => profiler
+                .instantiate_component_with_async(&mut store, instantiate)
                 .await
                 .map_err(observed)?,
             None => instantiate(store.as_context_mut()).await?,

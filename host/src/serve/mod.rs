@@ -3,13 +3,14 @@
 //! A [`Server`] answers on threads of its own. [`Server::watch`] makes its profiles, until a signal
 //! ends it.
 
-mod books;
 mod deadline;
 mod handler;
 mod listen;
 mod pool;
 mod response;
 mod routes;
+mod share;
+mod stats;
 mod vocabulary;
 mod watch;
 
@@ -17,9 +18,9 @@ pub use routes::Pattern;
 pub use watch::{Event, Served};
 
 use crate::{HostError, Launch};
-use books::Books;
 use handler::Handler;
 use routes::Routes;
+use stats::{Build, RequestStats};
 use std::net::SocketAddr;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, mpsc};
@@ -30,7 +31,7 @@ use vocabulary::Vocabulary;
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{Kinds, Plan, Profile};
 use wasm_tally_runtime::{Crash, Profiler};
-use wasmtime::Store;
+
 use wasmtime::component::Component;
 
 /// How to serve.
@@ -42,6 +43,8 @@ pub struct Service {
     pub dearest: usize,
     /// How often the profile of a period is made.
     pub interval: Option<Duration>,
+    /// The percentage of requests to count, and the same component without counters for the others.
+    pub share: Option<(f64, Plan)>,
 }
 
 /// The first request that failed in some way on some route.
@@ -90,15 +93,16 @@ impl Server {
         let binary = parse_component(plan.wasm())?;
         let engine = pool::engine(launch, &binary, plan.kinds())?;
         let routes = Routes::new(&service.routes, Vocabulary::of(&binary, &plan));
-        let (profiler, (sender, failures)) = (Profiler::from_plan(&engine, plan)?, mpsc::channel());
-        let component = profiler.component().expect("it was parsed as one").clone();
-        let books = Books::new(profiler, routes, &launch.sampling, service, sender)?;
-        // An event that the kernel refuses is reported now, and not to the first client.
-        if let Some((_, feed)) = &books.sampling {
-            feed.sample(&mut Store::new(&engine, ()), |_| ())?;
-        }
+        let plans = [plan].into_iter().chain(service.share.iter().map(|(_, plain)| plain.clone()));
+        let builds = plans
+            .map(|plan| Build::new(&engine, plan, &launch.sampling))
+            .collect::<Result<Vec<_>, _>>()?;
+        let components =
+            Vec::from_iter(builds.iter().filter_map(|build| build.profiler.component().cloned()));
+        let (sender, failures) = mpsc::channel();
+        let stats = RequestStats::new(builds, routes, service, sender);
         Self::new(
-            Handler::new(&component, launch, Some(books))?,
+            Handler::new(&components, launch, Some(stats))?,
             launch,
             failures,
             service.interval,
@@ -113,7 +117,7 @@ impl Server {
     pub fn prepare_plain(wasm: &[u8], launch: &Launch) -> Result<Self, HostError> {
         let engine = pool::engine(launch, &parse_component(wasm)?, Kinds::NONE)?;
         let component = Component::from_binary(&engine, wasm).map_err(HostError::setup)?;
-        Self::new(Handler::new(&component, launch, None)?, launch, mpsc::channel().1, None)
+        Self::new(Handler::new(&[component], launch, None)?, launch, mpsc::channel().1, None)
     }
 
     fn new(
@@ -130,7 +134,7 @@ impl Server {
 
     /// Returns the component's profiler.
     pub fn profiler(&self) -> &Profiler {
-        &self.books().profiler
+        &self.stats().builds[0].profiler
     }
 
     /// Begins to answer on a `listener` from [`bind`].
@@ -152,7 +156,7 @@ impl Server {
     ///
     /// Fails if the plan is damaged.
     pub fn close_period(&self) -> Result<Profile, HostError> {
-        Ok(self.books().close_period(false)?.0)
+        Ok(self.stats().close_period(false)?.0)
     }
 
     /// Returns how many requests have come and not ended.
@@ -166,8 +170,8 @@ impl Server {
         self.threads.iter().for_each(|threads| drop(threads.spawn(async {})));
     }
 
-    fn books(&self) -> &Books {
-        self.handler.books.as_ref().expect("only the benchmark has a plain server")
+    fn stats(&self) -> &RequestStats {
+        self.handler.stats.as_ref().expect("only the benchmark has a plain server")
     }
 }
 

@@ -43,11 +43,11 @@ pub struct Served {
     pub signals: SignalGuard,
 }
 
-/// The sums of the books that have been closed.
+/// The sums of the periods that have been closed.
 #[derive(Default)]
 struct Sums {
     all: Option<Profile>,
-    /// A snapshot closes the books in the middle of a period.
+    /// A snapshot closes a part of one early.
     period: Option<Profile>,
     lost_samples: usize,
 }
@@ -81,13 +81,13 @@ impl Server {
             self.wake_a_thread();
             self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
             if snapshots.take() {
-                tell(Event::Snapshot(self.close_books(&mut sums, false)?.clone()));
+                tell(Event::Snapshot(self.end_period(&mut sums, false)?.clone()));
             }
             if let Some((end, interval)) =
                 period_end.zip(self.interval).filter(|(end, _)| *end <= Instant::now())
             {
                 period_end = Some((end + interval).max(Instant::now()));
-                self.close_books(&mut sums, false)?;
+                self.end_period(&mut sums, false)?;
                 sums.period.take().map(Event::Period).map(&mut tell);
             }
             match signals.take() {
@@ -101,18 +101,18 @@ impl Server {
                 None => {}
             }
         }
-        self.close_books(&mut sums, true)?;
+        self.end_period(&mut sums, true)?;
         self.failures.try_iter().for_each(|failure| tell(Event::Failed(failure)));
         sums.period.map(Event::Period).map(&mut tell);
         let (profile, dearest) =
-            (sums.all.expect("the books were closed"), Box::new(self.books().take_dearest()));
+            (sums.all.expect("a period was closed"), Box::new(self.stats().take_dearest()));
         Ok(Served { profile, dearest, lost_samples: sums.lost_samples, signals })
     }
 
     /// Returns the profile of all requests so far.
-    fn close_books<'a>(&self, sums: &'a mut Sums, is_last: bool) -> Result<&'a Profile, HostError> {
+    fn end_period<'a>(&self, sums: &'a mut Sums, is_last: bool) -> Result<&'a Profile, HostError> {
         let latest;
-        (latest, sums.lost_samples) = self.books().close_period(is_last)?;
+        (latest, sums.lost_samples) = self.stats().close_period(is_last)?;
         if self.interval.is_some() {
             extend(&mut sums.period, latest.clone())?;
         }

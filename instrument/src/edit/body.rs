@@ -47,6 +47,14 @@ impl<'a> BodyEditor<'a> {
         self.insert(at, |code| _ = code.if_(BlockType::Empty));
     }
 
+    /// Inserts a copy of `code` before it.
+    pub fn repeat(&mut self, code: Range<usize>) {
+        self.code.extend_from_slice(&self.file[self.rest.start..code.start]);
+        self.code.extend_from_slice(&self.file[code.clone()]);
+        self.splices.push_copy(Offset::at(code.start), code.len() as u32);
+        self.rest.start = code.start;
+    }
+
     /// Replaces one operator by another that stands for it.
     pub fn replace(
         &mut self,

@@ -24,9 +24,14 @@ fn rank(id: u8) -> usize {
         .expect("a valid module has only known sections")
 }
 
-/// Entries for the end of each section, by [`rank`].
+/// Entries for the end of each section.
 #[derive(Default)]
-pub(crate) struct Appendix([(u32, Vec<u8>); ORDER.len()]);
+pub(crate) struct Appendix {
+    /// By [`rank`].
+    entries: [(u32, Vec<u8>); ORDER.len()],
+    /// Whether the element segments go before the module's own instead.
+    pub elements_lead: bool,
+}
 
 impl Appendix {
     /// Takes the entries of `section`.
@@ -38,7 +43,7 @@ impl Appendix {
             .read_var_u32()
             .and_then(|_size| reader.read_var_u32())
             .expect("a section has a size and a count");
-        self.0[rank(section.id())] = (count, encoded[reader.current_position()..].to_vec());
+        self.entries[rank(section.id())] = (count, encoded[reader.current_position()..].to_vec());
     }
 }
 
@@ -117,7 +122,7 @@ impl ModuleWriter {
         bodies: &[&[u8]],
         appendix: &Appendix,
     ) -> wasmparser::Result<()> {
-        let (id, (added, entries)) = (ORDER[rank], &appendix.0[rank]);
+        let (id, (added, entries)) = (ORDER[rank], &appendix.entries[rank]);
         let mut reader = BinaryReader::new(old, 0);
         let count = encoded(reader.read_var_u32()? + added);
         if id == SectionId::Code {
@@ -133,6 +138,8 @@ impl ModuleWriter {
             );
         } else if *added == 0 {
             self.add(id, &[old]);
+        } else if id == SectionId::Element && appendix.elements_lead {
+            self.add(id, &[&count, entries, &old[reader.current_position()..]]);
         } else {
             self.add(id, &[&count, &old[reader.current_position()..], entries]);
         }
@@ -141,7 +148,7 @@ impl ModuleWriter {
 
     fn add_missing(&mut self, ranks: Range<usize>, appendix: &Appendix) {
         for rank in ranks {
-            if let (count @ 1.., entries) = &appendix.0[rank] {
+            if let (count @ 1.., entries) = &appendix.entries[rank] {
                 self.add(ORDER[rank], &[&encoded(count), entries]);
             }
         }

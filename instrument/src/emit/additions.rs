@@ -10,7 +10,7 @@ use wasm_encoder::{
     TableType, TypeSection, ValType,
 };
 use wasm_tally_module::CoreModule;
-use wasmparser::FuncType;
+use wasmparser::{ElementItems, ElementKind, FuncType};
 
 const MAX_TABLES: usize = 100;
 pub(crate) const MAX_MEMORIES: u32 = 100;
@@ -22,6 +22,10 @@ pub(crate) struct Additions<'a> {
     /// The `i64` global that a host must clear after a trap.
     pub pending: Option<u32>,
     pub path_tree: Option<PathTree>,
+    /// The table of the hooks that link call paths, if there is one.
+    pub links: Option<u32>,
+    /// The global by which the host says which spans are open, if there is one.
+    pub span: Option<u32>,
     /// What follows the host's hooks in their table, if there is one.
     hooked_functions: Option<Vec<u32>>,
     module: &'a CoreModule<'a>,
@@ -41,6 +45,8 @@ impl<'a> Additions<'a> {
         Self {
             pending: None,
             path_tree: None,
+            links: None,
+            span: None,
             hooked_functions: None,
             module,
             signatures: HashMap::new(),
@@ -89,6 +95,7 @@ impl<'a> Additions<'a> {
     pub fn finish(mut self) -> Appendix {
         self.write_hooks();
         let mut appendix = Appendix::default();
+        appendix.elements_lead = self.may_lead_elements();
         appendix.add(&self.types);
         appendix.add(&self.functions);
         appendix.add(&self.tables);
@@ -142,22 +149,42 @@ impl<'a> Additions<'a> {
         self.module.table_types.len() as u32
     }
 
+    /// Adds the table of the hooks that link call paths, if there is room. It follows that of the others.
+    pub fn add_links(&mut self) -> Option<u32> {
+        self.links =
+            (self.module.table_types.len() + 1 < MAX_TABLES).then(|| self.add_hooks([]) + 1);
+        self.links
+    }
+
     pub fn hooks(&self) -> Option<u32> {
         self.hooked_functions.as_ref().map(|_| self.module.table_types.len() as u32)
+    }
+
+    /// wasmtime fills tables lazily, but only up to the first segment for an imported one. Behind that, each instance
+    /// would pay for every function in the hooks table. Segments that are all dropped and of one type can be renumbered unseen.
+    fn may_lead_elements(&self) -> bool {
+        let is_alike = |element: &wasmparser::Element<'_>| {
+            !matches!(element.kind, ElementKind::Passive)
+                && matches!(element.items, ElementItems::Functions(_))
+        };
+        self.module.table_types.len() > self.module.tables.len()
+            && self.module.elements.iter().all(is_alike)
     }
 
     fn write_hooks(&mut self) {
         let Some((table, functions)) = self.hooks().zip(self.hooked_functions.take()) else {
             return;
         };
-        let size = u64::from(FIRST_HOOKED_FUNCTION) + functions.len() as u64;
-        self.tables.table(TableType {
-            element_type: RefType::FUNCREF,
-            table64: false,
-            minimum: size,
-            maximum: Some(size),
-            shared: false,
-        });
+        let sizes = [Some(FIRST_HOOKED_FUNCTION as usize + functions.len()), self.links.map(|_| 2)];
+        for size in sizes.into_iter().flatten().map(|size| size as u64) {
+            self.tables.table(TableType {
+                element_type: RefType::FUNCREF,
+                table64: false,
+                minimum: size,
+                maximum: Some(size),
+                shared: false,
+            });
+        }
         if !functions.is_empty() {
             let offset = ConstExpr::i32_const(FIRST_HOOKED_FUNCTION.cast_signed());
             self.elements.active(Some(table), &offset, Elements::Functions(functions.into()));

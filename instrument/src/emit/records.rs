@@ -64,6 +64,24 @@ impl Records {
         };
     }
 
+    /// Sets the low half of a cell to the `i32` that `value` pushes. In a global, that clears the high half.
+    pub fn set_low(
+        self,
+        code: &mut InstructionSink<'_>,
+        record: u32,
+        field: u32,
+        value: impl FnOnce(&mut InstructionSink<'_>),
+    ) {
+        let Cells::Memory { memory } = self.0 else {
+            return self.set(code, record, field, |code| {
+                value(code);
+                code.i64_extend_i32_u();
+            });
+        };
+        value(code.local_get(record));
+        code.i32_store(MemArg { align: 2, ..cell_in(memory, field) });
+    }
+
     /// Sets a cell to the address in the local `other`.
     pub fn link(self, code: &mut InstructionSink<'_>, record: u32, field: u32, other: u32) {
         self.set(code, record, field, |code| _ = code.local_get(other).i64_extend_i32_u());

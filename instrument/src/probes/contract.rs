@@ -5,8 +5,9 @@ use crate::edit::BodyEditor;
 use crate::emit::{Additions, Cells, Incrementer, Locals, PathFrame, Variable};
 use crate::error::Error;
 use crate::inlined_calls::InlinedCalls;
+use crate::marks::Marks;
 use crate::options::Options;
-use crate::phase::FoundMark;
+use crate::shortcuts::CallShortcuts;
 use std::ops::Range;
 use std::sync::OnceLock;
 use wasm_encoder::InstructionSink;
@@ -26,6 +27,11 @@ pub(crate) trait Probe: Sync {
     /// Tells whether it has code for an edge of a function that it has surveyed. The second pass
     /// asks again, and must get the same answer.
     fn is_on_edge(&self, _function: &Function<'_>, _edge: usize) -> bool {
+        false
+    }
+
+    /// Tells whether its code on such an edge comes before that of the others.
+    fn leads_on_edge(&self, _function: &Function<'_>, _edge: usize) -> bool {
         false
     }
 
@@ -57,8 +63,8 @@ pub(crate) trait FunctionProbe {
     /// Before the first operator, at `at`.
     fn at_entry(&mut self, _writer: &mut Writer<'_>, _at: usize) {}
 
-    /// Before the first operator of a block, at `at`.
-    fn at_block(&mut self, _writer: &mut Writer<'_>, _at: usize, _block: usize) {}
+    /// Before the first operator of a block, at `at`. It stands for so many `runs` of that, which is 1 unless it is an unrolled loop.
+    fn at_block(&mut self, _writer: &mut Writer<'_>, _at: usize, _block: usize, _runs: i64) {}
 
     /// Where an edge that it [is on](Probe::is_on_edge) is taken. `passes` is 1, or -1 to take back
     /// a pass that was counted ahead of a branch which then fell through.
@@ -107,11 +113,13 @@ pub(crate) struct Module<'a> {
     pub allocators: &'a Allocators,
     /// Whether it is in a component whose tasks can be suspended inside an import.
     pub is_concurrent: bool,
+    /// Whether call paths are to go on from other instances.
+    pub links_paths: bool,
     /// The calls that lie in inlined code, if paths are counted.
     pub inlined_calls: &'a InlinedCalls,
     pub go: Option<&'a GoProgram>,
-    /// The ends of the phase, in all of the file's modules.
-    pub phase_marks: &'a [FoundMark<'a>],
+    pub shortcuts: &'a CallShortcuts,
+    pub marks: &'a Marks<'a>,
 }
 
 /// One of its functions.

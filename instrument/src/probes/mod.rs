@@ -5,8 +5,8 @@ mod bytes;
 mod contract;
 mod edges;
 mod go_stack;
+mod marks;
 mod paths;
-mod phase;
 mod resumptions;
 mod thresholds;
 mod values;
@@ -26,7 +26,7 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
         bytes::probe(module),
         resumptions::probe(module),
         go_stack::probe(module),
-        phase::probe(module),
+        marks::probe(module),
     ];
     probes.into_iter().flatten().collect()
 }

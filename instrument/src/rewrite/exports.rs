@@ -34,11 +34,17 @@ fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: 
     if let Some(hooks) = additions.hooks() {
         additions.export(exports::HOOKS, ExportKind::Table, hooks);
     }
+    if let Some(links) = additions.links {
+        additions.export(exports::LINKS, ExportKind::Table, links);
+    }
     if let Some(pending) = additions.pending {
         additions.export(exports::PENDING, ExportKind::Global, pending);
     }
     if let Some(tree) = additions.path_tree {
         additions.export(exports::PATH, ExportKind::Global, tree.current);
+    }
+    if let Some(span) = additions.span {
+        additions.export(exports::SPAN, ExportKind::Global, span);
     }
     let id = additions.global(wasm_encoder::ValType::I64, false, &ConstExpr::i64_const(id));
     additions.export(exports::ID, ExportKind::Global, id);
@@ -47,8 +53,9 @@ fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: 
 }
 
 fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length: i32) {
-    let (hooks, pending, path) =
-        (additions.hooks(), additions.pending, additions.path_tree.map(|tree| tree.current));
+    let tables = [(exports::SET_HOOK, additions.hooks()), (exports::SET_LINK, additions.links)];
+    let (pending, path) = (additions.pending, additions.path_tree.map(|tree| tree.current));
+    let span = additions.span;
     let mut export = |name,
                       params: &[ValType],
                       results: &[ValType],
@@ -62,8 +69,9 @@ fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length
     if let Cells::Memory { .. } = cells {
         export(exports::READ, &[I32], &[I64], &|code| cells.load(code, 0, 0));
     }
-    if let Some(hooks) = hooks {
-        export(exports::SET_HOOK, &[I32, ValType::FUNCREF], &[], &|code| {
+    for (name, table) in tables {
+        let Some(hooks) = table else { continue };
+        export(name, &[I32, ValType::FUNCREF], &[], &|code| {
             code.local_get(0).local_get(1).table_set(hooks);
         });
     }
@@ -76,6 +84,9 @@ fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length
         export(exports::SWAP_PATH, &[I32], &[I32], &|code| {
             code.global_get(path).local_get(0).global_set(path);
         });
+    }
+    if let Some(span) = span {
+        export(exports::SET_SPAN, &[I32], &[], &|code| _ = code.local_get(0).global_set(span));
     }
     export(exports::IDENTIFY, &[], &[I64], &|code| _ = code.i64_const(id));
     export(exports::LENGTH, &[], &[I32], &|code| _ = code.i32_const(length));

@@ -11,11 +11,14 @@ mod module;
 mod survey;
 
 use crate::allocator::Allocators;
-use crate::{Error, Kind, Options, edit, inlined_calls, matching, validate};
+use crate::marks::Marks;
+use crate::{Error, Kind, Options, edit, inlined_calls, matching, validate, weights};
 use wasm_tally_module::{Binary, ModuleIndex, to_binary};
 use wasm_tally_plan::parts::allocations::{Allocations, NO_ALLOCATOR};
 use wasm_tally_plan::sha256;
 use wasm_tally_profile::Source;
+
+pub(crate) use body::Skip;
 
 /// A module or component with counters in it.
 #[derive(Clone, Debug)]
@@ -59,7 +62,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
     let guide =
         guide.map(|guide| matching::apply(guide, &file, &binary, &options.symbols)).transpose()?;
 
-    let source = Source::new(sha256, options.source_path.clone());
+    let source = Source { sha256, path: options.source_path.clone() };
     let count = binary.modules.len() as u32;
     let mut warnings = Vec::new();
     let mut allocators = Vec::new();
@@ -72,7 +75,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
         true => inlined_calls::find(&file, &binary, options.debug_files.as_deref())?,
         false => Default::default(),
     };
-    let phase_marks = crate::phase::find(&binary.modules, &options.symbols, &options.phase_marks)?;
+    let marks = Marks::find((&file, &binary), options, &mut warnings)?;
     let (mut rewritten, mut sees_allocations) = (Vec::new(), false);
     for ((number, module), outline) in (0..).zip(&binary.modules).zip(outlines) {
         let job = module::Job {
@@ -83,18 +86,25 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
             position: (ModuleIndex(number), count),
             allocators: &allocators[number as usize],
             is_concurrent: binary.is_concurrent,
+            links_paths: (options.links_paths || binary.is_component) && !binary.is_concurrent,
             inlined_calls: &inlined_calls,
-            phase_marks: &phase_marks,
+            marks: &marks[number as usize],
         };
         let (wasm, parts) = job.rewrite(outline, &mut warnings)?;
         sees_allocations |= parts.get::<Allocations>().is_some_and(|part| !part.is_blind());
         rewritten.push(wasm);
     }
     let wasm = edit::replace_modules(&file, &mut rewritten.into_iter())?;
-    if options.kinds.contains(Kind::Allocations) && !sees_allocations {
+    // A module that is linked to others may use their allocator.
+    if options.kinds.contains(Kind::Allocations) && !sees_allocations && !options.links_paths {
         warnings.push(NO_ALLOCATOR.to_owned());
     }
     check_limits(&wasm)?;
+    let wasm = if options.is_for_javascript && !binary.is_component {
+        weights::append(wasm)?
+    } else {
+        wasm
+    };
     Ok(Instrumented { wasm, warnings })
 }
 

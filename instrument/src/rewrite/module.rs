@@ -7,9 +7,10 @@ use crate::allocator::Allocators;
 use crate::edit::{BodyEditor, EditedBody, ModuleWriter, branch_hints, update_custom_section};
 use crate::emit::{Additions, Cells, Incrementer, Locals, MAX_MEMORIES};
 use crate::inlined_calls::InlinedCalls;
+use crate::marks::Marks;
 use crate::matching::names_of;
-use crate::phase::FoundMark;
 use crate::probes::{self, Probe};
+use crate::shortcuts::{CallShortcuts, Shortcut};
 use crate::validate::Outline;
 use crate::{Error, Exports, Options};
 use rayon::prelude::*;
@@ -29,8 +30,9 @@ pub(super) struct Job<'a> {
     pub position: (ModuleIndex, u32),
     pub allocators: &'a Allocators,
     pub is_concurrent: bool,
+    pub links_paths: bool,
     pub inlined_calls: &'a InlinedCalls,
-    pub phase_marks: &'a [FoundMark<'a>],
+    pub marks: &'a Marks<'a>,
 }
 
 impl Job<'_> {
@@ -44,7 +46,9 @@ impl Job<'_> {
         } = *self;
         let go = GoProgram::of(module);
         let storage = self.storage(go.is_some(), warnings);
+        let shortcuts = CallShortcuts::find(module, options, &self.marks.functions());
         let subject = probes::Module {
+            shortcuts: &shortcuts,
             core: module,
             index,
             types: &outline.types,
@@ -53,9 +57,10 @@ impl Job<'_> {
             storage,
             allocators,
             is_concurrent,
+            links_paths: self.links_paths,
             inlined_calls: self.inlined_calls,
             go: go.as_ref(),
-            phase_marks: self.phase_marks,
+            marks: self.marks,
         };
         let mut probes = probes::enabled(&subject);
         let mut surveys: Vec<Survey> = (outline.functions.into_par_iter().enumerate())
@@ -71,7 +76,7 @@ impl Job<'_> {
         let mut additions = Additions::new(module);
         let cells = Cells::append(&mut additions, &layout, storage)?;
         probes.iter_mut().for_each(|probe| probe.append(&mut additions, cells));
-        let bodies = rewrite_bodies(module, &probes, &mut surveys, &mut additions, cells)?;
+        let bodies = rewrite_bodies(&subject, &probes, &mut surveys, &mut additions, cells)?;
 
         let mut parts = Parts::default();
         probes.into_iter().for_each(|probe| probe.finish(&mut parts));
@@ -149,7 +154,7 @@ impl Job<'_> {
 
 /// The second pass. A function that cannot take its probes is left alone, and its plan says why.
 fn rewrite_bodies(
-    module: &CoreModule<'_>,
+    &probes::Module { core: module, options, .. }: &probes::Module<'_>,
     probes: &[Box<dyn Probe + '_>],
     surveys: &mut [Survey],
     additions: &mut Additions<'_>,
@@ -164,6 +169,7 @@ fn rewrite_bodies(
         cells,
         spare_words: Locals::append_spare_words(additions, most_locals),
         block_types: block_types.map(|ty| (ty.clone(), additions.signature(ty))).collect(),
+        unrolls: Shortcut::Unrolling.is_allowed(options),
         adder: has_deep_loops.then(|| Incrementer::append_adder(additions, cells)),
     };
     let rewrite = |(position, survey): (usize, &mut Survey)| {

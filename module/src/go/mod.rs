@@ -5,7 +5,6 @@
 //! of goroutines, passes a `br_table` on it at the top of the body.
 
 mod body;
-mod image;
 mod table;
 
 pub(crate) use body::program_counters;
@@ -72,10 +71,10 @@ impl GoProgram {
         else {
             return None;
         };
-        (image::constant(offset_expr)? == FIRST_SLOT).then_some(())?;
+        (crate::image::constant(offset_expr)? == FIRST_SLOT).then_some(())?;
         let functions: Vec<_> =
             items.into_iter().map(|item| item.ok().map(FunctionIndex)).collect::<Option<_>>()?;
-        let table = Table::find(image::Image::of(module)?, functions.len())?;
+        let table = Table::find(crate::image::Image::of(module)?, functions.len())?;
         let slots = functions.iter().copied().enumerate().rev().map(|(slot, each)| (each, slot));
         Some(Self { table, slots: slots.collect(), functions })
     }

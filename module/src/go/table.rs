@@ -1,6 +1,6 @@
 //! Go's `pclntab`, which `runtime/symtab.go` and `runtime/symtabinl.go` define.
 
-use super::image::Image;
+use crate::image::Image;
 use std::ops::Range;
 use wasmparser::BinaryReader;
 

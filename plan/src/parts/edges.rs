@@ -69,6 +69,14 @@ impl Edges {
         &self.functions[position]
     }
 
+    /// Returns which of all the counters is that of an `arc` of the `position`-th defined function, if it has one.
+    pub fn counter_of(&self, position: usize, arc: usize) -> Option<usize> {
+        let counted = self.counted(position);
+        let earlier = (0..arc).filter(|&arc| counted.contains(arc)).count();
+        let own = self.counters.of(position);
+        (counted.contains(arc) && earlier < own.len()).then_some(own.start as usize + earlier)
+    }
+
     /// Returns the counters of the `position`-th defined function, whose flow graph is `graph`.
     ///
     /// # Errors

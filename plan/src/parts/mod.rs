@@ -4,8 +4,11 @@ pub mod allocations;
 pub mod bytes;
 pub mod edges;
 pub mod go_stack;
+pub mod links;
 pub mod paths;
 pub mod resumptions;
+pub mod shortcuts;
+pub mod spans;
 pub mod thresholds;
 pub mod values;
 
@@ -16,12 +19,15 @@ type Loader = fn(&mut Parts, &StoredPart) -> postcard::Result<()>;
 /// The parts that this release reads. Any other is passed over, and its cells with it.
 pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<edges::Edges>,
+    Parts::load::<shortcuts::Shortcuts>,
     Parts::load::<thresholds::Thresholds>,
     Parts::load::<values::Values>,
     Parts::load::<bytes::Bytes>,
     Parts::load::<paths::Paths>,
+    Parts::load::<links::Links>,
     Parts::load::<allocations::Allocations>,
     Parts::load::<allocations::Insides>,
     Parts::load::<resumptions::Resumptions>,
     Parts::load::<go_stack::GoStack>,
+    Parts::load::<spans::SpanMarks>,
 ];

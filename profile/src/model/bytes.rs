@@ -1,7 +1,7 @@
 //! The bytes that bulk operations moved, and that memories grew by.
 
-use super::arithmetic::{Counts, total};
 use crate::Offset;
+use crate::arithmetic::{impl_counts, total};
 use serde::{Deserialize, Serialize};
 use wasm_tally_plan::parts::bytes::ByteOperation;
 
@@ -47,16 +47,4 @@ impl ByteCounts {
     }
 }
 
-impl Counts for ByteSite {
-    fn has_shape_of(&self, other: &Self) -> bool {
-        (self.offset, self.operation) == (other.offset, other.operation)
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.bytes.merge(&other.bytes);
-    }
-
-    fn scale(&mut self, weight: u64) {
-        self.bytes.scale(weight);
-    }
-}
+impl_counts!(ByteSite: bytes; at offset, operation);

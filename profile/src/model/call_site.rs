@@ -1,10 +1,9 @@
 //! The value profile of an indirect call.
 
-use super::arithmetic::{Counts, ratio, total};
-use crate::{FunctionIndex, Offset};
+use crate::arithmetic::{Counts, ratio, total};
+use crate::{FunctionIndex, Offset, add_up};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 /// The functions that a `call_indirect`, a `call_ref` or one of their tail forms reached.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,11 +55,9 @@ impl CallSite {
         not_recorded: u64,
         trapped: u64,
     ) -> Self {
-        let mut counts = BTreeMap::<FunctionIndex, u64>::new();
-        for row in rows.into_iter().filter(|row| row.count > 0) {
-            let count = counts.entry(row.function).or_default();
-            *count = count.saturating_add(row.count);
-        }
+        let counts = add_up(
+            rows.into_iter().filter(|row| row.count > 0).map(|row| (row.function, row.count)),
+        );
         let mut targets: Vec<_> =
             counts.into_iter().map(|(function, count)| Target { function, count }).collect();
         targets.sort_by_key(|target| Reverse(target.count));
@@ -121,9 +118,9 @@ impl Counts for CallSite {
         self.offset == other.offset
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.not_recorded.merge(&other.not_recorded);
-        self.trapped.merge(&other.trapped);
+    fn accumulate(&mut self, other: &Self) {
+        self.not_recorded.accumulate(&other.not_recorded);
+        self.trapped.accumulate(&other.trapped);
         let rows = self.targets.iter().chain(&other.targets).copied();
         *self = Self::new(self.offset, rows, self.not_recorded, self.trapped);
     }

@@ -1,7 +1,7 @@
 //! What a function that ran holds for each kind.
 
-use super::arithmetic::Counts;
 use super::{ByteSite, CallSite, EdgeProfile, Loop};
+use crate::arithmetic::Counts;
 use crate::{Kind, Kinds};
 use serde::{Deserialize, Serialize};
 
@@ -20,25 +20,25 @@ macro_rules! method_counts {
         pub(super) static NEVER_RAN: MethodCounts = MethodCounts { $($field: Some($nothing),)* resumptions: 0 };
 
         impl MethodCounts {
-            pub(super) fn kinds(&self) -> Kinds {
+            pub(crate) fn kinds(&self) -> Kinds {
                 [$(self.$field.as_ref().map(|_| $kind),)*].into_iter().flatten().collect()
             }
 
             /// Compares the kinds that both have.
-            pub(super) fn has_shape_of(&self, other: &Self) -> bool {
+            pub(crate) fn has_shape_of(&self, other: &Self) -> bool {
                 $(self.$field.iter().zip(&other.$field).all(|(a, b)| a.has_shape_of(b)))&&*
             }
 
-            pub(super) fn merge(&mut self, other: &Self) {
-                $(self.$field.iter_mut().zip(&other.$field).for_each(|(sum, each)| sum.merge(each));)*
-                self.resumptions.merge(&other.resumptions);
+            pub(crate) fn accumulate(&mut self, other: &Self) {
+                $(self.$field.iter_mut().zip(&other.$field).for_each(|(sum, each)| sum.accumulate(each));)*
+                self.resumptions.accumulate(&other.resumptions);
             }
 
-            pub(super) fn keep_only(&mut self, kinds: Kinds) {
+            pub(crate) fn keep_only(&mut self, kinds: Kinds) {
                 $(self.$field.take_if(|_| !kinds.contains($kind));)*
             }
 
-            pub(super) fn scale(&mut self, weight: u64) {
+            pub(crate) fn scale(&mut self, weight: u64) {
                 $(self.$field.iter_mut().for_each(|counts| counts.scale(weight));)*
                 self.resumptions.scale(weight);
             }

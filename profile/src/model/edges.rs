@@ -1,8 +1,8 @@
 //! The edge profile of a function.
 
-use super::arithmetic::{Counts, ratio, total};
-use crate::{FunctionIndex, Offset};
-use std::collections::BTreeMap;
+use crate::arithmetic::{Counts, ratio, total};
+use crate::{FunctionIndex, Offset, add_up};
+use serde::Serialize;
 use wasm_tally_module::{Block, Callee, Edge, EdgeKind, FlowGraph, Terminator};
 
 /// How often each block of a function ran, and each way out of it was taken.
@@ -28,7 +28,7 @@ pub(crate) struct Cut {
 }
 
 /// The outcomes of an `if`, a `br_if` or a `br_on_*`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Branch {
     /// The instruction.
@@ -52,7 +52,7 @@ impl Branch {
 }
 
 /// The outcomes of a `br_table`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Switch {
     /// The instruction.
@@ -62,7 +62,7 @@ pub struct Switch {
 }
 
 /// The cases of a `br_table` that share a label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SwitchArm {
     /// The label's depth, as the instruction writes it.
@@ -102,7 +102,7 @@ pub struct Call {
 }
 
 /// How often a catch clause caught an exception.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Handler {
     /// The `try_table`, or the legacy `catch` or `catch_all`.
@@ -185,7 +185,6 @@ impl EdgeProfile {
     }
 
     /// Returns where each block starts, and the operators that it executed.
-    #[doc(hidden)]
     pub fn instructions_by_block(&self) -> impl Iterator<Item = (Offset, u64)> {
         (0..).zip(self.blocks()).map(|(position, (block, count))| {
             let cuts = self.cuts.iter().filter(|(cut, _)| cut.block == position);
@@ -194,12 +193,12 @@ impl EdgeProfile {
         })
     }
 
-    #[doc(hidden)]
+    /// Returns each basic block, with its runs.
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = (&Block, u64)> {
         self.graph.blocks.iter().zip(self.block_counts.iter().copied())
     }
 
-    #[doc(hidden)]
+    /// Returns each edge, with the times that it was taken.
     pub fn edges(&self) -> impl ExactSizeIterator<Item = (&Edge, u64)> {
         self.graph.edges.iter().zip(self.edge_counts.iter().copied())
     }
@@ -225,14 +224,10 @@ impl Counts for EdgeProfile {
         self.graph == other.graph
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.block_counts.merge(&other.block_counts);
-        self.edge_counts.merge(&other.edge_counts);
-        let mut cuts = BTreeMap::<Cut, u64>::new();
-        for (cut, count) in self.cuts.iter().chain(&other.cuts) {
-            cuts.entry(*cut).or_default().merge(count);
-        }
-        self.cuts = cuts.into_iter().collect();
+    fn accumulate(&mut self, other: &Self) {
+        self.block_counts.accumulate(&other.block_counts);
+        self.edge_counts.accumulate(&other.edge_counts);
+        self.cuts = add_up(self.cuts.iter().chain(&other.cuts).copied()).into_iter().collect();
     }
 
     fn scale(&mut self, weight: u64) {

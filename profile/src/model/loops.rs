@@ -1,12 +1,12 @@
 //! The profile of a loop.
 
-use super::arithmetic::{Counts, ratio};
 use crate::Offset;
+use crate::arithmetic::{impl_counts, ratio};
 use serde::{Deserialize, Serialize};
 
 /// How often a `loop` was entered and repeated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
+
 pub struct Loop {
     /// The `loop` instruction.
     pub offset: Offset,
@@ -17,11 +17,6 @@ pub struct Loop {
 }
 
 impl Loop {
-    #[doc(hidden)]
-    pub fn new(offset: Offset, entries: u64, backedges: u64) -> Self {
-        Self { offset, entries, backedges }
-    }
-
     /// Returns the times that the loop's body began.
     pub fn iterations(&self) -> u64 {
         self.entries.saturating_add(self.backedges)
@@ -33,18 +28,4 @@ impl Loop {
     }
 }
 
-impl Counts for Loop {
-    fn has_shape_of(&self, other: &Self) -> bool {
-        self.offset == other.offset
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.entries.merge(&other.entries);
-        self.backedges.merge(&other.backedges);
-    }
-
-    fn scale(&mut self, weight: u64) {
-        self.entries.scale(weight);
-        self.backedges.scale(weight);
-    }
-}
+impl_counts!(Loop: entries, backedges; at offset);

@@ -1,25 +1,26 @@
 //! Adds profiles up. Every step is commutative and associative, so their order does not matter.
 
 use super::{CallSite, MethodProfile, Profile};
-use crate::samples::add_count;
-use crate::{Error, Kind, Kinds, PathMetric};
+use crate::{Counts, Error, Kind, Kinds, Metric};
 use std::num::NonZeroU64;
 
 impl Profile {
-    /// Adds the counts of `other`. They stop at `u64::MAX`. A kind beyond [`Kinds::ALL`] is kept
+    /// Adds the counts of `other`. They stop at `u64::MAX`. A kind beyond [`Kinds::ON_FLOW_GRAPH`] is kept
     /// only if both have it, so that profiles from before it existed still merge.
     ///
     /// # Errors
     ///
     /// Fails, and changes nothing, if `other` is of another file or differs in the kinds of
-    /// [`Kinds::ALL`].
+    /// [`Kinds::ON_FLOW_GRAPH`].
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        if self.source().sha256 != other.source().sha256 {
+        if !self.is_of_same_build(other) {
             return Err(Error::Unmergeable(
                 "it is of another module, or another build of it".to_owned(),
             ));
         }
-        if self.kinds().intersection(Kinds::ALL) != other.kinds().intersection(Kinds::ALL) {
+        if self.kinds().intersection(Kinds::ON_FLOW_GRAPH)
+            != other.kinds().intersection(Kinds::ON_FLOW_GRAPH)
+        {
             return Err(Error::Unmergeable(format!(
                 "it counts {}, not {}",
                 other.kinds(),
@@ -36,32 +37,45 @@ impl Profile {
             return Err(Error::Unmergeable("its functions differ".to_owned()));
         }
 
-        self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.merge(method));
+        self.methods_mut().zip(other.methods()).for_each(|(sum, method)| sum.accumulate(method));
         for (sum, module) in self.0.modules.iter_mut().zip(&other.0.modules) {
             keep_one(&mut sum.name, &module.name);
         }
         self.keep_only(other.kinds());
-        self.0.paths.iter_mut().zip(other.paths()).for_each(|(sum, paths)| sum.merge(paths));
+        self.0.paths.iter_mut().zip(other.paths()).for_each(|(sum, paths)| sum.accumulate(paths));
         if self.heap().zip(other.heap()).is_some_and(|(a, b)| !a.allocators().eq(b.allocators())) {
             self.mark_inexact(
                 Kind::Allocations.into(),
                 "the runs that were merged watched different allocators",
             );
         }
-        self.0.heap.iter_mut().zip(other.heap()).for_each(|(sum, heap)| sum.merge(heap));
-        other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
-        other.samples().inspect(|samples| self.0.samples.get_or_insert_default().merge(samples));
-        if let Some(crossings) = other.crossings() {
-            let sums = self.0.crossings.get_or_insert_default();
-            crossings.for_each(|(function, calls)| add_count(sums, function, calls));
-        }
-        other.requests().inspect(|more| self.0.requests.get_or_insert_default().merge(more));
-        other.phases().for_each(|phase| self.add_phase(phase));
-        self.0.calls_other_modules |= other.calls_other_modules();
-        other.runs().for_each(|(run, weight)| self.add_weighted_run(run.clone(), weight));
+        self.0.heap.iter_mut().zip(other.heap()).for_each(|(sum, heap)| sum.accumulate(heap));
+        self.merge_remarks(other);
+        self.0.samples.accumulate(&other.0.samples);
+        self.0.crossings.accumulate(&other.0.crossings);
+        self.0.spans.accumulate(&other.0.spans);
+        self.0.runs.accumulate(&other.0.runs);
+
         keep_one(&mut self.0.source.path, &other.source().path);
         self.mark_saturation();
         Ok(())
+    }
+
+    /// Tells whether both are of the very same binaries.
+    pub fn is_of_same_build(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|each| each.binaries().map(|(source, _)| &source.sha256));
+        own.eq(others)
+    }
+
+    /// Adds what `other` says of its runs as a whole, which does not depend on its functions.
+    pub(crate) fn merge_remarks(&mut self, other: &Self) {
+        other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
+        self.0.externals.extend(other.0.externals.clone());
+        self.0.calls_other_modules |= other.calls_other_modules();
+        let called = self.0.called_binaries.as_ref().zip(other.0.called_binaries.as_ref());
+        self.0.called_binaries = called.map(|(own, others)| own | others);
+        self.0.phases.extend(other.0.phases.clone());
     }
 
     /// Multiplies every count by `weight`. They stop at `u64::MAX`.
@@ -69,17 +83,15 @@ impl Profile {
         for counts in self.methods_mut().filter_map(|method| method.counts.as_mut()) {
             counts.scale(weight.get());
         }
-        self.0.samples.iter_mut().for_each(|samples| samples.scale(weight.get()));
-        self.0.paths.iter_mut().for_each(|paths| paths.scale(weight.get()));
-        self.0.requests.iter_mut().for_each(|requests| requests.scale(weight.get()));
-        let crossings = self.0.crossings.iter_mut().flat_map(|calls| calls.values_mut());
-        for count in self.0.runs.values_mut().chain(crossings) {
-            *count = count.saturating_mul(weight.get());
-        }
+        self.0.samples.scale(weight.get());
+        self.0.paths.scale(weight.get());
+        self.0.spans.scale(weight.get());
+        self.0.crossings.scale(weight.get());
+        self.0.runs.scale(weight.get());
         self.mark_saturation();
     }
 
-    fn keep_only(&mut self, kinds: Kinds) {
+    pub(crate) fn keep_only(&mut self, kinds: Kinds) {
         self.0.kinds = self.kinds().intersection(kinds);
         let kinds = self.kinds();
         self.0.paths.take_if(|_| !kinds.contains(Kind::Paths));
@@ -106,8 +118,10 @@ impl Profile {
         if self.bytes().is_some_and(|bytes| bytes.total() == u64::MAX) {
             self.mark_inexact(Kind::Bytes.into(), REASON);
         }
-        let total = |metric| self.paths()?.total(metric);
-        if [PathMetric::Allocations, PathMetric::Allocated].map(total).contains(&Some(u64::MAX)) {
+        if [Metric::Allocations, Metric::Allocated]
+            .map(|metric| self.total(metric))
+            .contains(&Some(u64::MAX))
+        {
             self.mark_inexact(Kind::Allocations.into(), REASON);
         }
     }
@@ -125,12 +139,12 @@ fn keep_one(kept: &mut Option<String>, other: &Option<String>) {
 }
 
 impl MethodProfile {
-    fn merge(&mut self, other: &Self) {
+    fn accumulate(&mut self, other: &Self) {
         keep_one(&mut self.name, &other.name);
         keep_one(&mut self.left_alone, &other.left_alone);
         match (&mut self.counts, &other.counts) {
             _ if self.left_alone.is_some() => (self.kinds, self.counts) = (Kinds::NONE, None),
-            (Some(sum), Some(counts)) => sum.merge(counts),
+            (Some(sum), Some(counts)) => sum.accumulate(counts),
             (None, counts) => self.counts.clone_from(counts),
             (Some(_), None) => {}
         }

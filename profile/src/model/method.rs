@@ -1,8 +1,8 @@
 //! The profile of one function.
 
 use super::counts::{MethodCounts, NEVER_RAN};
-use super::{ByteCounts, ByteSite, CallSite, EdgeProfile, Loop, total};
-use crate::{FunctionId, FunctionIndex, Kind, Kinds, ModuleIndex, Offset};
+use super::{ByteCounts, ByteSite, CallSite, EdgeProfile, Loop};
+use crate::{FunctionId, FunctionIndex, Kind, Kinds, ModuleIndex, Offset, total};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use wasm_tally_module::display_name;
@@ -44,6 +44,11 @@ impl MethodProfile {
         } else {
             Err("a function's counts are not of the kinds that were collected")
         }
+    }
+
+    /// Returns the same function as if it had never run.
+    pub(crate) fn without_counts(&self) -> Self {
+        Self { name: self.name.clone(), left_alone: self.left_alone.clone(), counts: None, ..*self }
     }
 
     /// Returns the core module that defines the function.
@@ -143,7 +148,6 @@ impl MethodProfile {
     }
 
     /// Returns each site with each function that it called, and how often.
-    #[doc(hidden)]
     pub fn callees(&self) -> impl Iterator<Item = (Offset, FunctionIndex, u64)> {
         let calls = self.edges().into_iter().flat_map(|edges| edges.calls());
         let direct = calls.filter_map(|call| Some((call.offset, call.callee?, call.count)));

@@ -1,6 +1,5 @@
 //! Solved counts, keyed by places in the original file.
 
-mod arithmetic;
 mod bytes;
 mod call_site;
 mod counts;
@@ -12,7 +11,6 @@ mod profile;
 mod runs;
 mod stored_edges;
 
-pub(crate) use arithmetic::total;
 pub use bytes::{ByteCounts, ByteSite};
 pub use call_site::{CallSite, Morphism, Target};
 pub(crate) use counts::MethodCounts;

@@ -1,13 +1,15 @@
 //! The profile of a whole file.
 
-use super::{ByteCounts, Endings, MethodProfile, Run, total};
+use super::{ByteCounts, Endings, MethodProfile, Run};
+use crate::spans::{OldRequests, Part, Spans};
 use crate::{
-    CallPaths, FunctionId, FunctionIndex, Heap, Kind, Kinds, ModuleIndex, Offset, Requests,
-    SampleRow, Samples, Source,
+    CallPaths, Counts, External, ExternalId, FunctionId, FunctionIndex, Heap, Kind, Kinds, Metric,
+    ModuleIndex, Offset, SampleRow, Samples, Source, add_up, total,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 
 /// What a module or a component did: a [`MethodProfile`] for each function that it defines.
 ///
@@ -16,35 +18,27 @@ use std::fmt;
 pub struct Profile(pub(crate) StoredProfile);
 
 impl PartialEq for Profile {
-    fn eq(&self, Self(other): &Self) -> bool {
-        let StoredProfile {
-            source,
-            kinds,
-            caveats,
-            modules,
-            samples,
-            paths,
-            heap,
-            crossings,
-            requests,
-            phases,
-            calls_other_modules: _,
-            runs: _,
-        } = &self.0;
-        (source, kinds, caveats, modules, samples)
-            == (&other.source, &other.kinds, &other.caveats, &other.modules, &other.samples)
-            && (paths, heap, crossings) == (&other.paths, &other.heap, &other.crossings)
-            && (requests, phases) == (&other.requests, &other.phases)
+    fn eq(&self, Self(b): &Self) -> bool {
+        let a = &self.0;
+        (&a.source, a.kinds, &a.caveats, &a.modules) == (&b.source, b.kinds, &b.caveats, &b.modules)
+            && (&a.samples, &a.paths, &a.heap, &a.crossings)
+                == (&b.samples, &b.paths, &b.heap, &b.crossings)
+            && (&a.spans, &a.phases) == (&b.spans, &b.phases)
     }
 }
 
 /// The map in a profile file. Readers pass over keys that they do not know.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct StoredProfile {
     pub source: Source,
     pub kinds: Kinds,
     pub caveats: Vec<Caveat>,
     pub modules: Vec<ModuleProfile>,
+    /// The binaries after the first, if it is of several, each with its first module.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further_sources: Vec<(ModuleIndex, Source)>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub externals: BTreeMap<ExternalId, External>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Samples>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,14 +47,20 @@ pub(crate) struct StoredProfile {
     pub heap: Option<Heap>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crossings: Option<BTreeMap<FunctionId, u64>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub requests: Option<Requests>,
+    #[serde(default, skip_serializing_if = "Spans::is_empty")]
+    pub spans: Spans<Part>,
+    /// Reading makes spans of them.
+    #[serde(default, skip_serializing)]
+    pub requests: Option<OldRequests>,
     /// The parts of a run that the counts are limited to, as phrases. There are several after a merge.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub phases: BTreeSet<String>,
     /// Whether the host saw, or must assume, calls into wasm that is not of this file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub calls_other_modules: bool,
+    /// The hashes of the other binaries that its call paths lead into, if they follow all calls between modules.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called_binaries: Option<BTreeSet<String>>,
     /// Each with its weight.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub runs: BTreeMap<Run, u64>,
@@ -86,7 +86,8 @@ pub struct Caveat {
     pub reason: String,
 }
 
-#[doc(hidden)]
+/// The reasons that only say that the guest was stopped before its end.
+#[allow(missing_docs, reason = "each says what it is")]
 impl Caveat {
     pub const READ_LIVE: &str = "an instance was read while it may have been running";
     pub const TIMED_OUT: &str = "the run timed out";
@@ -122,16 +123,43 @@ impl Profile {
                 method.adopt(ModuleIndex(number), FunctionIndex(index), stored.kinds)?;
             }
         }
+        if let Some(old) = stored.requests.take() {
+            stored.spans.unite(&old.into());
+        }
         Ok(Self(stored))
     }
 
-    /// Returns the identity of the file that was profiled.
+    /// Returns the identity of the binary that was profiled; of a [whole recording](crate::Recording::into_profile), the first.
     pub fn source(&self) -> &Source {
         &self.0.source
     }
 
+    /// Returns each binary, with its core modules.
+    pub fn binaries(&self) -> impl Iterator<Item = (&Source, Range<ModuleIndex>)> {
+        let further = self.0.further_sources.iter();
+        let ends =
+            further.clone().map(|each| each.0).chain([ModuleIndex(self.module_count() as u32)]);
+        let starts = [(ModuleIndex(0), self.source())]
+            .into_iter()
+            .chain(further.map(|each| (each.0, &each.1)));
+        starts.zip(ends).map(|((start, source), end)| (source, start..end))
+    }
+
+    /// Returns a function that is on the stacks, and not in the binary.
+    pub fn external(&self, id: ExternalId) -> Option<&External> {
+        self.0.externals.get(&id)
+    }
+
+    /// Gives each [external](Self::external) function that is of one of `sources` the name of that file.
+    pub fn name_other_binaries(&mut self, sources: &[Source]) {
+        for External { file, wasm, .. } in self.0.externals.values_mut() {
+            let is_own =
+                |source: &&Source| wasm.as_ref().is_some_and(|(hash, _)| *hash == source.sha256);
+            sources.iter().find(is_own).inspect(|source| source.file_name().clone_into(file));
+        }
+    }
+
     /// Records where the original file is, so that listings can find it again.
-    #[doc(hidden)]
     pub fn set_source_path(&mut self, path: impl Into<String>) {
         self.0.source.path = Some(path.into());
     }
@@ -165,18 +193,12 @@ impl Profile {
 
     /// Records a run that the counts are of.
     pub fn add_run(&mut self, run: Run) {
-        self.add_weighted_run(run, 1);
+        self.0.runs.entry(run).or_default().accumulate(&1);
     }
 
     /// Records `run` in place of the runs of the processes that it was made of.
-    #[doc(hidden)]
     pub fn set_run(&mut self, run: Run) {
         self.0.runs = [(run, 1)].into();
-    }
-
-    pub(super) fn add_weighted_run(&mut self, run: Run, weight: u64) {
-        let sum = self.0.runs.entry(run).or_default();
-        *sum = sum.saturating_add(weight);
     }
 
     /// Returns the recorded runs, earliest first, each with the times that it was added in.
@@ -186,11 +208,7 @@ impl Profile {
 
     /// Returns how its runs ended, or `None` if the host recorded none.
     pub fn endings(&self) -> Option<Endings<'_>> {
-        let mut endings = BTreeMap::<_, u64>::new();
-        for (run, weight) in self.runs() {
-            let sum = endings.entry(run.ending()).or_default();
-            *sum = sum.saturating_add(weight);
-        }
+        let endings = add_up(self.runs().map(|(run, weight)| (run.ending(), weight)));
         (!endings.is_empty()).then_some(Endings(endings))
     }
 
@@ -210,41 +228,34 @@ impl Profile {
         Some(self.0.crossings.as_ref()?.iter().map(|(&function, &calls)| (function, calls)))
     }
 
-    /// Returns the requests that the counts are of, if a server recorded them.
-    pub fn requests(&self) -> Option<&Requests> {
-        self.0.requests.as_ref()
-    }
-
-    #[doc(hidden)]
-    pub fn set_requests(&mut self, requests: Requests) {
-        self.0.requests = Some(requests);
-    }
-
     /// Returns the phases that the counts are limited to, each as a phrase such as "from the first
     /// entry of `main`". There is none if whole runs were counted.
-    #[doc(hidden)]
     pub fn phases(&self) -> impl Iterator<Item = &str> {
         self.0.phases.iter().map(String::as_str)
     }
 
-    #[doc(hidden)]
+    /// Records a phase that the counts are limited to.
     pub fn add_phase(&mut self, phase: impl Into<String>) {
         self.0.phases.insert(phase.into());
     }
 
     /// Tells whether calls that leave the file may have run other wasm, which no count here includes.
-    #[doc(hidden)]
     pub fn calls_other_modules(&self) -> bool {
         self.0.calls_other_modules
     }
 
-    #[doc(hidden)]
+    /// Records that they may have.
     pub fn mark_calling_other_modules(&mut self) {
         self.0.calls_other_modules = true;
     }
 
+    /// Tells whether its call paths follow every call from one counted module into another, and it has all of those.
+    pub fn has_whole_paths(&self) -> bool {
+        let is_here = |hash: &String| self.binaries().any(|(source, _)| source.sha256 == *hash);
+        self.0.called_binaries.as_ref().is_some_and(|called| called.iter().all(is_here))
+    }
+
     /// Tells whether the counts show that no code ran.
-    #[doc(hidden)]
     pub fn is_idle(&self) -> bool {
         (self.kinds().contains(Kind::Entry) || self.kinds().contains(Kind::Edge))
             && !self.methods().any(MethodProfile::ran)
@@ -255,9 +266,17 @@ impl Profile {
         self.0.samples.as_ref()
     }
 
-    #[doc(hidden)]
+    /// Records what a sampler saw.
     pub fn set_samples(&mut self, samples: Samples) {
         self.0.samples = Some(samples);
+    }
+
+    /// Adds to the samples.
+    pub fn add_samples(&mut self, samples: Samples) {
+        match &mut self.0.samples {
+            Some(sum) => sum.accumulate(&samples),
+            None => self.set_samples(samples),
+        }
     }
 
     /// Renames each defined function for which `symbol` knows a name.
@@ -279,10 +298,8 @@ impl Profile {
 
     /// Returns the operator that a sample is charged to. The compiler merges equal code, and keeps
     /// the offset of either, so one that did not run is passed over.
-    #[doc(hidden)]
-    pub fn find_operator(&self, row: &SampleRow<'_>) -> Option<Offset> {
-        let &(module, function) = row.stack.last()?;
-        let edges = self.method(module, function)?.edges();
+    pub fn find_operator(&self, row: &SampleRow) -> Option<Offset> {
+        let edges = row.frame.method(self)?.edges();
         let first_operator =
             edges.and_then(|edges| edges.blocks().next()).map(|(block, _)| block.start);
         let has_run = |&offset: &Offset| {
@@ -315,6 +332,18 @@ impl Profile {
         wasm_tally_module::display_name(self.symbol(module, function), function)
     }
 
+    /// Returns the whole of `metric`, if it was collected.
+    pub fn total(&self, metric: Metric) -> Option<u64> {
+        match metric.kind() {
+            None => self
+                .samples()
+                .filter(|samples| samples.has(metric))
+                .map(|samples| samples.total(metric).value),
+            Some(kind) if metric.is_of_functions() => self.sum(kind, |method| metric.of(method)),
+            Some(_) => self.paths()?.total(metric),
+        }
+    }
+
     /// Returns the entries of all functions, if they were collected.
     pub fn entries(&self) -> Option<u64> {
         self.sum(Kind::Entry, MethodProfile::entries)
@@ -342,7 +371,7 @@ impl Profile {
         self.kinds().contains(Kind::Bytes).then(|| ByteCounts::of(sites))
     }
 
-    fn sum(&self, kind: Kind, count: fn(&MethodProfile) -> Option<u64>) -> Option<u64> {
+    fn sum(&self, kind: Kind, count: impl Fn(&MethodProfile) -> Option<u64>) -> Option<u64> {
         self.kinds().contains(kind).then(|| total(self.methods().filter_map(count)))
     }
 }

@@ -1,6 +1,6 @@
 //! When each run of a profile took place, and how it ended.
 
-use super::total;
+use crate::total;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;

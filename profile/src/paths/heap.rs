@@ -41,7 +41,7 @@ impl Heap {
         self.why_no_live.as_deref()
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) {
+    pub(crate) fn accumulate(&mut self, other: &Self) {
         self.allocators.extend(&other.allocators);
         self.deallocators.extend(&other.deallocators);
         self.types.extend(other.types.clone());

@@ -1,158 +1,176 @@
 //! The calling-context tree: what each path of calls from an entry point did.
 
 mod heap;
-mod metric;
 mod stored;
-mod tree;
 
 pub use heap::Heap;
-pub use metric::PathMetric;
-pub use tree::PathStep;
-pub(crate) use tree::{Node, Tree};
 
-use crate::Offset;
+use crate::{Counts, FrameId, Metric, PathMetric, StackFrame, StackId, StackTable, total};
 use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
+
+/// Call paths with their counts.
+pub type PathTable = StackTable<StackFrame, PathCounts>;
+
+/// What one call path has for itself, without its callees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PathCounts {
+    /// In the order of the cells of a record.
+    pub(crate) cells: [u64; 10],
+    /// Whether deeper recursive calls of its function are counted with it.
+    pub is_folded: bool,
+}
 
 /// Every call path of a profile, with its counts.
 #[derive(Clone, Debug)]
 pub struct CallPaths {
-    /// The metrics that were collected. The others are zero in every node.
-    metrics: BTreeSet<PathMetric>,
-    /// The paths as they were counted.
-    nodes: Vec<Node>,
-    /// The same by function alone, and with allocations charged to callers, if that is any different.
-    by_function: OnceLock<Option<Vec<Node>>>,
+    /// The metrics that were collected. The others are zero on every path.
+    pub(crate) metrics: BTreeSet<Metric>,
+    table: PathTable,
+    /// What [`Self::iter`] goes through, if that is any different.
+    by_function: OnceLock<Option<PathTable>>,
 }
-
-impl PartialEq for CallPaths {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.metrics, &self.nodes) == (&other.metrics, &other.nodes)
-    }
-}
-
-impl Eq for CallPaths {}
 
 /// One path from an entry point.
 #[derive(Clone, Copy)]
 pub struct CallPath<'a> {
     paths: &'a CallPaths,
-    nodes: &'a [Node],
-    position: usize,
+    table: &'a PathTable,
+    stack: StackId,
+}
+
+impl PathCounts {
+    /// Returns its count of `metric`, which is zero if that was not collected.
+    pub fn get(&self, metric: Metric) -> u64 {
+        total(metric.parts().iter().filter_map(|part| Some(self.cells[part.cell()?])))
+    }
+}
+
+impl Index<Metric> for PathCounts {
+    type Output = u64;
+    fn index(&self, metric: Metric) -> &u64 {
+        &self.cells[metric.cell().expect("paths count it")]
+    }
+}
+
+impl IndexMut<Metric> for PathCounts {
+    fn index_mut(&mut self, metric: Metric) -> &mut u64 {
+        &mut self.cells[metric.cell().expect("paths count it")]
+    }
+}
+
+impl Counts for PathCounts {
+    fn accumulate(&mut self, other: &Self) {
+        self.cells.accumulate(&other.cells);
+        self.is_folded |= other.is_folded;
+    }
+    fn scale(&mut self, weight: u64) {
+        self.cells.scale(weight);
+    }
+}
+
+impl PartialEq for CallPaths {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.metrics, &self.table) == (&other.metrics, &other.table)
+    }
 }
 
 impl CallPaths {
-    pub(crate) fn new(mut tree: Tree, metrics: BTreeSet<PathMetric>) -> Self {
-        for absent in PathMetric::ALL.into_iter().filter(|metric| !metrics.contains(metric)) {
-            tree.nodes.iter_mut().for_each(|node| node.amounts[absent as usize] = 0);
+    pub(crate) fn new(mut table: PathTable, metrics: BTreeSet<Metric>) -> Self {
+        for absent in Metric::on_paths().filter(|metric| !metrics.contains(metric)) {
+            table.amounts_mut().for_each(|(_, counts)| counts[absent] = 0);
         }
-        Self { metrics, nodes: tree.into_sorted(), by_function: OnceLock::new() }
+        let table = table.sorted(|counts| counts.cells.iter().any(|&count| count > 0));
+        Self { metrics, table, by_function: OnceLock::new() }
     }
 
-    /// Returns the paths depth first, so each after the one that it continues.
+    /// Returns the paths as they were counted. They differ by their call sites too, and an allocator
+    /// still has what [is of its caller](Metric::is_of_caller).
+    pub fn table(&self) -> &PathTable {
+        &self.table
+    }
+
+    /// Returns the paths of functions depth first, so each after the one that it continues.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = CallPath<'_>> + DoubleEndedIterator {
         let by_function = self.by_function.get_or_init(|| {
-            let differs = self.has(PathMetric::Allocations)
-                || self.nodes.iter().any(|node| node.site.is_some());
-            differs.then(|| {
-                let mut tree = Tree::default();
-                tree.merge(self.nodes.iter().map(|&node| Node { site: None, ..node }));
-                tree.charge_callers();
-                tree.into_sorted()
-            })
+            let has_sites = self.table.nodes().any(|node| node.frame.site.is_some());
+            (has_sites || self.has(Metric::Allocations)).then(|| self.charged_to_callers())
         });
-        self.paths_of(by_function.as_ref().unwrap_or(&self.nodes))
+        let table = by_function.as_ref().unwrap_or(&self.table);
+        table.iter().map(move |(stack, _)| CallPath { paths: self, table, stack })
     }
 
-    /// Returns the paths as they were counted. They differ by their [sites](CallPath::site) too, and
-    /// the callee still has what [is of the caller](PathMetric::is_of_caller).
-    #[doc(hidden)]
-    pub fn iter_by_site(
-        &self,
-    ) -> impl ExactSizeIterator<Item = CallPath<'_>> + DoubleEndedIterator {
-        self.paths_of(&self.nodes)
-    }
-
-    fn paths_of<'a>(
-        &'a self,
-        nodes: &'a [Node],
-    ) -> impl ExactSizeIterator<Item = CallPath<'a>> + DoubleEndedIterator {
-        (0..nodes.len()).map(move |position| CallPath { paths: self, nodes, position })
+    /// Probes count an allocation in the allocator's own record, and an object in that of its type.
+    /// It is the caller that allocates, unless that is the host.
+    fn charged_to_callers(&self) -> PathTable {
+        let mut table = PathTable::default();
+        self.table.inherit(|_, node, caller: Option<&StackId>| {
+            let (stack, mut own) = (table.child(caller.copied(), node.frame.id.into()), node.own);
+            if let Some(&caller) = caller.filter(|_| node.frame.id != FrameId::Cut) {
+                for metric in Metric::on_paths().filter(|metric| metric.is_of_caller()) {
+                    table[caller].own[metric].accumulate(&std::mem::take(&mut own[metric]));
+                }
+            }
+            table.add(Some(stack), &own);
+            stack
+        });
+        table.sorted(|counts| counts.cells.iter().any(|&count| count > 0))
     }
 
     /// Tells whether `metric` was collected.
-    pub fn has(&self, metric: PathMetric) -> bool {
-        self.metrics.contains(&metric)
+    pub fn has(&self, metric: Metric) -> bool {
+        self.metrics.contains(&metric.parts()[0])
     }
 
     /// Returns the sum over all paths, if `metric` was collected.
-    pub fn total(&self, metric: PathMetric) -> Option<u64> {
-        self.sum(metric, |_| true)
+    pub fn total(&self, metric: Metric) -> Option<u64> {
+        self.has(metric).then(|| total(self.table.nodes().map(|node| node.own.get(metric))))
     }
 
-    /// Returns the part of [`Self::total`] that is on [cut](PathStep::Cut) paths.
-    pub fn cut(&self, metric: PathMetric) -> Option<u64> {
-        self.sum(metric, |node| node.step == PathStep::Cut)
+    /// Returns the part of [`Self::total`] that is on [cut](FrameId::Cut) paths.
+    pub fn cut(&self, metric: Metric) -> Option<u64> {
+        let cuts = self.table.nodes().filter(|node| node.frame.id == FrameId::Cut);
+        self.has(metric).then(|| total(cuts.map(|node| node.own.get(metric))))
     }
+}
 
-    fn sum(&self, metric: PathMetric, filter: fn(&&Node) -> bool) -> Option<u64> {
-        let amounts = self.nodes.iter().filter(filter).map(|node| node.amounts[metric as usize]);
-        self.has(metric).then(|| amounts.fold(0, u64::saturating_add))
-    }
-
+impl Counts for CallPaths {
     /// Keeps the metrics that both have.
-    pub(crate) fn merge(&mut self, other: &Self) {
-        let mut tree = Tree::default();
-        [&self.nodes, &other.nodes].into_iter().for_each(|nodes| tree.merge(nodes.iter().copied()));
-        *self = Self::new(tree, &self.metrics & &other.metrics);
+    fn accumulate(&mut self, other: &Self) {
+        self.table.accumulate(&other.table);
+        *self = Self::new(std::mem::take(&mut self.table), &self.metrics & &other.metrics);
     }
-
-    pub(crate) fn scale(&mut self, weight: u64) {
-        let amounts = self.nodes.iter_mut().flat_map(|node| &mut node.amounts);
-        amounts.for_each(|amount| *amount = amount.saturating_mul(weight));
+    fn scale(&mut self, weight: u64) {
+        self.table.scale(weight);
         self.by_function.take();
     }
 }
 
 impl<'a> CallPath<'a> {
-    /// Returns its position in [`CallPaths::iter`].
-    pub fn position(self) -> usize {
-        self.position
-    }
-
     /// Returns the path that it continues, unless it begins at the host.
     pub fn parent(self) -> Option<Self> {
-        Some(Self { position: self.node().parent? as usize, ..self })
+        Some(Self { stack: self.table[self.stack].parent?, ..self })
     }
 
     /// Returns what it adds to its parent.
-    pub fn step(self) -> PathStep {
-        self.node().step
-    }
-
-    /// Returns a call in its parent that it may have come by, if that takes telling.
-    #[doc(hidden)]
-    pub fn site(self) -> Option<Offset> {
-        self.node().site
+    pub fn step(self) -> FrameId {
+        self.table[self.stack].frame.id
     }
 
     /// Returns all its steps, innermost first.
-    pub fn steps(self) -> impl Iterator<Item = PathStep> + 'a {
-        std::iter::successors(Some(self), |path| path.parent()).map(Self::step)
+    pub fn steps(self) -> impl Iterator<Item = FrameId> + 'a {
+        self.table.frames(self.stack).map(|frame| frame.id)
     }
 
     /// Returns its own count, without its callees', if `metric` was collected.
     pub fn count(self, metric: PathMetric) -> Option<u64> {
-        self.paths.has(metric).then(|| self.node().amounts[metric as usize])
+        self.paths.has(metric).then(|| self.table[self.stack].own.get(metric))
     }
 
     /// Tells whether deeper recursive calls of its function are counted with it.
     pub fn is_folded(self) -> bool {
-        self.node().is_folded
-    }
-
-    fn node(self) -> &'a Node {
-        &self.nodes[self.position]
+        self.table[self.stack].own.is_folded
     }
 }
 

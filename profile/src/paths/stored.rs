@@ -1,47 +1,30 @@
 //! Call paths as a profile file holds them. See `docs/profile-format.md`.
 
-use super::{CallPaths, Node, PathMetric, PathStep};
-use crate::{FunctionIndex, ModuleIndex, Offset};
+use super::{CallPaths, PathTable};
+use crate::stacks::{Step, StoredStacks};
+use crate::{Metric, Offset, StackId};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::collections::BTreeMap;
-
-const FUNCTION: u8 = 0;
-const OBJECT: u8 = 1;
-const CUT: u8 = 2;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 #[derive(Serialize, Deserialize)]
 struct StoredPaths {
-    /// The parent, the code, the module and the index.
-    steps: Vec<(Option<u32>, u8, ModuleIndex, u32)>,
+    steps: Vec<Step>,
     counts: BTreeMap<String, Vec<u64>>,
-    folded: Vec<u32>,
-    /// By the position of a path.
-    sites: BTreeMap<u32, Offset>,
+    folded: Vec<StackId>,
+    sites: BTreeMap<StackId, Offset>,
 }
 
 impl Serialize for CallPaths {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let step = |node: &Node| match node.step {
-            PathStep::Function((module, function)) => (node.parent, FUNCTION, module, function.0),
-            PathStep::Object(module, ty) => (node.parent, OBJECT, module, ty),
-            PathStep::Cut => (node.parent, CUT, ModuleIndex(0), 0),
+        let StoredStacks(steps, sites) = StoredStacks::new(&self.table);
+        let column = |&metric: &Metric| {
+            (metric.to_string(), self.table.nodes().map(|node| node.own[metric]).collect())
         };
-        let column = |&metric: &PathMetric| {
-            let amounts = self.nodes.iter().map(|node| node.amounts[metric as usize]);
-            (metric.name().to_owned(), amounts.collect())
-        };
-        let folded = (0..).zip(&self.nodes).filter(|(_, node)| node.is_folded);
-        let stored = StoredPaths {
-            steps: self.nodes.iter().map(step).collect(),
-            counts: self.metrics.iter().map(column).collect(),
-            folded: folded.map(|(position, _)| position).collect(),
-            sites: (0..)
-                .zip(&self.nodes)
-                .filter_map(|(position, node)| Some((position, node.site?)))
-                .collect(),
-        };
-        stored.serialize(serializer)
+        let counts = self.metrics.iter().map(column).collect();
+        let folded = self.table.iter().filter(|(_, node)| node.own.is_folded).map(|each| each.0);
+        StoredPaths { steps, counts, folded: folded.collect(), sites }.serialize(serializer)
     }
 }
 
@@ -52,40 +35,19 @@ impl<'de> Deserialize<'de> for CallPaths {
     }
 }
 
-fn read(stored: StoredPaths) -> Option<CallPaths> {
-    let node =
-        |(position, (parent, code, module, index)): (u32, (Option<u32>, u8, ModuleIndex, u32))| {
-            let step = match code {
-                FUNCTION => PathStep::Function((module, FunctionIndex(index))),
-                OBJECT => PathStep::Object(module, index),
-                CUT => PathStep::Cut,
-                _ => return None,
-            };
-            (parent < Some(position)).then_some(Node {
-                parent,
-                step,
-                site: stored.sites.get(&position).copied(),
-                is_folded: false,
-                amounts: Default::default(),
-            })
-        };
-    let mut nodes: Vec<Node> = (0..).zip(stored.steps).map(node).collect::<Option<_>>()?;
-    for position in stored.folded {
-        nodes.get_mut(position as usize)?.is_folded = true;
+fn read(StoredPaths { steps, counts, folded, sites }: StoredPaths) -> Option<CallPaths> {
+    let (mut table, mut metrics): (PathTable, _) =
+        (StoredStacks(steps, sites).read()?, BTreeSet::new());
+    for stack in folded {
+        table.stored_mut(stack)?.is_folded = true;
     }
-    let columns = PathMetric::ALL
-        .into_iter()
-        .filter_map(|metric| Some((metric, stored.counts.get(metric.name())?)));
-    for (metric, column) in columns.clone() {
-        (column.len() == nodes.len()).then_some(())?;
-        nodes
-            .iter_mut()
-            .zip(column)
-            .for_each(|(node, &amount)| node.amounts[metric as usize] = amount);
+    for metric in Metric::on_paths() {
+        let Some(column) = counts.get(metric.name()) else { continue };
+        if column.len() != table.iter().len() {
+            return None;
+        }
+        table.amounts_mut().zip(column).for_each(|((_, own), &count)| own[metric] = count);
+        metrics.insert(metric);
     }
-    Some(CallPaths {
-        metrics: columns.map(|(metric, _)| metric).collect(),
-        nodes,
-        by_function: Default::default(),
-    })
+    Some(CallPaths { metrics, table, by_function: OnceLock::new() })
 }

@@ -2,10 +2,8 @@
 
 use crate::{FunctionIndex, ModuleIndex, Offset};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ops::Range;
-
-/// A function of any core module of a file.
-pub type FunctionId = (ModuleIndex, FunctionIndex);
 
 /// A machine address with the load address taken off: an offset in one compilation's code.
 #[derive(
@@ -27,7 +25,6 @@ impl NativeOffset {
     from = "(NativeOffset, Option<Offset>, bool)",
     into = "(NativeOffset, Option<Offset>, bool)"
 )]
-#[non_exhaustive]
 pub struct CodeSpan {
     /// Its first byte.
     pub start: NativeOffset,
@@ -38,14 +35,12 @@ pub struct CodeSpan {
     pub is_probe: bool,
 }
 
-#[doc(hidden)]
 impl From<(NativeOffset, Option<Offset>, bool)> for CodeSpan {
     fn from((start, offset, is_probe): (NativeOffset, Option<Offset>, bool)) -> Self {
         Self { start, offset, is_probe }
     }
 }
 
-#[doc(hidden)]
 impl From<CodeSpan> for (NativeOffset, Option<Offset>, bool) {
     fn from(span: CodeSpan) -> Self {
         (span.start, span.offset, span.is_probe)
@@ -54,7 +49,6 @@ impl From<CodeSpan> for (NativeOffset, Option<Offset>, bool) {
 
 /// The machine code of a function, as it was when it was sampled.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct CompiledFunction {
     /// Its core module.
     pub module: ModuleIndex,
@@ -70,16 +64,6 @@ pub struct CompiledFunction {
 }
 
 impl CompiledFunction {
-    #[doc(hidden)]
-    pub fn new(
-        (module, function): super::FunctionId,
-        start: NativeOffset,
-        code: Vec<u8>,
-        spans: Vec<CodeSpan>,
-    ) -> Self {
-        Self { module, function, start, code, spans }
-    }
-
     /// Returns the addresses that its code takes up.
     pub fn range(&self) -> Range<NativeOffset> {
         self.start..NativeOffset(self.start.0.saturating_add(self.code.len() as u32))
@@ -94,4 +78,17 @@ impl CompiledFunction {
     pub fn find_operator(&self, address: NativeOffset) -> Option<Offset> {
         self.find_span(address)?.offset
     }
+}
+
+/// A hash of all the machine code of one compilation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ImageId(pub u64);
+
+/// The sampled functions of one compilation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Image {
+    pub architecture: String,
+    /// By their first byte.
+    pub functions: BTreeMap<NativeOffset, CompiledFunction>,
 }

@@ -1,6 +1,7 @@
 //! Several metrics by machine address.
 
 use super::{Amount, CompiledFunction, Image, ImageId, NativeOffset, Samples};
+use crate::{Counts, Metric};
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
 
@@ -10,7 +11,7 @@ use std::ops::RangeBounds;
 /// the load address taken off; see [`NativeOffset::unrelocate`].
 #[derive(Clone, Debug)]
 pub struct MetricCursor<'a> {
-    metrics: &'a [String],
+    metrics: &'a [Metric],
     image: &'a Image,
     by_address: BTreeMap<NativeOffset, Vec<Amount>>,
     totals: Vec<Amount>,
@@ -22,22 +23,23 @@ impl<'a> MetricCursor<'a> {
         let mut cursor = Self { metrics, image, by_address: BTreeMap::new(), totals: Vec::new() };
         for row in samples.rows().filter(|row| row.spot.activity.is_self()) {
             let address = row.spot.address.filter(|&(image, _)| image == id);
+            let sampled = if row.metric == Metric::Probes { Metric::Time } else { row.metric };
             if let Some(((_, address), metric)) =
-                address.zip(metrics.iter().position(|metric| metric == row.metric))
+                address.zip(metrics.iter().position(|&metric| metric == sampled))
             {
                 cursor
                     .by_address
                     .entry(address)
-                    .or_insert_with(|| vec![Amount::default(); metrics.len()])[metric] +=
-                    row.amount;
+                    .or_insert_with(|| vec![Amount::default(); metrics.len()])[metric]
+                    .accumulate(&row.amount);
             }
         }
         cursor.totals = cursor.sum(..);
         cursor
     }
 
-    /// Returns the metrics' names.
-    pub fn metrics(&self) -> &'a [String] {
+    /// Returns the metrics that were recorded.
+    pub fn metrics(&self) -> &'a [Metric] {
         self.metrics
     }
 
@@ -77,7 +79,7 @@ impl<'a> MetricCursor<'a> {
     pub fn sum(&self, interval: impl RangeBounds<NativeOffset>) -> Vec<Amount> {
         let mut sums = vec![Amount::default(); self.metrics.len()];
         for (_, amounts) in self.addresses(interval) {
-            sums.iter_mut().zip(amounts).for_each(|(sum, &amount)| *sum += amount);
+            sums.iter_mut().zip(amounts).for_each(|(sum, &amount)| sum.accumulate(&amount));
         }
         sums
     }

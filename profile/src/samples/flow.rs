@@ -72,8 +72,8 @@ mod tests {
             ))
         };
         let spans = (0..instructions.len()).map(span).collect();
-        let id = (ModuleIndex(0), FunctionIndex(0));
-        let function = CompiledFunction::new(id, start(0), instructions.concat(), spans);
+        let (module, function, code) = (ModuleIndex(0), FunctionIndex(0), instructions.concat());
+        let function = CompiledFunction { module, function, start: start(0), code, spans };
         operators_from(&function, architecture, start(from)).map(|offset| offset.0).collect()
     }
 

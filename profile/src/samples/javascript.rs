@@ -1,6 +1,7 @@
 //! What V8's sampler saw around a module.
 
-use super::FunctionId;
+use crate::FunctionId;
+use crate::arithmetic::impl_counts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -30,8 +31,14 @@ pub enum Side {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JavaScriptTime {
     pub(crate) sides: BTreeMap<Side, u64>,
+    /// The part of those that an earlier module of the same recording has too.
+    #[serde(default)]
+    pub(crate) repeated: BTreeMap<Side, u64>,
+    /// Up to version 2 of the file, the stacks had no JavaScript frames, and these stood beside them.
     pub(crate) callers: BTreeMap<(Vec<String>, FunctionId), u64>,
 }
+
+impl_counts!(JavaScriptTime: sides, repeated, callers);
 
 impl JavaScriptTime {
     /// Returns how the time is split.
@@ -39,26 +46,9 @@ impl JavaScriptTime {
         self.sides.iter().map(|(&side, &time)| (side, time))
     }
 
-    /// Returns the last few JavaScript frames before each way into the module, outermost first,
-    /// the function that they called, and the time with all its callees.
-    pub fn callers(&self) -> impl Iterator<Item = (&[String], FunctionId, u64)> {
-        self.callers.iter().map(|((frames, entry), &time)| (&frames[..], *entry, time))
+    /// Returns the callers that an old file has apart from its stacks: the last few JavaScript frames,
+    /// outermost first, the function that they called, and the time with all its callees.
+    pub fn stored_callers(&self) -> impl Iterator<Item = ((Vec<String>, FunctionId), u64)> {
+        self.callers.clone().into_iter()
     }
-
-    pub(super) fn merge(&mut self, other: &Self) {
-        other.sides().for_each(|(side, time)| add_count(&mut self.sides, side, time));
-        for (key, &time) in &other.callers {
-            add_count(&mut self.callers, key.clone(), time);
-        }
-    }
-
-    pub(super) fn scale(&mut self, weight: u64) {
-        let times = self.sides.values_mut().chain(self.callers.values_mut());
-        times.for_each(|time| *time = time.saturating_mul(weight));
-    }
-}
-
-pub(crate) fn add_count<K: Ord>(counts: &mut BTreeMap<K, u64>, key: K, count: u64) {
-    let sum = counts.entry(key).or_default();
-    *sum = sum.saturating_add(count);
 }

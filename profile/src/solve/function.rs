@@ -1,7 +1,7 @@
 //! What the solver of each kind is given.
 
 use super::flow;
-use super::sums::{ModuleSums, Stop};
+use super::sums::{Spread, Stop};
 use crate::{Error, FunctionIndex, Kind};
 use wasm_tally_module::FlowGraph;
 use wasm_tally_plan::parts::edges::Edges;
@@ -10,7 +10,7 @@ use wasm_tally_plan::{ModulePlan, Part, Placed};
 /// A function that ran, on its way to a profile.
 pub(super) struct Function<'a> {
     module: &'a ModulePlan,
-    pub sums: &'a ModuleSums,
+    pub sums: &'a Spread<'a>,
     /// Which of the defined functions it is.
     pub position: usize,
     pub graph: FlowGraph,
@@ -22,19 +22,23 @@ pub(super) struct Function<'a> {
 }
 
 impl<'a> Function<'a> {
+    /// `derived` are the entries that no counter saw.
     pub fn if_it_ran(
         module: &'a ModulePlan,
-        sums: &'a ModuleSums,
+        sums: &'a Spread<'a>,
         position: usize,
         index: FunctionIndex,
+        derived: u64,
     ) -> Result<Option<Self>, Error> {
-        let stops = sums.stops.get(&index).into_iter().flatten().filter(|(_, count)| **count != 0);
+        let stops =
+            sums.rest.stops.get(&index).into_iter().flatten().filter(|(_, count)| **count != 0);
         let stops: Vec<_> = stops.map(|(&stop, &count)| (stop, signed(count))).collect();
         let mut counters = (module.parts.counters())
             .flat_map(|(first_cell, counters)| counters.slice(position, sums.region(first_cell)));
         // Without edges, a stop alone says nothing: no count follows from it.
         let has_edges = module.kinds.contains(Kind::Edge);
-        let ran = counters.any(|&count| count != 0) || (has_edges && !stops.is_empty());
+        let ran =
+            derived > 0 || counters.any(|&count| count != 0) || (has_edges && !stops.is_empty());
         let plan = &module.functions[position];
         if !ran || plan.left_alone.is_some() {
             return Ok(None);
@@ -49,6 +53,9 @@ impl<'a> Function<'a> {
             }
         }
         if has_edges {
+            if let Some(entries) = &mut arcs[graph.edge_arc(0)] {
+                *entries += i128::from(derived);
+            }
             let leaks = stops.iter().filter_map(|&(stop, count)| match stop {
                 Stop::Cut(cut) => Some((cut.block as usize, count)),
                 Stop::FailedCall { .. } => None,

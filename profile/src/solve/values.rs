@@ -2,8 +2,7 @@
 
 use super::function::{Function, clamped, signed};
 use super::sums::Stop;
-use crate::model::total;
-use crate::{CallSite, Error, FunctionIndex, Offset, Target};
+use crate::{CallSite, Error, FunctionIndex, Offset, Target, total};
 use wasm_tally_module::Callee;
 use wasm_tally_plan::parts::values::{TargetMap, Values};
 
@@ -25,7 +24,7 @@ fn solve_site(
     site: u32,
     (block, offset, callee): (usize, Offset, Callee),
 ) -> Result<CallSite, Error> {
-    let mut rows: Vec<_> = (function.sums.rows.range((site, 0)..=(site, u32::MAX)))
+    let mut rows: Vec<_> = (function.sums.rest.rows.range((site, 0)..=(site, u32::MAX)))
         .filter_map(|(&(_, key), &count)| {
             Some(Target { function: targets.resolve(callee, key)?, count: clamped(signed(count)) })
         })

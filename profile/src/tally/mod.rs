@@ -1,23 +1,26 @@
 //! Raw counters, added up and waiting to be solved.
 
-mod reading;
-mod scales;
+mod phase;
+mod position;
+mod spans;
 mod stops;
 mod trap;
 mod trap_path;
+mod weights;
 
-pub use reading::Reading;
-pub use scales::Scales;
+pub(crate) use phase::MarkedPhase;
 pub use trap::{Frame, Trap, TrapCause};
+pub use weights::InstructionWeights;
 
-use crate::dump::MarkedPhase;
 use crate::model::{ModuleProfile, StoredProfile};
+use crate::solve::Reading;
 use crate::solve::{self, ADD, ModuleSums, SUBTRACT, Stop};
+use crate::spans::Spans;
 use crate::{
-    Caveat, Error, FunctionId, Kind, Kinds, MethodProfile, ModuleIndex, Placement, Plan, Profile,
-    Run,
+    Caveat, Counts, Error, FunctionId, Kind, Kinds, LinkedInstances, ModuleIndex, Placement, Plan,
+    Profile, Run,
 };
-use rayon::prelude::*;
+use position::Doubt;
 use std::collections::{BTreeMap, BTreeSet};
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::edges::Edges;
@@ -33,11 +36,16 @@ pub struct Tally {
     plan: Plan,
     modules: Vec<ModuleSums>,
     caveats: BTreeSet<(Kinds, String)>,
+    spans: Spans<Self>,
     /// Those that dumps described.
     pub(crate) runs: Vec<Run>,
     pub(crate) phase: MarkedPhase,
     pub(crate) calls_other_modules: bool,
     pub(crate) crossings: Option<BTreeMap<FunctionId, u64>>,
+    /// Those around the instances that are being added.
+    pub(crate) others: Option<LinkedInstances>,
+    /// See [`StoredProfile::called_binaries`].
+    pub(crate) called_binaries: Option<BTreeSet<String>>,
 }
 
 impl Tally {
@@ -45,18 +53,32 @@ impl Tally {
     pub fn new(plan: &Plan) -> Self {
         Self {
             plan: plan.clone(),
-            modules: plan.modules().map(ModuleSums::new).collect(),
+            modules: vec![ModuleSums::default(); plan.modules().len()],
             caveats: BTreeSet::new(),
+            spans: Spans::default(),
             runs: Vec::new(),
             phase: MarkedPhase::default(),
             calls_other_modules: false,
             crossings: None,
+            others: None,
+            called_binaries: Some(BTreeSet::new()),
         }
     }
 
     /// Returns the plan that gives the counters their meaning.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// Lets `add` add readings and traps whose call paths may have begun in one of the `others`. A host that
+    /// installs the [links](crate::exports::LINKS) does so for each store or thread.
+    pub fn among<R>(&mut self, others: &LinkedInstances, add: impl FnOnce(&mut Self) -> R) -> R {
+        let called = self.called_binaries.take().zip(others.callees_of(&self.plan));
+        self.called_binaries = called.map(|(before, now)| &before | &now);
+        self.others = Some(others.clone());
+        let result = add(self);
+        self.others = None;
+        result
     }
 
     /// Adds the cells of one instance of `module`. With call paths, those past its
@@ -92,19 +114,29 @@ impl Tally {
     }
 
     /// Adds a reading of an instance of this plan, at a cost that follows the cells in use.
-    #[doc(hidden)]
     pub fn add_reading(&mut self, reading: &Reading) {
         self.add_signed(reading, ADD);
     }
 
-    #[doc(hidden)]
+    /// Takes off an earlier reading.
     pub fn subtract_reading(&mut self, reading: &Reading) {
         self.add_signed(reading, SUBTRACT);
     }
 
+    /// Adds the counts, the traps and the caveats in another tally of the same plan.
+    pub fn add(&mut self, other: &Self) {
+        self.modules.iter_mut().zip(&other.modules).for_each(|(sums, more)| sums.add_sums(more));
+        self.caveats.extend(other.caveats.iter().cloned());
+        let called = self.called_binaries.as_ref().zip(other.called_binaries.as_ref());
+        self.called_binaries = called.map(|(own, others)| own | others);
+    }
+
     fn add_signed(&mut self, reading: &Reading, sign: u64) {
         let plan = self.plan.module(reading.module).expect("the reading is of this plan");
-        self.modules[reading.module.as_usize()].add(plan, reading, sign);
+        let sums = &mut self.modules[reading.module.as_usize()];
+        sums.add(plan, reading, sign);
+        sums.paths.add(&self.plan, reading, self.others.as_ref(), sign);
+        self.called_binaries.take_if(|_| self.others.is_none());
     }
 
     /// Corrects for the frame that a trap cut short. If the trap cannot be placed, the profile
@@ -114,38 +146,54 @@ impl Tally {
     }
 
     /// Tells whether `trap` calls for any correction.
-    #[doc(hidden)]
     pub fn is_affected_by(&self, trap: &Trap) -> bool {
-        !matches!(stops::find(&self.plan, trap), Ok(None))
+        !stops::find(&self.plan, trap).is_ok_and(|effect| effect.is_empty())
     }
 
     /// Tells whether the counts can be corrected for `trap`.
-    #[doc(hidden)]
     pub fn can_place(plan: &Plan, trap: &Trap) -> bool {
         stops::find(plan, trap).is_ok()
     }
 
-    #[doc(hidden)]
+    /// Does the same for a trap that happened `count` times.
     pub fn add_traps(&mut self, trap: &Trap, count: u64) {
         match stops::find(&self.plan, trap) {
-            Ok(None) => {}
-            Ok(Some(found @ stops::Found { frame, stop, is_before_probes })) => {
-                let sums = &mut self.modules[frame.module.as_usize()];
-                sums.add_stop(frame.function, stop, count);
-                if let (Stop::Cut(cut), Some(module), true) =
-                    (stop, self.plan.module(frame.module), is_before_probes)
-                {
-                    sums.count_block(module, frame.function, cut.block as usize, count);
-                }
-                trap_path::correct(&self.plan, &mut sums.paths, trap, found, count);
-            }
-            Err(stops::Doubt::Position) => {
-                self.add_unknown_traps("the place of a trap is not known")
-            }
-            Err(stops::Doubt::Caller) => self.mark_inexact(
+            Ok(effect) => self.correct(trap, effect, count),
+            Err(Doubt::Position) => self.add_unknown_traps("the place of a trap is not known"),
+            Err(Doubt::Caller) => self.mark_inexact(
                 Kind::Value.into(),
                 "a function was stopped as it was entered, perhaps by a tail call",
             ),
+        }
+    }
+
+    fn correct(
+        &mut self,
+        trap: &Trap,
+        stops::Effect { found, unentered, unwound }: stops::Effect,
+        count: u64,
+    ) {
+        let (plan, modules) = (&self.plan, &mut self.modules);
+        let mut missed =
+            Vec::from_iter(unwound.into_iter().map(|(frame, arc)| (frame, arc, count)));
+        if let Some(found @ stops::Found { frame, stop, uncounted }) = found {
+            let sums = &mut modules[frame.module.as_usize()];
+            sums.add_stop(frame.function, stop, count);
+            trap_path::correct(plan, &mut sums.paths, self.others.as_ref(), trap, found, count);
+            if let Stop::Cut(cut) = stop {
+                missed.push((frame, cut.block as usize, count.wrapping_mul(uncounted.into())));
+            }
+        }
+        for (Frame { module, function, .. }, arc, passes) in missed {
+            modules[module.as_usize()].count_arc(
+                plan.module(module).expect("it has a body"),
+                function,
+                arc,
+                passes,
+            );
+        }
+        if let Some(Frame { module, function, .. }) = unentered {
+            modules[module.as_usize()].unentered.entry(function).or_default().accumulate(&count);
         }
     }
 
@@ -179,20 +227,20 @@ impl Tally {
     }
 
     /// Returns the sum of one counter's cell, which wraps if a baseline has been subtracted.
-    #[doc(hidden)]
     pub fn cell(&self, module: ModuleIndex, cell: u32) -> u64 {
-        let region = self.modules[module.as_usize()].counters.range(..=cell).next_back();
-        region.map_or(0, |(first, sums)| sums[(cell - first) as usize])
+        self.modules[module.as_usize()].within(cell..cell.saturating_add(1)).next().unwrap_or(0)
     }
 
     /// Returns the increments of block and edge counters, which is what placement minimises.
-    #[doc(hidden)]
     pub fn increments(&self) -> u64 {
-        let counters = self.plan.modules().zip(&self.modules).flat_map(|(plan, sums)| {
-            let edges = plan.parts.get::<Edges>().filter(|edges| edges.counters.total() > 0);
-            edges.map_or(&[][..], |edges| sums.region(edges.first_cell))
-        });
-        counters.fold(0, |sum, &count| sum.wrapping_add(count))
+        let counters =
+            self.plan.modules().zip(&self.modules).flat_map(|(plan, sums)| {
+                let edges = plan.parts.get::<Edges>();
+                sums.within(edges.map_or(0..0, |edges| {
+                    edges.first_cell..edges.first_cell + edges.counters.total()
+                }))
+            });
+        counters.fold(0, u64::wrapping_add)
     }
 
     /// Solves for every count.
@@ -204,10 +252,7 @@ impl Tally {
         let mut is_balanced = true;
         let mut modules = Vec::new();
         for (plan, sums) in self.plan.modules().zip(&self.modules) {
-            let solved: Vec<(MethodProfile, bool)> = (0..plan.functions.len())
-                .into_par_iter()
-                .map(|position| solve::method(plan, sums, position))
-                .collect::<Result<_, _>>()?;
+            let solved = solve::methods(plan, sums)?;
             is_balanced &= solved.iter().all(|(_, is_balanced)| *is_balanced);
             let functions = solved.into_iter().map(|(method, _)| method).collect();
             let name = self.plan.module_name(plan.position.0).map(str::to_owned);
@@ -220,16 +265,19 @@ impl Tally {
         let stored = StoredProfile {
             source: self.plan.source().clone(),
             kinds: self.plan.kinds(),
-            caveats: Vec::new(),
             modules,
-            samples: None,
             paths,
             heap,
             crossings: self.crossings.clone(),
-            requests: None,
+            spans: self.solve_spans()?,
             phases: self.phase.describe().into_iter().collect(),
             calls_other_modules: self.calls_other_modules,
-            runs: BTreeMap::new(),
+            called_binaries: self
+                .called_binaries
+                .clone()
+                .filter(|_| self.plan.kinds().contains(Kind::Paths)),
+            externals: path_sums.iter().flat_map(|sums| sums.externals.clone()).collect(),
+            ..StoredProfile::default()
         };
         let mut profile =
             Profile::from_stored(stored).map_err(|fault| Error::DamagedPlan(fault.to_owned()))?;
@@ -260,6 +308,11 @@ impl Tally {
                 "a goroutine was resumed more than {} frames deep, so some paths lack their outer callers",
                 GoStack::DEPTH
             );
+            profile.mark_inexact(Kind::Paths.into(), reason);
+        }
+        if self.modules.iter().any(|module| module.paths.has_lost_callers) {
+            let reason =
+                "a calling instance could not be read, so some paths lack their outer callers";
             profile.mark_inexact(Kind::Paths.into(), reason);
         }
         if self.modules.iter().any(|module| module.unconfirmed != 0) {

@@ -1,39 +1,65 @@
 //! Works out what a trap means for the counts.
 //!
-//! Every frame but the innermost stopped at a call, which the flow graph allows for. So a trap
-//! calls for at most one correction.
+//! Every frame but the innermost stopped at a call, which the flow graph allows for unless the callee is quiet.
 
+use super::position::{Doubt, Position};
 use super::{Frame, Trap, TrapCause};
-use crate::model::Cut;
 use crate::solve::Stop;
-use crate::{Kind, Offset, Plan};
-use wasm_tally_module::internal::{Access, is_counted};
-use wasm_tally_module::{Block, Terminator};
-use wasm_tally_plan::Place;
+use crate::{FunctionIndex, Plan};
+
+use wasm_tally_module::{Callee, Terminator};
+
 use wasm_tally_plan::parts::allocations::Allocations;
+use wasm_tally_plan::parts::links::Links;
 use wasm_tally_plan::parts::paths::Paths;
+use wasm_tally_plan::parts::shortcuts::Shortcuts;
 use wasm_tally_plan::parts::values::Values;
 use wasmparser::Operator;
-
-/// Why no correction can be trusted.
-pub(super) enum Doubt {
-    /// It is not known which instruction trapped.
-    Position,
-    /// It is not known which call overflowed the stack.
-    Caller,
-}
 
 /// A correction, and the frame that it applies to.
 #[derive(Clone, Copy)]
 pub(super) struct Found {
     pub frame: Frame,
     pub stop: Stop,
-    /// Whether the block that is cut had been reached, but its own probes had not run.
-    pub is_before_probes: bool,
+    /// The runs of the block that is cut which its own probes had yet to count.
+    pub uncounted: u32,
 }
 
-/// Returns the correction that `trap` calls for, if any.
-pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<Found>, Doubt> {
+/// All the corrections that a trap calls for.
+#[derive(Default)]
+pub(super) struct Effect {
+    pub found: Option<Found>,
+    /// A function that was called and never began, if its entries are derived from its calls.
+    pub unentered: Option<Frame>,
+    /// The frames that had called a quiet function, each with the arc by which that call did not return.
+    pub unwound: Vec<(Frame, usize)>,
+}
+
+impl Effect {
+    pub fn is_empty(&self) -> bool {
+        self.found.is_none() && self.unentered.is_none() && self.unwound.is_empty()
+    }
+}
+
+pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Effect, Doubt> {
+    let Some((frames, has_begun)) = find_innermost(plan, trap)? else {
+        return Ok(Effect::default());
+    };
+    let found = if has_begun {
+        find_cut(plan, frames[0], trap.cause)
+    } else {
+        find_failed_call(plan, frames)
+    }?;
+    let is_derived = |frame: &Frame| {
+        shortcuts_of(plan, frame)
+            .is_some_and(|(part, position)| part.derived.contains(&(position as u32)))
+    };
+    let unentered = Some(frames[0]).filter(|frame| !has_begun && is_derived(frame));
+    Ok(Effect { found, unentered, unwound: find_unwound(plan, frames).ok_or(Doubt::Position)? })
+}
+
+/// Returns the frames from the innermost that is no helper, if there is one, and whether its body had begun.
+fn find_innermost<'a>(plan: &Plan, trap: &'a Trap) -> Result<Option<(&'a [Frame], bool)>, Doubt> {
     if plan.kinds().is_empty() {
         return Ok(None);
     }
@@ -55,8 +81,11 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<Found>, Doubt> {
     let helper = trap.frames[..helpers].last().map(|helper| helper.function);
     let parts = &module_of(&frame).parts;
     let (paths, allocations) = (parts.get::<Paths>(), parts.get::<Allocations>());
-    let before_body =
-        [values_of(&frame).and_then(|values| values.arrive), paths.map(|paths| paths.enter())];
+    let before_body = [
+        values_of(&frame).and_then(|values| values.arrive),
+        paths.map(|paths| paths.enter()),
+        parts.get::<Links>().map(|links| FunctionIndex(links.join)),
+    ];
     let is_arriving = helper.is_some() && before_body.contains(&helper);
     // The other helpers of paths may be called between blocks, or after the last.
     let between_blocks = [paths.map(|part| &part.helpers), allocations.map(|part| &part.helpers)];
@@ -87,33 +116,50 @@ pub(super) fn find(plan: &Plan, trap: &Trap) -> Result<Option<Found>, Doubt> {
         }
         _ => true,
     };
-    if !is_arriving && has_begun {
-        let position = Position::of(plan, frame, trap.cause).ok_or(Doubt::Position)?;
-        if let Some(header) = position.loop_header.filter(|_| trap.cause == TrapCause::Interruption)
-        {
-            return Ok(Some(Found { frame, stop: Stop::Cut(header), is_before_probes: true }));
-        }
-        return Ok(position.stop(trap.cause)?.map(|stop| Found {
-            frame,
-            stop,
-            is_before_probes: false,
-        }));
-    }
+    Ok(Some((&trap.frames[helpers..], has_begun && !is_arriving)))
+}
 
-    // The function's body never began, so it is the call that failed.
-    if !plan.kinds().contains(Kind::Value) {
-        return Ok(None);
+fn find_cut(plan: &Plan, frame: Frame, cause: TrapCause) -> Result<Option<Found>, Doubt> {
+    let position = Position::of(plan, frame, cause).ok_or(Doubt::Position)?;
+    if let Some(header) = position.loop_header.filter(|_| cause == TrapCause::Interruption) {
+        return Ok(Some(Found { frame, stop: Stop::Cut(header), uncounted: 1 }));
     }
-    if module_of(&frame).has_tail_calls
-        && values_of(&frame).is_some_and(|values| values.sites.total() > 0)
-    {
+    Ok(position.stop(cause)?.map(|stop| Found { frame, stop, uncounted: position.place.copy }))
+}
+
+/// The body of the first of `frames` never began, so it is the call that failed.
+fn find_failed_call(plan: &Plan, frames: &[Frame]) -> Result<Option<Found>, Doubt> {
+    let (frame, module) = (frames[0], plan.module(frames[0].module).expect("it has a body"));
+    let Some(values) = module.parts.get::<Values>() else { return Ok(None) };
+    if module.has_tail_calls && values.sites.total() > 0 {
         return Err(Doubt::Caller);
     }
-    let Some(&caller) = trap.frames.get(helpers + 1) else { return Ok(None) };
+    let Some(&caller) = frames.get(1) else { return Ok(None) };
     let call = Position::of(plan, caller, TrapCause::Other).ok_or(Doubt::Caller)?;
     let overflowed = (caller.module == frame.module).then_some(frame.function);
     let stop = Stop::FailedCall { offset: call.place.offset, overflowed };
-    Ok(call.is_at_indirect_call().then_some(Found { frame: caller, stop, is_before_probes: false }))
+    Ok(call.is_at_indirect_call().then_some(Found { frame: caller, stop, uncounted: 0 }))
+}
+
+/// Returns [`Effect::unwound`], unless a frame is missing.
+fn find_unwound(plan: &Plan, frames: &[Frame]) -> Option<Vec<(Frame, usize)>> {
+    let is_quiet = |frame: &&Frame| {
+        shortcuts_of(plan, frame).is_some_and(|(part, position)| part.is_quiet(position))
+    };
+    let unwound = |(number, callee): (usize, &Frame)| {
+        let caller = *frames.get(number + 1).filter(|caller| caller.module == callee.module)?;
+        let call = Position::of(plan, caller, TrapCause::Other)?;
+        let is_right = call.place.offset == call.block.last
+            && call.block.terminator == Terminator::Call(Callee::Direct(callee.function));
+        Some((caller, call.unwind.filter(|_| is_right)?))
+    };
+    frames.iter().take_while(is_quiet).enumerate().map(unwound).collect()
+}
+
+/// Also returns the position of the frame's function.
+fn shortcuts_of<'a>(plan: &'a Plan, frame: &Frame) -> Option<(&'a Shortcuts, usize)> {
+    let module = plan.module(frame.module)?;
+    Some((module.parts.get::<Shortcuts>()?, module.position_of(frame.function)?))
 }
 
 /// Tells whether `frame` stands at a `memory.atomic.wait`.
@@ -139,110 +185,4 @@ fn last_operators(plan: &Plan, frame: Frame) -> [Option<Operator<'_>>; 2] {
         .flat_map(|operators| operators.into_iter_with_offsets().map_while(Result::ok))
         .take_while(|&(_, at)| frame.offset.is_some_and(|offset| at <= offset.as_usize()))
         .fold([None, None], |[_, last], (operator, _)| [last, Some(operator)])
-}
-
-/// Where in its flow graph a frame stands.
-struct Position {
-    place: Place,
-    block_number: u32,
-    block: Block,
-    /// The instructions of the block that had not yet run.
-    skipped: u32,
-    /// At a `loop`, a cut of all of its first block.
-    loop_header: Option<Cut>,
-}
-
-/// An operator of an instrumented body.
-struct Located {
-    position: usize,
-    place: Place,
-    access: Option<Access>,
-    is_counted: bool,
-}
-
-impl Position {
-    fn of(plan: &Plan, frame: Frame, cause: TrapCause) -> Option<Self> {
-        let function = plan.module(frame.module)?.function(frame.function)?;
-        let (body, splices) = (plan.body(frame.module, frame.function)?, function.splices().ok()?);
-        let reported = frame.offset?.as_usize();
-        if !body.range().contains(&reported) {
-            return None;
-        }
-        let mut operators = Vec::new();
-        for item in body.get_operators_reader().ok()?.into_iter_with_offsets() {
-            let (operator, position) = item.ok()?;
-            let place = splices.place((position - body.range().start) as u32);
-            operators.push(Located {
-                position,
-                place,
-                access: Access::of(&operator),
-                is_counted: is_counted(&operator),
-            });
-        }
-
-        let reported =
-            operators.partition_point(|operator| operator.position <= reported).checked_sub(1)?;
-        let culprit = find_culprit(&operators[..=reported], cause)?;
-        let place = operators[culprit].place;
-        let graph = function.graph().ok()?;
-        let block_number = graph.find_block(place.offset)?;
-        let block = graph.blocks[block_number];
-        let rest = operators[culprit + 1..].iter().filter(|operator| !operator.place.in_probe);
-        let skipped = rest
-            .take_while(|operator| operator.place.offset <= block.last)
-            .filter(|operator| operator.is_counted)
-            .count();
-        let is_at_loop =
-            block.terminator == Terminator::Loop && place.offset == block.last && !place.in_probe;
-        let loop_header = graph.blocks.get(block_number + 1).filter(|_| is_at_loop).map(|header| {
-            Cut { block: block_number as u32 + 1, from: header.start, skipped: header.weight }
-        });
-        Some(Self {
-            place,
-            block_number: block_number as u32,
-            block,
-            skipped: skipped as u32,
-            loop_header,
-        })
-    }
-
-    fn is_at_indirect_call(&self) -> bool {
-        self.place.offset == self.block.last && self.block.terminator.indirect_callee().is_some()
-    }
-
-    fn stop(&self, cause: TrapCause) -> Result<Option<Stop>, Doubt> {
-        let Place { offset, in_probe } = self.place;
-        let cut = |from| {
-            Ok(Some(Stop::Cut(Cut { block: self.block_number, from, skipped: self.skipped })))
-        };
-        if self.is_at_indirect_call() && cause != TrapCause::Host {
-            return Ok(Some(Stop::FailedCall { offset, overflowed: None }));
-        }
-        if in_probe {
-            // A probe cannot trap, but it can call a helper or a hook.
-            return if matches!(cause, TrapCause::Host | TrapCause::StackOverflow) {
-                cut(offset)
-            } else {
-                Err(Doubt::Position)
-            };
-        }
-        match self.block.terminator {
-            _ if offset < self.block.last => cut(Offset(offset.0 + 1)),
-            Terminator::Call(_) | Terminator::TailCall(_) | Terminator::Leave => Ok(None),
-            _ => Err(Doubt::Position),
-        }
-    }
-}
-
-/// Returns the operator that trapped, given those up to the one that the engine named. The two
-/// differ when a compiler has merged a load into the operator that uses its value.
-fn find_culprit(operators: &[Located], cause: TrapCause) -> Option<usize> {
-    let can_raise: fn(Access) -> bool = match cause {
-        TrapCause::Memory => Access::is_memory,
-        TrapCause::Table => |access| !access.is_memory(),
-        _ => return Some(operators.len() - 1),
-    };
-    operators
-        .iter()
-        .rposition(|operator| !operator.place.in_probe && operator.access.is_some_and(can_raise))
 }

@@ -1,9 +1,9 @@
 //! Finds the call path that a trap cut short, and gives it the instructions that it had yet to add.
 
 use super::stops::Found;
-use super::{Trap, scales};
-use crate::Plan;
+use super::{Trap, weights};
 use crate::solve::paths::PathSums;
+use crate::{LinkedInstances, Plan};
 use wasm_tally_plan::Placed;
 use wasm_tally_plan::parts::paths::{Field, INVITED, Key, Paths, Step};
 
@@ -25,7 +25,6 @@ impl Trap {
     }
 
     /// Tells whether [`Self::on_path`] found the path.
-    #[doc(hidden)]
     pub fn has_path(&self) -> bool {
         self.path.is_some()
     }
@@ -47,25 +46,21 @@ impl Records<'_> {
         }
         let mut keys = Vec::new();
         while record != 0 {
-            let key = self.key(record).filter(|&key| self.part.parent_of(key) < record)?;
+            let key = self.key(record)?;
+            let parent = if let Step::Foreign(_) = key.step { 0 } else { self.part.parent_of(key) };
             keys.push(key);
-            record = self.part.parent_of(key);
+            record = (parent < record).then_some(parent)?;
         }
         keys.reverse();
         Some(keys)
     }
 
+    /// A record is made after its parent. Releases hash keys differently, so the buckets are of no use.
     fn find(&mut self, key: Key) -> Option<u32> {
-        let bucket = self.part.first_bucket() + (key.hash() & self.part.bucket_mask()) / 8;
-        let mut record = (self.cell)(bucket) as u32;
-        // In cells that are damaged, a chain may have no end.
-        for _ in 0..=self.part.limit {
-            if self.field(record, Field::Key)? == key.encode() {
-                return Some(record);
-            }
-            record = self.field(record, Field::Next)? as u32;
-        }
-        None
+        let first = self.part.first_record().max(self.part.parent_of(key) / 8);
+        let cells = first..self.part.used_cells(&mut *self.cell);
+        let mut records = cells.step_by(self.part.record_size() as usize).map(|cell| cell * 8);
+        records.find(|&record| self.field(record, Field::Key) == Some(key.encode()))
     }
 
     fn key(&mut self, record: u32) -> Option<Key> {
@@ -78,14 +73,24 @@ impl Records<'_> {
 }
 
 /// Corrects for `count` times that `trap` had the effect that was `found`.
-pub(super) fn correct(plan: &Plan, sums: &mut PathSums, trap: &Trap, found: Found, count: u64) {
+pub(super) fn correct(
+    plan: &Plan,
+    sums: &mut PathSums,
+    others: Option<&LinkedInstances>,
+    trap: &Trap,
+    found: Found,
+    count: u64,
+) {
     let Some(module) = plan.module(found.frame.module) else { return };
     let Some(paths) = module.parts.get::<Paths>() else { return };
-    match (&trap.path, scales::owed(plan, found, |position| paths.per_call[position])) {
+    match (&trap.path, weights::owed(plan, found, |position| paths.per_call[position], |_| 0)) {
         (_, Some(0)) => {}
-        (Some(keys), Some(owed)) => {
-            sums.add_instructions(module, paths, keys, owed.cast_unsigned().wrapping_mul(count))
-        }
+        (Some(keys), Some(owed)) => sums.add_instructions(
+            (plan, module),
+            keys,
+            others,
+            owed.cast_unsigned().wrapping_mul(count),
+        ),
         _ => _ = sums.unplaced.insert(found.frame.function),
     }
 }

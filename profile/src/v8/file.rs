@@ -1,7 +1,7 @@
 //! The `.cpuprofile` format: `Profiler.Profile` of the DevTools protocol.
 
 use serde::Deserialize;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// What V8's sampler saw in one thread.
 #[derive(Default, Deserialize)]
@@ -14,6 +14,16 @@ pub struct CpuProfile {
     /// In microseconds.
     #[serde(default)]
     pub(super) time_deltas: Vec<f64>,
+    /// A recording adds this.
+    pub(super) wasm_tally: Option<Clock>,
+}
+
+/// How the times of a thread's spans relate to those of its samples.
+#[derive(Deserialize)]
+pub(super) struct Clock {
+    pub thread: String,
+    /// When the profile began, in microseconds by the clock of the spans.
+    pub started: f64,
 }
 
 #[derive(Deserialize)]
@@ -60,8 +70,20 @@ impl CpuProfile {
         gaps.get(gaps.len() / 2).map_or(0, |median| (median * 1000.0) as u64)
     }
 
-    /// Returns each sampled stack, as positions among the nodes from the root on, with its samples.
-    pub(super) fn stacks(&self) -> impl Iterator<Item = (Vec<usize>, u64)> {
+    /// Returns when each sample was taken, by the clock of the spans, with its node. They are in order.
+    pub(super) fn timeline(&self) -> Vec<(f64, u64)> {
+        let mut now = self.wasm_tally.as_ref().map_or(0.0, |clock| clock.started);
+        let place = |(gap, &node): (&f64, &u64)| {
+            now += gap;
+            (now, node)
+        };
+        let mut timeline = Vec::from_iter(self.time_deltas.iter().zip(&self.samples).map(place));
+        timeline.sort_by(|a, b| a.0.total_cmp(&b.0));
+        timeline
+    }
+
+    /// Returns the stack of each node that has samples, as positions among the nodes from the root on, by its id.
+    pub(super) fn stacks(&self) -> HashMap<u64, Vec<usize>> {
         let nodes = self.nodes.iter().enumerate();
         let positions: HashMap<_, _> = nodes.clone().map(|(at, node)| (node.id, at)).collect();
         let parents: HashMap<u64, usize> = nodes
@@ -73,17 +95,16 @@ impl CpuProfile {
                     .filter_map(|node| Some((node.id, *positions.get(&node.parent?)?))),
             )
             .collect();
-        let mut hits = HashMap::<u64, u64>::new();
-        self.samples.iter().for_each(|&id| *hits.entry(id).or_default() += 1);
-        nodes.filter_map(move |(position, node)| {
-            let samples = hits.remove(&node.id)?;
+        let sampled: HashSet<_> = self.samples.iter().collect();
+        let stack = |(position, node): (usize, &Node)| {
             let upwards = std::iter::successors(Some(position), |&at| {
                 parents.get(&self.nodes[at].id).copied()
             });
             // Inlined frames add to the depth. The limit is for a file whose nodes form a cycle.
             let mut stack: Vec<_> = upwards.take(16 * MAX_DEPTH).collect();
             stack.reverse();
-            Some((stack, samples))
-        })
+            (node.id, stack)
+        };
+        nodes.filter(|(_, node)| sampled.contains(&node.id)).map(stack).collect()
     }
 }

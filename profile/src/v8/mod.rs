@@ -3,109 +3,213 @@
 mod file;
 mod limits;
 mod roles;
+mod spans;
 mod trace;
 
 pub use file::CpuProfile;
 pub use roles::module_tag;
 
-use crate::samples::add_count;
 use crate::{
-    Activity, Amount, FunctionIndex, JavaScriptTime, ModuleIndex, Plan, Profile, Samples,
-    Shortening, Side, Spot,
+    Activity, Amount, Counts, External, ExternalId, FrameId, FunctionIndex, JavaScriptTime, Metric,
+    ModuleIndex, Plan, Profile, SampledStacks, Samples, Shortening, Side, SpanTimes, Spot,
+    StackFrame, add_up,
 };
 use file::{CallFrame, MAX_DEPTH};
-use roles::{Role, Roles};
-use std::collections::HashMap;
+use roles::{Role, Roles, TAGGED_URL, is_wasm};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use wasm_tally_plan::ModulePlan;
 use wasmparser::Operator;
 
 /// V8 runs core modules only.
 const MODULE: ModuleIndex = ModuleIndex(0);
-const CALLERS_KEPT: usize = 4;
 
 type Stack<'a> = [(Role, &'a CallFrame)];
 
 /// The samples of one instrumented module, from any number of threads.
+///
+/// It gets those with the module on their stack, with the frames of JavaScript and of other modules.
 pub struct V8Samples {
-    plan: Plan,
-    roles: Roles,
-    samples: Samples,
+    /// This module's position among those of the recording.
+    own: usize,
+    plans: Arc<[Plan]>,
+    roles: Arc<[Roles]>,
+    stacks: SampledStacks,
+    externals: BTreeMap<ExternalId, External>,
     around: JavaScriptTime,
     threads: u64,
     /// Whether each function has an atomic wait. V8 samples a thread that sleeps in one.
-    can_wait: HashMap<FunctionIndex, bool>,
+    can_wait: HashMap<(usize, FunctionIndex), bool>,
+    /// Those that fell into spans.
+    spans: spans::SpanSamples,
+}
+
+/// What is worked out once for a thread.
+struct Thread<'a> {
+    profile: &'a CpuProfile,
+    roles: Vec<Role>,
+    stacks: HashMap<u64, Vec<usize>>,
+    period: u64,
+    /// Whether an earlier module of the recording has taken it.
+    is_known: bool,
 }
 
 impl V8Samples {
-    /// Begins with none.
-    pub fn new(plan: &Plan) -> Self {
+    /// Begins with none, for each of the modules that were recorded together.
+    pub fn for_each(plans: &[Plan]) -> Vec<Self> {
+        let (roles, plans) = (Arc::from_iter(plans.iter().map(Roles::new)), Arc::from(plans));
+        (0..roles.len()).map(|own| Self::new(own, &plans, &roles)).collect()
+    }
+
+    fn new(own: usize, plans: &Arc<[Plan]>, roles: &Arc<[Roles]>) -> Self {
         Self {
-            plan: plan.clone(),
-            roles: Roles::new(plan),
-            samples: Samples::new([Samples::TIME, Samples::WAITING].map(str::to_owned)),
+            own,
+            plans: plans.clone(),
+            roles: roles.clone(),
+            stacks: SampledStacks::default(),
+            externals: BTreeMap::new(),
             around: JavaScriptTime::default(),
             threads: 0,
             can_wait: HashMap::new(),
+            spans: spans::SpanSamples::default(),
         }
     }
 
-    /// Tells whether the module is in `profile`.
-    pub fn is_in(&self, profile: &CpuProfile) -> bool {
-        self.roles.of_nodes(profile).iter().any(|role| matches!(role, Role::Own(_)))
+    /// Adds the samples of a `thread`, and tells whether the module is in any. `is_known` says that an
+    /// earlier module of the recording has taken the same thread. `spans` may be of any thread.
+    pub fn add(&mut self, thread: &CpuProfile, is_known: bool, spans: &[SpanTimes]) -> bool {
+        let roles = self.roles[self.own].of_nodes(thread, &self.roles);
+        if !roles.iter().any(|role| matches!(role, Role::Own(_))) {
+            return false;
+        }
+        let thread = Thread {
+            profile: thread,
+            roles,
+            stacks: thread.stacks(),
+            period: thread.period(),
+            is_known,
+        };
+        self.add_nodes(&thread, thread.profile.samples.iter().copied());
+        self.add_to_spans(&thread, spans);
+        true
     }
 
-    /// Adds the samples of a thread that ran the module.
-    pub fn add(&mut self, profile: &CpuProfile) {
-        let (roles, period) = (self.roles.of_nodes(profile), profile.period());
+    /// Adds a sample for each of the `sampled` nodes.
+    fn add_nodes(&mut self, thread: &Thread<'_>, sampled: impl Iterator<Item = u64>) {
+        let Thread { profile: thread, ref roles, ref stacks, period, is_known } = *thread;
         self.threads += 1;
-        for (stack, samples) in profile.stacks() {
+        let mut frames = HashMap::new();
+        for (node, samples) in add_up(sampled.map(|node| (node, 1_u64))) {
+            let Some(nodes) = stacks.get(&node) else { continue };
             let stack: Vec<_> =
-                stack.into_iter().map(|at| (roles[at], &profile.nodes[at].call_frame)).collect();
-            if !is_housekeeping(&stack) {
-                self.add_stack(&stack, Amount::new(samples, period));
+                nodes.iter().map(|&at| (roles[at], &thread.nodes[at].call_frame)).collect();
+            if is_housekeeping(&stack) {
+                continue;
+            }
+            let (side, amount) = (self.side_of(&stack), Amount::new(samples, period));
+            if let Some((side, (role, frame))) = side.zip(stack.last()) {
+                self.around.sides.entry(side).or_default().accumulate(&amount.value);
+                // What is tagged as a module's own, its code and its crossings, is in its own profile.
+                let is_repeated = match side {
+                    Side::OtherWasm if frame.url.starts_with(TAGGED_URL) => true,
+                    _ => is_known && !matches!(role, Role::Own(_)) && side != Side::Crossings,
+                };
+                if is_repeated {
+                    self.around.repeated.entry(side).or_default().accumulate(&amount.value);
+                }
+            }
+            if stack
+                .iter()
+                .any(|&(role, _)| matches!(role, Role::Own(_)) && self.function(role).is_some())
+            {
+                let frame = |(&at, &(role, frame)): (&usize, &(Role, _))| {
+                    *frames.entry(at).or_insert_with(|| self.frame_of(role, frame))
+                };
+                let frames: Vec<_> = nodes.iter().zip(&stack).map(frame).collect();
+                self.add_stack(&stack, frames, side, amount);
             }
         }
     }
 
-    /// Returns the sum. `profile` has the counts of the same run.
-    pub fn finish(mut self, profile: &Profile) -> Samples {
-        self.samples.javascript = Some(self.around);
-        limits::apply(&mut self.samples, profile, self.threads);
-        self.samples
+    /// Gives the sum to `profile`, which has the counts of the same run.
+    pub fn finish(mut self, profile: &mut Profile) {
+        self.finish_spans(profile);
+        let mut samples = Samples::new([Metric::Time, Metric::Waiting], self.stacks, None);
+        samples.javascript = Some(self.around);
+        limits::apply(&mut samples, profile, self.threads);
+        profile.set_samples(samples);
+        profile.0.externals.extend(self.externals);
     }
 
-    fn add_stack(&mut self, stack: &Stack<'_>, amount: Amount) {
-        let plan = self.plan.clone();
-        let Some(module) = plan.module(MODULE) else { return };
-        let functions: Vec<_> = (stack.iter().enumerate())
-            .filter_map(|(depth, (role, _))| match *role {
-                Role::Own(function) => module.function(function).map(|_| (depth, function)),
-                _ => None,
-            })
-            .collect();
-        let side = self.side_of(stack);
-        side.inspect(|&side| add_count(&mut self.around.sides, side, amount.value));
-        let (Some(&(first, entry)), Some(&(last, _))) = (functions.first(), functions.last())
-        else {
-            return;
+    /// Returns a recorded function with the position of its plan, unless it is a helper of the probes.
+    fn function(&self, role: Role) -> Option<(usize, FunctionIndex)> {
+        let (at, function) = match role {
+            Role::Own(function) => (self.own, function),
+            Role::Recorded(at, function) => (at, function),
+            _ => return None,
         };
-        let activity = match (&stack[last + 1..], side) {
-            ([], _) => Activity::Code,
-            (callees, Some(Side::Wasm | Side::Profiler))
-                if callees.iter().all(|each| each.0 != Role::Other(Side::JavaScript)) =>
-            {
-                Activity::Probe
+        self.plans[at].module(MODULE)?.function(function).map(|_| (at, function))
+    }
+
+    /// Returns nothing for a frame of the engine, of Node or of wasm-tally.
+    fn frame_of(&mut self, role: Role, frame: &CallFrame) -> Option<FrameId> {
+        let name =
+            if frame.function_name.is_empty() { "(anonymous)" } else { &frame.function_name };
+        let (name, file) =
+            (name.to_owned(), code_file_name(&frame.url).unwrap_or("page").to_owned());
+        let external = match role {
+            Role::Own(_) => return Some((MODULE, self.function(role)?.1).into()),
+            Role::Recorded(..) => {
+                let (at, function) = self.function(role)?;
+                External::of(&self.plans[at], (MODULE, function))
             }
-            (callees, _) => find_import(module, callees).map_or(Activity::Host, Activity::Import),
+            Role::Other(Side::JavaScript)
+                if !frame.url.is_empty() && !frame.url.starts_with("node:") =>
+            {
+                External {
+                    name,
+                    file,
+                    line: frame.line_number.saturating_add(1).try_into().ok(),
+                    wasm: None,
+                }
+            }
+            Role::Other(Side::OtherWasm) if is_wasm(frame) => {
+                External { name, file: "other wasm".to_owned(), line: None, wasm: None }
+            }
+            _ => return None,
         };
-        let path: Vec<_> = functions.iter().map(|&(_, function)| (MODULE, function)).collect();
-        let metric = if side.is_some() { Samples::TIME } else { Samples::WAITING };
-        self.samples.add(&path, Spot::new(activity, None), metric, amount);
+        Some(external.intern(&mut self.externals))
+    }
+
+    fn add_stack(
+        &mut self,
+        stack: &Stack<'_>,
+        mut frames: Vec<Option<FrameId>>,
+        side: Option<Side>,
+        amount: Amount,
+    ) {
+        let last = stack.iter().rposition(|&(role, _)| self.function(role).is_some()).unwrap_or(0);
+        let (callees, is_own) = (&stack[last + 1..], matches!(stack[last].0, Role::Own(_)));
+        let called = callees.iter().position(|(role, _)| *role == Role::Other(Side::JavaScript));
+        let import = called
+            .filter(|_| is_own)
+            .zip(self.plans[self.own].module(MODULE))
+            .and_then(|(called, module)| Some((called, find_import(module, callees[called].1)?)));
+        if let Some((called, import)) = import {
+            frames[last + 1 + called] = Some((MODULE, import).into());
+        }
+        let activity = match side {
+            _ if callees.is_empty() || frames[last + 1..].iter().any(Option::is_some) => {
+                Activity::Code
+            }
+            Some(Side::Wasm | Side::Profiler) if called.is_none() => Activity::Probe,
+            _ => Activity::Host,
+        };
+        let metric = if side.is_some() { Metric::Time } else { Metric::Waiting };
+        let frames = frames.into_iter().flatten().map(StackFrame::from);
+        self.stacks.add(frames, Spot { activity, address: None }, metric, amount);
         if stack.len() > MAX_DEPTH {
-            self.samples.record_shortening(Some(Shortening::OuterFramesDropped));
-        } else if side.is_some() {
-            let key = (callers(&stack[..first]), (MODULE, entry));
-            add_count(&mut self.around.callers, key, amount.value);
+            self.stacks.shortening = Some(Shortening::OuterFramesDropped);
         }
     }
 
@@ -113,15 +217,18 @@ impl V8Samples {
     fn side_of(&mut self, stack: &Stack<'_>) -> Option<Side> {
         match stack.last()?.0 {
             Role::Idle => None,
-            Role::Own(function) => (!self.can_wait(function)).then_some(Side::Wasm),
+            Role::Own(function) => (!self.can_wait(self.own, function)).then_some(Side::Wasm),
+            Role::Recorded(at, function) => {
+                (!self.can_wait(at, function)).then_some(Side::OtherWasm)
+            }
             Role::Other(side) => Some(side),
         }
     }
 
-    fn can_wait(&mut self, function: FunctionIndex) -> bool {
+    fn can_wait(&mut self, plan: usize, function: FunctionIndex) -> bool {
         use Operator::{MemoryAtomicWait32, MemoryAtomicWait64};
-        *self.can_wait.entry(function).or_insert_with(|| {
-            let body = self.plan.body(MODULE, function);
+        *self.can_wait.entry((plan, function)).or_insert_with(|| {
+            let body = self.plans[plan].body(MODULE, function);
             let operators = body.and_then(|body| body.get_operators_reader().ok());
             let mut operators = operators.into_iter().flatten().map_while(Result::ok);
             operators
@@ -140,32 +247,14 @@ fn is_housekeeping(stack: &Stack<'_>) -> bool {
 }
 
 /// V8 names the JavaScript function, which glue mostly calls as it does the import.
-fn find_import(module: &ModulePlan, callees: &Stack<'_>) -> Option<FunctionIndex> {
+fn find_import(module: &ModulePlan, called: &CallFrame) -> Option<FunctionIndex> {
     fn bare(name: &str) -> &str {
         name.rsplit(['.', ':', '#']).next().unwrap_or(name).trim_start_matches('_')
     }
-    let (_, called) = callees.iter().find(|(role, _)| *role == Role::Other(Side::JavaScript))?;
+
     let name = Some(bare(&called.function_name)).filter(|name| !name.is_empty())?;
     let mut namesakes = (0..).zip(&module.imports).filter(|(_, import)| bare(import) == name);
     namesakes.next().filter(|_| namesakes.next().is_none()).map(|(index, _)| FunctionIndex(index))
-}
-
-/// Returns the last frames of the program's own, as `name (file:line)`.
-fn callers(stack: &Stack<'_>) -> Vec<String> {
-    let own = stack.iter().rev().filter(|(role, frame)| {
-        *role == Role::Other(Side::JavaScript)
-            && !frame.url.is_empty()
-            && !frame.url.starts_with("node:")
-    });
-    let describe = |(_, frame): &(Role, &CallFrame)| {
-        let file = code_file_name(&frame.url).unwrap_or("page");
-        let name =
-            if frame.function_name.is_empty() { "(anonymous)" } else { &frame.function_name };
-        format!("{name} ({file}:{})", frame.line_number.saturating_add(1))
-    };
-    let mut frames: Vec<_> = own.take(CALLERS_KEPT).map(describe).collect();
-    frames.reverse();
-    frames
 }
 
 /// Returns the last part of a path or a URL. Of a URL, only the name of a script or a module is

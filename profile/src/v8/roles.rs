@@ -4,7 +4,7 @@ use super::file::{CallFrame, CpuProfile};
 use crate::{FunctionIndex, ModuleIndex, Plan, Side};
 use std::collections::{HashMap, HashSet};
 
-const TAGGED_URL: &str = "wasm://wasm/tally-";
+pub(super) const TAGGED_URL: &str = "wasm://wasm/tally-";
 
 /// Returns the module name by which a recording finds the module in V8's profiles. Without one, V8
 /// gives all large modules of one length the same URL.
@@ -16,6 +16,8 @@ pub fn module_tag(plan: &Plan) -> String {
 pub(super) enum Role {
     /// A function of the module, which may be one of the probes' helpers.
     Own(FunctionIndex),
+    /// A function of another module of the recording, by its position among those.
+    Recorded(usize, FunctionIndex),
     Other(Side),
     /// The root, or a thread with nothing to do.
     Idle,
@@ -35,8 +37,14 @@ impl Roles {
         Self { url: format!("wasm://wasm/{}", module_tag(plan)), by_body: bodies.collect() }
     }
 
-    /// Returns the role of each node.
-    pub fn of_nodes(&self, profile: &CpuProfile) -> Vec<Role> {
+    /// Returns the function of this module that a frame is, going by the module's tag alone.
+    fn find_tagged(&self, frame: &CallFrame) -> Option<FunctionIndex> {
+        let is_own = frame.url.starts_with(&self.url) && is_wasm(frame);
+        self.by_body.get(&frame.column_number).copied().filter(|_| is_own)
+    }
+
+    /// Returns the role of each node, given the `others` of the recording.
+    pub fn of_nodes(&self, profile: &CpuProfile, others: &[Self]) -> Vec<Role> {
         let frames = profile.nodes.iter().map(|node| &node.call_frame);
         let script = |frame: &CallFrame| (frame.script_id.to_string(), frame.url.clone());
         // A module without a tag is known by all its frames being at our bodies.
@@ -55,7 +63,12 @@ impl Roles {
             _ if is_crossing(frame) && frame.url.starts_with(TAGGED_URL) && !is_own(frame) => {
                 Role::Other(Side::OtherWasm)
             }
-            _ => other_role(frame),
+            _ => {
+                let recorded = |(at, other): (usize, &Self)| {
+                    Some(Role::Recorded(at, other.find_tagged(frame)?))
+                };
+                others.iter().enumerate().find_map(recorded).unwrap_or_else(|| other_role(frame))
+            }
         };
         frames.map(role).collect()
     }
@@ -66,7 +79,7 @@ fn is_crossing(frame: &CallFrame) -> bool {
     ["jstowasm", "wasmtojs", "genericjstowasm"].iter().any(|start| name.starts_with(start))
 }
 
-fn is_wasm(frame: &CallFrame) -> bool {
+pub(super) fn is_wasm(frame: &CallFrame) -> bool {
     let path = frame.url.split(['?', '#']).next().unwrap_or_default();
     (frame.url.starts_with("wasm://") || path.ends_with(".wasm")) && !is_crossing(frame)
 }
@@ -80,7 +93,7 @@ fn other_role(frame: &CallFrame) -> Role {
         _ if is_crossing(frame) => Side::Crossings,
         _ if is_wasm(frame) => Side::OtherWasm,
         // A bundler may have moved the wrappers into a file of its own.
-        ("watchedCall" | "watchedImport", _)
+        ("watchedCall" | "watchedImport" | "watchedLongImport", _)
         | (_, "wasm-tally.mjs" | "wasm-tally.cjs" | "wasm-tally.js") => Side::Profiler,
         _ => Side::JavaScript,
     })

@@ -1,89 +1,75 @@
 //! Amounts in both profiles.
 
-use serde::Serialize;
-use wasm_tally_profile::ByteCounts;
+use crate::numbers::{amount, decimal};
+use crate::views::object;
+use serde::{Serialize, Serializer};
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use wasm_tally_profile::Metric;
 
+/// The old and the new amount.
 #[derive(Clone, Copy, Default, Serialize)]
 pub(super) struct Change {
     pub old: u64,
     pub new: u64,
 }
 
-/// What functions are compared by: the first of these that both profiles have.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Measure {
-    Instructions,
-    Entries,
-    Time,
-    Bytes,
-}
-
-/// A measure that either profile lacks is `None`.
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Changes {
-    pub instructions: Option<Change>,
-    pub entries: Option<Change>,
-    pub time: Option<Change>,
-    pub bytes: Option<ByteChanges>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub(super) struct ByteChanges {
-    #[serde(flatten)]
-    pub total: Change,
-    pub copied: Change,
-    pub filled: Change,
-    pub grown: Change,
-}
-
-/// Instructions, entries, time, and the bytes in all, copied, filled and grown, where collected.
-pub(super) type Costs = [Option<u64>; 7];
-
-pub(super) fn costs(
-    instructions: Option<u64>,
-    entries: Option<u64>,
-    time: Option<u64>,
-    bytes: Option<ByteCounts>,
-) -> Costs {
-    let bytes =
-        bytes.map(|bytes| [bytes.total(), bytes.copied, bytes.filled, bytes.grown].map(Some));
-    let [all, copied, filled, grown] = bytes.unwrap_or_default();
-    [instructions, entries, time, all, copied, filled, grown]
-}
-
-impl Changes {
-    pub fn between(old: Costs, new: Costs) -> Self {
-        let [instructions, entries, time, total, copied, filled, grown] =
-            std::array::from_fn(|each| Some(Change { old: old[each]?, new: new[each]? }));
-        let bytes =
-            || Some(ByteChanges { total: total?, copied: copied?, filled: filled?, grown: grown? });
-        Self { instructions, entries, time, bytes: bytes() }
-    }
-
-    pub fn of(&self, measure: Measure) -> Option<Change> {
-        match measure {
-            Measure::Instructions => self.instructions,
-            Measure::Entries => self.entries,
-            Measure::Time => self.time,
-            Measure::Bytes => Some(self.bytes?.total),
-        }
-    }
-}
-
-pub(super) fn zeroed(costs: Costs) -> Costs {
-    costs.map(|cost| cost.and(Some(0)))
-}
-
-/// Adds the kinds that `sums` has.
-pub(super) fn add(sums: &mut Costs, costs: Costs) {
-    for (sum, part) in sums.iter_mut().zip(costs) {
-        *sum = sum.map(|sum| sum.saturating_add(part.unwrap_or(0)));
-    }
-}
+/// The change in each metric that both profiles have.
+#[derive(Clone, Default)]
+pub(super) struct Changes(pub BTreeMap<Metric, Change>);
 
 impl Change {
     pub fn step(self) -> u64 {
         self.old.abs_diff(self.new)
+    }
+
+    pub fn direction(self) -> Ordering {
+        self.new.cmp(&self.old)
+    }
+
+    /// Returns the old amount, the new, the difference, and that as a share.
+    pub fn cells(self, metric: Metric) -> [String; 4] {
+        let (sign, step) =
+            (if self.new < self.old { '-' } else { '+' }, amount(metric, self.step()));
+        let [change, relative] = match self {
+            _ if self.step() == 0 => ["0".to_owned(), String::new()],
+            Self { old: 0, .. } => [format!("+{step}"), "new".to_owned()],
+            Self { new: 0, .. } => [format!("-{step}"), "gone".to_owned()],
+            Self { old, new } => {
+                // Only what is gone has shrunk by 100%.
+                let most = if new < old { 99.9 } else { f64::MAX };
+                let share = decimal((100.0 * self.step() as f64 / old as f64).min(most));
+                [format!("{sign}{step}"), format!("{sign}{share}%")]
+            }
+        };
+        [amount(metric, self.old), amount(metric, self.new), change, relative]
+    }
+}
+
+impl From<[u64; 2]> for Change {
+    fn from([old, new]: [u64; 2]) -> Self {
+        Self { old, new }
+    }
+}
+
+impl Changes {
+    pub fn of(&self, metric: Metric) -> Option<Change> {
+        self.0.get(&metric).copied()
+    }
+}
+
+impl Serialize for Changes {
+    /// The usual metrics are there even if they are null, and bytes have their parts within them.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let metrics = BTreeSet::from_iter(super::USUAL.iter().chain(self.0.keys()));
+        let wholes = metrics.into_iter().filter(|metric| !Metric::Bytes.parts().contains(metric));
+        let fields = wholes.map(|&metric| {
+            let parts = metric.parts().iter().filter(|&&part| part != metric);
+            let parts = BTreeMap::from_iter(parts.map(|&part| (part, self.of(part))));
+            let field =
+                |whole| object! { #[serde(flatten)] whole: whole, #[serde(flatten)] parts: parts };
+            (metric, self.of(metric).map(field))
+        });
+        serializer.collect_map(fields)
     }
 }

@@ -1,18 +1,13 @@
 //! Compares functions that have the same name.
 
-use super::change::{Changes, Costs, Measure, add, costs, zeroed};
+use super::change::{Change, Changes};
 use super::lines::{self, LineChange, Lines};
-use crate::breakdown::Breakdown;
-use crate::call_graph::CallGraph;
-use crate::consumer::Consumer;
-use crate::frames::Frames;
-use crate::matching::Matching;
-use crate::original::SourceLine;
-use crate::timing::Timing;
+use crate::Report;
+use crate::analysis::{Frames, Matching, SourceLine};
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use wasm_tally_profile::{MethodProfile, Profile, Samples};
+use std::collections::{BTreeMap, HashMap};
+use wasm_tally_profile::{Counts, Metric};
 
 #[derive(Clone, Serialize)]
 pub(super) struct Function {
@@ -27,87 +22,72 @@ pub(super) struct Function {
     pub lines: Vec<LineChange>,
 }
 
-/// All the functions of one name in one profile.
-struct Side {
-    costs: Costs,
-    is_inlined: bool,
-    lines: Lines,
-    sources: HashMap<(String, u32), SourceLine>,
+/// All the functions of one name, in the old profile and in the new.
+#[derive(Default)]
+struct Namesakes {
+    amounts: BTreeMap<Metric, [u64; 2]>,
+    is_called: bool,
+    lines: [Lines; 2],
+    sources: [HashMap<(String, u32), SourceLine>; 2],
 }
 
-impl Side {
-    fn new(costs: Costs) -> Self {
-        Self { costs, is_inlined: true, lines: Lines::new(), sources: HashMap::new() }
-    }
-}
-
-pub(super) fn totals(profile: &Profile) -> Costs {
-    let time = profile.samples().map(|samples| samples.total(Samples::TIME).value);
-    costs(profile.instructions(), profile.entries(), time, profile.bytes())
-}
-
-/// Returns those that ran in either profile, the largest change first.
+/// Compares the `metrics` of those that ran in either profile, the largest change in `measure` first.
 pub(super) fn compare(
-    both: &[Frames<'_>; 2],
+    both: [&Report<'_>; 2],
     matching: &Matching<'_>,
-    measure: Measure,
+    metrics: &[Metric],
+    measure: Metric,
+    has_lines: bool,
 ) -> Vec<Function> {
-    let [old, new] = [0, 1]
-        .map(|side| by_name(&both[side], |consumer| matching.name(side, &both[side], consumer)));
-    let nothing = both.each_ref().map(|frames| Side::new(zeroed(totals(frames.profile))));
-    let compare = |name: &String| {
-        let (old, new) =
-            (old.get(name).unwrap_or(&nothing[0]), new.get(name).unwrap_or(&nothing[1]));
-        let mut lines = lines::compare(&old.lines, &new.lines);
-        for line in &mut lines {
-            let side = if line.change.new > 0 { new } else { old };
-            line.source = side.sources.get(&(line.file.clone(), line.line)).copied();
+    let mut all = BTreeMap::<String, Namesakes>::new();
+    for (side, report) in both.into_iter().enumerate() {
+        let frames = if has_lines {
+            &report.frames
+        } else {
+            &Frames::new(report.profile, None, report.frames.framing)
+        };
+        let mut ids = report.frame_ids();
+        if !report.frames.is_plain() {
+            ids.retain(|&id| !id.is_inlined() || report.timing().has(id));
+            ids.extend(report.breakdown().frame_ids());
         }
-        Function {
-            name: name.clone(),
-            changes: Changes::between(old.costs, new.costs),
-            inlined: old.is_inlined && new.is_inlined,
-            lines,
+        let names: BTreeMap<_, _> =
+            ids.into_iter().map(|id| (id, matching.name(side, frames, id))).collect();
+        for (&id, name) in &names {
+            let namesakes = all.entry(name.clone()).or_default();
+            namesakes.is_called |= !id.is_inlined();
+            for &metric in metrics {
+                namesakes.amounts.entry(metric).or_default()[side]
+                    .accumulate(&report.own(metric, id).unwrap_or(0));
+            }
         }
-    };
-    let mut functions: Vec<_> =
-        old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))).map(compare).collect();
-    functions
-        .sort_by_key(|function| Reverse(function.changes.of(measure).map(|change| change.step())));
-    functions
-}
-
-fn by_name(frames: &Frames<'_>, name_of: impl Fn(Consumer) -> String) -> BTreeMap<String, Side> {
-    let profile = frames.profile;
-    let graph = if frames.folds_calls() { CallGraph::new(profile) } else { CallGraph::default() };
-    let (timing, breakdown, nothing) =
-        (Timing::new(frames), Breakdown::new(frames, &graph), zeroed(totals(profile)));
-    let ran = profile
-        .methods()
-        .filter(|method| method.ran())
-        .map(|method| Consumer::Function(method.id()));
-    let consumers: BTreeSet<_> =
-        ran.chain(timing.consumers()).chain(breakdown.consumers()).collect();
-
-    let (mut sides, mut names) = (BTreeMap::new(), HashMap::new());
-    for consumer in consumers {
-        let (part, name) = (breakdown.of(consumer), name_of(consumer));
-        let entries = consumer.method(profile).and_then(MethodProfile::entries);
-        let time = timing.cost(consumer, Samples::TIME).own.value;
-        let side = sides.entry(name.clone()).or_insert_with(|| Side::new(nothing));
-        add(&mut side.costs, costs(Some(part.instructions), entries, Some(time), Some(part.bytes)));
-        side.is_inlined &= consumer.is_inlined();
-        names.insert(consumer, name);
-    }
-    for (line, parts) in breakdown.lines() {
-        for (consumer, part) in parts.iter().filter(|(_, part)| part.instructions > 0) {
-            if let Some((original, side)) = frames.source.zip(sides.get_mut(&names[consumer])) {
+        let Some(original) = frames.source else { continue };
+        for (line, parts) in report.breakdown().lines() {
+            for (id, part) in parts.iter().filter(|(_, part)| part.get(Metric::Instructions) > 0) {
+                let Some(namesakes) = names.get(id).and_then(|name| all.get_mut(name)) else {
+                    continue;
+                };
                 let key = (original.file_name(line), line.number);
-                side.sources.insert(key.clone(), line);
-                let sum = side.lines.entry(key).or_default();
-                *sum = sum.saturating_add(part.instructions);
+                namesakes.sources[side].insert(key.clone(), line);
+                namesakes.lines[side]
+                    .entry(key)
+                    .or_default()
+                    .accumulate(&part.get(Metric::Instructions));
             }
         }
     }
-    sides
+    let compare = |(name, each): (String, Namesakes)| {
+        let mut lines = lines::compare(&each.lines[0], &each.lines[1]);
+        for line in &mut lines {
+            line.source = each.sources[usize::from(line.change.new > 0)]
+                .get(&(line.file.clone(), line.line))
+                .copied();
+        }
+        let changes =
+            Changes(each.amounts.into_iter().map(|(metric, both)| (metric, both.into())).collect());
+        Function { name, changes, inlined: !each.is_called, lines }
+    };
+    let mut functions: Vec<_> = all.into_iter().map(compare).collect();
+    functions.sort_by_key(|function| Reverse(function.changes.of(measure).map(Change::step)));
+    functions
 }

@@ -1,7 +1,7 @@
 //! Compares the lines of one function, which an edit may have moved.
 
 use super::change::Change;
-use crate::original::SourceLine;
+use crate::analysis::SourceLine;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

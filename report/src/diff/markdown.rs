@@ -1,60 +1,58 @@
 //! A comparison as a comment on a pull request, in GitHub's Markdown.
 
-use super::text::{cells, noun};
-use super::{Diff, Measure};
-use crate::Error;
-use crate::metrics::label_of;
-use crate::report::file_name;
-use crate::terminal::{join_path, shorten};
+use super::Diff;
+use super::text::noun;
+use crate::Verdict;
+use crate::analysis::file_name;
+use crate::views::{join_path, shorten};
 use std::cmp::Ordering;
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
+use wasm_tally_profile::Metric;
 
 const NAME_WIDTH: usize = 100;
 const REMARK_WIDTH: usize = 400;
 const LINES_SHOWN: usize = 2;
+/// A comment has at most 65,536 characters.
+const SPANS_SHOWN: usize = 200;
+const REMARKS_SHOWN: usize = 30;
 
 impl Diff<'_> {
-    /// Writes the verdict, the totals and what changed most. `gates` has a description and the result of
-    /// each [`Gate`](crate::Gate) that was checked.
+    /// Writes the verdicts of any `gates`, the totals and what changed most.
     ///
     /// # Errors
     ///
     /// Fails if `out` does.
-    #[doc(hidden)]
-    pub fn write_markdown(
-        &self,
-        out: &mut dyn Write,
-        gates: &[(String, Result<(), Error>)],
-    ) -> io::Result<()> {
+    pub fn write_markdown(&self, out: &mut dyn Write, gates: &[Verdict]) -> io::Result<()> {
         self.write_verdict(out, gates)?;
+        self.write_spans(out)?;
         writeln!(out, "\n| total | old | new | change | |\n| --- | ---: | ---: | ---: | ---: |")?;
         self.total_rows()
             .iter()
             .try_for_each(|(name, cells)| writeln!(out, "| {name} | {} |", cells.join(" | ")))?;
 
-        let by_bytes = (self.measure != Measure::Bytes).then_some(Measure::Bytes);
+        let by_bytes = (self.measure != Metric::Bytes).then_some(Metric::Bytes);
         for measure in [self.measure].into_iter().chain(by_bytes) {
             self.write_functions(out, measure, "More", Ordering::Greater)?;
             self.write_functions(out, measure, "Fewer", Ordering::Less)?;
         }
         for (metric, _, rows) in &self.paths {
-            let rows: Vec<_> = self.listed_paths(rows).collect();
-            if self.cut(&rows).is_empty() {
+            let rows = self.listed_paths(rows);
+            if self.layout.cut(&rows).is_empty() {
                 continue;
             }
-            writeln!(out, "\n<details><summary>Call paths, by {}</summary>", label_of(*metric))?;
+            writeln!(out, "\n<details><summary>Call paths, by {}</summary>", metric.label())?;
             writeln!(
                 out,
                 "\n| path | old | new | change | |\n| --- | ---: | ---: | ---: | ---: |"
             )?;
-            for row in self.cut(&rows) {
+            for row in self.layout.cut(&rows) {
                 let names: Vec<_> = row.path.iter().map(|name| self.name_in_path(name)).collect();
                 writeln!(
                     out,
                     "| {} | {} |",
                     in_cell(&join_path(&names, NAME_WIDTH)),
-                    cells(row.change, Measure::Instructions).join(" | ")
+                    row.change.cells(Metric::Instructions).join(" | ")
                 )?;
             }
             writeln!(out, "\n</details>")?;
@@ -62,32 +60,62 @@ impl Diff<'_> {
         Ok(())
     }
 
-    fn write_verdict(
-        &self,
-        out: &mut dyn Write,
-        gates: &[(String, Result<(), Error>)],
-    ) -> io::Result<()> {
-        let failures: Vec<_> = gates.iter().filter_map(|gate| gate.1.as_ref().err()).collect();
+    fn write_spans(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.spans.is_empty() {
+            return Ok(());
+        }
+        let shown = &self.spans[..self.spans.len().min(SPANS_SHOWN)];
+        writeln!(
+            out,
+            "\n**Instructions of each span** ({} of {} names)",
+            shown.len(),
+            self.spans.len()
+        )?;
+        writeln!(
+            out,
+            "\n| span | count | old | new | change | |\n| --- | ---: | ---: | ---: | ---: | ---: |"
+        )?;
+        shown.iter().try_for_each(|row| {
+            writeln!(out, "| {} | {} |", in_cell(row.name), row.cells().join(" | "))
+        })
+    }
+
+    fn write_verdict(&self, out: &mut dyn Write, gates: &[Verdict]) -> io::Result<()> {
+        let failures: Vec<_> = gates.iter().filter_map(|gate| gate.failure.as_ref()).collect();
         let verdict = match (gates, &failures[..]) {
             ([], _) => "",
             (_, []) => "Passed: ",
             _ => "Failed: ",
         };
-        let total = self.totals.of(self.measure).unwrap_or_default();
-        let [_, _, step, share] = cells(total, self.measure);
+        // Gates go by spans where both have them, so the total may say nothing.
+        let paired = self.spans.iter().filter(|row| row.count.old.min(row.count.new) > 0);
+        let mut paired = paired.filter(|_| self.measure == Metric::Instructions);
+        let (first, last) = (paired.next(), paired.next_back());
+        let (subject, total) =
+            match first.filter(|row| row.instructions.step() > 0).or(last).or(first) {
+                Some(row) if row.instructions.step() == 0 => {
+                    (" of each span".to_owned(), row.instructions)
+                }
+                Some(row) => (format!(" of {}", code(row.name, NAME_WIDTH)), row.instructions),
+                None => (String::new(), self.totals.of(self.measure).unwrap_or_default()),
+            };
+        let [_, _, step, share] = total.cells(self.measure);
         let change =
             if total.step() == 0 { "unchanged".to_owned() } else { format!("{step} ({share})") };
         writeln!(
             out,
-            "### {verdict}{} {change} in {}",
+            "### {verdict}{}{subject} {change} in {}",
             noun(self.measure),
             code(&file_name(self.profiles[1]), NAME_WIDTH)
         )?;
 
-        let mut remarks: Vec<_> =
-            failures.iter().map(|failure| ("Failed".to_owned(), failure.to_string())).collect();
-        let passed = gates.iter().filter(|gate| gate.1.is_ok());
-        remarks.extend(passed.map(|gate| ("Passed".to_owned(), gate.0.clone())));
+        let mut remarks: Vec<_> = failures
+            .iter()
+            .take(REMARKS_SHOWN)
+            .map(|failure| ("Failed".to_owned(), failure.to_string()))
+            .collect();
+        let passed = gates.iter().filter(|gate| gate.failure.is_none());
+        remarks.extend(passed.map(|gate| ("Passed".to_owned(), gate.demand.clone())));
         remarks.extend(self.warnings().into_iter().map(|(side, warning)| {
             (side.map_or("Warning".to_owned(), |side| format!("Warning, {side} profile")), warning)
         }));
@@ -102,16 +130,16 @@ impl Diff<'_> {
     fn write_functions(
         &self,
         out: &mut dyn Write,
-        measure: Measure,
+        measure: Metric,
         title: &str,
         direction: Ordering,
     ) -> io::Result<()> {
         let moved = self.movers(measure, direction);
-        let shown = self.cut(&moved);
+        let shown = self.layout.cut(&moved);
         if shown.is_empty() {
             return Ok(());
         }
-        let title = if measure == Measure::Time && title == "Fewer" { "Less" } else { title };
+        let title = if measure == Metric::Time && title == "Fewer" { "Less" } else { title };
         writeln!(
             out,
             "\n**{title} {}** ({} of {} functions)",
@@ -119,7 +147,7 @@ impl Diff<'_> {
             shown.len(),
             moved.len()
         )?;
-        let has_lines = measure == Measure::Instructions
+        let has_lines = measure == Metric::Instructions
             && shown.iter().any(|(.., function)| !function.lines.is_empty());
         let [heading, rule] = if has_lines { [" lines |", " --- |"] } else { ["", ""] };
         writeln!(
@@ -127,17 +155,14 @@ impl Diff<'_> {
             "\n| function | old | new | change | |{heading}\n| --- | ---: | ---: | ---: | ---: |{rule}"
         )?;
         for (name, change, function) in shown {
-            let lines = function
-                .lines
-                .iter()
-                .filter(|line| line.change.new.cmp(&line.change.old) == direction);
+            let lines = function.lines.iter().filter(|line| line.change.direction() == direction);
             let lines: Vec<_> = lines
                 .take(LINES_SHOWN)
                 .map(|line| {
                     format!(
                         "{} {}",
                         in_cell(&format!("{}:{}", line.file, line.line)),
-                        cells(line.change, measure)[2]
+                        line.change.cells(measure)[2]
                     )
                 })
                 .collect();
@@ -147,7 +172,7 @@ impl Diff<'_> {
                 out,
                 "| {}{inlined} | {} |{lines}",
                 in_cell(name),
-                cells(*change, measure).join(" | ")
+                change.cells(measure).join(" | ")
             )?;
         }
         Ok(())

@@ -5,135 +5,109 @@ mod functions;
 mod html;
 mod lines;
 mod markdown;
-mod merged;
-mod paths;
+mod spans;
+mod stacks;
 mod text;
 
-pub use html::DiffPage;
-
-use crate::frames::Frames;
-use crate::inclusive::describe_cuts;
-use crate::json::{Ended, endings};
-use crate::matching::Matching;
-use crate::report::{abnormal_endings, phases};
-use crate::{Error, Report, Terminal};
-use change::{Change, Changes, Measure};
+use crate::analysis::{
+    Basis, Matching, abnormal_endings, describe_cuts, parts_counted, unpaired_binaries,
+};
+use crate::views::{Layout, endings, object};
+use crate::{Error, Report};
+use change::{Change, Changes};
 use functions::Function;
 use lines::LineChange;
-use paths::PathChange;
-use serde::Serialize;
-use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeMap, HashMap};
+use spans::SpanChange;
+use stacks::PathChange;
+use std::cmp::Ordering;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
-use wasm_tally_module::short_name;
-use wasm_tally_profile::{Kinds, PathMetric, Profile};
+use wasm_tally_module::{is_shown_as, short_name};
+use wasm_tally_profile::{Metric, Profile};
+
+/// What is always compared, if both profiles have it.
+const USUAL: [Metric; 4] = [Metric::Instructions, Metric::Entries, Metric::Time, Metric::Bytes];
+/// What call paths are always compared by.
+const ON_PATHS: [Metric; 5] =
+    [Metric::Instructions, Metric::Copied, Metric::Allocations, Metric::Allocated, Metric::Live];
 
 /// What costs more or less between two runs or two builds. Functions are matched by name, or
 /// where they have none, by their code and their calls.
 pub struct Diff<'a> {
+    reports: [Report<'a>; 2],
     profiles: [&'a Profile; 2],
-    measure: Measure,
+    matching: Matching<'a>,
+    layout: Layout,
+    measure: Metric,
     totals: Changes,
+    spans: Vec<SpanChange<'a>>,
     /// The wasm functions that ran in either profile, the largest change first.
     functions: Vec<Function>,
     /// The same for the functions of the source, if those are any different.
     source_functions: Option<Vec<Function>>,
-    has_full_names: bool,
-    /// For each of [`ON_PATHS`] that both have, its totals and the paths that changed.
-    paths: Vec<(PathMetric, Change, Vec<PathChange>)>,
-    top: Option<usize>,
-    filter: String,
-    terminal: Terminal,
+    /// For each metric that the paths of both have, its totals and the paths that changed.
+    paths: Vec<(Metric, Change, Vec<PathChange>)>,
 }
 
-/// What call paths are compared by.
-const ON_PATHS: [PathMetric; 5] = [
-    PathMetric::Instructions,
-    PathMetric::Copied,
-    PathMetric::Allocations,
-    PathMetric::Allocated,
-    PathMetric::Live,
-];
-
 impl<'a> Diff<'a> {
-    /// Compares instructions, or else entries, or else bytes if there are any, or else sampled time.
+    /// Compares by the [metric](Report::metric) of the `new` report, whose filter and limit on rows apply too.
+    ///
+    /// The default is instructions, or else entries, or else bytes if there are any, or else sampled time.
+    /// If both reports have their originals, inlined functions and lines are compared as well.
     ///
     /// # Errors
     ///
-    /// Fails if the profiles have none of them in common.
-    pub fn new(old: &'a Profile, new: &'a Profile) -> Result<Self, Error> {
-        Self::of(&[old, new].map(Frames::plain), &Matching::new([old, new]))
-    }
-
-    /// Does what [`Self::new`] does. If both reports have their originals, it also compares inlined
-    /// functions and lines. Their filters and orders play no part.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::new`].
-    pub fn of_reports(old: &Report<'a>, new: &Report<'a>) -> Result<Self, Error> {
-        Self::of(
-            &Frames::comparable([&old.frames, &new.frames]),
-            &Matching::new([old.profile, new.profile]),
-        )
-    }
-
-    fn of(frames: &[Frames<'a>; 2], matching: &Matching<'a>) -> Result<Self, Error> {
-        let profiles @ [old, new] = frames.each_ref().map(|frames| frames.profile);
-        let totals = Changes::between(functions::totals(old), functions::totals(new));
-        let has_bytes = totals.of(Measure::Bytes).is_some_and(|bytes| bytes.old.max(bytes.new) > 0);
-        let last = if has_bytes {
-            [Measure::Bytes, Measure::Time]
-        } else {
-            [Measure::Time, Measure::Bytes]
+    /// Fails if the profiles have none of those in common.
+    pub fn new(old: &Report<'a>, new: &Report<'a>) -> Result<Self, Error> {
+        let (reports, profiles) = (Report::comparable([old, new]), [old.profile, new.profile]);
+        let compare = |metric| {
+            Some(Change { old: old.profile.total(metric)?, new: new.profile.total(metric)? })
         };
-        let mut measures = [Measure::Instructions, Measure::Entries].into_iter().chain(last);
-        let measure = measures.find(|&measure| totals.of(measure).is_some()).ok_or_else(|| {
-            let why = "the profiles have no counts in common; record both with the same counters";
-            Error::Missing(why.to_owned())
-        })?;
+        let metrics = USUAL.iter().chain(Metric::Bytes.parts()).chain(&new.metric);
+        let totals =
+            Changes(metrics.filter_map(|&metric| Some((metric, compare(metric)?))).collect());
+        let has_bytes = totals.of(Metric::Bytes).is_some_and(|bytes| bytes.old.max(bytes.new) > 0);
+        let measures =
+            [new.metric, Some(USUAL[0]), Some(USUAL[1]), has_bytes.then_some(Metric::Bytes)];
+        let measure =
+            measures.into_iter().flatten().chain(USUAL).find(|&each| totals.of(each).is_some());
+        let measure = measure.ok_or(Error::missing(
+            "the profiles have no counts in common; record both with the same counters",
+        ))?;
 
-        let functions = functions::compare(&profiles.map(Frames::plain), matching, measure);
-        let is_framed = frames[0].source.is_some() || frames[0].folds_calls();
-        let source_functions = is_framed.then(|| functions::compare(frames, matching, measure));
-        let compare_paths = |metric| {
-            let total =
-                Change { old: old.paths()?.total(metric)?, new: new.paths()?.total(metric)? };
-            Some((metric, total, paths::compare(frames, metric, matching)?))
-        };
-        let paths = ON_PATHS.into_iter().filter_map(compare_paths).collect();
-        let (top, filter, terminal) = Default::default();
-        let has_full_names = frames[1].framing.has_full_names;
-        Ok(Self {
+        let (matching, metrics) =
+            (Matching::new(profiles), Vec::from_iter(totals.0.keys().copied()));
+        let functions = functions::compare(
+            reports.each_ref().map(Report::by_wasm_function),
+            &matching,
+            &metrics,
+            measure,
+            false,
+        );
+        let is_framed = reports[0].frames.source.is_some() || reports[0].frames.folds_calls();
+        let source_functions = is_framed
+            .then(|| functions::compare(reports.each_ref(), &matching, &metrics, measure, true));
+        let mut diff = Self {
+            reports,
             profiles,
+            matching,
+            layout: new.layout,
             measure,
             totals,
+            spans: spans::compare(profiles),
             functions,
             source_functions,
-            has_full_names,
-            paths,
-            top,
-            filter,
-            terminal,
-        })
-    }
-
-    /// Shows at most `rows` rows in each list.
-    #[must_use]
-    pub fn top(self, rows: usize) -> Self {
-        Self { top: Some(rows), ..self }
-    }
-
-    /// Lists the functions whose name contains `text`, in any letter case. Totals stay whole.
-    #[must_use]
-    pub fn filter(self, text: &str) -> Self {
-        Self { filter: text.to_lowercase(), ..self }
-    }
-
-    /// Fits text to a `terminal`.
-    #[must_use]
-    pub fn terminal(self, terminal: Terminal) -> Self {
-        Self { terminal, ..self }
+            paths: Vec::new(),
+        };
+        for metric in BTreeSet::from_iter(ON_PATHS.into_iter().chain(new.metric)) {
+            if let Some(total) = compare(metric)
+                .filter(|_| [old, new].iter().all(|each| each.basis(metric) == Basis::Exact))
+            {
+                diff.paths.push((metric, total, diff.changed_paths(metric)));
+            }
+        }
+        Ok(diff)
     }
 
     /// Returns how alike the work is spread, from 0 to 1: the sum, over all functions, of the
@@ -155,80 +129,63 @@ impl<'a> Diff<'a> {
     ///
     /// Fails if `out` does.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            exact: bool,
-            endings: Sides<Option<Vec<Ended<'a>>>>,
-            counters: Kinds,
-            measure: Measure,
-            overlap: Option<f64>,
-            totals: Changes,
-            functions: Vec<&'a Function>,
-            source_functions: Option<Vec<&'a Function>>,
-            paths: Option<BTreeMap<&'static str, Paths<'a>>>,
-        }
-        #[derive(Serialize)]
-        struct Paths<'a> {
-            total: Change,
-            cut: Change,
-            changes: Vec<&'a PathChange>,
-        }
-        #[derive(Serialize)]
-        struct Sides<T> {
-            old: T,
-            new: T,
-        }
         let [old, new] = self.profiles.map(endings);
-        let paths = self.paths.iter().map(|(metric, total, rows)| {
-            let changes = self.listed_paths(rows).take(self.top.unwrap_or(usize::MAX)).collect();
-            let [old, new] = self
+        let paths = self.paths.iter().map(|&(metric, total, ref rows)| {
+            let cut = self
                 .profiles
-                .map(|profile| profile.paths().and_then(|paths| paths.cut(*metric)).unwrap_or(0));
-            (metric.name(), Paths { total: *total, cut: Change { old, new }, changes })
+                .map(|profile| profile.paths().and_then(|paths| paths.cut(metric)).unwrap_or(0));
+            let changes = self.layout.cut(&self.listed_paths(rows)).to_vec();
+            (metric.name(), object! { total: total, cut: Change::from(cut), changes: changes })
         });
-        let document = Document {
-            endings: Sides { old, new },
-            exact: self.profiles.iter().all(|profile| profile.is_exact()),
+        let first_of = |functions| self.layout.cut(&self.passing(functions)).to_vec();
+        let document = object! {
+            exact: self.is_exact(),
+            endings: object! { old: old, new: new },
             counters: self.profiles[0].kinds().intersection(self.profiles[1].kinds()),
             measure: self.measure,
             overlap: self.overlap(),
-            totals: self.totals,
-            functions: self.first_of(&self.functions),
-            source_functions: self.source_functions.as_deref().map(|all| self.first_of(all)),
-            paths: (!self.paths.is_empty()).then(|| paths.collect()),
+            totals: &self.totals,
+            spans: Some(&self.spans).filter(|spans| !spans.is_empty()),
+            functions: first_of(&self.functions),
+            source_functions: self.source_functions.as_deref().map(first_of),
+            paths: (!self.paths.is_empty()).then(|| BTreeMap::from_iter(paths)),
         };
         serde_json::to_writer_pretty(&mut *out, &document)?;
         writeln!(out)
     }
 
-    fn listed_paths<'p>(&self, rows: &'p [PathChange]) -> impl Iterator<Item = &'p PathChange> {
-        rows.iter()
-            .filter(|row| row.path.iter().any(|name| name.to_lowercase().contains(&self.filter)))
+    fn is_exact(&self) -> bool {
+        self.profiles.iter().all(|profile| profile.is_exact())
     }
 
-    fn passing<'f>(&self, functions: &'f [Function]) -> impl Iterator<Item = &'f Function> {
-        let text = self.filter.trim_end_matches(" (inlined)");
-        let has_text = move |name: &str| name.to_lowercase().contains(text);
-        functions
-            .iter()
-            .filter(move |each| has_text(&each.name) || has_text(&short_name(&each.name)))
+    fn listed_paths<'p>(&self, rows: &'p [PathChange]) -> Vec<&'p PathChange> {
+        rows.iter().filter(|row| row.path.iter().any(|name| self.reports[1].passes(name))).collect()
     }
 
-    fn first_of<'f>(&self, functions: &'f [Function]) -> Vec<&'f Function> {
-        self.passing(functions).take(self.top.unwrap_or(usize::MAX)).collect()
+    fn passing<'f>(&self, functions: &'f [Function]) -> Vec<&'f Function> {
+        let is_shown = |name: &str| {
+            self.reports[1]
+                .filter
+                .as_ref()
+                .is_some_and(|typed| is_shown_as(typed, name, &[" (inlined)"]))
+        };
+        let has_text = |each: &&Function| {
+            self.reports[1].passes(&each.name)
+                || self.reports[1].passes(&short_name(&each.name))
+                || is_shown(&each.name)
+        };
+        functions.iter().filter(has_text).collect()
     }
 
     /// Returns the functions whose `measure` moved in one `direction`, the most first, with their names in a table.
-    fn movers(&self, measure: Measure, direction: Ordering) -> Vec<(String, Change, &Function)> {
+    fn movers(&self, measure: Metric, direction: Ordering) -> Vec<(String, Change, &Function)> {
         let all = self.source_functions.as_deref().unwrap_or(&self.functions);
         let mut namesakes = HashMap::<String, usize>::new();
         all.iter()
             .for_each(|each| *namesakes.entry(self.name_in_path(&each.name)).or_default() += 1);
-        let moved = self.passing(all).filter_map(|each| {
-            let change = each
-                .changes
-                .of(measure)
-                .filter(|change| change.new.cmp(&change.old) == direction)?;
+        let moved = self.passing(all).into_iter().filter_map(|each| {
+            let change =
+                each.changes.of(measure).filter(|change| change.direction() == direction)?;
             let name = Some(self.name_in_path(&each.name)).filter(|short| namesakes[short] == 1);
             Some((name.unwrap_or_else(|| each.name.clone()), change, each))
         });
@@ -243,39 +200,45 @@ impl<'a> Diff<'a> {
             let caveats = profile.caveats().iter().map(ToString::to_string);
             let warnings = caveats
                 .chain(abnormal_endings(profile))
-                .chain(phases(profile))
+                .chain(parts_counted(profile))
                 .chain(describe_cuts(profile));
             warnings.map(move |warning| (Some(side), warning))
         });
-        of_sides
-            .chain(self.describe_allocators().map(|warning| (None, warning.to_owned())))
-            .collect()
+        of_sides.chain(self.remarks().into_iter().map(|warning| (None, warning))).collect()
     }
 
     /// Returns the lines that changed in the functions that pass the filter, the largest change first.
     fn changed_lines(&self) -> Vec<(&Function, &LineChange)> {
         let functions = self.passing(self.source_functions.as_deref().unwrap_or_default());
         let mut lines: Vec<_> = functions
+            .into_iter()
             .flat_map(|function| function.lines.iter().map(move |line| (function, line)))
             .collect();
         lines.sort_by_key(|(_, line)| Reverse(line.change.step()));
         lines
     }
 
-    /// Says so if allocations cannot be compared.
+    /// Says what cannot be compared.
+    fn remarks(&self) -> Vec<String> {
+        let single = unpaired_binaries(self.profiles)
+            .into_iter()
+            .map(|(side, file)| format!("Only in the {side} recording: {file}"));
+        single.chain(self.describe_allocators().map(str::to_owned)).collect()
+    }
+
     fn describe_allocators(&self) -> Option<&'static str> {
         let [old, new] = self.profiles.map(Profile::heap);
-        let is_one_build = self.profiles[0].source().sha256 == self.profiles[1].source().sha256;
+        let is_one_build = self.profiles[0].is_of_same_build(self.profiles[1]);
         // Another build may well link in more of the same allocator.
         (is_one_build && !old?.allocators().eq(new?.allocators()))
             .then_some("the runs watched different allocators")
     }
 
     fn name_in_path(&self, name: &str) -> String {
-        if self.has_full_names { name.to_owned() } else { short_name(name) }
-    }
-
-    fn cut<'r, T>(&self, rows: &'r [T]) -> &'r [T] {
-        &rows[..self.top.map_or(rows.len(), |top| top.min(rows.len()))]
+        if self.reports[1].frames.framing.has_full_names {
+            name.to_owned()
+        } else {
+            short_name(name)
+        }
     }
 }

@@ -1,16 +1,16 @@
 //! A comparison as text.
 
-use super::{Change, Diff, Measure, PathChange};
-use crate::inclusive::describe_cuts;
-use crate::metrics::label_of;
-use crate::numbers::{decimal, duration, grouped, percent};
-use crate::report::{file_name, phases};
-use crate::table::{Section, Table};
-use crate::terminal::style;
+use super::change::Change;
+use super::stacks::PathChange;
+use super::{Diff, USUAL};
+use crate::analysis::{describe_cuts, file_name, parts_counted};
+use crate::numbers::percent;
+use crate::views::{Table, style};
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{PathMetric, Profile};
+use wasm_tally_profile::{Kind, Metric, Profile};
 
 impl Diff<'_> {
     /// Writes the totals, the overlap, and the functions that changed most in each direction.
@@ -19,31 +19,31 @@ impl Diff<'_> {
     ///
     /// Fails if `out` does.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let [old, new] = self.profiles.map(|profile| Printable(&file_name(profile)).to_string());
-        writeln!(out, "{}", self.terminal.paint(style::TITLE, &format!("{old} -> {new}")))?;
+        let [old, new] = self.profiles.map(file_name);
+        writeln!(out, "{}", self.layout.terminal.paint(style::TITLE, &format!("{old} -> {new}")))?;
         for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
             if let Some(endings) = profile.endings() {
                 let style = if endings.are_normal() { style::PLAIN } else { style::BAD };
                 writeln!(
                     out,
                     "  {side}: {}",
-                    self.terminal.paint(style, &Printable(&endings.to_string()).to_string())
+                    self.layout.terminal.paint(style, &endings.to_string())
                 )?;
             }
-            for remark in phases(profile).chain(describe_cuts(profile)) {
+            for remark in parts_counted(profile).chain(describe_cuts(profile)) {
                 writeln!(out, "  {side}: {}", Printable(&remark))?;
             }
             for caveat in profile.caveats() {
-                let warning = self.terminal.paint(style::BAD, "NOT EXACT");
+                let warning = self.layout.terminal.paint(style::BAD, "NOT EXACT");
                 writeln!(out, "{warning} ({side}): {}", Printable(&caveat.to_string()))?;
             }
         }
-        self.describe_allocators().map(|warning| writeln!(out, "  {warning}")).transpose()?;
-        let mut totals = Table::new(["old", "new", "change", "", "total"]);
+        self.remarks().iter().try_for_each(|remark| writeln!(out, "  {}", Printable(remark)))?;
+        let mut totals = Table::new(headings("total"));
         for (name, cells) in self.total_rows() {
             totals.add(cells.into_iter().chain([name.to_owned()]));
         }
-        totals.write(out, self.terminal)?;
+        totals.write(out, self.layout.terminal)?;
         let [old, new] = self.profiles.map(Profile::kinds);
         if old != new {
             writeln!(out, "Counters that both have: {}", old.intersection(new))?;
@@ -53,96 +53,106 @@ impl Diff<'_> {
             let overlap = percent((overlap * PARTS as f64) as u64, PARTS);
             writeln!(out, "Overlap: {overlap} (100% if each function has the same share in both)")?;
         }
+        let columns = ["count"].into_iter().chain(headings("span"));
+        self.layout.write_list(
+            out,
+            ["Spans", "instructions of the mean span"],
+            columns,
+            &self.spans,
+            |table, row| {
+                table.add(row.cells().into_iter().chain([row.name.to_owned()]));
+            },
+        )?;
         if self.write_movers(out, self.measure, ["More costly", "Less costly"])? == 0 {
-            let which = if self.filter.is_empty() { "" } else { " that matches" };
+            let which = if self.reports[1].filter.is_none() { "" } else { " that matches" };
             writeln!(out, "\nNo function{which} differs in {}.", noun(self.measure))?;
         }
         self.write_lines(out)?;
-        if self.measure != Measure::Bytes {
-            self.write_movers(out, Measure::Bytes, ["More bytes", "Fewer bytes"])?;
+        if self.measure != Metric::Bytes {
+            self.write_movers(out, Metric::Bytes, ["More bytes", "Fewer bytes"])?;
         }
         self.paths.iter().try_for_each(|(metric, _, rows)| self.write_paths(out, *metric, rows))
     }
 
     /// Returns the name and the figures of each total that is worth a row.
     pub(super) fn total_rows(&self) -> Vec<(&'static str, [String; 4])> {
-        let counts = [Measure::Instructions, Measure::Entries, Measure::Time].into_iter();
-        let counts = counts
-            .filter_map(|measure| Some((noun(measure), cells(self.totals.of(measure)?, measure))));
-        let bytes = self.totals.bytes.into_iter().flat_map(|bytes| {
-            [
-                ("bytes copied", bytes.copied),
-                ("bytes filled", bytes.filled),
-                ("bytes grown", bytes.grown),
-            ]
-        });
-        let bytes = bytes
-            .filter(|(_, change)| change.old.max(change.new) > 0 || self.measure == Measure::Bytes);
-        let heap = self.paths.iter().filter(|each| each.0 >= PathMetric::Allocations);
-        let amounts = bytes.chain(heap.map(|&(metric, change, _)| (label_of(metric), change)));
-        let [old, new] = self.profiles.map(|profile| profile.resumptions().unwrap_or(0));
+        let row = |metric: Metric| Some((noun(metric), self.totals.of(metric)?.cells(metric)));
+        let mut rows = Vec::from_iter(USUAL[..3].iter().filter_map(|&metric| row(metric)));
         let resumptions =
-            (old.max(new) > 0).then_some(("of the entries, resumptions", Change { old, new }));
-        let amounts =
-            self.request_rows().into_iter().flatten().flatten().chain(resumptions).chain(amounts);
-        counts.chain(amounts.map(|(name, change)| (name, cells(change, Measure::Bytes)))).collect()
+            Change::from(self.profiles.map(|profile| profile.resumptions().unwrap_or(0)));
+        let resumptions = (resumptions.old.max(resumptions.new) > 0)
+            .then_some(("of the entries, resumptions", resumptions));
+        let counts = self.request_rows().into_iter().flatten().flatten().chain(resumptions);
+        rows.extend(counts.map(|(name, change)| (name, change.cells(Metric::Entries))));
+        let heap =
+            self.paths.iter().filter(|each| each.0.is_of_caller()).map(|each| (each.0, each.1));
+        for (metric, change) in BTreeMap::from_iter(self.totals.0.clone().into_iter().chain(heap)) {
+            let is_idle = metric.kind() == Some(Kind::Bytes)
+                && change.old.max(change.new) == 0
+                && !self.measure.parts().contains(&metric);
+            rows.extend(
+                (!USUAL.contains(&metric) && !is_idle)
+                    .then(|| (noun(metric), change.cells(metric))),
+            );
+        }
+        rows
     }
 
     /// Two servers seldom had the same traffic, so totals alone would mislead.
     fn request_rows(&self) -> Option<[Option<(&'static str, Change)>; 2]> {
-        let [old, new] = self.profiles.map(|profile| profile.requests()?.total());
+        let [old, new] = self.profiles.map(|profile| profile.requests());
         let (old, new) = (old?, new?);
         let medians = old.instructions.zip(new.instructions);
         let medians = medians
             .map(|(old, new)| Change { old: old.percentile(50.0), new: new.percentile(50.0) });
         Some([
-            Some(("requests", Change { old: old.requests, new: new.requests })),
+            Some(("requests", Change { old: old.count, new: new.count })),
             medians.map(|change| ("instructions of the median request", change)),
         ])
     }
 
     fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {
-        let lines = self.changed_lines();
-        let mut table = Table::new(["old", "new", "change", "", "line"]);
-        for (function, line) in self.cut(&lines) {
-            let place =
-                format!("{}:{} in {}", line.file, line.line, self.name_in_path(&function.name));
-            table.add(cells(line.change, Measure::Instructions).into_iter().chain([place]));
-        }
-        let note = "instructions; a line has its number in the new build, unless it is gone";
-        Section { title: "Lines that changed", note, rows: lines.len(), top: self.top }.write(
+        let title = [
+            "Lines that changed",
+            "instructions; a line has its number in the new build, unless it is gone",
+        ];
+        self.layout.write_list(
             out,
-            self.terminal,
-            &table,
+            title,
+            headings("line"),
+            &self.changed_lines(),
+            |table, (function, line)| {
+                let place =
+                    format!("{}:{} in {}", line.file, line.line, self.name_in_path(&function.name));
+                table.add(line.change.cells(Metric::Instructions).into_iter().chain([place]));
+            },
         )
     }
 
     fn write_paths(
         &self,
         out: &mut dyn Write,
-        metric: PathMetric,
+        metric: Metric,
         rows: &[PathChange],
     ) -> io::Result<()> {
         let note =
-            format!("{}, with the callees that changed too little for a row", label_of(metric));
+            format!("{}, with the callees that changed too little for a row", metric.label());
         for (title, direction) in
             [("Paths that cost more", Ordering::Greater), ("Paths that cost less", Ordering::Less)]
         {
-            let moved: Vec<_> = self
-                .listed_paths(rows)
-                .filter(|row| row.change.new.cmp(&row.change.old) == direction)
-                .collect();
-            let mut table = Table::new(["old", "new", "change", "", "path"]);
-            for row in self.cut(&moved) {
-                table.add_path(
-                    cells(row.change, Measure::Instructions),
-                    row.path.iter().map(|name| self.name_in_path(name)).collect(),
-                );
-            }
-            Section { title, note: &note, rows: moved.len(), top: self.top }.write(
+            let mut moved = self.listed_paths(rows);
+            moved.retain(|row| row.change.direction() == direction);
+            self.layout.write_list(
                 out,
-                self.terminal,
-                &table,
+                [title, &note],
+                headings("path"),
+                &moved,
+                |table, row| {
+                    table.add_path(
+                        row.change.cells(metric),
+                        row.path.iter().map(|name| self.name_in_path(name)).collect(),
+                    );
+                },
             )?;
         }
         Ok(())
@@ -152,55 +162,34 @@ impl Diff<'_> {
     fn write_movers(
         &self,
         out: &mut dyn Write,
-        measure: Measure,
+        measure: Metric,
         [more, less]: [&str; 2],
     ) -> io::Result<usize> {
-        Ok(self.write_direction(out, measure, more, Ordering::Greater)?
-            + self.write_direction(out, measure, less, Ordering::Less)?)
-    }
-
-    fn write_direction(
-        &self,
-        out: &mut dyn Write,
-        measure: Measure,
-        title: &str,
-        direction: Ordering,
-    ) -> io::Result<usize> {
-        let moved = self.movers(measure, direction);
-        let mut table = Table::new(["old", "new", "change", "", "function"]);
-        let colour = if direction == Ordering::Greater { style::BAD } else { style::GOOD };
-        for (name, change, function) in self.cut(&moved) {
-            let name = name.clone() + if function.inlined { " (inlined)" } else { "" };
-            table.add_styled(colour, cells(*change, measure).into_iter().chain([name]));
+        let mut count = 0;
+        for (title, direction, colour) in
+            [(more, Ordering::Greater, style::BAD), (less, Ordering::Less, style::GOOD)]
+        {
+            let moved = self.movers(measure, direction);
+            self.layout.write_list(
+                out,
+                [title, noun(measure)],
+                headings("function"),
+                &moved,
+                |table, (name, change, function)| {
+                    let name = name.clone() + if function.inlined { " (inlined)" } else { "" };
+                    table.add_styled(colour, change.cells(measure).into_iter().chain([name]));
+                },
+            )?;
+            count += moved.len();
         }
-        let section = Section { title, note: noun(measure), rows: moved.len(), top: self.top };
-        section.write(out, self.terminal, &table)?;
-        Ok(moved.len())
+        Ok(count)
     }
 }
 
-pub(super) fn noun(measure: Measure) -> &'static str {
-    match measure {
-        Measure::Instructions => "instructions",
-        Measure::Entries => "entries",
-        Measure::Time => "sampled time",
-        Measure::Bytes => "bytes",
-    }
+fn headings(last: &str) -> [&str; 5] {
+    ["old", "new", "change", "", last]
 }
 
-pub(super) fn cells(Change { old, new }: Change, measure: Measure) -> [String; 4] {
-    let amount = if measure == Measure::Time { duration } else { grouped };
-    let (sign, step) = (if new < old { '-' } else { '+' }, old.abs_diff(new));
-    let [change, relative] = match (old, new) {
-        _ if step == 0 => ["0".to_owned(), String::new()],
-        (0, _) => [format!("+{}", amount(step)), "new".to_owned()],
-        (_, 0) => [format!("-{}", amount(step)), "gone".to_owned()],
-        _ => {
-            // Only what is gone has shrunk by 100%.
-            let most = if new < old { 99.9 } else { f64::MAX };
-            let share = decimal((100.0 * step as f64 / old as f64).min(most));
-            [format!("{sign}{}", amount(step)), format!("{sign}{share}%")]
-        }
-    };
-    [amount(old), amount(new), change, relative]
+pub(super) fn noun(measure: Metric) -> &'static str {
+    if measure == Metric::Time { "sampled time" } else { measure.label() }
 }

@@ -1,15 +1,14 @@
 //! Callgrind's format, for KCachegrind and `callgrind_annotate`.
 
 use super::{Names, Numbering};
-use crate::consumer::Consumer;
-use crate::inclusive::describe_cuts;
-use crate::metrics::Metric;
-use crate::stacks::{Detail, add_up, apportion};
+use crate::analysis::{
+    Basis, amounts_by_operator, apportion, describe_cuts, file_name, own_totals,
+};
 use crate::{Error, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use wasm_tally_module::Printable;
-use wasm_tally_profile::{CallPaths, Offset, PathMetric, Samples};
+use wasm_tally_profile::{CallPaths, FrameId, Kind, Metric, Offset, Unit, add_up, total};
 
 /// What the format calls a file that is not known.
 const UNKNOWN_FILE: &str = "???";
@@ -22,8 +21,8 @@ type Costs = Vec<u64>;
 struct Spending {
     own: BTreeMap<Offset, Costs>,
     /// For each callee, the sites that called it, and how often.
-    sites: BTreeMap<Consumer, Vec<(Offset, u64)>>,
-    below: BTreeMap<Consumer, Costs>,
+    sites: BTreeMap<FrameId, Vec<(Offset, u64)>>,
+    below: BTreeMap<FrameId, Costs>,
 }
 
 impl Report<'_> {
@@ -33,24 +32,24 @@ impl Report<'_> {
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_callgrind(&self, out: &mut dyn Write) -> Result<(), Error> {
-        self.by_wasm_function().write_wasm_functions(out)
+        self.by_wasm_function().write_wasm_functions(out, self.exported_metrics()?)
     }
 
-    fn write_wasm_functions(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let mut metrics = Metric::some_in(self.profile)?;
+    fn write_wasm_functions(
+        &self,
+        out: &mut dyn Write,
+        mut metrics: Vec<Metric>,
+    ) -> Result<(), Error> {
         // Viewers sort by the first event.
-        metrics.sort_by_key(|&metric| metric.counted().is_none());
+        metrics.sort_by_key(|&metric| metric.is_sampled());
         let functions = self.spending(&metrics);
-        let mut totals = Costs::new();
-        for costs in functions.values().flat_map(|spending| spending.own.values()) {
-            (0..).zip(costs).for_each(|(event, &amount)| add(&mut totals, event, amount));
-        }
+        let totals = total(functions.values().flat_map(|spending| spending.own.values().cloned()));
         self.write_header(out, &metrics, &totals)?;
         let (names, files) = (Numbering::new(), Numbering::new());
         let mut writer =
             Writer { report: self, out, labels: Names::new(&self.frames), names, files };
-        for (&consumer, spending) in &functions {
-            writer.write_function(consumer, spending)?;
+        for (&id, spending) in &functions {
+            writer.write_function(id, spending)?;
         }
         Ok(())
     }
@@ -58,21 +57,21 @@ impl Report<'_> {
     fn write_header(
         &self,
         out: &mut dyn Write,
-        metrics: &[Metric<'_>],
+        metrics: &[Metric],
         totals: &Costs,
     ) -> io::Result<()> {
         writeln!(out, "# callgrind format\nversion: 1\ncreator: wasm-tally")?;
-        writeln!(out, "cmd: {}", Printable(&self.file_name()))?;
+        writeln!(out, "cmd: {}", Printable(&file_name(self.profile)))?;
         let events: Vec<String> = metrics.iter().map(|&metric| event_name(metric)).collect();
         for (event, &metric) in events.iter().zip(metrics) {
-            let how = match metric {
-                Metric::Estimated(_) => {
+            let how = match self.basis(metric) {
+                Basis::Estimated => {
                     "self costs are exact, inclusive ones are estimated; --paths makes them exact"
                 }
-                Metric::Exact(_) => {
+                Basis::Exact => {
                     "exact; a caller's sites of one callee share its cost by their calls"
                 }
-                Metric::Sampled(_) => {
+                Basis::Sampled => {
                     "sampled; a caller's sites of one callee share its cost by their calls"
                 }
             };
@@ -84,7 +83,7 @@ impl Report<'_> {
         if let Some(endings) = self.profile.endings() {
             writeln!(out, "desc: Ending: {}", Printable(&endings.to_string()))?;
         }
-        if let Some(shortening) = self.profile.samples().and_then(Samples::shortening) {
+        if let Some(shortening) = self.frames.sampled().and_then(|stacks| stacks.shortening) {
             writeln!(out, "desc: Stacks: {shortening}")?;
         }
         if let Some(cuts) = describe_cuts(self.profile) {
@@ -94,21 +93,16 @@ impl Report<'_> {
         writeln!(out, "summary:{}", amounts(totals))
     }
 
-    fn spending(&self, metrics: &[Metric<'_>]) -> BTreeMap<Consumer, Spending> {
-        let mut functions = BTreeMap::<Consumer, Spending>::new();
+    fn spending(&self, metrics: &[Metric]) -> BTreeMap<FrameId, Spending> {
+        let mut functions = BTreeMap::<FrameId, Spending>::new();
         for method in self.profile.methods().filter(|method| method.ran()) {
-            let spending = functions.entry(Consumer::Function(method.id())).or_default();
+            let spending = functions.entry(FrameId::Function(method.id())).or_default();
             for (offset, callee, count) in method.callees() {
-                let callee = Consumer::Function((method.module(), callee));
+                let callee = FrameId::Function((method.module(), callee));
                 spending.sites.entry(callee).or_default().push((offset, count));
             }
             for (event, metric) in metrics.iter().enumerate() {
-                let Some(counted) =
-                    metric.counted().and_then(|counted| counted.by_function.as_ref())
-                else {
-                    continue;
-                };
-                for (offset, count) in (counted.by_operator)(method, self.original) {
+                for (offset, count) in amounts_by_operator(*metric, method, self.original) {
                     add(spending.own.entry(offset).or_default(), event, count);
                 }
             }
@@ -121,41 +115,41 @@ impl Report<'_> {
             .flat_map(CallPaths::iter)
             .filter(|path| !path.is_folded());
         let calls = paths.filter_map(|path| {
-            let ends = [path.parent()?.step(), path.step()].map(Consumer::from);
-            Some((ends, path.count(PathMetric::Calls).filter(|&calls| calls > 0)?))
+            let ends = [path.parent()?.step(), path.step()];
+            Some((ends, path.count(Metric::Calls).filter(|&calls| calls > 0)?))
         });
         for ([caller, callee], count) in add_up(calls) {
             let sites = &mut functions.entry(caller).or_default().sites;
             sites.entry(callee).or_insert_with(|| vec![(self.start_of(caller), count)]);
         }
         for (event, &metric) in metrics.iter().enumerate() {
-            let tree = self.tree(metric, Detail::Functions);
-            for ((caller, callee), total) in tree.call_totals() {
+            for (&(caller, callee), &total) in &self.inclusive_totals(metric).calls {
                 let below = &mut functions.entry(caller).or_default().below;
                 add(below.entry(callee).or_default(), event, total);
             }
-            if metric.counted().is_some_and(|counted| counted.by_function.is_none()) {
-                for (consumer, own) in tree.own_totals().into_iter().filter(|&(_, own)| own > 0) {
-                    let costs =
-                        functions.entry(consumer).or_default().own.entry(self.start_of(consumer));
+            if metric.kind() == Some(Kind::Allocations) {
+                for (id, own) in
+                    own_totals(self.stacks(metric)).into_iter().filter(|&(_, own)| own > 0)
+                {
+                    let costs = functions.entry(id).or_default().own.entry(self.start_of(id));
                     add(costs.or_default(), event, own);
                 }
             }
             let Some(samples) = self.profile.samples() else { continue };
-            for row in samples.rows().filter(|row| Metric::Sampled(row.metric) == metric) {
-                let consumer = Consumer::of(&row);
+            for row in samples.rows().filter(|row| row.metric == metric) {
+                let id = row.running();
                 let operator =
                     self.profile.find_operator(&row).filter(|_| row.spot.activity.is_self());
-                let own = &mut functions.entry(consumer).or_default().own;
-                let offset = operator.unwrap_or_else(|| self.start_of(consumer));
+                let own = &mut functions.entry(id).or_default().own;
+                let offset = operator.unwrap_or_else(|| self.start_of(id));
                 add(own.entry(offset).or_default(), event, row.amount.value);
             }
         }
         functions
     }
 
-    fn start_of(&self, consumer: Consumer) -> Offset {
-        consumer.method(self.profile).map(|method| method.body().start).unwrap_or_default()
+    fn start_of(&self, id: FrameId) -> Offset {
+        id.method(self.profile).map(|method| method.body().start).unwrap_or_default()
     }
 }
 
@@ -168,18 +162,17 @@ struct Writer<'a, 'r> {
 }
 
 impl Writer<'_, '_> {
-    fn write_function(&mut self, consumer: Consumer, spending: &Spending) -> io::Result<()> {
-        let home = self.report.home_of(consumer);
-        let [file, name] = self.identify(consumer);
+    fn write_function(&mut self, id: FrameId, spending: &Spending) -> io::Result<()> {
+        let home = self.report.frames.exported_home(id);
+        let [file, name] = self.identify(id);
         writeln!(self.out, "\nfl={file}\nfn={name}")?;
         // Readers would take each file's part for a function, so a line of another file is left out.
         let report = self.report;
         let position = |offset: Offset| {
             let line = home.as_ref().map(|(home, first_line)| {
-                consumer
-                    .method(report.profile)
+                id.method(report.profile)
                     .and_then(|method| {
-                        report.exported(report.frames.innermost(method.id(), offset).0.line?)
+                        report.frames.exported(report.frames.innermost(method.id(), offset).0.line?)
                     })
                     .filter(|(file, _)| file == home)
                     .map_or(*first_line, |(_, line)| line)
@@ -192,13 +185,13 @@ impl Writer<'_, '_> {
 
         let callees: BTreeSet<_> = spending.sites.keys().chain(spending.below.keys()).collect();
         // A call that was only sampled happened at least once.
-        let uncounted = vec![(self.report.start_of(consumer), 1)];
+        let uncounted = vec![(self.report.start_of(id), 1)];
         for &callee in callees {
             let sites = spending.sites.get(&callee).unwrap_or(&uncounted);
             let weights: Vec<f64> = sites.iter().map(|&(_, count)| count as f64).collect();
             let below = spending.below.get(&callee).into_iter().flatten();
             let mut parts: Vec<_> = below.map(|&total| apportion(total, &weights)).collect();
-            let line = self.report.home_of(callee).map_or(0, |home| home.1);
+            let line = self.report.frames.exported_home(callee).map_or(0, |home| home.1);
             let start = self.report.start_of(callee);
             for &(offset, count) in sites {
                 let [file, name] = self.identify(callee);
@@ -211,10 +204,10 @@ impl Writer<'_, '_> {
     }
 
     /// Returns a function's file and name, each as its number, which is defined on first use.
-    fn identify(&mut self, consumer: Consumer) -> [String; 2] {
-        let file = self.report.home_of(consumer).map(|home| Printable(&home.0).to_string());
+    fn identify(&mut self, id: FrameId) -> [String; 2] {
+        let file = self.report.frames.exported_home(id).map(|home| Printable(&home.0).to_string());
         let file = file.unwrap_or_else(|| UNKNOWN_FILE.to_owned());
-        let name = self.labels.of(consumer).to_owned();
+        let name = self.labels.of(id).to_owned();
         [(&mut self.files, file), (&mut self.names, name)].map(|(numbering, text)| match numbering
             .of(text.clone())
         {
@@ -225,15 +218,12 @@ impl Writer<'_, '_> {
     }
 }
 
-fn event_name(metric: Metric<'_>) -> String {
-    match metric {
-        Metric::Exact(_) | Metric::Estimated(_) => {
-            metric.name().split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
-        }
-        Metric::Sampled(Samples::TIME) => "TimeNs".to_owned(),
-        Metric::Sampled(Samples::WAITING) => "WaitingNs".to_owned(),
-        Metric::Sampled(event) => event.chars().filter(char::is_ascii_alphanumeric).collect(),
+fn event_name(metric: Metric) -> String {
+    if metric.is_sampled() && metric.unit() == Unit::Count {
+        return metric.name().replace('-', "");
     }
+    let words = metric.name().split('_').map(|word| word[..1].to_uppercase() + &word[1..]);
+    words.chain((metric.unit() == Unit::Nanoseconds).then(|| "Ns".to_owned())).collect()
 }
 
 fn add(costs: &mut Costs, event: usize, amount: u64) {

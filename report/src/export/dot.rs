@@ -1,9 +1,9 @@
 //! A function's flow graph, for Graphviz.
 
-use crate::flow_view::{FlowBlock, FlowLink, FlowView};
+use crate::analysis::{FlowBlock, FlowLink, FlowView};
 use crate::numbers::{counted, grouped};
-use crate::terminal::shorten;
-use crate::{Error, Report, lookup};
+use crate::views::shorten;
+use crate::{Error, Report};
 use std::io::Write;
 use wasm_tally_module::Printable;
 
@@ -21,27 +21,28 @@ impl Report<'_> {
     pub fn write_dot(&self, out: &mut dyn Write, function: Option<&str>) -> Result<(), Error> {
         let method = match function {
             Some(wanted) => {
-                let found = lookup::find_methods(self.profile, wanted).map_err(|error| {
-                    let hosts = self.frames.hosts_of_inlined().into_keys();
-                    match (&error, lookup::find_by_name(&self.frames, hosts, wanted)) {
-                        (Error::NoSuchFunction(_), Ok(_)) => Error::Missing(format!(
-                            "{wanted} is inlined, so it has no flow graph; name a function that holds it, as `annotate` shows"
-                        )),
-                        _ => error,
-                    }
-                })?;
-                found.into_iter().max_by_key(|method| method.instructions())
+                let found = self.by_wasm_function().frames.find(wanted);
+                if matches!(found, Err(Error::NoSuchFunction(_)))
+                    && self.frames.find_by_name(wanted).is_ok()
+                {
+                    return Err(Error::Missing(format!(
+                        "{wanted} is inlined, so it has no flow graph; name a function that holds it, as `annotate` shows"
+                    )));
+                }
+                found?
+                    .into_iter()
+                    .filter_map(|id| id.method(self.profile))
+                    .max_by_key(|method| method.instructions())
             }
-            None => self.functions().first().map(|function| function.method),
+            None => self.functions(|_| true).first().copied(),
         };
-        let missing = |why: &str| Error::Missing(why.to_owned());
-        let method =
-            method.ok_or_else(|| missing("no function ran, so there is no graph to draw"))?;
-        let edges = method
-            .edges()
-            .ok_or_else(|| missing("it has no edge counts to draw; record it again with them"))?;
+        let method = method
+            .ok_or_else(|| Error::missing("no function ran, so there is no graph to draw"))?;
+        let edges = method.edges().ok_or_else(|| {
+            Error::missing("it has no edge counts to draw; record it again with them")
+        })?;
         if !method.ran() {
-            return Err(missing(
+            return Err(Error::missing(
                 "that function never ran, so it has no counts to draw; pick another",
             ));
         }

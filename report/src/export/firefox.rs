@@ -1,8 +1,7 @@
 //! The Firefox Profiler's processed format.
 
 use super::Names;
-use crate::metrics::Metric;
-use crate::stacks::{Detail, ESTIMATED};
+use crate::analysis::{Basis, Detail, ESTIMATED};
 use crate::{Error, Report};
 use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, Profile,
@@ -11,7 +10,7 @@ use fxprof_processed_profile::{
 use std::io::{self, Write};
 use std::time::UNIX_EPOCH;
 use wasm_tally_module::Printable;
-use wasm_tally_profile::Samples;
+use wasm_tally_profile::{Metric, Unit};
 
 /// A weight has 31 bits, so a larger amount takes several samples, up to this many in a track.
 const MAX_SPLITS: u64 = 100_000;
@@ -25,8 +24,8 @@ impl Report<'_> {
     ///
     /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
     pub fn write_firefox(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let metrics = Metric::some_in(self.profile)?;
-        let interval = match Metric::Sampled(Samples::TIME).period(self.profile) {
+        let metrics = self.exported_metrics()?;
+        let interval = match self.period(Metric::Time) {
             1 => MILLISECOND,
             period => period,
         };
@@ -55,23 +54,23 @@ impl Report<'_> {
         &self,
         file: &mut Profile,
         track: ThreadHandle,
-        metric: Metric<'_>,
+        metric: Metric,
         interval: u64,
         [wasm, inlined, host]: [CategoryHandle; 3],
     ) {
-        let tree = self.tree(metric, Detail::Functions);
-        let total = tree.nodes.iter().fold(0, |sum, node| node.own.saturating_add(sum));
-        let least_unit = total.div_ceil(MAX_SPLITS * MAX_WEIGHT);
-        let unit = metric.period(self.profile).max(least_unit);
+        let (tree, basis) = (self.stacks(metric), self.basis(metric));
+        let least_unit = tree.whole().div_ceil(MAX_SPLITS * MAX_WEIGHT);
+        let unit = self.period(metric).max(least_unit);
         let scale = if least_unit > 1 { format!(" in units of {unit}") } else { String::new() };
-        let source = if metric.is_estimated() {
-            "stacks estimated without --paths"
-        } else if metric.is_divided(&self.frames, Detail::Functions) {
-            "exact but for each stack's share of inlined code"
-        } else {
-            metric.source()
+        let source = match basis {
+            Basis::Estimated => "stacks estimated without --paths",
+            _ if self.is_divided(metric, Detail::Functions) => {
+                "exact but for each stack's share of inlined code"
+            }
+            Basis::Exact => "exact",
+            Basis::Sampled => "sampled",
         };
-        let name = format!("{}{scale} ({source}, not in order of time)", Printable(metric.name()));
+        let name = format!("{}{scale} ({source}, not in order of time)", metric);
         file.set_thread_name(track, &name);
 
         let mut names = Names::new(&self.frames);
@@ -82,25 +81,28 @@ impl Report<'_> {
             let frame = file.intern_frame(track, info);
             file.intern_stack(track, parent, frame)
         };
-        let root = (metric.is_estimated()).then(|| push(file, None, ESTIMATED, host));
-        let (mut stacks, mut clock) = (Vec::<StackHandle>::new(), 0u64);
-        for node in &tree.nodes {
-            let parent = node.parent.map(|parent| stacks[parent]).or(root);
-            let category = match node.frame.consumer {
-                consumer if consumer.is_inlined() => inlined,
-                consumer if consumer.is_defined(self.profile) => wasm,
+        let root = (basis == Basis::Estimated).then(|| push(file, None, ESTIMATED, host));
+        let mut clock = 0_u64;
+        tree.inherit(|_, node, parent: Option<&StackHandle>| {
+            let category = match node.frame.id {
+                id if id.is_inlined() => inlined,
+                id if id.is_defined(self.profile) => wasm,
                 _ => host,
             };
-            stacks.push(push(file, parent, names.of(node.frame.consumer), category));
+            let stack = push(file, parent.copied().or(root), names.of(node.frame.id), category);
             let mut rest = node.own.saturating_add(unit / 2) / unit;
             while rest > 0 {
                 let weight = rest.min(MAX_WEIGHT);
                 let time = Timestamp::from_nanos_since_reference(clock);
-                file.add_sample(track, time, stacks.last().copied(), CpuDelta::ZERO, weight as i32);
-                let length =
-                    if metric.is_duration() { weight.saturating_mul(unit) } else { interval };
+                file.add_sample(track, time, Some(stack), CpuDelta::ZERO, weight as i32);
+                let length = if metric.unit() == Unit::Nanoseconds {
+                    weight.saturating_mul(unit)
+                } else {
+                    interval
+                };
                 (rest, clock) = (rest - weight, clock.saturating_add(length));
             }
-        }
+            stack
+        });
     }
 }

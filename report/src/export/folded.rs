@@ -1,61 +1,41 @@
 //! Folded stacks, which flame-graph tools read.
 
 use super::Names;
-use crate::metrics::Metric;
-use crate::stacks::{Detail, ESTIMATED, LEFT_OUT, add_up};
+use crate::analysis::{Basis, ESTIMATED, LEFT_OUT, own_totals, written_stacks};
 use crate::{Error, Report};
 use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
-use wasm_tally_profile::Samples;
+use wasm_tally_profile::{Metric, add_up};
 
 impl Report<'_> {
-    /// Writes a line for each stack, weighed by the `wanted` metric: one that was counted, such as `instructions`, or sampled.
-    /// The default is time if there are samples. Time is written in samples.
+    /// Writes a line for each stack, weighed by the [metric](Self::metric). The default is time if there
+    /// are samples. Time is written in samples.
     ///
     /// # Errors
     ///
-    /// Fails if the profile has none of the metric, or if `out` fails.
-    pub fn write_folded(&self, out: &mut dyn Write, wanted: Option<&str>) -> Result<(), Error> {
-        let is_default =
-            |metric: &Metric<'_>| metric.name() == Samples::TIME || metric.counted().is_some();
-        let metric = match wanted {
-            Some(name) => Metric::find(self.profile, name)?,
-            None => match Metric::some_in(self.profile)?.into_iter().find(is_default) {
-                Some(metric) => metric,
-                None => Metric::find(self.profile, Samples::TIME)?,
-            },
-        };
-
+    /// Fails if the profile has no metric, or if `out` fails.
+    pub fn write_folded(&self, out: &mut dyn Write) -> Result<(), Error> {
+        let metrics = self.exported_metrics()?;
+        let usual = metrics.iter().find(|&&metric| metric == Metric::Time || !metric.is_sampled());
+        let metric = *usual.unwrap_or(&metrics[0]);
         // Instances of a generic function share a name, and so a line. A tree of call paths can
         // take gigabytes as text, so until they are written, lines are lists of numbers.
-        let tree = self.tree(metric, Detail::Functions);
-        let mut names = Names::new(&self.frames);
-        let frames: HashMap<_, _> = tree
-            .own_totals()
-            .into_keys()
-            .map(|each| (Some(each), frame(names.of(each))))
-            .chain([(None, LEFT_OUT.to_owned())])
-            .collect();
+        let (tree, basis, mut names) =
+            (self.stacks(metric), self.basis(metric), Names::new(&self.frames));
+        let frames = own_totals(tree).into_keys().map(|id| (Some(id), frame(names.of(id))));
+        let frames: HashMap<_, _> = frames.chain([(None, LEFT_OUT.to_owned())]).collect();
         let texts = Vec::from_iter(BTreeSet::from_iter(frames.values().map(String::as_str)));
-        let numbers: HashMap<_, _> = frames
-            .iter()
-            .map(|(&each, text)| {
-                (each, texts.partition_point(|other| *other < text.as_str()) as u32)
-            })
-            .collect();
-        let lines = add_up(tree.stacks(metric.reach()).map(|(stack, amount)| {
+        let number = |text: &str| texts.partition_point(|other| *other < text) as u32;
+        let numbers: HashMap<_, _> = frames.iter().map(|(&id, text)| (id, number(text))).collect();
+        let lines = written_stacks(tree, basis).map(|(stack, amount)| {
             (
-                stack
-                    .iter()
-                    .rev()
-                    .map(|each| numbers[&each.map(|frame| frame.consumer)])
-                    .collect::<Vec<_>>(),
+                Vec::from_iter(stack.iter().rev().map(|each| numbers[&each.map(|frame| frame.id)])),
                 amount,
             )
-        }));
+        });
         let (root, period) =
-            (metric.is_estimated().then_some(ESTIMATED), metric.period(self.profile));
-        for (line, amount) in lines {
+            ((basis == Basis::Estimated).then_some(ESTIMATED), self.period(metric));
+        for (line, amount) in add_up(lines) {
             let line: Vec<_> =
                 root.into_iter().chain(line.iter().map(|&number| texts[number as usize])).collect();
             writeln!(out, "{} {}", line.join(";"), amount.saturating_add(period / 2) / period)?;

@@ -4,17 +4,19 @@ mod callgrind;
 mod dot;
 mod firefox;
 mod folded;
+mod keep_funcs;
+mod lcov;
 mod pprof;
 
-use crate::consumer::Consumer;
-use crate::frames::Frames;
+use crate::analysis::Frames;
 use std::collections::HashMap;
 use wasm_tally_module::Printable;
+use wasm_tally_profile::FrameId;
 
 /// Names that are safe on one line, each worked out once.
 struct Names<'r, 'a> {
     frames: &'r Frames<'a>,
-    known: HashMap<Consumer, String>,
+    known: HashMap<FrameId, String>,
 }
 
 impl<'r, 'a> Names<'r, 'a> {
@@ -22,9 +24,9 @@ impl<'r, 'a> Names<'r, 'a> {
         Self { frames, known: HashMap::new() }
     }
 
-    fn of(&mut self, consumer: Consumer) -> &str {
-        let name = || Printable(&self.frames.label(consumer)).to_string();
-        self.known.entry(consumer).or_insert_with(name)
+    fn of(&mut self, id: FrameId) -> &str {
+        let name = || Printable(&self.frames.label(id)).to_string();
+        self.known.entry(id).or_insert_with(name)
     }
 }
 

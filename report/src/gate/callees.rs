@@ -1,36 +1,32 @@
-//! Whether a function's call paths hold all its callees. They end where a call leaves the core module.
+//! Whether a function's call paths hold all its callees. Unless they were linked, they end where a call leaves the core module.
 
-use crate::consumer::Consumer;
-use crate::frames::Frames;
+use crate::analysis::Frames;
 use std::collections::BTreeSet;
-use wasm_tally_profile::{FunctionId, MethodProfile, PathStep, Profile};
+use wasm_tally_profile::{FrameId, FunctionId, MethodProfile, Profile};
 
 /// Returns a function under `subjects` with a call that may have run wasm of another module.
-pub(super) fn find_call_out(frames: &Frames<'_>, subjects: &[Consumer]) -> Option<FunctionId> {
+pub(super) fn find_call_out(frames: &Frames<'_>, subjects: &[FrameId]) -> Option<FunctionId> {
     let profile = frames.profile;
     let modules_that_ran: BTreeSet<_> =
         profile.methods().filter(|method| method.ran()).map(MethodProfile::module).collect();
-    if modules_that_ran.len() < 2 && !profile.calls_other_modules() {
+    if profile.has_whole_paths() || (modules_that_ran.len() < 2 && !profile.calls_other_modules()) {
         return None;
     }
     let hosts = frames.hosts_of_inlined();
     let holders = subjects.iter().flat_map(|subject| match *subject {
-        Consumer::Function(function) => vec![function],
+        FrameId::Function(function) => vec![function],
         inlined => hosts.get(&inlined).cloned().unwrap_or_default(),
     });
     let holders: BTreeSet<_> = holders.collect();
 
-    let (mut is_within, mut callees) = (Vec::new(), BTreeSet::new());
-    for path in profile.paths()?.iter() {
-        let function = match path.step() {
-            PathStep::Function(function) => Some(function),
-            _ => None,
-        };
-        let is_under = function.is_some_and(|function| holders.contains(&function))
-            || path.parent().is_some_and(|parent| is_within[parent.position()]);
-        is_within.push(is_under);
+    let (paths, mut callees) = (profile.paths()?.table(), BTreeSet::new());
+    paths.inherit(|_, node, outer| {
+        let function = node.frame.id.function();
+        let is_under =
+            outer == Some(&true) || function.is_some_and(|function| holders.contains(&function));
         callees.extend(function.filter(|_| is_under));
-    }
+        is_under
+    });
     callees.into_iter().find(|&function| calls_out(profile, function))
 }
 

@@ -2,71 +2,55 @@
 
 mod callees;
 mod job;
+mod spans;
 
-use crate::call_graph::CallGraph;
-use crate::consumer::Consumer;
-use crate::error::Error;
-use crate::frames::Frames;
-use crate::inclusive::describe_cuts;
-use crate::matching::Matching;
-use crate::metrics::Metric;
-use crate::report::file_name;
-use crate::stacks::Detail;
-use crate::{Report, lookup};
+use crate::analysis::{Frames, Matching, describe_cuts, paired_binaries, unpaired_binaries};
+use crate::{Error, Measure, Report};
 use job::ALLOW;
-use wasm_tally_profile::{Caveat, Distribution, Kind, PathMetric, Profile};
+use wasm_tally_profile::{Caveat, FrameId, Kind, Kinds, Metric, Profile, SpanKind, total};
 
-/// What a [`Gate`] can judge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Gated {
-    /// Instructions executed.
-    Instructions,
-    /// The bytes copied, those filled and those grown, each by itself.
-    Bytes,
-    /// A function's instructions with those of its callees, which takes call paths.
-    Inclusive,
-}
-
-/// Totals with their names.
-type Totals = Vec<(String, u64)>;
-
-/// A name as it was typed, with the functions that have it.
-type Subject<'a> = (&'a str, Vec<Consumer>);
-
-impl Gated {
-    /// Returns its name, the kind that counts it, and the metrics that it is made of.
-    fn describe(self) -> (&'static str, Kind, &'static [(&'static str, PathMetric)]) {
-        const BYTES: &[(&str, PathMetric)] = &[
-            ("bytes copied", PathMetric::Copied),
-            ("bytes filled", PathMetric::Filled),
-            ("bytes grown", PathMetric::Grown),
-        ];
-        match self {
-            Self::Instructions => {
-                ("instructions", Kind::Edge, &[("instructions", PathMetric::Instructions)])
-            }
-            Self::Inclusive => (
-                "inclusive instructions",
-                Kind::Paths,
-                &[("inclusive instructions", PathMetric::Instructions)],
-            ),
-            Self::Bytes => ("bytes", Kind::Bytes, BYTES),
-        }
-    }
-}
-
-/// Judges totals of a profile. It never passes a count that is missing, or may be too low.
-#[derive(Clone, Copy, Debug)]
+/// Judges a counted metric. It never passes a count that is missing, or may be too low.
+#[derive(Clone, Debug)]
 pub struct Gate {
-    gated: Gated,
+    measure: Measure,
+    function: Option<String>,
     allows_any_ending: bool,
 }
 
+/// What a gate demands, and whether that holds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The demand, as a phrase.
+    pub demand: String,
+    /// Why it does not hold.
+    pub failure: Option<String>,
+}
+
+/// Amounts, with what each is of.
+type Totals = Vec<(String, u64)>;
+
 impl Gate {
-    /// Judges `gated`, in runs that ended well.
-    pub fn new(gated: Gated) -> Self {
-        Self { gated, allows_any_ending: false }
+    /// Judges `measure` in the `function` of this name, or else in the whole program, in runs that ended well.
+    /// Each of the [parts](Metric::parts) of a metric is judged by itself.
+    ///
+    /// A function has the code that was inlined into it and, if a report has the original, its own inlined
+    /// copies. One without a name is `func[INDEX]`, by its index in the newer build.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the metric is sampled, or if it is inclusive and there is no function.
+    pub fn new(measure: Measure, function: Option<&str>) -> Result<Self, Error> {
+        if measure.metric.is_sampled() {
+            return Err(Error::Gate(format!(
+                "{} is sampled, and a gate judges only what is counted",
+                measure.metric
+            )));
+        }
+        if measure.is_inclusive && function.is_none() {
+            return Err(Error::Gate("an inclusive count needs --function".to_owned()));
+        }
+        Ok(Self { measure, function: function.map(str::to_owned), allows_any_ending: false })
     }
 
     /// Also accepts runs that trapped or were stopped, requests that failed, and any exit code.
@@ -75,33 +59,107 @@ impl Gate {
         Self { allows_any_ending, ..self }
     }
 
-    /// Checks that `profile` can be judged.
+    /// Checks that each total is at most `budget`.
     ///
     /// # Errors
     ///
-    /// Fails if its totals were not counted, or cannot be trusted.
-    pub fn check_profile(&self, profile: &Profile) -> Result<(), Error> {
-        let (name, kind, _) = self.gated.describe();
-        let refuse =
-            |why: String| Err(Error::Gate(format!("its {name} cannot be checked, since {why}")));
+    /// Fails if one is not, if it was not counted or cannot be trusted, if a run exited with a code other than 0,
+    /// or if no function has the name, or several different ones end in it.
+    pub fn check_budget(&self, report: &Report<'_>, budget: u64) -> Result<(), Error> {
+        let subjects =
+            self.function.as_ref().map(|name| report.frames.find_by_name(name)).transpose()?;
+        self.check_profile(report)?;
+        job::check_all_counted(report.profile)?;
+        let totals = self.totals(report, subjects.as_deref())?;
+        if !self.allows_any_ending {
+            job::check_exited_with_zero(report.profile)?;
+        }
+        match totals.into_iter().find(|&(_, total)| total > budget) {
+            None => Ok(()),
+            Some((name, total)) => {
+                let (verb, excess) = (
+                    if self.measure.metric == Metric::Instructions {
+                        "ran"
+                    } else {
+                        "were counted"
+                    },
+                    total - budget,
+                );
+                Err(Error::Gate(format!(
+                    "{total} {name} {verb}, which is {excess} over the budget of {budget}"
+                )))
+            }
+        }
+    }
+
+    /// Checks that each total grew by at most `percent` from the old report to the new. Each has the name that
+    /// a failure knows it by.
+    ///
+    /// Where both have spans, such as a server's requests, each name is judged by its mean span. Recordings are otherwise
+    /// compared binary by binary. It also fails if the exit code, the phase or the routes changed, if a span is gone, and for the reasons that [`Self::check_budget`] has.
+    pub fn check_growth<'a>(&self, both: [(&str, &Report<'a>); 2], percent: f64) -> Vec<Verdict> {
+        let profiles = both.map(|(_, report)| report.profile);
+        let (pairs, unpaired) = spans::pair(profiles);
+        let unit = match () {
+            () if profiles[1].requests().is_some() => " for each request",
+            () if !pairs.is_empty() && self.function.is_none() => " for each span",
+            () => "",
+        };
+        let subject = self.function.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let demand = format!("{subject}{}{unit} grew by at most {percent}%", self.measure);
+        let unfit = both.iter().filter_map(|(name, report)| {
+            Some(format!("{name}: {}", self.check_profile(report).err()?))
+        });
+        let mut failures: Vec<_> = unfit.map(Some).collect();
+        if failures.is_empty() {
+            let errors = match self.check_same_job(profiles) {
+                Err(error) => vec![error],
+                Ok(()) => {
+                    let compared = self.compare(both.map(|each| each.1), &pairs, percent).err();
+                    let of_spans = pairs
+                        .iter()
+                        .filter_map(|pair| self.compare_spans(profiles, pair, percent).err());
+                    let is_same_mix = unpaired.is_empty();
+                    unpaired
+                        .into_iter()
+                        .chain(of_spans)
+                        .chain(compared.filter(|_| is_same_mix))
+                        .collect()
+                }
+            };
+            failures.extend(errors.iter().map(|error| Some(error.to_string())));
+            failures.extend(errors.is_empty().then_some(None));
+        }
+        let single = unpaired_binaries(profiles).into_iter();
+        for (side, file) in single {
+            failures.retain(Option::is_some);
+            failures.push(Some(format!(
+                "{file} of the {side} recording has no counterpart to be checked against"
+            )));
+        }
+        failures.into_iter().map(|failure| Verdict { demand: demand.clone(), failure }).collect()
+    }
+
+    fn check_profile(&self, report: &Report<'_>) -> Result<(), Error> {
+        let (profile, Measure { metric, is_inclusive }) = (report.profile, self.measure);
+        let refuse = |why: String| {
+            Err(Error::Gate(format!("its {} cannot be checked, since {why}", self.measure)))
+        };
         if let Some(failure) = job::describe_failure(profile).filter(|_| !self.allows_any_ending) {
             return refuse(format!("{failure}; {ALLOW}"));
         }
+        let needs_paths = is_inclusive || !metric.is_of_functions();
+        let kinds: Kinds =
+            metric.kind().into_iter().chain(needs_paths.then_some(Kind::Paths)).collect();
         let matters = |caveat: &&Caveat| {
-            caveat.kinds.contains(kind) && !(self.allows_any_ending && caveat.is_of_a_stopped_run())
+            !(caveat.kinds.intersection(kinds).is_empty()
+                || self.allows_any_ending && caveat.is_of_a_stopped_run())
         };
-        let cuts = describe_cuts(profile).filter(|_| self.gated == Gated::Inclusive);
-        match (profile.caveats().iter().find(matters), cuts) {
-            (Some(caveat), _) => refuse(format!("{caveat}; record it again")),
-            (_, Some(cuts)) => refuse(cuts),
-            _ if !profile.kinds().contains(kind) => {
-                let how = if kind == Kind::Paths {
-                    "--paths".to_owned()
-                } else {
-                    format!("{} counters", kind.name())
-                };
-                refuse(format!("they were not counted; record it again with {how}"))
-            }
+        let cuts = describe_cuts(profile).filter(|_| needs_paths && self.function.is_some());
+        match (profile.caveats().iter().find(matters), cuts, report.check_measure(self.measure)) {
+            (Some(caveat), ..) => refuse(format!("{caveat}; record it again")),
+            (_, Some(cuts), _) => refuse(cuts),
+            (.., Err(why)) => refuse(format!("they were not counted: {why}")),
             _ if profile.instructions() == Some(0) => {
                 refuse("none ran; record it again".to_owned())
             }
@@ -109,177 +167,116 @@ impl Gate {
         }
     }
 
-    /// Returns the totals of a function, or else of the whole.
-    fn totals(&self, frames: &Frames<'_>, subject: Option<&Subject<'_>>) -> Result<Totals, Error> {
-        let profile = frames.profile;
-        self.check_profile(profile)?;
-        if let Some((name, subjects)) = subject.filter(|_| self.gated == Gated::Inclusive)
-            && let Some((module, caller)) = callees::find_call_out(frames, subjects)
+    /// Returns the totals of some functions, or else of the whole.
+    fn totals(&self, report: &Report<'_>, subjects: Option<&[FrameId]>) -> Result<Totals, Error> {
+        let of = self.function.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+        if let Some(subjects) = subjects.filter(|_| self.measure.is_inclusive)
+            && let Some((module, caller)) = callees::find_call_out(&report.frames, subjects)
         {
+            let (measure, caller) = (self.measure, report.profile.name(module, caller));
             return Err(Error::Gate(format!(
-                "the inclusive instructions of {name} cannot be checked, since they leave out its callees in another module, which {} may call",
-                profile.name(module, caller)
+                "the {measure}{of} cannot be checked, since they leave out its callees in another module, which {caller} may call"
             )));
         }
-        let total = |&(name, id): &(&str, PathMetric)| {
-            let metric = Metric::of(profile, id)?;
-            let counted = metric.counted()?;
-            let own = counted.by_function.as_ref()?.own;
-            Some(match subject {
-                None => (
-                    name.to_owned(),
-                    profile.methods().filter_map(own).fold(0, u64::saturating_add),
-                ),
-                Some((function, subjects)) => {
-                    let total = match self.gated {
-                        Gated::Inclusive => metric
-                            .tree(frames, &CallGraph::default(), Detail::Functions)
-                            .total_within(subjects),
-                        _ => counted.within(frames, profile.methods(), subjects),
-                    };
-                    (format!("{name} of {function}"), total)
-                }
-            })
-        };
-        Ok(self.gated.describe().2.iter().filter_map(total).collect())
-    }
-
-    /// Checks that each total is at most `budget`.
-    ///
-    /// # Errors
-    ///
-    /// Fails if one is not, if a run exited with a code other than 0, or as [`Self::check_profile`] does.
-    pub fn check_budget(&self, profile: &Profile, budget: u64) -> Result<(), Error> {
-        Self::compare_with_budget(self.totals_for_budget(&Frames::plain(profile), None)?, budget)
-    }
-
-    /// Does what [`Self::check_budget`] does, for the sum over the modules of a recording.
-    ///
-    /// # Errors
-    ///
-    /// As for that, in any of them.
-    pub fn check_budget_of_all(&self, profiles: &[&Profile], budget: u64) -> Result<(), Error> {
-        let mut sums = Totals::new();
-        for profile in profiles {
-            let totals = self
-                .totals_for_budget(&Frames::plain(profile), None)
-                .map_err(|error| Error::Gate(format!("{}: {error}", file_name(profile))))?;
-            sums.resize(totals.len(), Default::default());
-            for (sum, (name, total)) in sums.iter_mut().zip(totals) {
-                *sum = (name, sum.1.saturating_add(total));
+        let amount = |metric: Metric| match subjects {
+            None => report.whole(metric),
+            Some(subjects) if self.measure.is_inclusive => {
+                let within = report
+                    .stacks(metric)
+                    .outermost(|frame| subjects.contains(&frame.id))
+                    .into_iter();
+                total(
+                    within.filter(|(node, _)| subjects.contains(&node.frame.id)).map(|each| each.1),
+                )
             }
-        }
-        Self::compare_with_budget(sums, budget)
+            Some(subjects) if metric.is_of_functions() => {
+                report.frames.amount_within(metric, subjects)
+            }
+            // A wasm function has what was allocated by the code that was inlined into it.
+            Some(subjects) => total(subjects.iter().filter_map(|&id| {
+                if id.is_inlined() { report } else { report.by_wasm_function() }.own(metric, id)
+            })),
+        };
+        let parts = self.measure.metric.parts().iter();
+        Ok(parts
+            .map(|&metric| (format!("{}{of}", Measure { metric, ..self.measure }), amount(metric)))
+            .collect())
     }
 
-    /// Tells whether a module of a recording has nothing to judge, as with a test for a feature.
-    pub fn can_pass_over(profile: &Profile) -> bool {
-        profile.instructions() == Some(0) && profile.is_exact()
-    }
-
-    fn totals_for_budget(
-        &self,
-        frames: &Frames<'_>,
-        subject: Option<&Subject<'_>>,
-    ) -> Result<Totals, Error> {
-        let totals = self.totals(frames, subject)?;
-        if !self.allows_any_ending {
-            job::check_exited_with_zero(frames.profile)?;
-        }
-        Ok(totals)
-    }
-
-    /// Does what [`Self::check_budget`] does, for the function of this name. That has the code which
-    /// was inlined into it and, if `report` has the original, its own inlined copies.
-    ///
-    /// # Errors
-    ///
-    /// Also fails if no function has the name, or if several different ones end in it.
-    pub fn check_function_budget(
-        &self,
-        report: &Report<'_>,
-        function: &str,
-        budget: u64,
-    ) -> Result<(), Error> {
-        let subject = (function, find_subjects(&report.frames, function)?);
-        Self::compare_with_budget(self.totals_for_budget(&report.frames, Some(&subject))?, budget)
-    }
-
-    fn compare_with_budget(totals: Totals, budget: u64) -> Result<(), Error> {
-        match totals.into_iter().find(|&(_, total)| total > budget) {
-            None => Ok(()),
-            Some((name, total)) => Err(Error::Gate(format!(
-                "{total} {name} ran, which is {} over the budget of {budget}",
-                total - budget
-            ))),
-        }
-    }
-
-    /// Checks that each total grew by at most `percent`. Servers are compared by the mean request of each route.
-    ///
-    /// # Errors
-    ///
-    /// Fails if one grew by more, if the exit code, the phase or the routes changed, or as [`Self::check_profile`] does.
-    pub fn check_growth(&self, old: &Profile, new: &Profile, percent: f64) -> Result<(), Error> {
-        self.compare([old, new].map(Frames::plain), [None, None], percent)
-    }
-
-    /// Does what [`Self::check_growth`] does, for a function as [`Self::check_function_budget`] takes it.
-    /// A function without a name is `func[INDEX]`, by its index in the new build.
-    ///
-    /// # Errors
-    ///
-    /// As for those two, and if inlined copies could be seen in only one of the builds.
-    pub fn check_function_growth<'a>(
-        &self,
-        old: &Report<'a>,
-        new: &Report<'a>,
-        function: &str,
-        percent: f64,
-    ) -> Result<(), Error> {
-        let has_lines = [old, new].map(|report| report.frames.source.is_some());
-        if has_lines[0] != has_lines[1] && new.frames.framing.shows_inlined {
-            let side = if has_lines[0] { "new" } else { "old" };
-            return Err(Error::Gate(format!(
-                "{function} cannot be checked, since its inlined copies cannot be seen in the {side} build; \
-                 pass that module, with debug information, as --{side}-module, or pass --no-inlined"
-            )));
-        }
-        let frames = Frames::comparable([&old.frames, &new.frames]);
-        let subjects = find_in_both(&frames, function)?.map(|found| Some((function, found)));
-        self.compare(frames, subjects, percent)
-    }
-
-    fn compare(
-        &self,
-        [old, new]: [Frames<'_>; 2],
-        [of_old, of_new]: [Option<Subject<'_>>; 2],
-        percent: f64,
-    ) -> Result<(), Error> {
-        let totals = self
-            .totals(&old, of_old.as_ref())?
-            .into_iter()
-            .zip(self.totals(&new, of_new.as_ref())?);
-        let profiles = [old.profile, new.profile];
+    fn check_same_job(&self, profiles: [&Profile; 2]) -> Result<(), Error> {
         if !self.allows_any_ending {
             job::check_same_exit_codes(profiles)?;
         }
-        job::check_same_phases(profiles)?;
-        let routes = job::pair_routes(profiles)?;
-        if !routes.is_empty() && self.gated == Gated::Instructions && of_new.is_none() {
-            return routes.iter().try_for_each(|(route, counts)| {
-                let means = counts.map(|each| each.instructions.as_ref().map(Distribution::mean));
-                let name = format!("instructions for each request of {route}");
-                check_one_growth(&name, means.map(Option::unwrap_or_default), percent)
-            });
+        job::check_same_phases(profiles)
+    }
+
+    fn compare_spans(
+        &self,
+        profiles: [&Profile; 2],
+        pair: &spans::Pair<'_>,
+        percent: f64,
+    ) -> Result<(), Error> {
+        if !self.allows_any_ending {
+            pair.check_fails_no_more()?;
         }
-        let (unit, [old_requests, new_requests]) = match routes.is_empty() {
-            true => ("", [1, 1]),
-            false => (" for each request", job::count_requests(&routes)?),
-        };
-        totals.into_iter().try_for_each(|((name, before), (_, now))| {
-            let means = [before as f64 / old_requests as f64, now as f64 / new_requests as f64];
-            check_one_growth(&(name + unit), means, percent)
+        self.measure.metric.parts().iter().filter(|_| self.function.is_none()).try_for_each(
+            |&metric| {
+                check_one_growth(
+                    &format!("{} {}", metric.label(), pair.unit()),
+                    pair.means(profiles, metric)?,
+                    percent,
+                )
+            },
+        )
+    }
+
+    /// Judges the function or the whole, unless spans stand for that.
+    fn compare(
+        &self,
+        both: [&Report<'_>; 2],
+        pairs: &[spans::Pair<'_>],
+        percent: f64,
+    ) -> Result<(), Error> {
+        // The calls before a repeated one are a part of its job.
+        let has_own_spans =
+            !pairs.is_empty() && pairs.iter().all(|pair| pair.kind() != SpanKind::Repetition);
+        if has_own_spans && self.function.is_none() {
+            return Ok(());
+        }
+        let (profiles, [old, new]) = (both.map(|report| report.profile), Report::comparable(both));
+        let subjects = self
+            .function
+            .as_ref()
+            .map(|name| find_in_both(both, [&old.frames, &new.frames], name))
+            .transpose()?;
+        let [of_old, of_new] = [0, 1].map(|side| subjects.as_ref().map(|both| &both[side][..]));
+        let mut totals: Vec<_> = self
+            .totals(&old, of_old)?
+            .into_iter()
+            .zip(self.totals(&new, of_new)?)
+            .map(|((name, before), (_, now))| (name, [before, now]))
+            .collect();
+        // A small module may have doubled its work, and the sum hardly have moved.
+        if subjects.is_none()
+            && self.measure.metric.is_of_functions()
+            && profiles[1].binaries().count() > 1
+        {
+            totals.clear();
+            for &metric in self.measure.metric.parts() {
+                let (before, now) = (old.by_binary(metric), new.by_binary(metric));
+                totals.extend(paired_binaries(profiles).into_iter().map(|[a, b]| {
+                    (format!("{}: {}", now[b].0, metric.label()), [before[a].1, now[b].1])
+                }));
+            }
+        }
+        let (unit, requests) = spans::count_requests(pairs)?
+            .map_or(("", [1, 1]), |counts| (" for each request", counts));
+        totals.into_iter().try_for_each(|(name, amounts)| {
+            check_one_growth(
+                &(name + unit),
+                [0, 1].map(|side| amounts[side] as f64 / requests[side] as f64),
+                percent,
+            )
         })
     }
 }
@@ -296,16 +293,22 @@ fn check_one_growth(name: &str, [before, now]: [f64; 2], percent: f64) -> Result
     )))
 }
 
-fn find_subjects(frames: &Frames<'_>, name: &str) -> Result<Vec<Consumer>, Error> {
-    lookup::find_by_name(frames, frames.hosts_of_inlined().into_keys(), name)
-}
-
-/// Returns the functions called `name` in the old build and in the new.
-fn find_in_both([old, new]: &[Frames<'_>; 2], name: &str) -> Result<[Vec<Consumer>; 2], Error> {
-    let now = match find_subjects(new, name) {
-        Err(Error::NoSuchFunction(_))
-            if new.source.is_none() && find_subjects(old, name).is_ok() =>
-        {
+/// Returns the functions called `name` among the comparable frames of the old build and of the new.
+fn find_in_both(
+    both: [&Report<'_>; 2],
+    [old, new]: [&Frames<'_>; 2],
+    name: &str,
+) -> Result<[Vec<FrameId>; 2], Error> {
+    let has_lines = both.map(|report| report.frames.source.is_some());
+    if has_lines[0] != has_lines[1] && new.framing.shows_inlined {
+        let side = if has_lines[0] { "new" } else { "old" };
+        return Err(Error::Gate(format!(
+            "{name} cannot be checked, since its inlined copies cannot be seen in the {side} build; \
+ pass that module, with debug information, as --{side}-module, or pass --no-inlined"
+        )));
+    }
+    let now = match new.find_by_name(name) {
+        Err(Error::NoSuchFunction(_)) if new.source.is_none() && old.find_by_name(name).is_ok() => {
             return Err(Error::Gate(format!(
                 "the new build has no function {name}; it may have been inlined, which takes debug information to see"
             )));
@@ -314,10 +317,10 @@ fn find_in_both([old, new]: &[Frames<'_>; 2], name: &str) -> Result<[Vec<Consume
     };
     let Some(unnamed) = now[0].method(new.profile).filter(|method| method.symbol().is_none())
     else {
-        return Ok([find_subjects(old, name)?, now]);
+        return Ok([old.find_by_name(name)?, now]);
     };
     let before = Matching::new([old.profile, new.profile]).find_old(unnamed.id());
     let before =
         before.ok_or_else(|| Error::Gate(format!("{name} has no counterpart in the old build")))?;
-    Ok([vec![Consumer::Function(before)], now])
+    Ok([vec![before.into()], now])
 }

@@ -1,6 +1,7 @@
 //! Finds where a store keeps the frame by which wasm last called the host, and the fiber that it is on.
 #![expect(unsafe_code)]
 
+use crate::registry::StoreKey;
 use std::num::NonZeroUsize;
 use wasmtime::{AsContextMut, Instance};
 use wasmtime_environ::{HostPtr, PtrSize};
@@ -9,9 +10,9 @@ use wasmtime_environ::{HostPtr, PtrSize};
 pub(crate) const PROBE_MODULE: &[u8] =
     b"\0asm\x01\0\0\0\x01\x04\x01\x60\0\0\x03\x02\x01\0\x07\x05\x01\x01f\0\0\x0a\x04\x01\x02\0\x0b";
 
-/// The address of wasmtime's `VMStoreContext`, which does not move while its store lives.
+/// The address of wasmtime's `VMStoreContext`, which does not move while its store lives, and that store.
 #[derive(Clone, Copy)]
-pub(crate) struct StoreContext(NonZeroUsize);
+pub(crate) struct StoreContext(NonZeroUsize, pub StoreKey);
 
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing is sampled"))]
 impl StoreContext {
@@ -19,14 +20,17 @@ impl StoreContext {
     /// function reference to its instance, and from there to the store. `probe` is of [`PROBE_MODULE`].
     pub fn of(mut store: impl AsContextMut, probe: Instance) -> Self {
         let function = probe.get_func(&mut store, "f").expect("the module exports it");
-        let reference = function.to_raw(store).cast::<u8>();
+        let reference = function.to_raw(&mut store).cast::<u8>();
         // SAFETY: wasmtime-environ is of wasmtime's own version, and the store owns all three objects.
         let context = unsafe {
             let follow =
                 |object: *mut u8, field: u8| object.add(field.into()).cast::<*mut u8>().read();
             follow(follow(reference, HostPtr.vm_func_ref().vmctx()), HostPtr.vmctx_store_context())
         };
-        Self(NonZeroUsize::new(context.expose_provenance()).expect("an instance has a store"))
+        Self(
+            NonZeroUsize::new(context.expose_provenance()).expect("an instance has a store"),
+            StoreKey::of(&store),
+        )
     }
 
     /// Returns the frame of the trampoline by which wasm last called out.

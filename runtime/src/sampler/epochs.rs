@@ -6,6 +6,7 @@
 use super::Collector;
 use super::sampling::TIME;
 use crate::Profiler;
+use crate::registry::StoreKey;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -23,6 +24,7 @@ pub(super) fn start<T: 'static>(
     // The intervals that the open request stands for, since a sleep may last for several.
     let request = Arc::new(AtomicU64::new(0));
     let (addresses, asked, answers) = (Addresses::of(profiler), request.clone(), collector.clone());
+    let key = StoreKey::of(store);
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |store| {
         let samples = asked.swap(0, Relaxed);
@@ -35,7 +37,7 @@ pub(super) fn start<T: 'static>(
         let stack: Vec<_> = frames
             .map(|(depth, frame)| addresses.find(frame).unwrap_or(0) + depth.min(1))
             .collect();
-        answers.add(TIME, samples, &stack);
+        answers.add(key, TIME, samples, &stack);
         Ok(UpdateDeadline::Continue(1))
     });
 
@@ -45,7 +47,7 @@ pub(super) fn start<T: 'static>(
         let (start, mut past) = (Instant::now(), 0);
         while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             let now = start.elapsed().div_duration_f64(interval) as u64;
-            collector.add(TIME, request.swap(now - past, Relaxed), &[]);
+            collector.add(key, TIME, request.swap(now - past, Relaxed), &[]);
             engine.increment_epoch();
             past = now;
         }

@@ -2,10 +2,10 @@
 
 #![expect(unsafe_code)]
 
-use super::go_stack::{self, Following};
+use super::go_stack::{self, GoStackState};
 use super::{Collector, Sampling, epochs, os};
 use crate::internals::{PROBE_MODULE, StoreContext};
-use crate::ledger::StoreKey;
+use crate::registry::StoreKey;
 use crate::{Error, Profiler};
 use std::cell::RefCell;
 use std::ops::Range;
@@ -48,14 +48,14 @@ struct SampledThread {
 /// A store that is being sampled, on one thread at a time.
 struct Sampled {
     context: StoreContext,
-    go: Following,
+    go: GoStackState,
 }
 
-/// The stay of this thread in a store.
-struct Stay<'a> {
+/// Has this thread sampled in a store, until it is dropped.
+struct SamplingGuard<'a> {
     store: &'a mut Sampled,
     /// What to go back to.
-    outer: (Option<StoreContext>, Following),
+    outer: (Option<StoreContext>, GoStackState),
 }
 
 impl Feed {
@@ -106,12 +106,12 @@ impl Feed {
                 self.learn_context(store, probe)?
             }
         };
-        let mut sampled = Sampled { context, go: Following::new(store) };
-        // SAFETY: the stay ends here, while the store is still borrowed.
-        let stay = unsafe { self.enter(&mut sampled) }?;
+        let mut sampled = Sampled { context, go: GoStackState::new(store) };
+        // SAFETY: the guard ends here, while the store is still borrowed.
+        let guard = unsafe { self.enter(&mut sampled) }?;
         self.offer_instances(store);
         let result = work(store.as_context_mut());
-        drop(stay);
+        drop(guard);
         // What the thread does next is not to be interrupted.
         THREAD.with_borrow_mut(|thread| thread.take_if(|thread| !thread.is_in_store));
         Ok(result)
@@ -136,18 +136,18 @@ impl Feed {
                 self.learn_context(store, probe)?
             }
         };
-        let mut sampled = Sampled { context, go: Following::new(store) };
+        let mut sampled = Sampled { context, go: GoStackState::new(store) };
         {
-            // SAFETY: each stay ends within one poll, while the store is borrowed.
-            let _stay = unsafe { self.enter(&mut sampled) }?;
+            // SAFETY: each guard ends within one poll, while the store is borrowed.
+            let _guard = unsafe { self.enter(&mut sampled) }?;
             self.offer_instances(store);
         }
         let mut work = pin!(work(store.as_context_mut()));
         let polls = std::future::poll_fn(|waker| {
             // SAFETY: as above.
-            let stay = unsafe { self.enter(&mut sampled) };
+            let guard = unsafe { self.enter(&mut sampled) };
             // The work has begun, so it goes on even where a further thread cannot be sampled.
-            stay.is_err().then(|| self.0.collector.count_loss());
+            guard.is_err().then(|| self.0.collector.count_loss());
             work.as_mut().poll(waker)
         });
         Ok(polls.await)
@@ -156,7 +156,7 @@ impl Feed {
     /// # Safety
     ///
     /// The result must be dropped before the store is, or is used by another thread.
-    unsafe fn enter<'a>(&self, store: &'a mut Sampled) -> Result<Stay<'a>, Error> {
+    unsafe fn enter<'a>(&self, store: &'a mut Sampled) -> Result<SamplingGuard<'a>, Error> {
         THREAD.with_borrow_mut(|slot| {
             let is_foreign =
                 |thread: &mut SampledThread| thread.feed.as_ptr() != Arc::as_ptr(&self.0);
@@ -178,10 +178,10 @@ impl Feed {
                 }
             };
             thread.is_in_store = true;
-            // SAFETY: dropping the stay replaces both.
+            // SAFETY: dropping the guard replaces both.
             let outer =
                 unsafe { (thread.source.set_store(Some(store.context)), store.go.install()) };
-            Ok(Stay { store, outer })
+            Ok(SamplingGuard { store, outer })
         })
     }
 
@@ -193,7 +193,7 @@ impl Feed {
 
     fn known_context<T: 'static>(&self, store: &mut Store<T>) -> Option<StoreContext> {
         self.0.profiler.prepare_store(store);
-        self.0.profiler.0.ledger().stores.get(&StoreKey::of(store))?.context
+        self.0.profiler.0.registry().stores.get(&StoreKey::of(store))?.context
     }
 
     fn learn_context<T: 'static>(
@@ -203,26 +203,26 @@ impl Feed {
     ) -> Result<StoreContext, Error> {
         let context =
             StoreContext::of(&mut *store, probe.map_err(|error| Error::Sample(error.to_string()))?);
-        if let Some(entry) = self.0.profiler.0.ledger().stores.get_mut(&StoreKey::of(store)) {
+        if let Some(entry) = self.0.profiler.0.registry().stores.get_mut(&StoreKey::of(store)) {
             entry.context = Some(context);
         }
         Ok(context)
     }
 
     fn offer_instances<T: 'static>(&self, store: &Store<T>) {
-        if let Some(entry) = self.0.profiler.0.ledger().stores.get(&StoreKey::of(store)) {
+        if let Some(entry) = self.0.profiler.0.registry().stores.get(&StoreKey::of(store)) {
             entry.instances.iter().for_each(|instance| go_stack::offer(&instance.counters, store));
         }
     }
 }
 
-impl Drop for Stay<'_> {
+impl Drop for SamplingGuard<'_> {
     fn drop(&mut self) {
         let (context, go) = self.outer;
         THREAD.with_borrow_mut(|thread| {
             let thread = thread.as_mut().expect("it is kept while it is in a store");
             thread.is_in_store = context.is_some();
-            // SAFETY: they are nothing, or those of a stay that encloses this one.
+            // SAFETY: they are nothing, or those of a guard that encloses this one.
             unsafe {
                 thread.source.set_store(context);
                 self.store.go = go.install();

@@ -3,7 +3,7 @@
 #![expect(unsafe_code)]
 
 use crate::instance::Counters;
-use crate::ledger::StoreKey;
+use crate::registry::StoreKey;
 use std::cell::Cell;
 use std::ptr::null;
 use std::sync::atomic::{Ordering, compiler_fence};
@@ -25,13 +25,13 @@ thread_local! {
 
 /// What a thread knows of the Go instance in a store. It goes with the store from thread to thread.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Following {
+pub(super) struct GoStackState {
     sampled: Option<(StoreKey, usize)>,
     cells: usize,
     layout: [[u32; 2]; 2],
 }
 
-impl Following {
+impl GoStackState {
     pub fn new(store: &impl AsContext) -> Self {
         Self { sampled: Some((StoreKey::of(store), 0)), ..Self::default() }
     }
@@ -81,7 +81,7 @@ pub(super) fn words() -> impl Iterator<Item = usize> {
     Some(CELLS.get()).filter(|memory| !memory.is_null()).into_iter().flat_map(|memory| {
         let [bounds, [first, limit]] = LAYOUT.get();
         // SAFETY: the cell is in the counters' memory, which never moves, and whose store outlives
-        // the `Following`. Only this thread writes it.
+        // the `GoStackState`. Only this thread writes it.
         let read =
             move |cell: u32| u64::from_le(unsafe { memory.add(cell as usize).read_volatile() });
         let [next, end] = bounds.map(|cell| ((read(cell) / 8) as u32).clamp(first, limit));

@@ -4,11 +4,12 @@ use super::go_stack::{self, GO_FRAMES};
 use super::stacks::Stacks;
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
-use std::collections::{HashMap, HashSet};
+use crate::registry::StoreKey;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use wasm_tally_module::FlowGraph;
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
-use wasm_tally_profile::{FunctionId, ModuleIndex};
+use wasm_tally_profile::{FunctionId, ModuleIndex, SingleSpan};
 
 /// Its size depends on the distinct stacks, not on the samples.
 pub(super) struct Histogram {
@@ -20,16 +21,46 @@ pub(super) struct Histogram {
     resumers: HashSet<u32>,
     /// The modules that only pass calls on, through which a component reaches most of its imports.
     forwarders: HashSet<ModuleIndex>,
-    /// A frame is a position in `functions`.
-    pub stacks: Stacks<u32, Leaf>,
+    pub all: RawSamples,
+    /// For each store with an open span, those of its samples that it has yet to take.
+    pub taps: HashMap<StoreKey, RawSamples>,
+    /// Those of the spans that have ended, by name and, unless they are of all, by span.
+    pub spans: HashMap<String, BTreeMap<Option<SingleSpan>, RawSamples>>,
+}
+
+/// Samples whose addresses have yet to be resolved.
+#[derive(Default)]
+pub(crate) struct RawSamples {
+    /// A frame is a position among the functions, with no return address.
+    pub(super) stacks: Stacks<(u32, Return), Leaf>,
     /// The same with return addresses, of which a recursion has exponentially many sequences.
-    pub sited: Stacks<(u32, Return), Leaf>,
+    pub(super) sited: Stacks<(u32, Return), Leaf>,
+}
+
+impl RawSamples {
+    pub fn is_empty(&self) -> bool {
+        self.stacks.counts.is_empty()
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        self.stacks.add_all(&other.stacks);
+        self.sited.add_all(&other.sited);
+    }
+
+    fn add(&mut self, stack: &[(u32, Return)], leaf: Leaf, samples: u64) {
+        self.stacks.add(
+            stack.iter().map(|frame| (frame.0, Return::Nowhere)).collect(),
+            leaf,
+            samples,
+        );
+        self.sited.add(stack.to_vec(), leaf, samples);
+    }
 }
 
 /// Where a frame goes on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Return {
-    /// It is the innermost.
+    /// It is the innermost, or that is not kept.
     Nowhere,
     /// After the call at this offset in the machine code.
     Native(u32),
@@ -75,9 +106,10 @@ impl Histogram {
             functions,
             go_functions,
             resumers,
-            sited: Stacks::new(),
             load_address: code.text().as_ptr().addr(),
-            stacks: Stacks::new(),
+            all: RawSamples::default(),
+            taps: HashMap::new(),
+            spans: HashMap::new(),
             forwarders,
         }
     }
@@ -90,18 +122,25 @@ impl Histogram {
             go_functions: self.go_functions.clone(),
             resumers: self.resumers.clone(),
             forwarders: self.forwarders.clone(),
-            stacks: std::mem::replace(&mut self.stacks, Stacks::new()),
-            sited: std::mem::replace(&mut self.sited, Stacks::new()),
+            all: std::mem::take(&mut self.all),
+            taps: HashMap::new(),
+            spans: std::mem::take(&mut self.spans),
         }
     }
 
     pub fn clear(&mut self) {
-        (self.stacks, self.sited) = (Stacks::new(), Stacks::new());
+        (self.all, self.spans) = Default::default();
+        self.taps.values_mut().for_each(|samples| *samples = RawSamples::default());
+    }
+
+    /// Returns the samples of the whole and of each span.
+    pub fn parts(&self) -> impl Iterator<Item = &RawSamples> {
+        self.spans.values().flat_map(BTreeMap::values).chain([&self.all])
     }
 
     /// Adds `samples` with these addresses: the program counter, then return addresses, and then any
     /// of Go's frames, after [`GO_FRAMES`].
-    pub fn add(&mut self, metric: usize, samples: u64, words: &[usize]) {
+    pub fn add(&mut self, store: StoreKey, metric: usize, samples: u64, words: &[usize]) {
         let mut parts = words.splitn(2, |&word| word == GO_FRAMES);
         let (addresses, mut go_frames) = (parts.next().unwrap_or_default(), parts.next());
         let mut leaf = Leaf { metric, address: 0, depth: Depth::Inside };
@@ -143,8 +182,11 @@ impl Histogram {
             }
         }
         stack.reverse();
-        self.stacks.add(stack.iter().map(|frame| frame.0).collect(), leaf, samples);
-        self.sited.add(stack, leaf, samples);
+        self.taps
+            .get_mut(&store)
+            .into_iter()
+            .chain([&mut self.all])
+            .for_each(|all| all.add(&stack, leaf, samples));
     }
 
     fn go_frame(&self, resumer: u32, word: usize) -> Option<(u32, Return)> {

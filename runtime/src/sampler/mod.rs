@@ -25,16 +25,19 @@ mod sites;
 mod stacks;
 
 use crate::Profiler;
+use crate::registry::StoreKey;
 use histogram::Histogram;
 use ring::Ring;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use wasm_tally_profile::Profile;
+use wasm_tally_profile::{Metric, Profile, SingleSpan};
 use wasmtime::Module;
 
 pub use feed::Feed;
+pub(crate) use histogram::RawSamples;
 pub use sampling::{Event, Sampling};
 
 const DRAIN_INTERVAL: Duration = Duration::from_millis(50);
@@ -58,20 +61,20 @@ const DRAIN_INTERVAL: Duration = Duration::from_millis(50);
 /// profiler.observe(&mut store, result)?;
 ///
 /// let mut profile = profiler.snapshot(&mut store)?;
-/// sampler.finish(&mut profile);
+/// sampler.snapshot(&mut profile);
 /// assert!(profile.samples().is_some());
 /// # Ok::<(), wasmtime::Error>(())
 /// ```
 pub struct Sampler {
     profiler: Profiler,
-    metrics: Vec<Option<(String, u64)>>,
+    metrics: Vec<Option<(Metric, u64)>>,
     collector: Arc<Collector>,
     /// Dropping it ends the thread that drains.
     _stop: Sender<()>,
 }
 
 /// Where the samples of all threads meet.
-struct Collector {
+pub(crate) struct Collector {
     /// One for each thread that is being sampled, and those that are free again.
     rings: Mutex<Vec<Arc<Ring>>>,
     histogram: Mutex<Histogram>,
@@ -92,6 +95,8 @@ impl Sampler {
             is_frozen: false.into(),
             unsampled: 0.into(),
         });
+        *profiler.0.sampler.write().unwrap_or_else(PoisonError::into_inner) =
+            Arc::downgrade(&collector);
         let (drained, (stop, stopped)) = (collector.clone(), mpsc::channel());
         std::thread::spawn(move || {
             while stopped.recv_timeout(DRAIN_INTERVAL) == Err(RecvTimeoutError::Timeout) {
@@ -110,7 +115,7 @@ impl Sampler {
         )
     }
 
-    /// Adds the samples so far to `profile`, and returns how many have been lost since the start.
+    /// Adds the samples so far to `profile` and its spans, and returns how many have been lost since the start.
     pub fn snapshot(&self, profile: &mut Profile) -> usize {
         self.resolve(&self.collector.drain(), profile)
     }
@@ -127,19 +132,13 @@ impl Sampler {
     }
 
     /// Keeps the samples so far, and takes no more.
-    #[doc(hidden)]
     pub fn freeze(&self) {
         let _histogram = self.collector.drain();
         self.collector.is_frozen.store(true, Relaxed);
     }
 
-    /// Stops, adds the samples to `profile`, and returns how many were lost.
-    pub fn finish(self, profile: &mut Profile) -> usize {
-        self.snapshot(profile)
-    }
-
     fn resolve(&self, histogram: &Histogram, profile: &mut Profile) -> usize {
-        profile.set_samples(resolve::resolve(histogram, &self.profiler, profile, &self.metrics));
+        resolve::resolve(histogram, &self.profiler, profile, &self.metrics);
         let overflowed: usize = lock(&self.collector.rings).iter().map(|ring| ring.lost()).sum();
         overflowed + self.collector.unsampled.load(Relaxed)
     }
@@ -151,18 +150,34 @@ impl Collector {
         let mut histogram = lock(&self.histogram);
         let is_frozen = self.is_frozen.load(Relaxed);
         for ring in lock(&self.rings).iter() {
-            ring.drain(|metric, samples, addresses| {
-                (!is_frozen).then(|| histogram.add(metric, samples as u64, addresses));
+            ring.drain(|store, metric, samples, addresses| {
+                (!is_frozen).then(|| histogram.add(store, metric, samples as u64, addresses));
             });
         }
         histogram
     }
 
     /// Adds samples that were taken outside a signal handler, and so need no ring.
-    fn add(&self, metric: usize, samples: u64, addresses: &[usize]) {
+    fn add(&self, store: StoreKey, metric: usize, samples: u64, addresses: &[usize]) {
         if samples > 0 && !self.is_frozen.load(Relaxed) {
-            lock(&self.histogram).add(metric, samples, addresses);
+            lock(&self.histogram).add(store, metric, samples, addresses);
         }
+    }
+
+    /// Returns the samples of `store` since it was last tapped, and keeps its next ones apart too if it `stays_tapped`.
+    pub fn tap(&self, store: StoreKey, stays_tapped: bool) -> RawSamples {
+        let taps = &mut self.drain().taps;
+        if stays_tapped { taps.insert(store, RawSamples::default()) } else { taps.remove(&store) }
+            .unwrap_or_default()
+    }
+
+    /// Adds the `samples` of a span, of whose name only those that are `kept` have their own.
+    pub fn add_span(&self, name: &str, span: SingleSpan, samples: RawSamples, kept: &[SingleSpan]) {
+        let mut histogram = lock(&self.histogram);
+        let parts = histogram.spans.entry(name.to_owned()).or_default();
+        parts.entry(None).or_default().add_all(&samples);
+        parts.insert(Some(span), samples);
+        parts.retain(|span, _| span.is_none_or(|span| kept.contains(&span)));
     }
 
     /// Returns a ring that no thread is feeding.

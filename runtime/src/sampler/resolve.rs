@@ -1,77 +1,84 @@
 //! Turns a histogram of machine addresses into a profile's samples.
 
-use super::histogram::{Depth, Histogram, Leaf};
+use super::histogram::{Depth, Histogram, Leaf, RawSamples, Return};
 use super::sites;
 use crate::Profiler;
-use std::collections::{BTreeSet, HashMap};
+use crate::address_map::Compiled;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use wasm_tally_module::{Callee, FlowGraph};
 use wasm_tally_profile::{
-    Activity, Amount, CompiledFunction, FunctionIndex, ImageId, NativeOffset, Plan, Profile,
-    Samples, Spot,
+    Activity, Amount, CompiledFunction, FunctionIndex, ImageId, Metric, NativeOffset, Plan,
+    Profile, SampledStacks, Samples, Spot, StackFrame,
 };
 
-/// `profile` has the counts, and `metrics` each metric's name and period.
+/// Adds them to `profile`, which has the counts, and to its spans. `metrics` has each metric's name and period.
 pub(super) fn resolve(
     histogram: &Histogram,
     profiler: &Profiler,
-    profile: &Profile,
-    metrics: &[Option<(String, u64)>],
-) -> Samples {
+    profile: &mut Profile,
+    metrics: &[Option<(Metric, u64)>],
+) {
     let (plan, code) = (&profiler.0.plan, &profiler.0.code);
     let image = ImageId((code.text().len() as u64) << 32 | u64::from(crc32fast::hash(code.text())));
-    let positions: BTreeSet<u32> =
-        histogram.stacks.counts.keys().filter_map(|stack| stack.last().copied()).collect();
+    let positions: BTreeSet<u32> = histogram
+        .parts()
+        .flat_map(|part| part.stacks.counts.keys())
+        .filter_map(|stack| Some(stack.last()?.0))
+        .collect();
     let sampled: Vec<_> =
         positions.iter().map(|&position| histogram.functions[position as usize].clone()).collect();
     let functions = sampled.iter().zip(code.spans(plan, &sampled)).map(|(compiled, spans)| {
-        let (id, start) =
-            ((compiled.module, compiled.function), NativeOffset(compiled.text.start as u32));
-        Sampled::new(
-            plan,
-            CompiledFunction::new(id, start, code.text()[compiled.text.clone()].to_vec(), spans),
-        )
+        let Compiled { module, function, ref text, .. } = *compiled;
+        let (start, code) = (NativeOffset(text.start as u32), code.text()[text.clone()].to_vec());
+        Sampled::new(plan, CompiledFunction { module, function, start, code, spans })
     });
     let functions: HashMap<u32, Sampled> = positions.into_iter().zip(functions).collect();
 
-    let mut samples = Samples::new(metrics.iter().flatten().map(|(name, _)| name.clone()));
-    samples.record_shortening(histogram.stacks.shortening);
-    let id = |position: u32| {
-        let compiled = &histogram.functions[position as usize];
-        (compiled.module, compiled.function)
-    };
-    let describe = |innermost: Option<u32>, leaf: &Leaf, count: u64| {
-        let spot = match innermost {
-            Some(position) => Spot::new(
-                functions[&position].activity(leaf, profile),
-                Some((image, NativeOffset(leaf.address as u32))),
-            ),
-            None => Spot::new(Activity::Host, None),
-        };
-        metrics[leaf.metric]
-            .as_ref()
-            .map(|(name, period)| (spot, name, Amount::new(count, *period)))
-    };
-    for (stack, leaves) in &histogram.stacks.counts {
-        let ids: Vec<_> = stack.iter().copied().map(id).collect();
-        let rows =
-            leaves.iter().filter_map(|(leaf, &count)| describe(stack.last().copied(), leaf, count));
-        rows.for_each(|(spot, metric, amount)| samples.add(&ids, spot, metric, amount));
-    }
     let sites = sites::find(histogram, profiler);
-    for (stack, leaves) in &histogram.sited.counts {
-        let frames: (Vec<_>, Vec<_>) =
-            stack.iter().map(|frame| (id(frame.0), sites.get(frame).copied())).unzip();
-        let rows = leaves
-            .iter()
-            .filter_map(|(leaf, &count)| describe(stack.last().map(|frame| frame.0), leaf, count));
-        for (spot, metric, amount) in rows {
-            samples.add_sited(frames.clone(), spot, metric, amount, histogram.sited.shortening);
+    let add = |stacks: &mut SampledStacks, stack: &[(u32, Return)], leaves: &HashMap<Leaf, u64>| {
+        let callers = [None].into_iter().chain(stack.iter().map(Some));
+        let frames = stack.iter().zip(callers).map(|(&(position, _), caller)| {
+            let Compiled { module, function, .. } = histogram.functions[position as usize];
+            StackFrame {
+                id: (module, function).into(),
+                site: caller.and_then(|caller| sites.get(caller)).copied(),
+            }
+        });
+        for (leaf, &count) in leaves {
+            let Some((metric, period)) = metrics[leaf.metric] else { continue };
+            let activity = stack.last().map_or(Activity::Host, |(position, _)| {
+                functions[position].activity(leaf, profile)
+            });
+            let address = stack.last().map(|_| (image, NativeOffset(leaf.address as u32)));
+            stacks.add(
+                frames.clone(),
+                Spot { activity, address },
+                metric,
+                Amount::new(count, period),
+            );
         }
-    }
+    };
+    let resolve = |raw: &RawSamples| {
+        let [by_site, by_function] = [&raw.sited, &raw.stacks].map(|raw| {
+            let mut stacks =
+                SampledStacks { shortening: raw.shortening, ..SampledStacks::default() };
+            raw.counts.iter().for_each(|(stack, leaves)| add(&mut stacks, stack, leaves));
+            stacks
+        });
+        Samples::new(metrics.iter().flatten().map(|each| each.0), by_site, Some(by_function))
+    };
+    let parts = histogram.spans.iter().flat_map(|(name, parts)| {
+        parts.iter().map(move |(&span, raw)| ((name.clone(), span), raw))
+    });
+    let mut parts = BTreeMap::from_iter(parts.map(|(span, raw)| (span, resolve(raw))));
+    let (mut samples, none) = (resolve(&histogram.all), resolve(&RawSamples::default()));
+    profile.add_span_samples(|name, span| {
+        parts.remove(&(name.to_owned(), span)).or_else(|| Some(none.clone()))
+    });
     functions.into_values().for_each(|function| {
         samples.add_function(image, std::env::consts::ARCH, function.compiled)
     });
-    samples
+    profile.add_samples(samples);
 }
 
 /// A function that is innermost in some sample.

@@ -1,11 +1,10 @@
 //! What to sample.
 
 use crate::Error;
-use std::fmt;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::str::FromStr;
 use std::time::Duration;
-use wasm_tally_profile::Samples;
+use wasm_tally_profile::Metric;
 
 /// Raw samples name their metric by its position in [`Sampling::metrics`].
 pub(super) const TIME: usize = 0;
@@ -18,7 +17,6 @@ pub struct Sampling {
     rate: Option<NonZeroU32>,
     pub(super) events: Vec<Event>,
     /// Whether time is sampled through epochs, which the engine must then have. Events are not.
-    #[doc(hidden)]
     pub uses_epochs: bool,
 }
 
@@ -26,24 +24,17 @@ pub struct Sampling {
 /// `page-faults`, `cycles`, `cache-misses` or `branch-misses`, with an optional `:PERIOD`.
 #[derive(Clone, Copy, Debug)]
 pub struct Event {
-    pub(super) kind: EventKind,
+    /// What is counted.
+    pub metric: Metric,
     pub(super) period: NonZeroU64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum EventKind {
-    PageFaults,
-    Cycles,
-    CacheMisses,
-    BranchMisses,
-}
-
 /// Each event's name and default period. Primes keep samples from falling in step with a loop.
-const EVENTS: [(EventKind, &str, u64); 4] = [
-    (EventKind::PageFaults, "page-faults", 1),
-    (EventKind::Cycles, "cycles", 2_000_003),
-    (EventKind::CacheMisses, "cache-misses", 10_007),
-    (EventKind::BranchMisses, "branch-misses", 10_007),
+const EVENTS: [(Metric, u64); 4] = [
+    (Metric::PageFaults, 1),
+    (Metric::Cycles, 2_000_003),
+    (Metric::CacheMisses, 10_007),
+    (Metric::BranchMisses, 10_007),
 ];
 
 impl FromStr for Event {
@@ -53,32 +44,18 @@ impl FromStr for Event {
     fn from_str(text: &str) -> Result<Self, Error> {
         let (name, period) =
             text.split_once(':').map_or((text, None), |(name, period)| (name, Some(period)));
-        let known = EVENTS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name.trim()));
-        let &(kind, _, default) = known.ok_or_else(|| {
-            Error::Event(format!("the events are {}", EVENTS.map(|(_, name, _)| name).join(", ")))
+        let known = EVENTS.iter().find(|(known, _)| name.parse() == Ok(*known));
+        let &(metric, default) = known.ok_or_else(|| {
+            Error::Event(format!(
+                "the events are {}",
+                EVENTS.map(|(metric, _)| metric.name()).join(", ")
+            ))
         })?;
         let period = period
             .map_or(Some(default), |period| period.trim().parse().ok())
             .and_then(NonZeroU64::new);
         let invalid = || Error::Event("the period must be a whole number from 1".to_owned());
-        Ok(Self { kind, period: period.ok_or_else(invalid)? })
-    }
-}
-
-impl Event {
-    /// Tells whether both count the same thing.
-    #[doc(hidden)]
-    pub fn is_same_kind(&self, other: &Self) -> bool {
-        self.kind == other.kind
-    }
-}
-
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        EVENTS
-            .iter()
-            .filter(|(kind, ..)| *kind == self.kind)
-            .try_for_each(|(_, name, _)| f.write_str(name))
+        Ok(Self { metric, period: period.ok_or_else(invalid)? })
     }
 }
 
@@ -97,7 +74,6 @@ impl Sampling {
     }
 
     /// Tells whether there is anything to sample.
-    #[doc(hidden)]
     pub fn is_on(&self) -> bool {
         self.rate.is_some() || !self.events.is_empty()
     }
@@ -107,11 +83,11 @@ impl Sampling {
     }
 
     /// Returns each metric's name and period, or `None` for one that is off.
-    pub(super) fn metrics(&self) -> Vec<Option<(String, u64)>> {
-        let time = [Samples::TIME, Samples::WAITING]
-            .map(|name| Some((name.to_owned(), self.interval()?.as_nanos() as u64)));
+    pub(super) fn metrics(&self) -> Vec<Option<(Metric, u64)>> {
+        let time = [Metric::Time, Metric::Waiting]
+            .map(|name| Some((name, self.interval()?.as_nanos() as u64)));
         time.into_iter()
-            .chain(self.events.iter().map(|event| Some((event.to_string(), event.period.get()))))
+            .chain(self.events.iter().map(|event| Some((event.metric, event.period.get()))))
             .collect()
     }
 }

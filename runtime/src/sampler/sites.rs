@@ -10,7 +10,8 @@ use wasmparser::Operator;
 /// Returns the site of each frame in the histogram's stacks that has one.
 pub(super) fn find(histogram: &Histogram, profiler: &Profiler) -> HashMap<(u32, Return), Offset> {
     let mut returns = BTreeMap::<u32, Vec<Return>>::new();
-    let frames: std::collections::HashSet<_> = histogram.sited.counts.keys().flatten().collect();
+    let frames: std::collections::HashSet<_> =
+        histogram.parts().flat_map(|part| part.sited.counts.keys()).flatten().collect();
     for &(position, to) in frames.into_iter().filter(|frame| frame.1 != Return::Nowhere) {
         returns.entry(position).or_default().push(to);
     }

@@ -21,9 +21,18 @@ pub(super) struct Stacks<Frame, Leaf> {
     depth: Option<usize>,
 }
 
-impl<Frame: Copy + Hash + Eq, Leaf: Hash + Eq> Stacks<Frame, Leaf> {
-    pub fn new() -> Self {
+impl<Frame, Leaf> Default for Stacks<Frame, Leaf> {
+    fn default() -> Self {
         Self { counts: HashMap::new(), shortening: None, frames: 0, depth: None }
+    }
+}
+
+impl<Frame: Copy + Hash + Eq, Leaf: Copy + Hash + Eq> Stacks<Frame, Leaf> {
+    pub fn add_all(&mut self, other: &Self) {
+        self.shortening = self.shortening.max(other.shortening);
+        for (stack, leaves) in &other.counts {
+            leaves.iter().for_each(|(&leaf, &samples)| self.add(stack.clone(), leaf, samples));
+        }
     }
 
     pub fn add(&mut self, stack: Vec<Frame>, leaf: Leaf, samples: u64) {
@@ -83,7 +92,7 @@ mod tests {
 
     #[test]
     fn endless_distinct_stacks_take_bounded_room_and_lose_no_sample() {
-        let mut stacks = Stacks::new();
+        let mut stacks = Stacks::default();
         for sample in 0..20_000 {
             stacks.add((0..300).map(|frame| sample + frame).collect(), (), 2);
             assert!(stacks.frames <= MAX_FOLDED_FRAMES);

@@ -1,5 +1,6 @@
 //! Sees the hardware faults of a store, whose addresses wasmtime's errors leave out.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,14 +18,24 @@ pub(crate) enum Fault {
     At(usize),
 }
 
-#[derive(Default)]
 pub(crate) struct FaultLog {
+    /// The addresses of the machine code whose faults it has.
+    #[cfg_attr(
+        not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+        expect(dead_code)
+    )]
+    text: Range<usize>,
     /// One more than the offset of the latest fault; zero once it has been claimed.
     latest: AtomicUsize,
     unclaimed: AtomicUsize,
 }
 
 impl FaultLog {
+    pub fn new(text: &[u8]) -> Self {
+        let start = text.as_ptr().addr();
+        Self { text: start..start + text.len(), latest: 0.into(), unclaimed: 0.into() }
+    }
+
     /// Returns the fault behind the trap that has just been reported.
     pub fn claim(self: &Arc<Self>) -> Fault {
         match self.latest.swap(0, Relaxed).checked_sub(1) {
@@ -49,19 +60,18 @@ impl FaultLog {
         self.unclaimed.store(0, Relaxed);
     }
 
-    /// Logs the faults that `store` meets in `text`.
+    /// Writes each fault of `store` to the one of the `logs` whose code it is in.
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     #[expect(unsafe_code)]
-    pub fn watch<T>(self: Arc<Self>, store: &mut Store<T>, text: &[u8]) {
+    pub fn watch<T>(logs: Vec<Arc<Self>>, store: &mut Store<T>) {
         use wasmtime::unix::StoreExt;
-        let (start, size) = (text.as_ptr().addr(), text.len());
+
         let handler = move |_, _, context: *const libc::c_void| {
             // SAFETY: wasmtime passes on the context that the kernel gave its own handler.
-            let offset =
-                crate::registers::program_counter(unsafe { &*context.cast() }).wrapping_sub(start);
-            if offset < size {
-                self.latest.store(offset + 1, Relaxed);
-                self.unclaimed.fetch_add(1, Relaxed);
+            let address = crate::registers::program_counter(unsafe { &*context.cast() });
+            if let Some(log) = logs.iter().find(|log| log.text.contains(&address)) {
+                log.latest.store(address - log.text.start + 1, Relaxed);
+                log.unclaimed.fetch_add(1, Relaxed);
             }
             false
         };
@@ -70,5 +80,5 @@ impl FaultLog {
     }
 
     #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-    pub fn watch<T>(self: Arc<Self>, _: &mut Store<T>, _: &[u8]) {}
+    pub fn watch<T>(_: Vec<Arc<Self>>, _: &mut Store<T>) {}
 }

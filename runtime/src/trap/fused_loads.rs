@@ -10,9 +10,11 @@ use super::fault_log::Fault;
 use super::{folded_branch, in_bounds};
 use crate::code::Code;
 use crate::internals::ImageTables;
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use wasm_tally_module::internal::{Access, is_control};
+use wasm_tally_plan::Place;
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_profile::{Frame, FunctionIndex, InstrumentedOffset, ModuleIndex, Plan};
 use wasmparser::Operator;
@@ -200,18 +202,27 @@ impl Function {
             plan.body(frame.module, frame.function)?.range().start as u32,
             function.splices().ok()?,
         );
-        let original = |offset: InstrumentedOffset| splices.place(offset.0 - start).offset;
-        let accesses: Vec<_> =
-            self.own_operations().map(|operation| original(operation.offset)).collect();
+        let place = |offset: InstrumentedOffset| splices.place(offset.0 - start);
         let (graph, module) = (function.graph().ok()?, plan.module(frame.module)?);
-        let counters = module
+        let mut counters = module
             .parts
             .get::<Edges>()?
             .counter_map(module.position_of(frame.function)?, &graph)
             .ok()?;
+        let mut accesses = BTreeMap::new();
+        for operation in self.own_operations() {
+            let Place { offset, copy, .. } = place(operation.offset);
+            accesses.entry(offset).or_insert(operation.offset);
+            if let Some(unrolled) = graph.find_block(offset).filter(|_| copy > 0) {
+                // Its first copy has no counter before it. From inside, it could be any copy that is meant.
+                counters[unrolled] = None;
+                (graph.find_block(place(reported).offset) != Some(unrolled)).then_some(())?;
+            }
+        }
+        let offsets = Vec::from_iter(accesses.keys().copied());
         let position =
-            folded_branch::find_access(&graph, &counters, original(reported), &accesses)?;
-        self.own_operations().nth(position).map(|operation| operation.offset)
+            folded_branch::find_access(&graph, &counters, place(reported).offset, &offsets)?;
+        accesses.into_values().nth(position)
     }
 
     fn own_operations(&self) -> impl DoubleEndedIterator<Item = &Operation> {

@@ -87,6 +87,10 @@ pub fn targets(profile: &Profile, name: &str) -> String {
 #[track_caller]
 pub fn folded(profile: &Profile, metric: &str) -> String {
     let mut text = Vec::new();
-    wasm_tally_report::Report::new(profile).write_folded(&mut text, Some(metric)).unwrap();
+    wasm_tally_report::Report::new(profile)
+        .metric(metric.parse().unwrap())
+        .unwrap()
+        .write_folded(&mut text)
+        .unwrap();
     String::from_utf8(text).unwrap().lines().collect::<Vec<_>>().join(", ")
 }

@@ -5,13 +5,20 @@ use std::collections::{BTreeMap, HashMap};
 #[track_caller]
 pub fn assert_consistent(lcov: &str) {
     assert!(lcov.contains("end_of_record"));
+    // It checks the sum of a file's records.
+    let mut files = BTreeMap::<_, String>::new();
     for record in lcov.split_terminator("end_of_record\n") {
         let file = record.lines().find(|line| line.starts_with("SF:")).unwrap();
+        *files.entry(file).or_default() += record;
+    }
+    for (file, records) in &files {
         let rows = |tag: &'static str| {
-            record.lines().filter_map(move |line| line.strip_prefix(tag)?.split_once(','))
+            records.lines().filter_map(move |line| line.strip_prefix(tag)?.split_once(','))
         };
-        let lines: BTreeMap<u32, bool> =
-            rows("DA:").map(|(line, runs)| (line.parse().unwrap(), runs != "0")).collect();
+        let mut lines = BTreeMap::<u32, bool>::new();
+        for (line, runs) in rows("DA:") {
+            *lines.entry(line.parse().unwrap()).or_default() |= runs != "0";
+        }
 
         let mut branches = BTreeMap::<u32, bool>::new();
         for (line, rest) in rows("BRDA:") {

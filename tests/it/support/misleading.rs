@@ -26,10 +26,8 @@ pub fn misleading_profile(wasm: &[u8], seed: u64) -> Profile {
     tally.add_instance(ModuleIndex(0), &cells).unwrap();
 
     let file = tally.solve().unwrap().to_bytes();
-    let mut stored: Value = match file[8] {
-        1 => ciborium::from_reader(&file[16..]).unwrap(),
-        _ => ciborium::from_reader(BufReader::new(MultiGzDecoder::new(&file[16..]))).unwrap(),
-    };
+    let mut stored: Value =
+        ciborium::from_reader(BufReader::new(MultiGzDecoder::new(&file[16..]))).unwrap();
     let module = &mut list(&mut stored, "modules")[0];
     let count = (list(module, "imports").len() + list(module, "functions").len()) as u32;
     for counts in list(module, "functions").iter_mut().filter_map(|each| field(each, "counts")) {

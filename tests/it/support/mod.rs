@@ -13,7 +13,7 @@ mod shadow_stack;
 mod source_map;
 
 pub use binary::{Folder, Output, function, project_path, table, under};
-pub use call_maze::{MAZE_RUNS, call_maze};
+pub use call_maze::{MAZE_HUB, MAZE_RUNS, call_maze, direct_maze, linked_maze};
 pub use guest::{Guest, engine, folded, fuel_engine, method, targets};
 pub use lcov_rules::assert_consistent;
 pub use misleading::{eager, misleading_profile};

@@ -9,7 +9,7 @@ use wasm_encoder::{
     CodeSection, EntityType, Function, ImportSection, Module, SectionId, TypeSection, ValType,
 };
 use wasm_tally_module::Binary;
-use wasm_tally_profile::{PathMetric, PathStep, Profile};
+use wasm_tally_profile::{FrameId, Metric, Profile};
 use wasmparser::{
     CustomSectionReader, FunctionBody, ImportSectionReader, Operator, Parser, TypeSectionReader,
 };
@@ -20,21 +20,25 @@ pub type PathCounts = BTreeMap<Vec<u32>, (u64, u64)>;
 
 /// As `docs/call-paths.md` states it.
 const UNFOLDED_REPEATS: usize = 16;
+/// Functions are numbered through all modules.
+const PER_MODULE: u32 = 1_000_000;
 const LOGGERS: [&str; 3] = ["enter", "step", "leave"];
 
-/// Returns the paths of a profile of one module. `u32::MAX` stands for a cut.
+/// Returns the paths of a profile. `u32::MAX` stands for a cut.
 pub fn path_counts(profile: &Profile) -> PathCounts {
-    let index =
-        |step| if let PathStep::Function((_, function)) = step { function.0 } else { u32::MAX };
+    let index = |step| {
+        if let FrameId::Function((module, function)) = step {
+            module.0 * PER_MODULE + function.0
+        } else {
+            u32::MAX
+        }
+    };
     let paths =
-        profile.paths().unwrap().iter().filter(|path| !matches!(path.step(), PathStep::Object(..)));
+        profile.paths().unwrap().iter().filter(|path| !matches!(path.step(), FrameId::Object(..)));
     let counts = paths.map(|path| {
         let mut frames: Vec<u32> = path.steps().map(index).collect();
         frames.reverse();
-        (
-            frames,
-            (path.count(PathMetric::Calls).unwrap(), path.count(PathMetric::Instructions).unwrap()),
-        )
+        (frames, (path.count(Metric::Calls).unwrap(), path.count(Metric::Instructions).unwrap()))
     });
     counts.filter(|(_, counts)| *counts != (0, 0)).collect()
 }
@@ -72,11 +76,19 @@ impl ShadowStack {
     }
 
     pub fn link<T: 'static>(&self, linker: &mut Linker<T>) {
+        self.link_module(linker, 0);
+    }
+
+    /// Defines the imports for the module with this number.
+    pub fn link_module<T: 'static>(&self, linker: &mut Linker<T>, module: u32) {
         let loggers: [fn(&mut State, u32) -> u32; 3] = [State::enter, State::step, State::leave];
         for (name, log) in LOGGERS.into_iter().zip(loggers) {
-            let state = self.0.clone();
+            let (state, first) =
+                (self.0.clone(), if name == "enter" { module * PER_MODULE } else { 0 });
             linker
-                .func_wrap("oracle", name, move |value: u32| log(&mut state.lock().unwrap(), value))
+                .func_wrap("oracle", name, move |value: u32| {
+                    log(&mut state.lock().unwrap(), first + value)
+                })
                 .unwrap();
         }
     }

@@ -36,7 +36,7 @@ fn period(depth: usize, extra: &str) -> Vec<u8> {
     let mut guest = Guest::new(wat, &Options::new().kinds(Kinds::CHEAP.with(Kind::Paths)));
     guest.call("go", &[]).unwrap();
     let (profile, mut pprof) = (guest.exact_profile(), Vec::new());
-    Report::new(&profile).write_pprof_period(&mut pprof).unwrap();
+    Report::new(&profile).write_pprof(&mut pprof, true).unwrap();
     pprof
 }
 

@@ -20,14 +20,14 @@ use wasm_tally_bench::Program;
 #[derive(Parser)]
 struct Cli {
     /// Programs of the corpus, or files of WASI commands that need no input
-    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg", "quickjs", "wren", "syn", "yosys", "clang"])]
+    #[arg(default_values = ["bzip2", "sqlite", "zstd", "lua", "boolector", "nextpnr", "esbuild", "resvg", "quickjs", "wren", "syn", "flite", "lua-O0", "yosys", "clang"])]
     programs: Vec<String>,
 
     /// What to measure
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "counters,counters-v8,record,wait,serve,page,compile,rewrite,optimize,optimize-v8"
+        default_value = "counters,counters-v8,record,crossings,wait,serve,page,compile,rewrite,optimize,optimize-v8"
     )]
     parts: Vec<Part>,
 
@@ -59,6 +59,8 @@ enum Part {
     CountersV8,
     /// Start and run time of a Node command under the `record` of the binary in WASM_TALLY
     Record,
+    /// Calls between JavaScript and wasm, alone and under that `record`
+    Crossings,
     /// The time before and after the guest, in a second `run` of the binary in WASM_TALLY
     Wait,
     /// The throughput of `serve`, for components of its own
@@ -84,7 +86,8 @@ fn main() -> Result<()> {
     let find = |name: &String| {
         if name.contains('.') { Ok(Program::from_file(name)) } else { Program::fetch(name) }
     };
-    let needs_programs = cli.parts.iter().any(|part| !matches!(part, Part::Serve));
+    let needs_programs =
+        cli.parts.iter().any(|part| !matches!(part, Part::Serve | Part::Crossings));
     let programs = cli.programs.iter().filter(|_| needs_programs);
     let programs: Vec<_> = programs.map(find).collect::<Result<_>>()?;
     let or =
@@ -93,6 +96,7 @@ fn main() -> Result<()> {
         Untouched,
         EntryBackedge,
         Default,
+        Spans,
         Paths,
         Allocations,
         Guided,
@@ -110,6 +114,7 @@ fn main() -> Result<()> {
             Part::Counters => running::under_wasmtime(&programs, &counters, schedule),
             Part::CountersV8 => running::under_v8(&programs, &v8_counters, schedule),
             Part::Record => recording::under_record(&programs, cli.rounds),
+            Part::Crossings => recording::crossings(cli.rounds),
             Part::Wait => waiting::waits(&programs, cli.rounds),
             Part::Serve => serving::serving(cli.rounds),
             Part::Page => paging::pages(&programs, cli.rounds),

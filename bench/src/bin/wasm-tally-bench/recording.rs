@@ -4,9 +4,10 @@ use crate::running::median;
 use crate::table::{Cell, Table};
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
+use std::process::Command;
 use std::time::SystemTime;
 use tempfile::TempDir;
-use wasm_tally_bench::{Program, V8};
+use wasm_tally_bench::{Program, V8, corpus_folder};
 
 /// The seconds until the guest began, of its thread's CPU time, and of the whole command.
 type Times = [f64; 3];
@@ -41,6 +42,31 @@ pub fn under_record(programs: &[Program], rounds: u32) -> Result<Vec<Table>> {
             Cell::Ratio(median(|plain, recorded| recorded[2] / plain[2])),
         ];
         table.add(&program.name, cells);
+    }
+    Ok(vec![table])
+}
+
+pub fn crossings(rounds: u32) -> Result<Vec<Table>> {
+    let (folder, script) = (TempDir::new()?, corpus_folder().with_file_name("crossings.mjs"));
+    std::fs::write(folder.path().join("m.wasm"), wat::parse_file(script.with_extension("wat"))?)?;
+    let run = |command: &mut Command| -> Result<Vec<f64>> {
+        // The module's functions are so small that V8 would otherwise inline them into the loop.
+        let command = command.arg("--no-turbo-inline-js-wasm-calls").arg(&script).arg("m.wasm");
+        let output = command.current_dir(folder.path()).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout)?.split_whitespace().map(|time| Ok(time.parse()?)).collect()
+    };
+    let pair = |_| {
+        Ok([
+            run(&mut Command::new("node"))?,
+            run(Command::new(wasm_tally()?).args(["-q", "record", "--", "node"]))?,
+        ])
+    };
+    let pairs: Vec<_> = (0..rounds).map(pair).collect::<Result<_>>()?;
+    let mut table = Table::new("A crossing", ["alone", "under record"]);
+    for (position, name) in ["into wasm", "into JavaScript"].into_iter().enumerate() {
+        let times = [0, 1].map(|side| median(pairs.iter().map(|pair| pair[side][position])));
+        table.add(name, times.map(|time| time.map_or(Cell::Missing, Cell::Nanoseconds)));
     }
     Ok(vec![table])
 }

@@ -54,12 +54,10 @@ pub fn under_wasmtime(
         );
         let with_counters =
             variants.iter().zip(&subjects[1..]).filter(|(variant, _)| variant.has_counters());
-        let counts = with_counters
-            .filter_map(|(_, subject)| Some(subject.as_ref()?.profiler.as_ref()?.increments()));
-        increments.add(
-            &program.name,
-            counts.collect::<Result<Vec<_>, _>>()?.into_iter().map(Cell::Millions),
-        );
+        let counts = with_counters.filter_map(|(_, subject)| {
+            Some(subject.as_ref()?.profiler.as_ref()?.tally().increments())
+        });
+        increments.add(&program.name, counts.map(Cell::Millions));
     }
     Ok((!counted.is_empty()).then_some(increments).into_iter().chain([times, sizes]).collect())
 }

@@ -17,14 +17,21 @@ const TURN: Duration = Duration::from_millis(250);
 const TURNS_IN_A_ROUND: u32 = 5;
 
 pub fn serving(rounds: u32) -> Result<Vec<Table>> {
-    let columns =
-        ["requests a second", "the same again", "no profiler", "counted", "counted and sampled"];
+    let columns = [
+        "requests a second",
+        "the same again",
+        "no profiler",
+        "counted",
+        "counted and sampled",
+        "5% counted, all sampled",
+    ];
     let mut table = Table::new("Throughput of serve", columns);
     for (name, file, path) in [
         ("small, 0.2", build_component("service2")?, "/sum/1000"),
         ("small, 0.3", build_component("service3")?, "/sum/1000"),
         ("small, 0.2, at work", build_component("service2")?, "/sum/1000000"),
         ("18 MB, 0.2", Program::fetch("wash")?.module, "/"),
+        ("Python, 0.2", Program::fetch("python-server")?.module, "/"),
     ] {
         let wasm = std::fs::read(file)?;
         let baseline = profiled(&wasm, Kinds::NONE, 0)?;
@@ -48,6 +55,7 @@ pub fn serving(rounds: u32) -> Result<Vec<Table>> {
             compare(Server::prepare_plain(&wasm, &launch(0))?)?,
             compare(profiled(&wasm, Kinds::CHEAP, 0)?)?,
             compare(profiled(&wasm, Kinds::CHEAP, 1000)?)?,
+            compare(with_share(&wasm, 5.0)?)?,
         ];
         table.add(name, cells);
     }
@@ -60,10 +68,18 @@ fn launch(sample_rate: u32) -> Launch {
     Launch { caches: true, grants, sampling, ..Launch::default() }
 }
 
+fn plan(wasm: &[u8], kinds: Kinds) -> Result<Plan> {
+    Ok(Plan::from_instrumented(instrument(wasm, &Options::new().kinds(kinds))?.into_wasm())?)
+}
+
 fn profiled(wasm: &[u8], kinds: Kinds, sample_rate: u32) -> Result<Server> {
-    let plan =
-        Plan::from_instrumented(instrument(wasm, &Options::new().kinds(kinds))?.into_wasm())?;
-    Ok(Server::prepare(plan, &launch(sample_rate), &Service::default())?)
+    Ok(Server::prepare(plan(wasm, kinds)?, &launch(sample_rate), &Service::default())?)
+}
+
+fn with_share(wasm: &[u8], percent: f64) -> Result<Server> {
+    let service =
+        Service { share: Some((percent, plan(wasm, Kinds::NONE)?)), ..Service::default() };
+    Ok(Server::prepare(plan(wasm, Kinds::CHEAP)?, &launch(1000), &service)?)
 }
 
 fn listen(server: &Server) -> Result<u16> {

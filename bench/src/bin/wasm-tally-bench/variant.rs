@@ -7,7 +7,7 @@ use std::sync::Arc;
 use wasm_encoder::{Encode, ExportKind, RawSection, SectionId};
 use wasm_tally_bench::{Program, Subject, config, fuel_config};
 use wasm_tally_instrument::{
-    Kind, Kinds, OptimizeOptions, Options, Placement, Storage, instrument, optimize,
+    Kind, Kinds, OptimizeOptions, Options, Placement, Shortcut, Storage, instrument, optimize,
 };
 use wasm_tally_module::Binary;
 use wasm_tally_runtime::{Profile, Profiler};
@@ -28,10 +28,16 @@ pub enum Variant {
     All,
     /// Those four and bytes, as the command line counts by default
     Default,
+    /// The same without unrolling
+    Rolled,
+    /// The same without any shortcut
+    NoShortcuts,
     /// Those five, with the table exported as Emscripten and wasm-bindgen do
     OpenTable,
     /// The same, in a host that does not promise to leave the table alone
     ChangingTable,
+    /// Those five, and a span for each call of the function that is called nearest above 1,000 times
+    Spans,
     /// Those five and call paths
     Paths,
     /// Those five, call paths and allocations
@@ -102,9 +108,22 @@ impl<'a> Original<'a> {
             Variant::Edge => counters.kinds(Kind::Edge),
             Variant::All => counters,
             Variant::Default => counters.kinds(Kinds::CHEAP),
+            Variant::Rolled => counters.kinds(Kinds::CHEAP).without(Shortcut::Unrolling),
+            Variant::NoShortcuts => {
+                let all = [Shortcut::DerivedEntries, Shortcut::QuietCalls, Shortcut::Unrolling];
+                all.into_iter().fold(counters.kinds(Kinds::CHEAP), Options::without)
+            }
             Variant::OpenTable | Variant::ChangingTable => {
                 let Some(wasm) = export_table(&self.wasm)? else { return Ok(None) };
                 return Ok(Some(instrument(&wasm, &counters.kinds(Kinds::CHEAP))?.into_wasm()));
+            }
+            Variant::Spans => {
+                let profile = Subject::profile(&self.wasm, self.program)?;
+                let named = profile.methods().filter_map(|each| each.entries().zip(each.symbol()));
+                let Some((_, name)) = named.filter(|each| each.0 >= 1000).min() else {
+                    return Ok(None);
+                };
+                counters.kinds(Kinds::CHEAP).span(name)
             }
             Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
             Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
@@ -134,8 +153,11 @@ impl Variant {
                 | Self::Edge
                 | Self::All
                 | Self::Default
+                | Self::Rolled
+                | Self::NoShortcuts
                 | Self::ChangingTable
                 | Self::OpenTable
+                | Self::Spans
                 | Self::Paths
                 | Self::Allocations
                 | Self::Guided

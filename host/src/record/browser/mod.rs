@@ -1,6 +1,7 @@
-//! Records the pages, frames and workers of a browser. `runtime/js/browser.mjs` runs in each.
+//! Records the pages, frames and workers of a browser. `js/runtime/browser.mjs` runs in each.
 
 mod launch;
+mod protocol;
 mod questions;
 mod targets;
 mod threads;
@@ -13,6 +14,7 @@ use super::error::RecordError;
 use super::folder::{Folder, Missed, Origin};
 use crate::SignalGuard;
 use launch::Browser;
+use protocol::{Envelope, Event};
 use questions::{Context, Question, Questions};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -101,7 +103,7 @@ struct Session<'a> {
     /// Those that wait for the workers to save.
     waiting: Vec<(Context, Question)>,
     /// The same for navigations, which end workers without notice: each with its session.
-    held_requests: Vec<(String, Value)>,
+    held_requests: Vec<(String, String)>,
     /// The session of the first page, and the id of the last command that prepares it.
     first_page: Option<(String, u64)>,
     /// The id of the command that opened the page, and when it was sent.
@@ -167,7 +169,7 @@ impl Session<'_> {
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(false),
         }
-        self.threads.press(&mut self.browser);
+        self.threads.pause_busy_threads(&mut self.browser);
         if !self.threads.are_saving() {
             for (session, request) in self.held_requests.drain(..) {
                 self.browser.send(&session, "Fetch.continueRequest", json!({"requestId": request}));
@@ -180,13 +182,13 @@ impl Session<'_> {
     }
 
     fn handle(&mut self, message: &Value) -> Result<(), RecordError> {
-        let (session, event, browser) =
-            (text(&message["sessionId"]), &message["params"], &mut self.browser);
-        if let Some(id) = message["id"].as_u64() {
-            let failure =
-                message["result"]["errorText"].as_str().or(message["error"]["message"].as_str());
+        let Envelope { session_id, id, result, error } =
+            Envelope::deserialize(message).unwrap_or_default();
+        let (session, browser) = (session_id.as_str(), &mut self.browser);
+        if let Some(id) = id {
+            let failure = result.message.or(error.message);
             // A page that leaves at once for another aborts its own loading.
-            if let Some(why) = failure.filter(|&why| why != "net::ERR_ABORTED")
+            if let Some(why) = failure.filter(|why| why != "net::ERR_ABORTED")
                 && self.opening.is_some_and(|opening| opening.0 == id)
             {
                 let url = self.options.url();
@@ -202,45 +204,46 @@ impl Session<'_> {
             self.threads.take_reply(browser, id);
             self.questions.take_reply(browser, id);
         }
-        match text(&message["method"]) {
-            "Target.attachedToTarget" => {
-                let id = self.targets.attach(browser, event);
+        let Ok(event) = Event::deserialize(message) else { return Ok(()) };
+        match event {
+            Event::Attached { session_id, target_info } => {
+                let id = self.targets.attach(browser, &session_id, target_info);
                 if self.targets.has_page() {
-                    self.first_page.get_or_insert((text(&event["sessionId"]).to_owned(), id));
+                    self.first_page.get_or_insert((session_id, id));
                 }
             }
-            "Target.detachedFromTarget" => {
-                self.targets.detach(text(&event["sessionId"]));
-                self.threads.lose(|context| context.session == event["sessionId"]);
+            Event::Detached { session_id } => {
+                self.targets.detach(&session_id);
+                self.threads.lose(|context| context.session == session_id);
             }
-            "Runtime.executionContextsCleared" => {
-                self.threads.lose(|context| context.session == session)
-            }
-            "Inspector.targetCrashed" => {
+            Event::ContextsCleared {} => self.threads.lose(|context| context.session == session),
+            Event::Crashed {} => {
                 self.threads.lose(|context| context.session == session);
                 self.folder.miss(None, "a page crashed")?;
             }
-            "Runtime.bindingCalled" => {
-                let id = event["executionContextId"].as_u64().unwrap_or_default();
-                self.receive(Context { session: session.to_owned(), id }, text(&event["payload"]))?;
+            Event::BindingCalled { execution_context_id: id, payload } => {
+                self.receive(Context { session: session_id, id }, &payload)?
             }
-            "Profiler.consoleProfileFinished" => {
-                self.threads.add_samples(text(&event["title"]), &event["profile"])?
+            Event::ProfileFinished { title, profile } => {
+                self.threads.add_samples(&title, &profile)?
             }
-            "Runtime.exceptionThrown" => self.uncaught.add(session, &event["exceptionDetails"]),
-            "Runtime.exceptionRevoked" => self.uncaught.revoke(session, &event["exceptionId"]),
-            "Debugger.paused" => self.questions.take_pause(browser, session),
-            "Fetch.requestPaused" if event["resourceType"] == "Document" => {
-                if self.targets.is_outermost(session, text(&event["frameId"])) {
+            Event::Thrown { exception_details } => self.uncaught.add(session, &exception_details),
+            Event::Revoked { exception_id } => self.uncaught.revoke(session, exception_id),
+            Event::Paused {} => self.questions.take_pause(browser, session),
+            Event::RequestPaused { request_id, frame_id, resource_type, .. }
+                if resource_type == "Document" =>
+            {
+                if self.targets.is_outermost(session, &frame_id) {
                     self.threads.flush(browser, |context| self.targets.is_worker(&context.session));
                 }
-                self.held_requests.push((session.to_owned(), event["requestId"].clone()));
+                self.held_requests.push((session_id, request_id));
             }
-            "Fetch.requestPaused" => self.questions.take_request(browser, session, event),
-            "Page.javascriptDialogOpening" => {
-                self.questions.take_dialog(browser, session, event, self.options.is_headless);
+            Event::RequestPaused { request_id, request, .. } => {
+                self.questions.take_request(browser, session, request_id, &request.url)
             }
-            _ => {}
+            Event::DialogOpening { message } => {
+                self.questions.take_dialog(browser, session, &message, self.options.is_headless)
+            }
         }
         Ok(())
     }
@@ -255,8 +258,8 @@ impl Session<'_> {
             Message::Piece { transfer } => self.transfers.receive(transfer, body),
             Message::Module { transfer, origin, storage } => {
                 let storage = match storage {
-                    Storage::Memory => "memory",
-                    Storage::Globals => "globals",
+                    Storage::Memory => wasm_tally_instrument::Storage::Memory,
+                    Storage::Globals => wasm_tally_instrument::Storage::Globals,
                 };
                 self.transfers.swap(&transfer, self.folder, origin, storage)?;
                 self.answer_with_piece(context, question, &transfer);
@@ -289,8 +292,4 @@ impl Session<'_> {
             self.questions.answer(&mut self.browser, context, question, piece);
         }
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

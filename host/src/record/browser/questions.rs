@@ -3,7 +3,7 @@
 use super::launch::Browser;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::HashMap;
 
 /// As in `browser-link.mjs`.
@@ -47,7 +47,7 @@ enum Delivery {
 }
 
 /// Where a script waits for an answer: a session, and the id of a request unless it is a prompt.
-type Waiter = (String, Option<Value>);
+type Waiter = (String, Option<String>);
 
 #[derive(Default)]
 pub(super) struct Questions {
@@ -95,10 +95,15 @@ impl Questions {
         }
     }
 
-    pub fn take_request(&mut self, browser: &mut Browser, session: &str, event: &Value) {
-        let url = event["request"]["url"].as_str().unwrap_or_default();
+    pub fn take_request(
+        &mut self,
+        browser: &mut Browser,
+        session: &str,
+        request: String,
+        url: &str,
+    ) {
         let id = url.rsplit(REQUEST_PATH).next().unwrap_or_default();
-        self.waiters.insert(id.to_owned(), (session.to_owned(), Some(event["requestId"].clone())));
+        self.waiters.insert(id.to_owned(), (session.to_owned(), Some(request)));
         self.hand_over(browser, id);
     }
 
@@ -106,11 +111,10 @@ impl Questions {
         &mut self,
         browser: &mut Browser,
         session: &str,
-        event: &Value,
+        message: &str,
         is_headless: bool,
     ) {
-        if let Some(id) = event["message"].as_str().and_then(|message| message.strip_prefix(PROMPT))
-        {
+        if let Some(id) = message.strip_prefix(PROMPT) {
             self.waiters.insert(id.to_owned(), (session.to_owned(), None));
             self.hand_over(browser, id);
         } else if is_headless {

@@ -2,10 +2,11 @@
 
 use super::super::folder::Folder;
 use super::launch::Browser;
+use super::protocol::TargetInfo;
 use super::questions::REQUEST_PATH;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::HashMap;
-use wasm_tally_runtime::BROWSER_RECORDER;
+use wasm_tally_js::BROWSER_RECORDER;
 
 pub(super) struct Targets {
     script: String,
@@ -38,11 +39,8 @@ impl Targets {
     }
 
     /// Takes a `Target.attachedToTarget`, and returns the id of the last command that prepares the target.
-    pub fn attach(&mut self, browser: &mut Browser, event: &Value) -> u64 {
-        let about = &event["targetInfo"];
-        let [session, id, kind, url] =
-            [&event["sessionId"], &about["targetId"], &about["type"], &about["url"]]
-                .map(|value| value.as_str().unwrap_or_default());
+    pub fn attach(&mut self, browser: &mut Browser, session: &str, target: TargetInfo) -> u64 {
+        let (id, kind, url) = (&*target.target_id, &*target.kind, &target.url);
         let is_document = matches!(kind, "page" | "iframe");
         let is_worker = kind.contains("work") && !url.starts_with("chrome");
         // Both the browser and a page attach to a service worker.

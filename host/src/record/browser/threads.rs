@@ -80,7 +80,7 @@ impl<'a> Threads<'a> {
         self.all[number].has_listeners = has_listeners;
     }
 
-    /// Takes a CPU profile, whose `title` is `wasm-tally THREAD PART` unless the program took it.
+    /// Takes a CPU profile, whose `title` is `wasm-tally THREAD PART STARTED` unless the program took it.
     pub fn add_samples(&mut self, title: &str, profile: &Value) -> io::Result<()> {
         let name = title.strip_prefix("wasm-tally ").and_then(|rest| rest.split(' ').next());
         let is_meant =
@@ -94,6 +94,11 @@ impl<'a> Threads<'a> {
             thread.samples.len()
         ));
         thread.samples.push(path.clone());
+        let (started, mut profile) =
+            (title.rsplit(' ').next().and_then(|time| time.parse::<f64>().ok()), profile.clone());
+        if let Some((fields, started)) = profile.as_object_mut().zip(started) {
+            fields.insert("wasmTally".to_owned(), json!({"thread": name, "started": started}));
+        }
         fs::write(path, profile.to_string())
     }
 
@@ -156,7 +161,7 @@ impl<'a> Threads<'a> {
     }
 
     /// Pauses the threads that are too busy to save. A paused thread runs the commands that wait for it.
-    pub fn press(&mut self, browser: &mut Browser) {
+    pub fn pause_busy_threads(&mut self, browser: &mut Browser) {
         for thread in &mut self.all {
             let (Some((_, asked)), Some(context)) = (thread.saving, &thread.context) else {
                 continue;

@@ -27,12 +27,12 @@ impl Transfers {
         transfer: &str,
         folder: &Folder,
         origin: Origin,
-        storage: &str,
+        storage: wasm_tally_instrument::Storage,
     ) -> io::Result<()> {
         let wasm = Vec::from(self.0.remove(transfer).unwrap_or_default());
         match folder.swap(&wasm, &origin, storage) {
             Ok(counted) => _ = self.0.insert(transfer.to_owned(), counted.into()),
-            Err(error) => folder.miss(Some(origin), &error.to_string())?,
+            Err(error) => folder.miss(Some(origin), &format!("{error:#}"))?,
         }
         Ok(())
     }

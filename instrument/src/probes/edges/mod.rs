@@ -10,9 +10,10 @@ use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched,
 use crate::emit::{Cells, Incrementer, Locals, Window, cell_in};
 use crate::error::Error;
 use wasm_encoder::InstructionSink;
-use wasm_tally_module::FlowGraph;
 use wasm_tally_module::go::Dispatch;
+use wasm_tally_module::{Callee, Edge, EdgeKind, FlowGraph, Terminator};
 use wasm_tally_plan::parts::edges::{CountedArcs, CounterMap, Edges};
+use wasm_tally_plan::parts::shortcuts::Shortcuts;
 use wasm_tally_plan::{Kind, Layout, Parts, Placed, Storage};
 
 pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
@@ -23,15 +24,38 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
             counted: Findings::new(module),
             never_returns: Findings::new(module),
             part: Placed::default(),
+            shortcuts: Placed::default(),
         }) as _
     })
 }
 
 /// Returns the arcs that get a counter.
 pub(super) fn counted_arcs(module: &Module<'_>, function: &Function<'_>) -> CountedArcs {
-    CountedArcs::new(&placement::choose(function.graph, module.options, || {
+    let known = known_arcs(module, function);
+    CountedArcs::new(&placement::choose(function.graph, module.options, known, || {
         frequencies(module, function)
     }))
+}
+
+/// Returns the arcs whose counts a [shortcut](crate::shortcuts) tells. They have a cell, and no code.
+fn known_arcs(module: &Module<'_>, function: &Function<'_>) -> impl Iterator<Item = usize> {
+    let (graph, shortcuts) = (function.graph, module.shortcuts);
+    let is_known = |edge: &Edge| match (
+        edge.kind,
+        edge.from.map(|from| graph.blocks[from as usize].terminator),
+    ) {
+        (EdgeKind::Entry, _) => shortcuts.is_derived(function.position),
+        (EdgeKind::Unwind, Some(Terminator::Call(Callee::Direct(callee)))) => {
+            shortcuts.is_quiet(callee)
+        }
+        _ => false,
+    };
+    graph
+        .edges
+        .iter()
+        .enumerate()
+        .filter(move |(_, edge)| is_known(edge))
+        .map(|(edge, _)| graph.edge_arc(edge))
 }
 
 /// Returns how often each arc is expected to run.
@@ -51,6 +75,7 @@ struct EdgeProbe<'a> {
     counted: Findings<CountedArcs>,
     never_returns: Findings<bool>,
     part: Placed<Edges>,
+    shortcuts: Placed<Shortcuts>,
 }
 
 impl Probe for EdgeProbe<'_> {
@@ -65,6 +90,7 @@ impl Probe for EdgeProbe<'_> {
 
     fn lay_out(&mut self, layout: &mut Layout) -> Result<(), Error> {
         let (options, counted) = (self.module.options, self.counted.all().cloned().collect());
+        self.shortcuts = place(self.module.shortcuts.part.clone(), layout)?;
         self.part = place(Edges::new(options.placement, options.direct_hotness, counted), layout)?;
         Ok(())
     }
@@ -85,6 +111,7 @@ impl Probe for EdgeProbe<'_> {
         map.iter_mut()
             .zip(live)
             .for_each(|(counter, is_live)| *counter = counter.filter(|_| is_live));
+        known_arcs(self.module, function).for_each(|arc| map[arc] = None);
         let first_cell = self.part.first_cell + self.part.counters.of(function.position).start;
         let used = map.iter().flatten().count();
         let window = (self.module.storage == Storage::Memory)
@@ -98,6 +125,7 @@ impl Probe for EdgeProbe<'_> {
     }
 
     fn finish(self: Box<Self>, parts: &mut Parts) {
+        parts.push(self.shortcuts);
         parts.push(self.part);
     }
 }
@@ -134,9 +162,9 @@ impl FunctionProbe for Counters<'_> {
         }
     }
 
-    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize) {
+    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize, runs: i64) {
         if let Some(counter) = self.map[block] {
-            writer.editor.insert(at, |code| self.count(code, writer.incrementer, counter, 1));
+            writer.editor.insert(at, |code| self.count(code, writer.incrementer, counter, runs));
         }
     }
 

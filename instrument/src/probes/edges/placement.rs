@@ -4,10 +4,11 @@ use crate::Options;
 use wasm_tally_module::{EdgeKind, FlowGraph, Terminator};
 use wasm_tally_profile::{Kind, Placement};
 
-/// Tells for each arc whether to count it. `frequencies` is only called if it matters.
+/// Tells for each arc whether to count it. The `known` ones cost nothing. `frequencies` is only called if it matters.
 pub(super) fn choose(
     graph: &FlowGraph,
     options: &Options,
+    known: impl Iterator<Item = usize>,
     frequencies: impl FnOnce() -> Vec<f32>,
 ) -> Vec<bool> {
     let kinds = options.kinds;
@@ -32,6 +33,7 @@ pub(super) fn choose(
             counted[graph.edge_arc(position)] = edge.kind != EdgeKind::Unwind;
         }
     } else {
+        known.for_each(|arc| counted[arc] = true);
         count_off_spanning_tree(graph, &frequencies(), &mut counted);
     }
     counted

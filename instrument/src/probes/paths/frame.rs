@@ -1,11 +1,13 @@
 //! The code by which one function finds its record, and adds to it.
 
 use super::boundary::{Boundary, Manner};
+use super::buckets::Buckets;
+use super::links::LinkHelpers;
 use super::marks::Marks;
 use super::tree::{IS_ALLOCATOR, IS_OPEN};
-use crate::emit::{Cells, Incrementer, PathFrame, cell_in};
+use crate::emit::{Cells, Incrementer, PathFrame};
 use crate::probes::contract::{Function, FunctionProbe, Module, Writer};
-use wasm_encoder::{InstructionSink, MemArg};
+use wasm_encoder::{BlockType::Empty, InstructionSink};
 use wasm_tally_module::{Callee, Edge, EdgeKind, Offset, Terminator};
 use wasm_tally_plan::Placed;
 use wasm_tally_plan::parts::paths::{Field, INVITED, Key, Paths, Step, Weights};
@@ -22,6 +24,9 @@ pub(super) struct Frame<'a> {
     /// The global that holds the running path.
     pub path: u32,
     pub variables: PathFrame,
+    pub links: Option<LinkHelpers>,
+    /// The local for its link, if another instance can be its caller.
+    pub link: Option<u32>,
 }
 
 impl FunctionProbe for Frame<'_> {
@@ -35,13 +40,20 @@ impl FunctionProbe for Frame<'_> {
             }
             code.local_set(caller);
         });
+        if let Some((links, link)) = self.links.zip(self.link) {
+            writer.editor.insert(at, |code| {
+                _ = code.local_get(caller).i32_const(INVITED.cast_signed()).i32_and().i32_eqz()
+            });
+            writer.editor.insert_hinted_if(at, false);
+            writer.editor.insert(at, |code| {
+                code.call(links.join).local_set(link).global_get(self.path).local_set(caller).end();
+            });
+        }
         if let Cells::Memory { memory } = records.0 {
             let key = Key { caller: 0, step: Step::Function(self.function.index) };
-            let bucket = MemArg { align: 2, ..cell_in(memory, self.part.first_bucket()) };
             writer.editor.insert(at, |code| {
-                code.local_get(caller).i32_const(key.hash().cast_signed()).i32_add();
-                code.i32_const(self.part.bucket_mask().cast_signed()).i32_and();
-                code.i32_load(bucket).local_set(record);
+                Buckets::new(self.part, records.0).push_first(code, memory, caller, key.step);
+                code.local_set(record);
                 code.local_get(caller)
                     .i64_extend_i32_u()
                     .i64_const(key.encode().cast_signed())
@@ -60,22 +72,30 @@ impl FunctionProbe for Frame<'_> {
         writer.editor.insert(at, |code| self.become_current(code));
     }
 
-    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize) {
+    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize, runs: i64) {
         if self.weights.of(block) != 0 {
-            writer
-                .editor
-                .insert(at, |code| self.add(code, Field::Instructions, self.weights.of(block)));
+            writer.editor.insert(at, |code| {
+                self.add(code, Field::Instructions, runs * self.weights.of(block))
+            });
         }
     }
 
     fn on_edge(&self, code: &mut InstructionSink<'_>, _: Incrementer, number: usize, passes: i64) {
         let (graph, edge) = (self.function.graph, self.function.graph.edges[number]);
         self.add(code, Field::Instructions, passes * self.weights.of(graph.edge_arc(number)));
+        if let (Some(links), EdgeKind::Catch { .. }) = (self.links, edge.kind)
+            && self.manner() != Manner::Leaf
+        {
+            code.call(links.reclaim);
+        }
         match edge.kind {
             EdgeKind::Entry => self.add(code, Field::Calls, 1),
             _ if self.manner() == Manner::Open && self.returns_by(edge) => {
-                let PathFrame { record, caller, .. } = self.variables;
-                code.local_get(if passes > 0 { caller } else { record }).global_set(self.path);
+                if passes > 0 {
+                    self.leave(code)
+                } else {
+                    self.stay(code)
+                }
             }
             EdgeKind::Catch { .. } => self.become_current(code),
             _ => {}
@@ -124,6 +144,29 @@ impl Frame<'_> {
         }
         code.local_get(caller).i32_const(step).i32_const(per_call);
         code.call(self.part.enter().0).local_set(record);
+    }
+
+    fn leave(&self, code: &mut InstructionSink<'_>) {
+        code.local_get(self.variables.caller).global_set(self.path);
+        self.if_linked(code, |code, links, link| _ = code.local_get(link).call(links.leave));
+    }
+
+    /// Takes back [`Self::leave`].
+    fn stay(&self, code: &mut InstructionSink<'_>) {
+        self.if_linked(code, |code, links, _| _ = code.call(links.reclaim));
+        self.become_current(code);
+    }
+
+    fn if_linked(
+        &self,
+        code: &mut InstructionSink<'_>,
+        then: impl FnOnce(&mut InstructionSink<'_>, LinkHelpers, u32),
+    ) {
+        if let Some((links, link)) = self.links.zip(self.link) {
+            code.local_get(link).i32_wrap_i64().if_(Empty);
+            then(code, links, link);
+            code.end();
+        }
     }
 
     fn become_current(&self, code: &mut InstructionSink<'_>) {

@@ -1,7 +1,9 @@
 //! Counts calls and instructions for each call path. See `docs/design.md`.
 
 mod boundary;
+mod buckets;
 mod frame;
+mod links;
 mod marks;
 mod tree;
 
@@ -9,13 +11,15 @@ use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched,
 use super::edges;
 use crate::emit::{Additions, Cells, Locals, PathFrame, PathTree, Records};
 use crate::error::Error;
-use boundary::Boundary;
+use boundary::{Boundary, Manner};
 use frame::Frame;
+use links::{LinkHelpers, Linker};
 use marks::Marks;
 use std::collections::BTreeMap;
 use wasm_encoder::ValType;
 use wasm_tally_module::{Callee, EdgeKind, FunctionIndex, Offset, Terminator};
 use wasm_tally_plan::parts::edges::CountedArcs;
+use wasm_tally_plan::parts::links::Links;
 use wasm_tally_plan::parts::paths::{Header, Paths, Weights};
 use wasm_tally_plan::{Kind, Layout, Parts, Placed};
 
@@ -28,6 +32,8 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
             marks: Marks::default(),
             part: Placed::default(),
             tree: None,
+            links: Placed::default(),
+            link_helpers: None,
         }) as _
     })
 }
@@ -39,6 +45,8 @@ struct PathProbe<'a> {
     marks: Marks,
     part: Placed<Paths>,
     tree: Option<(Records, PathTree)>,
+    links: Placed<Links>,
+    link_helpers: Option<LinkHelpers>,
 }
 
 /// What the survey finds in a function.
@@ -107,16 +115,22 @@ impl Probe for PathProbe<'_> {
             helpers: 0..0,
             marks: std::mem::take(&mut self.marks.listed),
         };
+        self.links = place(Links::default(), layout)?;
         self.part = place(part, layout).map_err(|_| Error::TooManyPaths)?;
         Ok(())
     }
 
     fn append(&mut self, additions: &mut Additions<'_>, cells: Cells) {
         let (records, first) = (Records(cells), additions.function_count());
-        let [adder, take_back] = tree::append(additions, records, &self.part);
+        let (part, current) = (&self.part, additions.variable(ValType::I32));
+        let (makers, [adder, take_back]) = tree::append(additions, records, part);
+        let table = self.module.links_paths.then(|| additions.add_links()).flatten();
+        self.link_helpers = table
+            .map(|table| Linker { table, path: current, records, part, makers }.append(additions));
+        tree::append_enter(additions, records, part, makers);
         self.part.helpers = first..additions.function_count();
         let tree = PathTree {
-            current: additions.variable(ValType::I32),
+            current,
             header: self.part.header(Header::Paths),
             enter: self.part.enter().0,
             adder,
@@ -142,6 +156,7 @@ impl Probe for PathProbe<'_> {
             adder: (!is_inline).then_some(adder),
         };
         locals.frame = Some(variables);
+        let is_open = self.boundary.of(function.index) == Manner::Open;
         Ok(Some(Box::new(Frame {
             module: self.module,
             function,
@@ -152,10 +167,16 @@ impl Probe for PathProbe<'_> {
             weights: Weights::new(function.graph, counted, *per_call),
             path: current,
             variables,
+            links: self.link_helpers,
+            link: (is_open && self.link_helpers.is_some()).then(|| locals.add(ValType::I64)),
         })))
     }
 
-    fn finish(self: Box<Self>, parts: &mut Parts) {
+    fn finish(mut self: Box<Self>, parts: &mut Parts) {
+        if let Some(helpers) = self.link_helpers {
+            self.links.join = helpers.join;
+            parts.push(self.links);
+        }
         parts.push(self.part);
     }
 }

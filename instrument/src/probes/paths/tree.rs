@@ -1,6 +1,7 @@
 //! The helpers that search and grow the tree of call paths.
 
-use crate::emit::{Additions, CELL_SIZE_LOG2, Records};
+use super::buckets::Buckets;
+use crate::emit::{Additions, Records};
 use wasm_encoder::{BlockType::Empty, ExportKind, Function, InstructionSink, ValType};
 use wasm_tally_plan::parts::paths::state::{CUT, IN_ALLOCATOR, IS_FIRST, REPEAT};
 use wasm_tally_plan::parts::paths::{Field, Header, INVITED, Key, Paths, Step, UNFOLDED_REPEATS};
@@ -19,12 +20,20 @@ const TARGET: u32 = Field::Target as u32;
 const CALLER: u32 = 0;
 const STEP: u32 = 1;
 
-/// Adds the helpers, `enter` last, and returns `add` and `take_back`.
+/// The helpers that find and make records.
+#[derive(Clone, Copy)]
+pub(super) struct Makers {
+    pub find: u32,
+    pub make: u32,
+    pub cut: u32,
+}
+
+/// Adds all helpers but `enter`, and also returns `add` and `take_back`.
 pub(super) fn append(
     additions: &mut Additions<'_>,
     records: Records,
     part: &Placed<Paths>,
-) -> [u32; 2] {
+) -> (Makers, [u32; 2]) {
     let tree = Tree { records, part };
     let extent = additions.function(&[], &[I32], &tree.extent());
     additions.export(exports::EXTENT, ExportKind::Func, extent);
@@ -33,9 +42,19 @@ pub(super) fn append(
     let find = additions.function(&[I32; 2], &[I32], &tree.find());
     let make = additions.function(&[I32; 3], &[I32], &tree.make());
     let cut = additions.function(&[I32; 2], &[I32], &Tree::cut(find, make));
+    (Makers { find, make, cut }, [adder, take_back])
+}
+
+/// Adds `enter`, which must be the last helper.
+pub(super) fn append_enter(
+    additions: &mut Additions<'_>,
+    records: Records,
+    part: &Placed<Paths>,
+    Makers { find, make, cut }: Makers,
+) {
+    let tree = Tree { records, part };
     let extend = additions.function(&[I32; 3], &[I32], &tree.extend(make));
     additions.function(&[I32; 3], &[I32], &tree.enter(find, cut, extend));
-    [adder, take_back]
 }
 
 struct Tree<'a> {
@@ -81,14 +100,15 @@ impl Tree<'_> {
         let [bucket, previous, record] = [2, 3, 4];
         let (records, mut body) = (self.records, Function::new([(3, ValType::I32)]));
         let code = &mut body.instructions();
-        self.push_bucket(code).local_tee(bucket).local_set(record);
+        self.find_bucket(code, bucket);
+        code.local_get(bucket).local_set(record);
         code.loop_(Empty).local_get(record).local_set(previous);
         records.get_low(code, previous, NEXT).local_tee(record).i32_eqz();
         code.if_(Empty).i32_const(0).return_().end();
         push_key(records.get(code, record, KEY));
         code.i64_ne().br_if(0).end();
 
-        records.set(code, previous, NEXT, |code| _ = records.get(code, record, NEXT));
+        records.set_low(code, previous, NEXT, |code| _ = records.get_low(code, record, NEXT));
         self.put_first(code, bucket, record);
         code.local_get(record).end();
         body
@@ -112,7 +132,7 @@ impl Tree<'_> {
             code.local_get(record).i64_extend_i32_u().i64_or();
         });
         records.set(code, record, KEY, push_key);
-        self.push_bucket(code).local_set(bucket);
+        self.find_bucket(code, bucket);
         self.put_first(code, bucket, record);
         code.local_get(record).end();
         body
@@ -145,8 +165,8 @@ impl Tree<'_> {
     /// Deep recursion is folded into an earlier frame of the function, but never past the first
     /// frame of another. So the same functions are on the path, and inclusive counts stay exact.
     fn extend(&self, make: u32) -> Function {
-        let [state, frame, passed, record] = [2, 3, 4, 5];
-        let (records, mut body) = (self.records, Function::new([(3, ValType::I32)]));
+        let [state, frame, passed, record, step] = [2, 3, 4, 5, 6];
+        let (records, mut body) = (self.records, Function::new([(4, ValType::I32)]));
         let code = &mut body.instructions();
         records.0.add(code, self.part.header(Header::Paths), 1);
         code.local_get(CALLER).local_set(frame).loop_(Empty);
@@ -165,9 +185,12 @@ impl Tree<'_> {
             .return_()
             .end();
         records.get_high(code, frame, KEY).i32_const(Step::MASK.cast_signed()).i32_and();
-        code.local_get(STEP).i32_ne().if_(Empty);
+        code.local_tee(step).local_get(STEP).i32_ne().if_(Empty);
         records.get_high(code, frame, TARGET).local_get(passed).i32_or().local_set(passed);
-        records.get_low(code, frame, KEY).local_set(frame).br(1).end().end();
+        // The frames above one of another instance are not in these cells.
+        records.get_low(code, frame, KEY).i32_const(0);
+        code.local_get(step).i32_const(Step::Foreign(0).code().cast_signed()).i32_lt_u().select();
+        code.local_set(frame).br(1).end().end();
 
         code.local_get(CALLER).local_get(STEP).local_get(state).i32_const(REPEAT).i32_add();
         code.call(make).local_tee(record);
@@ -247,23 +270,15 @@ impl Tree<'_> {
         body
     }
 
-    /// Pushes the address of a key's bucket, whose only cell is where a record has its next one.
-    fn push_bucket<'c, 's>(
-        &self,
-        code: &'c mut InstructionSink<'s>,
-    ) -> &'c mut InstructionSink<'s> {
-        code.local_get(STEP)
-            .i32_const(Key::SPREAD.cast_signed())
-            .i32_mul()
-            .local_get(CALLER)
-            .i32_add();
-        code.i32_const(self.part.bucket_mask().cast_signed()).i32_and();
-        code.i32_const(self.part.first_bucket().cast_signed() << CELL_SIZE_LOG2).i32_add()
+    fn find_bucket(&self, code: &mut InstructionSink<'_>, bucket: u32) {
+        Buckets::new(self.part, self.records.0).push_address(code, CALLER, STEP);
+        code.local_set(bucket);
     }
 
     fn put_first(&self, code: &mut InstructionSink<'_>, bucket: u32, record: u32) {
-        self.records.set(code, record, NEXT, |code| _ = self.records.get(code, bucket, NEXT));
-        self.records.link(code, bucket, NEXT, record);
+        self.records
+            .set_low(code, record, NEXT, |code| _ = self.records.get_low(code, bucket, NEXT));
+        self.records.set_low(code, bucket, NEXT, |code| _ = code.local_get(record));
     }
 }
 

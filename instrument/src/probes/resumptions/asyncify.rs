@@ -3,7 +3,7 @@
 use wasm_tally_module::CoreModule;
 use wasmparser::{ExternalKind, Operator, TypeRef};
 
-const UNWINDING: i32 = 1;
+pub(super) const UNWINDING: i32 = 1;
 /// The state while a stack is being entered again.
 pub(super) const REWINDING: i32 = 2;
 

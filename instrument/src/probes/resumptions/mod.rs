@@ -14,10 +14,7 @@ use wasmparser::ValType::I32;
 
 pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
     module.options.kinds.contains(Kind::Entry).then_some(())?;
-    let scheme = module
-        .go
-        .map(Scheme::Go)
-        .or_else(|| asyncify::find_state(module.core).map(Scheme::Asyncify))?;
+    let scheme = Scheme::of(module)?;
     Some(Box::new(ResumptionProbe {
         module,
         scheme,
@@ -29,16 +26,57 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
 
 /// How a function knows that it is being resumed.
 #[derive(Clone, Copy)]
-enum Scheme<'a> {
+pub(super) enum Scheme<'a> {
     /// Its parameter is not zero.
     Go(&'a GoProgram),
     /// This global says so.
     Asyncify(u32),
 }
 
-impl Scheme<'_> {
+impl<'a> Scheme<'a> {
+    pub fn of(module: &Module<'a>) -> Option<Self> {
+        module.go.map(Self::Go).or_else(|| asyncify::find_state(module.core).map(Self::Asyncify))
+    }
+
+    pub fn can_resume(self, module: &Module<'_>, function: &Function<'_>) -> bool {
+        let core = module.core;
+        let has_calls =
+            function.graph.blocks.iter().any(|block| block.terminator.callee().is_some());
+        has_calls
+            && match self {
+                // An exported function takes the host's arguments.
+                Self::Go(_) => {
+                    let signature = core.signature(core.function_types[function.index.as_usize()]);
+                    let is_exported = |export: &wasmparser::Export<'_>| {
+                        (export.kind, export.index)
+                            == (wasmparser::ExternalKind::Func, function.index.0)
+                    };
+                    signature.is_some_and(|ty| ty.params() == [I32] && ty.results() == [I32])
+                        && !self.restarts(function.index)
+                        && !core.exports.iter().any(is_exported)
+                }
+                Self::Asyncify(state) => asyncify::reads(core, function.position, state),
+            }
+    }
+
+    /// At a function's entry, pushes whether it is being resumed.
+    pub fn push_is_resumed(self, code: &mut InstructionSink<'_>) {
+        match self {
+            Self::Go(_) => code.local_get(0),
+            Self::Asyncify(state) => code.global_get(state).i32_const(asyncify::REWINDING).i32_eq(),
+        };
+    }
+
+    /// Above a function's results, pushes whether it leaves only to be resumed. It may use the `spare` local.
+    pub fn push_is_unwinding(self, code: &mut InstructionSink<'_>, spare: u32) {
+        match self {
+            Self::Go(_) => code.local_tee(spare).local_get(spare),
+            Self::Asyncify(state) => code.global_get(state).i32_const(asyncify::UNWINDING).i32_eq(),
+        };
+    }
+
     /// Tells whether `function` grows a goroutine's stack, and then has its caller begin again.
-    fn restarts(self, function: FunctionIndex) -> bool {
+    pub fn restarts(self, function: FunctionIndex) -> bool {
         matches!(self, Self::Go(go) if matches!(go.name(function), Some("runtime.morestack" | "runtime.morestack_noctxt")))
     }
 }
@@ -53,25 +91,7 @@ struct ResumptionProbe<'a> {
 
 impl Probe for ResumptionProbe<'_> {
     fn survey(&self, function: &Function<'_>, _: &[Watched<'_>]) {
-        let core = self.module.core;
-        let has_calls =
-            function.graph.blocks.iter().any(|block| block.terminator.callee().is_some());
-        let is_resumable = has_calls
-            && match self.scheme {
-                // An exported function takes the host's arguments.
-                Scheme::Go(_) => {
-                    let signature = core.signature(core.function_types[function.index.as_usize()]);
-                    let is_exported = |export: &wasmparser::Export<'_>| {
-                        (export.kind, export.index)
-                            == (wasmparser::ExternalKind::Func, function.index.0)
-                    };
-                    signature.is_some_and(|ty| ty.params() == [I32] && ty.results() == [I32])
-                        && !self.scheme.restarts(function.index)
-                        && !core.exports.iter().any(is_exported)
-                }
-                Scheme::Asyncify(state) => asyncify::reads(core, function.position, state),
-            };
-        self.is_resumable.set(function, is_resumable);
+        self.is_resumable.set(function, self.scheme.can_resume(self.module, function));
     }
 
     fn lay_out(&mut self, layout: &mut Layout) -> Result<(), Error> {
@@ -122,12 +142,7 @@ impl Resumable<'_> {
 impl FunctionProbe for Resumable<'_> {
     fn at_entry(&mut self, writer: &mut Writer<'_>, at: usize) {
         writer.editor.insert(at, |code| {
-            match self.probe.scheme {
-                Scheme::Go(_) => code.local_get(0),
-                Scheme::Asyncify(state) => {
-                    code.global_get(state).i32_const(asyncify::REWINDING).i32_eq()
-                }
-            };
+            self.probe.scheme.push_is_resumed(code);
             self.count(code.if_(BlockType::Empty), writer.incrementer);
             code.end();
         });

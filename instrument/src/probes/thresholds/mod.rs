@@ -67,7 +67,7 @@ struct Checks<'a> {
 }
 
 impl FunctionProbe for Checks<'_> {
-    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize) {
+    fn at_block(&mut self, writer: &mut Writer<'_>, at: usize, block: usize, _: i64) {
         let (limits, blocks) = (self.probe.thresholds.limits, &self.function.graph.blocks);
         let (counter, limit) =
             match block.checked_sub(1).map(|previous| blocks[previous].terminator) {

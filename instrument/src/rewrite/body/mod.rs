@@ -5,6 +5,7 @@ mod handlers;
 mod labels;
 mod probes;
 mod skip;
+mod unrolled;
 
 use super::survey::Survey;
 use crate::edit::{BodyEditor, EditedBody};
@@ -13,7 +14,7 @@ use crate::error::Error;
 use crate::probes::{Function, FunctionProbe, Probe, Writer, is_watched};
 use labels::Labels;
 use probes::Probes;
-use skip::Skip;
+pub(crate) use skip::Skip;
 use std::collections::HashMap;
 use std::ops::Range;
 use wasm_tally_module::internal::is_plain;
@@ -33,6 +34,7 @@ pub(super) struct Context<'a> {
     pub block_types: HashMap<FuncType, u32>,
     /// The helper that adds to a cell, for functions whose loops nest too deeply.
     pub adder: Option<u32>,
+    pub unrolls: bool,
 }
 
 /// Returns the `position`-th body with its probes, or the reason why they do not fit.
@@ -74,6 +76,7 @@ pub(super) fn rewrite(
         labels: Labels::new(module, index),
         block: 0,
         edge: 1,
+        is_unrolled: false,
     };
 
     let mut operators = body.get_operators_reader()?;
@@ -107,6 +110,8 @@ struct Rewriter<'a> {
     block: usize,
     /// The next edge.
     edge: usize,
+    /// Whether that block is an unrolled loop.
+    is_unrolled: bool,
 }
 
 impl Rewriter<'_> {
@@ -124,7 +129,8 @@ impl Rewriter<'_> {
     fn enter_block(&mut self, at: usize) {
         let number = self.block;
         if self.graph.blocks.get(number).is_some_and(|block| block.start.as_usize() == at) {
-            self.each_probe(|probe, writer| probe.at_block(writer, at, number));
+            let runs = self.unroll();
+            self.each_probe(|probe, writer| probe.at_block(writer, at, number, runs));
         }
     }
 
@@ -200,6 +206,7 @@ impl Rewriter<'_> {
             Op::Br { relative_depth } => {
                 self.relabel(span, relative_depth, |code, depth| _ = code.br(depth))
             }
+            Op::BrIf { .. } if self.is_unrolled => self.close_unrolled(span, exits),
             Op::BrIf { relative_depth } => self.br_if(relative_depth, span, exits),
             Op::BrTable { ref targets } => self.br_table(targets, span, exits)?,
             Op::BrOnNull { .. }

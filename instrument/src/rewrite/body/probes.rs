@@ -17,10 +17,13 @@ impl Probes<'_> {
     }
 
     pub fn write_edge(&self, code: &mut InstructionSink<'_>, edge: usize, passes: i64) {
-        for (_, probe) in
-            self.active.iter().filter(|(kind, _)| kind.is_on_edge(self.function, edge))
-        {
-            probe.on_edge(code, self.incrementer, edge, passes);
+        let present = self.active.iter().filter(|(kind, _)| kind.is_on_edge(self.function, edge));
+        for leads in [true, false] {
+            for (kind, probe) in present.clone() {
+                if kind.leads_on_edge(self.function, edge) == leads {
+                    probe.on_edge(code, self.incrementer, edge, passes);
+                }
+            }
         }
     }
 }

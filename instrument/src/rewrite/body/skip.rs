@@ -2,7 +2,7 @@
 
 use wasmparser::VisitOperator;
 
-pub(super) struct Skip;
+pub(crate) struct Skip;
 
 macro_rules! ignore {
     ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {

@@ -22,6 +22,6 @@ impl Mark {
 
     /// Returns the bits of the marks for one caller and callee. The first change the hash's bucket.
     pub fn all_bits() -> impl Iterator<Item = u32> {
-        (1..32).map(|number| (number & 7) << 3 | (number >> 3) << 1)
+        (1..32).map(|number| (number & 15) << 2 | (number >> 4) << 1)
     }
 }

@@ -78,7 +78,11 @@ impl Paths {
 
     /// Returns a site in `caller` that marks its calls as `key` is marked.
     pub fn find_site(&self, caller: FunctionIndex, key: Key) -> Option<Offset> {
-        let Step::Function(callee) = key.step else { return None };
+        let callee = match key.step {
+            Step::Function(callee) => Some(callee),
+            Step::Foreign(_) => None,
+            _ => return None,
+        };
         let bits = key.caller & self.flags() & Mark::MASK;
         let find = |callee| {
             self.marks
@@ -87,7 +91,7 @@ impl Paths {
                 })
                 .ok()
         };
-        [Some(callee), None].into_iter().find_map(find).map(|position| self.marks[position].site)
+        [callee, None].into_iter().find_map(find).map(|position| self.marks[position].site)
     }
 
     /// Returns from how many paths on all recursion is folded at once. Several functions that call each
@@ -101,8 +105,8 @@ impl Paths {
         self.limit - self.limit / 8
     }
 
-    /// Returns the number of buckets, which is a power of two.
-    pub fn buckets(&self) -> u32 {
+    /// Returns the cells that the buckets take up, which are a power of two.
+    pub fn bucket_cells(&self) -> u32 {
         (self.limit / 4).max(LINE).next_power_of_two()
     }
 
@@ -122,7 +126,8 @@ impl Part for Paths {
     const IS_INDEXED: bool = true;
 
     fn cell_count(&self) -> u64 {
-        u64::from(2 * LINE + self.buckets()) + self.most_records() * u64::from(self.record_size())
+        u64::from(2 * LINE + self.bucket_cells())
+            + self.most_records() * u64::from(self.record_size())
     }
 
     fn fits(&self, functions: usize) -> bool {
@@ -133,17 +138,12 @@ impl Part for Paths {
 impl Placed<Paths> {
     /// Returns a cell of the header.
     pub fn header(&self, cell: Header) -> u32 {
-        self.first_bucket() + self.buckets() + cell as u32
+        self.first_bucket() + self.bucket_cells() + cell as u32
     }
 
-    /// Returns the cell of the first bucket. Each holds the first record of a chain.
+    /// Returns the first cell of the buckets, which only the probes read.
     pub fn first_bucket(&self) -> u32 {
         self.first_cell.next_multiple_of(LINE)
-    }
-
-    /// Returns what leaves of a hash the offset of its bucket, in bytes.
-    pub fn bucket_mask(&self) -> u32 {
-        (self.buckets() - 1) * 8
     }
 
     /// Returns the first cell of the first record.

@@ -59,11 +59,14 @@ pub enum Step {
     Object(u32),
     /// All that had no room.
     Cut,
+    /// Nothing: the record stands for a path of the instance with this number, which is its key's caller.
+    Foreign(u32),
 }
 
 impl Step {
     const OBJECT: u32 = 1 << 24;
     const CUT: u32 = 2 << 24;
+    const FOREIGN: u32 = 3 << 24;
     /// The bits that a code takes up.
     pub const MASK: u32 = (1 << 26) - 1;
 
@@ -73,6 +76,7 @@ impl Step {
             Self::Function(function) => function.0,
             Self::Object(ty) => Self::OBJECT + ty,
             Self::Cut => Self::CUT,
+            Self::Foreign(instance) => Self::FOREIGN + instance,
         }
     }
 }
@@ -89,8 +93,6 @@ pub struct Key {
 impl Key {
     /// Set in every key. An empty bucket leads to a counter at the start of memory, which lacks it.
     pub const MARK: u64 = 1 << 63;
-    /// What a step's code is multiplied by, to be added to the caller for a hash.
-    pub const SPREAD: u32 = 0x9e37_79b1;
 
     /// Returns the value of its cell.
     pub fn encode(self) -> u64 {
@@ -103,13 +105,9 @@ impl Key {
             function @ ..Step::OBJECT => Step::Function(FunctionIndex(function)),
             object @ Step::OBJECT..Step::CUT => Step::Object(object - Step::OBJECT),
             Step::CUT => Step::Cut,
+            foreign @ Step::FOREIGN..=Step::MASK => Step::Foreign(foreign - Step::FOREIGN),
             _ => return None,
         };
         Some(Self { caller: cell as u32, step })
-    }
-
-    /// Returns the hash that picks its bucket.
-    pub fn hash(self) -> u32 {
-        self.step.code().wrapping_mul(Self::SPREAD).wrapping_add(self.caller)
     }
 }

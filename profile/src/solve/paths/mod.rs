@@ -1,14 +1,18 @@
 //! Turns the records of all instances into one tree of call paths.
 
+mod linked;
 mod settle;
 mod sums;
+mod walk;
 
+pub use linked::LinkedInstances;
 pub(crate) use sums::PathSums;
 
 use crate::model::ModuleProfile;
-use crate::paths::{Node, Tree};
-use crate::samples::add_count;
-use crate::{CallPaths, FunctionIndex, Heap, Kind, PathMetric, PathStep, Plan};
+use crate::{
+    CallPaths, Counts, FrameId, FunctionIndex, Heap, Kind, Metric, ModuleIndex, PathTable, Plan,
+    total,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use wasm_tally_module::{short_name, stable_name};
 use wasm_tally_plan::parts::allocations::{Allocations, Insides};
@@ -30,32 +34,31 @@ pub(crate) fn solve(plan: &Plan, sums: &[&PathSums], modules: &[ModuleProfile]) 
     if !plan.kinds().contains(Kind::Paths) {
         return solved;
     }
-    let mut whole = Tree::default();
+    let mut whole = PathTable::default();
     for (sums, module) in sums.iter().zip(modules) {
         let mut tree = sums.tree.clone();
         solved.has_guessed |= !settle::settle(&mut tree, &module.functions, &sums.unplaced);
-        for Node { amounts, .. } in &mut tree.nodes {
+        for (_, counts) in tree.amounts_mut() {
             // An object is an allocation too.
-            let objects = amounts[PathMetric::Objects as usize];
-            let allocations = &mut amounts[PathMetric::Allocations as usize];
-            *allocations = allocations.saturating_add(objects);
+            counts[Metric::Allocations] =
+                total([counts[Metric::Allocations], counts[Metric::Objects]]);
         }
-        whole.merge(tree.nodes);
+        whole.accumulate(&tree);
     }
-    let mut metrics = BTreeSet::from([PathMetric::Calls, PathMetric::Instructions]);
+    let mut metrics = BTreeSet::from([Metric::Calls, Metric::Instructions]);
     if plan.kinds().contains(Kind::Bytes) {
-        metrics.extend([PathMetric::Copied, PathMetric::Filled, PathMetric::Grown]);
+        metrics.extend([Metric::Copied, Metric::Filled, Metric::Grown]);
     }
     if plan.kinds().contains(Kind::Allocations) {
         let heap = describe_heap(plan, sums, &mut solved.doubts);
         let (has_blocks, has_objects) = (!heap.allocators.is_empty(), !heap.types.is_empty());
         let has_live = has_blocks && heap.why_no_live.is_none();
         let collected = [
-            (PathMetric::Allocations, has_blocks || has_objects),
-            (PathMetric::Allocated, has_blocks),
-            (PathMetric::Live, has_live),
-            (PathMetric::LiveBlocks, has_live),
-            (PathMetric::Objects, has_objects),
+            (Metric::Allocations, has_blocks || has_objects),
+            (Metric::Allocated, has_blocks),
+            (Metric::Live, has_live),
+            (Metric::LiveBlocks, has_live),
+            (Metric::Objects, has_objects),
         ];
         metrics.extend(collected.into_iter().filter(|each| each.1).map(|each| each.0));
         solved.heap = Some(Heap { peak: heap.peak.filter(|_| has_live), ..heap });
@@ -68,7 +71,7 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
     for (module, sums) in plan.modules().zip(sums) {
         let Some(part) = module.parts.get::<Allocations>() else { continue };
         let index = module.position.0;
-        heap.merge(&Heap {
+        heap.accumulate(&Heap {
             allocators: part.allocators.iter().map(|&function| (index, function)).collect(),
             deallocators: part.deallocators.iter().map(|&function| (index, function)).collect(),
             types: part.types.iter().map(|(&ty, name)| ((index, ty), name.clone())).collect(),
@@ -77,7 +80,7 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
         });
         doubts.extend(part.doubt.clone().or_else(|| {
             let is_sbrk = |function| plan.name(index, function).ends_with("sbrk");
-            let function = find_unwatched(&sums.tree, part, module.parts.get::<Insides>()?, is_sbrk)?;
+            let function = find_unwatched(&sums.tree, (index, part), module.parts.get::<Insides>()?, is_sbrk)?;
             let name = short_name(&stable_name(&plan.name(index, function)));
             Some(format!(
                 "`{name}` gets memory for an allocator, and ran outside any that is watched, so some were probably missed; name it, or its caller, with --allocator"
@@ -102,29 +105,26 @@ fn describe_heap(plan: &Plan, sums: &[&PathSums], doubts: &mut Vec<String>) -> H
 /// Returns the one of the `insides` that was called most often with no allocator above it. A single
 /// call is taken to set the allocator up.
 fn find_unwatched(
-    tree: &Tree,
-    part: &Allocations,
+    tree: &PathTable,
+    (module, part): (ModuleIndex, &Allocations),
     insides: &Insides,
     is_sbrk: impl Fn(FunctionIndex) -> bool,
 ) -> Option<FunctionIndex> {
     let watched: BTreeSet<_> = part.allocators.iter().chain(&part.deallocators).collect();
-    let (mut is_covered, mut calls) = (Vec::new(), BTreeMap::new());
-    for node in &tree.nodes {
-        let is_below = node.parent.is_some_and(|parent| is_covered[parent as usize]);
-        is_covered.push(match node.step {
-            PathStep::Function((_, function)) if !is_below => {
-                let is_inside = insides.0.binary_search(&function).is_ok();
-                // Programs also call it just to find the top of the heap.
-                if is_inside && (node.amounts[PathMetric::Grown as usize] > 0 || !is_sbrk(function))
-                {
-                    add_count(&mut calls, function, node.amounts[PathMetric::Calls as usize]);
-                }
-                is_inside || watched.contains(&function)
+    let mut calls = BTreeMap::<_, u64>::new();
+    tree.inherit(|_, node, is_covered: Option<&bool>| match node.frame.id {
+        // The callers of a path that was cut are not known.
+        _ if is_covered == Some(&true) || node.frame.id == FrameId::Cut => true,
+        FrameId::Function((own, function)) if own == module => {
+            let is_inside = insides.0.binary_search(&function).is_ok();
+            // Programs also call it just to find the top of the heap.
+            if is_inside && (node.own[Metric::Grown] > 0 || !is_sbrk(function)) {
+                calls.entry(function).or_default().accumulate(&node.own[Metric::Calls]);
             }
-            // The callers of a path that was cut are not known.
-            _ => true,
-        });
-    }
+            is_inside || watched.contains(&function)
+        }
+        _ => false,
+    });
     let (function, calls) = calls.into_iter().max_by_key(|each| each.1)?;
     (calls > 1).then_some(function)
 }

@@ -1,16 +1,21 @@
 //! The trees of all instances of one core module, added up.
 
-use crate::paths::Tree;
-use crate::tally::Reading;
-use crate::{FunctionIndex, PathMetric, PathStep};
-use std::collections::BTreeSet;
-use wasm_tally_plan::parts::paths::{Field, Header, Key, Paths, Step};
-use wasm_tally_plan::{ModulePlan, Placed};
+use super::linked::{Instance, LinkedInstances};
+use super::walk::{Place, Walk};
+use crate::{External, ExternalId, FunctionIndex, Metric, PathCounts, PathTable, Plan, Reading};
+use std::collections::{BTreeMap, BTreeSet};
+use wasm_tally_plan::ModulePlan;
+use wasm_tally_plan::parts::paths::{Field, Header, Key, Step};
 
 /// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PathSums {
-    pub tree: Tree,
+    /// It also has the frames of other modules that called this one, with no counts.
+    pub tree: PathTable,
+    /// Those of them that are of other binaries.
+    pub externals: BTreeMap<ExternalId, External>,
+    /// Whether a caller in another instance could not be found.
+    pub has_lost_callers: bool,
     /// The functions that a trap cut short on a path which is not known.
     pub unplaced: BTreeSet<FunctionIndex>,
     pub peak: u64,
@@ -23,96 +28,106 @@ pub(crate) struct PathSums {
 impl PathSums {
     /// Adds an instance's records, multiplied by `sign`. Any that make no sense, as in cells that
     /// were read while they changed, are passed over.
-    pub fn add(&mut self, plan: &ModulePlan, part: &Placed<Paths>, reading: &Reading, sign: u64) {
-        let records = reading.records.chunks_exact(part.record_size() as usize);
-        let mut positions: Vec<Option<u32>> = Vec::new();
-        for record in records {
-            let position = self.find_node(plan, part, record, &positions);
-            positions.push(position);
-            let Some(node) = position.map(|position| &mut self.tree.nodes[position as usize])
+    pub fn add(
+        &mut self,
+        plan: &Plan,
+        reading: &Reading,
+        others: Option<&LinkedInstances>,
+        sign: u64,
+    ) {
+        let Some(instance @ Instance { module, part, .. }) = Instance::of(plan, reading) else {
+            return;
+        };
+        let (mut walk, mut places) =
+            (Walk::new(self, plan, others), Vec::<Option<Place<'_>>>::new());
+        for (record, is_needed) in instance.records().zip(find_needed(instance)) {
+            let place_at = |address| *places.get(part.number_of(address)?)?;
+            let folded_into =
+                place_at(record[Field::Target as usize] as u32).and_then(|place| place.stack);
+            folded_into.inspect(|&stack| walk.sums.tree[stack].own.is_folded = true);
+            let key = Key::decode(record[Field::Key as usize])
+                .filter(|_| is_needed && folded_into.is_none());
+            let place = key.and_then(|key| walk.follow(instance, key, place_at));
+            places.push(place);
+            let (Some(key), Some(Place { stack: Some(stack), is_in_foreign_allocator, .. })) =
+                (key, place)
             else {
                 continue;
             };
-            let counts = &record[Field::Calls as usize..];
-            let mut add = |metric: usize, count: u64| {
-                node.amounts[metric] = node.amounts[metric].wrapping_add(count.wrapping_mul(sign));
-            };
+            let (own, counts) = (&mut walk.sums.tree[stack].own, &record[Field::Calls as usize..]);
+            let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count.wrapping_mul(sign));
+            let blocks = Field::Allocations as usize..=Field::LiveBlocks as usize;
             // A record may be padded.
-            counts
-                .iter()
-                .take(PathMetric::ALL.len())
-                .enumerate()
-                .for_each(|(metric, &count)| add(metric, count));
-            if let PathStep::Function((_, function)) = node.step {
-                let per_call =
-                    plan.position_of(function).map_or(0, |position| part.per_call[position]);
-                let implied = counts[0].wrapping_mul(i64::from(per_call).cast_unsigned());
-                add(PathMetric::Instructions as usize, implied);
+            for ((field, sum), &count) in (Field::Calls as usize..).zip(&mut own.cells).zip(counts)
+            {
+                if !(is_in_foreign_allocator && blocks.contains(&field)) {
+                    add(sum, count);
+                }
+            }
+            if let Step::Function(function) = key.step
+                && let Some(position) = module.position_of(function)
+            {
+                let per_call = i64::from(part.per_call[position]).cast_unsigned();
+                add(&mut own[Metric::Instructions], counts[0].wrapping_mul(per_call));
             }
         }
 
         let header = |cell| reading.cell(part.header(cell));
         self.peak = self.peak.max(header(Header::Peak));
-        self.is_peak_stale |= sign != 1 && header(Header::Peak) > 0;
+        self.is_peak_stale |=
+            reading.row_changes.is_some() || sign != 1 && header(Header::Peak) > 0;
         self.has_untracked_blocks |= header(Header::Untracked) > 0;
         self.has_missed_frees |= header(Header::MissedFrees) > 0;
     }
 
+    pub fn add_sums(&mut self, other: &Self) {
+        let places = self
+            .tree
+            .absorb(&other.tree, |node| (node.frame, PathCounts { cells: [0; _], ..node.own }));
+        for (place, node) in places.into_iter().zip(other.tree.nodes()) {
+            let sums = self.tree[place].own.cells.iter_mut();
+            sums.zip(node.own.cells).for_each(|(sum, count)| *sum = sum.wrapping_add(count));
+        }
+        self.externals.extend(other.externals.clone());
+        self.unplaced.extend(&other.unplaced);
+        self.peak = self.peak.max(other.peak);
+        self.has_lost_callers |= other.has_lost_callers;
+        self.is_peak_stale |= other.is_peak_stale;
+        self.has_untracked_blocks |= other.has_untracked_blocks;
+        self.has_missed_frees |= other.has_missed_frees;
+    }
+
     /// Adds instructions to the path whose records have these `keys`, outermost first.
-    pub fn add_instructions(&mut self, plan: &ModulePlan, part: &Paths, keys: &[Key], amount: u64) {
-        let path = keys
-            .iter()
-            .fold(None, |parent, &key| Some(self.continue_path(plan, part, parent, key)));
-        if let Some(position) = path {
-            let sum =
-                &mut self.tree.nodes[position as usize].amounts[PathMetric::Instructions as usize];
+    pub fn add_instructions(
+        &mut self,
+        (plan, module): (&Plan, &ModulePlan),
+        keys: &[Key],
+        others: Option<&LinkedInstances>,
+        amount: u64,
+    ) {
+        let Some(part) = module.parts.get() else { return };
+        let (instance, mut walk) =
+            (Instance { plan, module, part, records: &[] }, Walk::new(self, plan, others));
+        let place = keys.iter().fold(None, |parent, &key| walk.follow(instance, key, |_| parent));
+        if let Some(stack) = place.and_then(|place| place.stack) {
+            let sum = &mut self.tree[stack].own[Metric::Instructions];
             *sum = sum.wrapping_add(amount);
         }
     }
+}
 
-    /// Returns the node that `record` counts for, given those of the records before it.
-    fn find_node(
-        &mut self,
-        plan: &ModulePlan,
-        part: &Placed<Paths>,
-        record: &[u64],
-        earlier: &[Option<u32>],
-    ) -> Option<u32> {
-        let node_at = |address| *earlier.get(part.number_of(address)?)?;
-        if let Some(folded_into) = node_at(record[Field::Target as usize] as u32) {
-            self.tree.nodes[folded_into as usize].is_folded = true;
-            return None;
+/// Tells for each record whether it leads to any count. Of those in a span, few do.
+fn find_needed(instance: Instance<'_>) -> Vec<bool> {
+    let has_counts =
+        |record: &[u64]| record[Field::Calls as usize..].iter().any(|&count| count != 0);
+    let mut are_needed = Vec::from_iter(instance.records().map(has_counts));
+    for (number, record) in instance.records().enumerate().rev() {
+        let key = Key::decode(record[Field::Key as usize])
+            .filter(|key| !matches!(key.step, Step::Foreign(_)));
+        let parent = key.and_then(|key| instance.part.number_of(instance.part.parent_of(key)));
+        if let Some(parent) = parent.filter(|&parent| parent < number) {
+            are_needed[parent] |= are_needed[number];
         }
-        let key = Key::decode(record[Field::Key as usize])?;
-        if let Step::Function(function) = key.step {
-            plan.function(function)?;
-        }
-        let parent = match part.parent_of(key) {
-            0 => None,
-            address => Some(node_at(address)?),
-        };
-        Some(self.continue_path(plan, part, parent, key))
     }
-
-    fn continue_path(
-        &mut self,
-        plan: &ModulePlan,
-        part: &Paths,
-        parent: Option<u32>,
-        key: Key,
-    ) -> u32 {
-        let module = plan.position.0;
-        let site = match parent.map(|parent| (parent, self.tree.nodes[parent as usize].step)) {
-            // The allocators have a second cut below the first.
-            Some((cut, PathStep::Cut)) => return cut,
-            Some((_, PathStep::Function((_, caller)))) => part.find_site(caller, key),
-            _ => None,
-        };
-        let step = match key.step {
-            Step::Function(function) => PathStep::Function((module, function)),
-            Step::Object(ty) => PathStep::Object(module, ty),
-            Step::Cut => PathStep::Cut,
-        };
-        self.tree.child(parent, step, site)
-    }
+    are_needed
 }

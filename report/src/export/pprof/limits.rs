@@ -1,8 +1,10 @@
 //! Makes a profile small enough for Pyroscope, by merging its lightest stacks into their parents.
 
-use super::{File, Sample};
+use super::messages::{File, Sample};
 use prost::Message;
-use std::collections::{BTreeMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use wasm_tally_profile::{StackId, StackTable, add_up};
 
 /// The defaults of `-validation.max-profile-stacktrace-samples` and `-validation.max-profile-size-bytes`.
 const MAX_SAMPLES: usize = 16_000;
@@ -18,64 +20,38 @@ pub(super) fn keep_within(file: &mut File) {
     }
 }
 
-/// A stack without its innermost frame is its parent.
-#[derive(Default)]
-struct Node {
-    parent: usize,
-    location: u64,
-    own: Vec<i64>,
-    /// Its largest share of any sample type, with all its descendants.
-    weight: f64,
-}
-
-/// Keeps the heaviest `room` nodes of the tree of stacks, and gives the others' values to their nearest ancestors.
+/// Keeps the heaviest stacks, and gives the others' values to their nearest ancestors.
 fn merge_lightest(samples: &[Sample], room: usize) -> Vec<Sample> {
-    let types = samples.first().map_or(0, |sample| sample.values.len());
-    let mut nodes = vec![Node { own: vec![0; types], ..Node::default() }];
-    let mut children = BTreeMap::new();
+    // All stacks begin with location 0, which is none.
+    let mut tree = StackTable::<u64, Vec<u64>>::default();
     for sample in samples {
-        let leaf = sample.locations.iter().rev().fold(0, |parent, &location| {
-            *children.entry((parent, location)).or_insert_with(|| {
-                nodes.push(Node { parent, location, own: vec![0; types], weight: 0.0 });
-                nodes.len() - 1
-            })
-        });
-        add(&mut nodes[leaf].own, &sample.values);
+        let stack =
+            tree.extend(None, [0].into_iter().chain(sample.locations.iter().rev().copied()));
+        tree.add(stack, &sample.values.iter().map(|value| value.unsigned_abs()).collect());
     }
-    let mut totals: Vec<_> = nodes.iter().map(|node| node.own.clone()).collect();
-    for position in (1..nodes.len()).rev() {
-        let total = totals[position].clone();
-        add(&mut totals[nodes[position].parent], &total);
-    }
-    for (node, total) in nodes.iter_mut().zip(&totals) {
-        let shares =
-            total.iter().zip(&totals[0]).map(|(&part, &whole)| part as f64 / whole.max(1) as f64);
-        node.weight = shares.fold(0.0, f64::max);
-    }
-
-    // A parent is no lighter than its child, and comes first among equals.
-    let mut ranked = Vec::from_iter(0..nodes.len());
-    ranked.sort_by(|&a, &b| nodes[b].weight.total_cmp(&nodes[a].weight));
-    let mut lightest = ranked.split_off(room.min(ranked.len()));
-    lightest.sort_unstable();
-    for position in lightest.into_iter().rev() {
-        let (own, parent) = (std::mem::take(&mut nodes[position].own), nodes[position].parent);
-        add(&mut nodes[parent].own, &own);
-    }
-    let sample = |position: usize| {
-        let path = std::iter::successors(Some(position), |&at| Some(nodes[at].parent));
-        let locations = path.take_while(|&at| at > 0).map(|at| nodes[at].location).collect();
-        Sample { locations, values: nodes[position].own.clone() }
+    let (totals, whole) = (tree.totals(), tree.whole());
+    // A stack weighs its largest share of any sample type. A parent is no lighter than its child.
+    let weight = |stack: StackId| {
+        totals[stack]
+            .iter()
+            .zip(&whole)
+            .map(|(&part, &all)| part as f64 / all.max(1) as f64)
+            .fold(0.0, f64::max)
     };
-    ranked
-        .into_iter()
-        .filter(|&at| nodes[at].own.iter().any(|&value| value != 0))
+    let mut ranked = Vec::from_iter(tree.iter().map(|(stack, _)| stack));
+    ranked.sort_by_cached_key(|&stack| Reverse(weight(stack).to_bits()));
+    let kept: HashSet<_> = ranked.into_iter().take(room).collect();
+    let targets = tree
+        .inherit(|stack, _, parent| *parent.filter(|_| !kept.contains(&stack)).unwrap_or(&stack));
+    let sums = add_up(tree.iter().map(|(stack, node)| (targets[stack], node.own.clone())));
+    let sample = |(stack, values): (StackId, Vec<u64>)| Sample {
+        locations: tree.frames(stack).filter(|&location| location != 0).collect(),
+        values: values.into_iter().map(super::signed).collect(),
+    };
+    sums.into_iter()
+        .filter(|(_, values)| values.iter().any(|&value| value > 0))
         .map(sample)
         .collect()
-}
-
-fn add(sums: &mut [i64], values: &[i64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum = sum.saturating_add(*value));
 }
 
 /// Texts are known by their positions, so those of functions that go are only emptied.

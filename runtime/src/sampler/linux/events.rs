@@ -1,10 +1,11 @@
 //! perf events that signal this thread each time that their period is up.
 
-use crate::sampler::sampling::{Event, EventKind};
+use crate::sampler::sampling::Event;
 use libc::{c_int, c_long, siginfo_t};
 use perf_event_open_sys::bindings as perf;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use wasm_tally_profile::Metric;
 
 /// Linux's values, which the `libc` crate lacks.
 const F_SETSIG: c_int = 10;
@@ -18,16 +19,16 @@ pub(super) fn open(event: Event, signal: c_int) -> Result<OwnedFd, String> {
             Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV) => "this machine has no counter for it, as most virtual ones do not; leave it out",
             _ => "the kernel refuses it; leave it out",
         };
-        format!("the event {event} is not available ({error}): {why}")
+        format!("the event {} is not available ({error}): {why}", event.metric)
     })
 }
 
 fn try_open(event: Event, signal: c_int) -> io::Result<OwnedFd> {
-    let (class, number) = match event.kind {
-        EventKind::PageFaults => (perf::PERF_TYPE_SOFTWARE, perf::PERF_COUNT_SW_PAGE_FAULTS),
-        EventKind::Cycles => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_CPU_CYCLES),
-        EventKind::CacheMisses => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_CACHE_MISSES),
-        EventKind::BranchMisses => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_BRANCH_MISSES),
+    let (class, number) = match event.metric {
+        Metric::PageFaults => (perf::PERF_TYPE_SOFTWARE, perf::PERF_COUNT_SW_PAGE_FAULTS),
+        Metric::Cycles => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_CPU_CYCLES),
+        Metric::CacheMisses => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_CACHE_MISSES),
+        _ => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_BRANCH_MISSES),
     };
     let mut attributes =
         perf::perf_event_attr { type_: class, config: number.into(), ..Default::default() };

@@ -161,7 +161,7 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
         state.store.get().inspect(|&store| {
             // SAFETY: the promise of `set_store`.
             let frames = unsafe { state.stack.walk(context, store) };
-            state.ring.push(metric, samples, frames.chain(go_stack::words()));
+            state.ring.push(store.1, metric, samples, frames.chain(go_stack::words()));
         });
     };
     if signal == libc::SIGPROF {

@@ -1,0 +1,542 @@
+// The page of a comparison.
+// Generated from js/page/diff/main.mjs by `npm run build`.
+
+// page/common/dom.mjs
+function fill(element, attributes, children) {
+	for (const [name, value] of Object.entries(attributes)) if (typeof value === "function") element.addEventListener(name.slice(2), value);
+	else if (name.startsWith("--")) element.style.setProperty(name, String(value));
+	else if (value !== void 0 && value !== false) element.setAttribute(name, String(value));
+	for (const child of children) if (child) element.append(child);
+	return element;
+}
+function html(tag, attributes = {}, ...children) {
+	return fill(document.createElement(tag), attributes, children.flat());
+}
+const contentWidth = () => (document.querySelector("main")?.clientWidth ?? innerWidth) * .94;
+// page/common/address.mjs
+const LASTING = ["metric", "fold"];
+const halves = () => location.hash.match(/^#?([^?]*)\??(.*)/s).slice(1);
+const viewPath = () => halves()[0].split("/");
+const chosen = (key) => new URLSearchParams(halves()[1]).get(key) ?? "";
+const chosenList = (key) => (chosen(key).match(/\d+/g) ?? []).map(Number);
+function spell(path, choices) {
+	const given = Object.entries(choices).map(([key, value]) => [key, String(value ?? "")]);
+	const query = String(new URLSearchParams(given.filter(([, value]) => value !== "")));
+	return `#${path.join("/")}${query && "?"}${query}`;
+}
+const addressTo = (path, choices) => spell(path, {
+	...Object.fromEntries(LASTING.map((key) => [key, chosen(key)])),
+	...choices
+});
+const addressWith = (changes) => spell(viewPath(), {
+	...Object.fromEntries(new URLSearchParams(halves()[1])),
+	...changes
+});
+function remember(changes, gesture) {
+	const address = addressWith(changes);
+	if (address === location.hash) return;
+	if (gesture && history.state === gesture) history.replaceState(gesture, "", address);
+	else history.pushState(gesture, "", address);
+}
+// page/common/names.mjs
+const PIXELS_PER_LETTER = 7;
+const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
+function fitted(name, pixels) {
+	const parts = name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
+	while (parts.length > 1 && parts.join("").length * PIXELS_PER_LETTER > pixels) parts.shift();
+	return parts.join("");
+}
+// page/common/numbers.mjs
+const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+new Intl.NumberFormat("en-US", {
+	notation: "compact",
+	maximumSignificantDigits: 3
+});
+const grouped = (count) => count === null ? "–" : GROUPED.format(count);
+const duration = (nanoseconds) => nanoseconds < 9995e5 ? `${Math.round(nanoseconds / 1e6)} ms` : `${(nanoseconds / 1e9).toFixed(2)} s`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
+function percent(part, whole) {
+	const share = 100 * part / whole;
+	if (whole === 0) return "–";
+	if (part > 0 && share < .05) return "<0.1%";
+	return part < whole && share >= 99.95 ? ">99.9%" : `${share.toFixed(1)}%`;
+}
+// page/common/stacks.mjs
+function treeOf(nodes) {
+	const { root, frames } = {
+		root: {
+			key: null,
+			position: -1,
+			total: 0,
+			own: 0,
+			parent: null,
+			children: []
+		},
+		frames: []
+	};
+	for (const [above, key, total, own] of nodes) {
+		const parent = above === null ? root : frames[above];
+		const frame = {
+			key,
+			position: frames.length,
+			total,
+			own,
+			parent,
+			children: []
+		};
+		frames.push(frame);
+		if (total > 0) parent.children.push(frame);
+	}
+	for (const frame of [root, ...frames]) frame.children.sort((a, b) => b.total - a.total);
+	root.total = sum(root.children.map((frame) => frame.total));
+	return {
+		root,
+		frames
+	};
+}
+function stacksWith({ frames }, isWanted) {
+	const isWithin = [];
+	const nodes = frames.map(({ key, parent, total, own }, position) => {
+		const above = parent?.parent ? parent.position : null;
+		isWithin[position] = above !== null && isWithin[above] || isWanted(Number(key));
+		return isWithin[position] ? [
+			above,
+			Number(key),
+			total,
+			own
+		] : [
+			above,
+			Number(key),
+			0,
+			0
+		];
+	});
+	for (const [above, , total] of [...nodes].reverse()) if (above !== null && !isWithin[above]) nodes[above][2] += total;
+	return treeOf(nodes);
+}
+function lineTo(frame) {
+	const line = [];
+	for (let each = frame; each; each = each.parent) line.push(each);
+	return line.reverse();
+}
+function frameAt(root, keys) {
+	let frame = root;
+	for (const key of keys) {
+		const child = frame.children.find((each) => each.key === key);
+		if (!child) break;
+		frame = child;
+	}
+	return frame;
+}
+// page/common/widgets.mjs
+const LONG_FIGURE = 9;
+const figureCell = (text) => html("td", { class: "figure" }, text);
+const nameCell = (...content) => html("td", { class: "name" }, content);
+const card = (title, note, ...content) => html("section", { class: "card" }, html("h2", {}, title, " ", html("small", {}, note)), content.flat());
+function grid(headings, rows) {
+	const last = headings.length - 1;
+	const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
+	const body = rows.map((cells) => html("tr", {}, cells));
+	const isCrowded = rows.some((cells) => cells.slice(0, last).some((cell) => (cell.textContent ?? "").length > LONG_FIGURE));
+	return html("table", { "--columns": last > 4 ? 3 : isCrowded ? 2 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+}
+const tabs = (label, links) => html("nav", {
+	class: "tabs",
+	"aria-label": label
+}, links.map(([href, text, isCurrent]) => html("a", {
+	href,
+	"aria-current": isCurrent && "page"
+}, text)));
+const remark = (...content) => html("p", { class: "remark" }, content);
+function searchBox(label, onChange) {
+	const oninput = () => {
+		remember({ q: box.value }, "typing");
+		onChange();
+	};
+	const box = html("input", {
+		type: "search",
+		id: "search",
+		value: chosen("q"),
+		placeholder: `${label}  ( / )`,
+		"aria-label": label,
+		oninput
+	});
+	return box;
+}
+function searchTest() {
+	const words = chosen("q").toLowerCase().match(/\S+/g);
+	return words && ((name) => words.every((word) => name.toLowerCase().includes(word)));
+}
+// page/common/flame-graph.mjs
+const THINNEST = .001;
+const READABLE_PIXELS = 24;
+const FLAME_KEYS = "Click or Enter zooms in, Escape zooms out, and arrow keys move. Double-click or O opens the function.";
+function visibleFrames(zoomed) {
+	const placed = lineTo(zoomed).map((frame, depth) => ({
+		frame,
+		depth,
+		left: 0,
+		width: 1
+	}));
+	for (let next = placed.length - 1; next < placed.length; next++) {
+		let { left } = placed[next];
+		for (const frame of placed[next].frame.children) {
+			const width = frame.total / zoomed.total;
+			if (width >= THINNEST) placed.push({
+				frame,
+				depth: placed[next].depth + 1,
+				left,
+				width
+			});
+			left += width;
+		}
+	}
+	return placed;
+}
+function flameGraph(tree, painter) {
+	const { root } = tree;
+	const nameOf = ({ key }) => key === null ? "all" : painter.name(key);
+	const [status, matched] = [html("p", { class: "status" }), html("span", {
+		class: "matched",
+		role: "status"
+	})];
+	const canvas = html("div", {
+		class: "frames",
+		role: "group",
+		"aria-label": "Flame graph"
+	});
+	let buttons = new Map();
+	let selected = root;
+	function highlight() {
+		const matches = searchTest();
+		const isMatch = (key) => key !== null && !!matches?.(painter.searched(key));
+		for (const [frame, button] of buttons) button.classList.toggle("faded", !!matches && !isMatch(frame?.key ?? null));
+		matched.textContent = matches && `${percent(stacksWith(tree, isMatch).root.total, root.total)} matches`;
+	}
+	function select(frame) {
+		buttons.get(selected)?.setAttribute("tabindex", "-1");
+		buttons.get(selected = frame)?.setAttribute("tabindex", "0");
+		status.replaceChildren(html("b", {}, painter.amount(frame)), frame.key === null ? "all" : painter.link(frame.key));
+	}
+	function zoom(frame) {
+		remember({ zoom: lineTo(frame).slice(1).map(({ key }) => key).join(".") });
+		draw(frame);
+		buttons.get(frame)?.focus();
+	}
+	const openSelected = () => status.querySelector("a")?.click();
+	function useKey(event) {
+		const siblings = selected.parent?.children ?? [];
+		const place = siblings.indexOf(selected);
+		const ways = {
+			ArrowUp: selected.parent,
+			ArrowDown: selected.children[0],
+			ArrowLeft: siblings[place - 1],
+			ArrowRight: siblings[place + 1]
+		};
+		if (event.key === "Escape") zoom(root);
+		else if (event.key.toLowerCase() === "o" && !event.ctrlKey && !event.metaKey) openSelected();
+		if (!(event.key in ways) || event.altKey) return;
+		event.preventDefault();
+		buttons.get(ways[event.key])?.focus();
+	}
+	function draw(zoomed) {
+		const placed = visibleFrames(zoomed);
+		buttons = new Map(placed.map(({ frame, depth, left, width }) => [frame, html("button", {
+			...painter.look(frame),
+			tabindex: -1,
+			title: `${nameOf(frame)}\n${painter.amount(frame)}`,
+			"--depth": depth,
+			"--left": left,
+			"--width": width,
+			onmousedown: (event) => event.detail === 2 && (event.preventDefault(), openSelected()),
+			onclick: (event) => event.detail < 2 && zoom(frame),
+			onfocus: () => select(frame)
+		}, width * innerWidth >= READABLE_PIXELS && fitted(nameOf(frame), width * contentWidth()))]));
+		canvas.replaceChildren(html("div", { "--rows": placed[placed.length - 1].depth + 1 }, [...buttons.values()]));
+		select(zoomed);
+		highlight();
+	}
+	canvas.addEventListener("keydown", useKey);
+	draw(frameAt(root, chosenList("zoom")));
+	return html("div", { class: "flame" }, html("div", { class: "toolbar" }, searchBox("Highlight", highlight), matched, status), canvas, remark(FLAME_KEYS));
+}
+// page/common/metric.mjs
+const chosenMetric = (metrics) => metrics.find(({ name }) => name === chosen("metric")) ?? metrics[0];
+const inFull = ({ unit }, amount) => unit === "nanoseconds" ? duration(amount) : grouped(amount);
+const selfNote = ({ source }) => source === "sampled" ? "sampled" : "exact";
+function stackNote({ source, divided }) {
+	return {
+		sampled: "sampled",
+		exact: "exact, for each call path",
+		estimated: "self is exact; totals and callers are estimated, and exact with --paths"
+	}[source] + (divided && source === "exact" ? "; inlined code is shared among paths in proportion" : "");
+}
+function metricSwitch(metrics) {
+	const current = chosenMetric(metrics);
+	const select = html("select", {
+		id: "metric",
+		onchange: () => location.hash = addressWith({ metric: select.value })
+	}, metrics.map((each) => html("option", {
+		value: each.name,
+		selected: each === current
+	}, each.label)));
+	return current && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${current.source}` }, current.source));
+}
+// page/common/shell.mjs
+function toggleTheme() {
+	const { style } = document.documentElement;
+	style.colorScheme = (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches) ? "light" : "dark";
+}
+function useShortcut(event, { sections }) {
+	if (event.target instanceof HTMLInputElement && event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
+	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
+	if (section) location.hash = addressTo([section[0]]);
+	else if (event.key === "m") document.getElementById("metric")?.focus();
+	else if (event.key === "f") document.getElementById("fold")?.click();
+	else if (event.key !== "/") return;
+	else if (search) search.focus();
+	else location.hash = addressTo(["functions"]);
+	event.preventDefault();
+}
+async function showPage(page) {
+	const { title, sections } = page;
+	const [content, bar] = [html("main", { tabindex: -1 }), html("div", { class: "bar" })];
+	let wantsSearch = false;
+	async function route() {
+		const [address, [name, ...parts]] = [location.hash, viewPath()];
+		const view = name || sections[0][0];
+		const children = await page.draw(view, parts);
+		if (address !== location.hash) return;
+		const isSameView = content.dataset.path === viewPath().join("/");
+		const focused = isSameView ? document.activeElement?.id : wantsSearch && "search";
+		const section = page.subviews?.[view] ?? view;
+		const links = tabs("Views", sections.map(([id, title]) => [
+			addressTo([id]),
+			title,
+			id === section
+		]));
+		bar.replaceChildren(links, html("div", { class: "controls" }, page.controls()));
+		content.replaceChildren(...html("div", {}, children).childNodes);
+		Object.assign(content.dataset, {
+			address,
+			path: viewPath().join("/")
+		});
+		if (!isSameView) scrollTo(0, 0);
+		(document.getElementById(focused || "") ?? content).focus({ preventScroll: true });
+		wantsSearch = false;
+	}
+	document.title = `${title} · wasm-tally`;
+	const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
+	document.body.append(html("header", {}, html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", {
+		id: "theme",
+		onclick: toggleTheme
+	}, "Light / dark")), page.warnings.map((warning) => html("p", { class: "caveat" }, warning)), bar), content, html("footer", { class: "remark" }, keys));
+	addEventListener("hashchange", route);
+	addEventListener("keydown", (event) => {
+		wantsSearch = event.key === "/" && !document.getElementById("search");
+		useShortcut(event, page);
+	});
+	await route();
+}
+// page/common/sorted-table.mjs
+const FIRST_ROWS = 200;
+function sortedTable(noun, items, nameOf, columns, usual = 0) {
+	const { compare } = new Intl.Collator("en", { numeric: true });
+	const sortedColumn = () => columns.find(({ title }) => title === chosen("sort")) ?? columns[usual];
+	const headings = columns.map((column) => {
+		const onclick = () => {
+			remember({
+				sort: column.title,
+				reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null
+			});
+			showRows(FIRST_ROWS);
+		};
+		return html("button", { onclick }, column.title);
+	});
+	const table = Object.assign(grid(headings, []), { id: "sorted" });
+	const [body, status] = [table.tBodies[0], html("p", {
+		class: "status",
+		role: "status"
+	})];
+	const more = html("button", {
+		class: "more",
+		onclick: () => showRows(body.rows.length * 3)
+	}, "Show more");
+	const search = searchBox(`Search ${noun}`, () => showRows(FIRST_ROWS));
+	search.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
+	function showRows(limit) {
+		const [sorted, isReversed, matches] = [
+			sortedColumn(),
+			!!chosen("reversed"),
+			searchTest()
+		];
+		const [{ key }, found] = [sorted, items.filter((item) => !matches || matches(nameOf(item)))];
+		found.sort(key ? (a, b) => (key(b) ?? -1e400) - (key(a) ?? -1e400) : (a, b) => compare(nameOf(a), nameOf(b)));
+		if (isReversed) found.reverse();
+		body.replaceChildren(...found.slice(0, limit).map((item) => html("tr", {}, columns.map(({ cell }) => cell(item)))));
+		const order = !key === isReversed ? "descending" : "ascending";
+		table.querySelectorAll("th").forEach((heading, column) => heading.ariaSort = columns[column] === sorted ? order : null);
+		status.textContent = `${grouped(found.length)} of ${grouped(items.length)} ${noun}`;
+		more.hidden = found.length <= limit;
+	}
+	showRows(FIRST_ROWS);
+	return [
+		html("div", { class: "toolbar" }, search, status),
+		table,
+		more
+	];
+}
+// page/common/unpack.mjs
+function unpack(id) {
+	const text = atob(document.getElementById(id)?.textContent ?? "");
+	const bytes = new Uint8Array(text.length).map((_, position) => text.charCodeAt(position));
+	return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+// page/diff/data.mjs
+const comparison = await unpack("index");
+for (const names of comparison.names) names[0] = withoutImportPaths(names[0]);
+async function chosenChanges() {
+	const metric = chosenMetric(comparison.metrics);
+	return metric && {
+		metric,
+		...await unpack(`metric${comparison.metrics.indexOf(metric)}`)
+	};
+}
+// page/diff/tables.mjs
+const signed = (show, step) => step === 0 ? "0" : (step > 0 ? "+" : "−") + show(Math.abs(step));
+function relative(before, after) {
+	if (before === after) return "";
+	if (before === 0 || after === 0) return before === 0 ? "new" : "gone";
+	return after > before ? `+${grouped(Math.max(.1, 100 * (after - before) / before))}%` : `−${percent(before - after, before)}`;
+}
+const stacksLink = (name) => html("a", {
+	href: addressTo(["flame"], { q: comparison.names[name][0] }),
+	title: comparison.names[name][1],
+	class: "code"
+}, comparison.names[name][0]);
+const changedName = ([, , name, position, text]) => [
+	position,
+	comparison.names[name][1],
+	text
+].filter(Boolean).join(" ");
+function changeColumns(metric, all) {
+	const show = (amount) => metric ? inFull(metric, amount) : grouped(amount);
+	const step = ([before, after]) => after - before;
+	const most = largest(all.map((each) => Math.abs(step(each))));
+	const stepCell = (each) => html("td", {
+		class: `share ${step(each) > 0 ? "more" : "less"}`,
+		"--share": Math.abs(step(each)) / most
+	}, signed(show, step(each)));
+	const place = ([, , name, position, text]) => position ? nameCell(html("span", { class: "code" }, position, html("small", {}, comparison.names[name][0])), text && html("code", { title: text }, text)) : nameCell(stacksLink(name));
+	return [
+		{
+			title: "change",
+			key: (each) => Math.abs(step(each)),
+			cell: stepCell
+		},
+		{
+			title: "relative",
+			key: ([before, after]) => after / (before || Number.MIN_VALUE),
+			cell: ([before, after]) => figureCell(relative(before, after))
+		},
+		{
+			title: "old",
+			key: ([before]) => before,
+			cell: ([before]) => figureCell(show(before))
+		},
+		{
+			title: "new",
+			key: ([, after]) => after,
+			cell: ([, after]) => figureCell(show(after))
+		},
+		{
+			title: metric ? "function" : "line",
+			cell: place
+		}
+	];
+}
+// page/diff/main.mjs
+const MOVERS = 8;
+const LINES_NOTE = "exact instructions; a line has its number in the new build, unless it is gone";
+function differentialFlame({ metric, nodes, whole }) {
+	const tree = treeOf(nodes.map(([parent, name, before, after]) => [
+		parent,
+		name,
+		before + after,
+		0
+	]));
+	const changeAt = (position) => position < 0 ? whole : nodes[position].slice(2);
+	const show = (amount) => inFull(metric, amount);
+	const graph = flameGraph(tree, {
+		name: (name) => comparison.names[name][0],
+		searched: (name) => comparison.names[name].join(" "),
+		link: stacksLink,
+		amount: ({ position }) => {
+			const [before, after] = changeAt(position);
+			return `${show(before)} → ${show(after)} · ${signed(show, after - before)} ${relative(before, after)}`;
+		},
+		look: ({ position }) => {
+			const [before, after] = changeAt(position);
+			return {
+				class: after > before ? "more" : "less",
+				"--shade": Math.sqrt(Math.abs(after - before) / (Math.max(before, after) || 1))
+			};
+		}
+	});
+	return card(`Differential flame graph of ${metric.label}`, `${stackNote(metric)}; red costs more and blue less, and a width is old and new together`, graph);
+}
+function moversCard(title, note, metric, all) {
+	const columns = changeColumns(metric, all);
+	return all.length > 0 && card(title, note, grid(columns.map((column) => column.title), all.slice(0, MOVERS).map((each) => columns.map(({ cell }) => cell(each)))));
+}
+function summary(changes) {
+	const { gates, totals, spans, lines } = comparison;
+	const verdicts = gates.map(([demand, failure]) => html("p", { class: failure ? "inexact" : "exact" }, failure ? `Failed: ${failure}` : `Passed: ${demand}`));
+	const movers = (title, sign) => !!changes && moversCard(title, `self ${changes.metric.label}, ${selfNote(changes.metric)}`, changes.metric, changes.functions.filter(([before, after]) => Math.sign(after - before) === sign));
+	return [
+		gates.length > 0 && card("Gates", "", verdicts),
+		spans.length > 0 && card("Spans", "exact instructions of the mean span", grid([
+			"count",
+			"old",
+			"new",
+			"change",
+			"relative",
+			"span"
+		], spans.map(([name, cells]) => [...cells.map(figureCell), nameCell(name)]))),
+		card("Totals", "counts are exact, and time is sampled", grid([
+			"old",
+			"new",
+			"change",
+			"relative",
+			"total"
+		], totals.map(([name, cells]) => [...cells.map(figureCell), nameCell(name)]))),
+		changes?.functions.length === 0 && remark(`No function differs in ${changes.metric.label}.`),
+		movers("More costly", 1),
+		movers("Less costly", -1),
+		moversCard("Lines that changed", LINES_NOTE, null, lines),
+		changes && html("div", { class: "preview" }, differentialFlame(changes))
+	];
+}
+async function drawComparison(view) {
+	const [changes, { lines }] = [await chosenChanges(), comparison];
+	if (view === "lines") return [card("Lines that changed", LINES_NOTE, sortedTable("lines", lines, changedName, changeColumns(null, lines)))];
+	if (!changes || view === "overview") return summary(changes);
+	if (view === "flame") return [differentialFlame(changes)];
+	const { metric, functions } = changes;
+	return [card(`Functions whose self ${metric.label} changed`, selfNote(metric), sortedTable("functions", functions, changedName, changeColumns(metric, functions)))];
+}
+const sections = [
+	["overview", "Overview"],
+	["functions", "Functions"],
+	["flame", "Flame graph"],
+	comparison.lines.length > 0 && ["lines", "Lines"]
+];
+await showPage({
+	title: comparison.title,
+	badges: [html("span", { class: comparison.exact ? "badge exact" : "badge inexact" }, comparison.exact ? "exact counts" : "NOT EXACT")],
+	warnings: comparison.warnings,
+	sections: sections.filter((section) => !!section),
+	controls: () => [metricSwitch(comparison.metrics)],
+	draw: drawComparison
+});

@@ -1,0 +1,1932 @@
+// The page of a profile: its views, and its switches.
+// Generated from js/page/profile/main.mjs by `npm run build`.
+
+// page/common/address.mjs
+const LASTING = ["metric", "fold"];
+const halves = () => location.hash.match(/^#?([^?]*)\??(.*)/s).slice(1);
+const viewPath = () => halves()[0].split("/");
+const chosen = (key) => new URLSearchParams(halves()[1]).get(key) ?? "";
+const chosenList = (key) => (chosen(key).match(/\d+/g) ?? []).map(Number);
+function spell(path, choices) {
+	const given = Object.entries(choices).map(([key, value]) => [key, String(value ?? "")]);
+	const query = String(new URLSearchParams(given.filter(([, value]) => value !== "")));
+	return `#${path.join("/")}${query && "?"}${query}`;
+}
+const addressTo = (path, choices) => spell(path, {
+	...Object.fromEntries(LASTING.map((key) => [key, chosen(key)])),
+	...choices
+});
+const addressWith = (changes) => spell(viewPath(), {
+	...Object.fromEntries(new URLSearchParams(halves()[1])),
+	...changes
+});
+function remember(changes, gesture) {
+	const address = addressWith(changes);
+	if (address === location.hash) return;
+	if (gesture && history.state === gesture) history.replaceState(gesture, "", address);
+	else history.pushState(gesture, "", address);
+}
+// page/common/dom.mjs
+function fill(element, attributes, children) {
+	for (const [name, value] of Object.entries(attributes)) if (typeof value === "function") element.addEventListener(name.slice(2), value);
+	else if (name.startsWith("--")) element.style.setProperty(name, String(value));
+	else if (value !== void 0 && value !== false) element.setAttribute(name, String(value));
+	for (const child of children) if (child) element.append(child);
+	return element;
+}
+function html(tag, attributes = {}, ...children) {
+	return fill(document.createElement(tag), attributes, children.flat());
+}
+function svg(tag, attributes = {}, ...children) {
+	return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.flat());
+}
+const contentWidth = () => (document.querySelector("main")?.clientWidth ?? innerWidth) * .94;
+// page/common/numbers.mjs
+const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+const COMPACT = new Intl.NumberFormat("en-US", {
+	notation: "compact",
+	maximumSignificantDigits: 3
+});
+const grouped = (count) => count === null ? "–" : GROUPED.format(count);
+const compact = (count) => count < 1e4 ? grouped(count) : COMPACT.format(count);
+const duration = (nanoseconds) => nanoseconds < 9995e5 ? `${Math.round(nanoseconds / 1e6)} ms` : `${(nanoseconds / 1e9).toFixed(2)} s`;
+function shortDuration(nanoseconds) {
+	const power = Math.min(3, Math.floor(Math.log10(Math.max(1, Number(nanoseconds.toPrecision(3)))) / 3));
+	return `${GROUPED.format(Number((nanoseconds / 1e3 ** power).toPrecision(3)))} ${[
+		"ns",
+		"µs",
+		"ms",
+		"s"
+	][power]}`;
+}
+const hex = (offset) => `0x${offset.toString(16)}`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
+function percent(part, whole) {
+	const share = 100 * part / whole;
+	if (whole === 0) return "–";
+	if (part > 0 && share < .05) return "<0.1%";
+	return part < whole && share >= 99.95 ? ">99.9%" : `${share.toFixed(1)}%`;
+}
+// page/common/metric.mjs
+const chosenMetric = (metrics) => metrics.find(({ name }) => name === chosen("metric")) ?? metrics[0];
+const inFull = ({ unit }, amount) => unit === "nanoseconds" ? duration(amount) : grouped(amount);
+const inShort = ({ unit }, amount) => unit === "nanoseconds" ? duration(amount) : compact(amount);
+const toneOf = ({ source }) => source === "sampled" ? "time" : "count";
+const selfNote = ({ source }) => source === "sampled" ? "sampled" : "exact";
+function stackNote({ source, divided }) {
+	return {
+		sampled: "sampled",
+		exact: "exact, for each call path",
+		estimated: "self is exact; totals and callers are estimated, and exact with --paths"
+	}[source] + (divided && source === "exact" ? "; inlined code is shared among paths in proportion" : "");
+}
+function metricSwitch(metrics) {
+	const current = chosenMetric(metrics);
+	const select = html("select", {
+		id: "metric",
+		onchange: () => location.hash = addressWith({ metric: select.value })
+	}, metrics.map((each) => html("option", {
+		value: each.name,
+		selected: each === current
+	}, each.label)));
+	return current && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${current.source}` }, current.source));
+}
+// page/common/widgets.mjs
+const LONG_FIGURE = 9;
+const shareCell = (part, whole, tone = "count") => html("td", {
+	class: `share ${tone}`,
+	"--share": part / (whole || 1)
+}, (part > 0 || tone === "covered") && percent(part, whole));
+const figureCell = (text) => html("td", { class: "figure" }, text);
+const nameCell = (...content) => html("td", { class: "name" }, content);
+const card = (title, note, ...content) => html("section", { class: "card" }, html("h2", {}, title, " ", html("small", {}, note)), content.flat());
+function grid(headings, rows) {
+	const last = headings.length - 1;
+	const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
+	const body = rows.map((cells) => html("tr", {}, cells));
+	const isCrowded = rows.some((cells) => cells.slice(0, last).some((cell) => (cell.textContent ?? "").length > LONG_FIGURE));
+	return html("table", { "--columns": last > 4 ? 3 : isCrowded ? 2 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+}
+const tiles = (figures) => html("dl", { class: "tiles" }, figures.map(([value, label]) => html("div", {}, html("dt", {}, label), html("dd", {}, value))));
+const tabs = (label, links) => html("nav", {
+	class: "tabs",
+	"aria-label": label
+}, links.map(([href, text, isCurrent]) => html("a", {
+	href,
+	"aria-current": isCurrent && "page"
+}, text)));
+const remark = (...content) => html("p", { class: "remark" }, content);
+const sideBySide = (...cards) => cards.some(Boolean) && html("div", { class: "columns" }, cards);
+function searchBox(label, onChange) {
+	const oninput = () => {
+		remember({ q: box.value }, "typing");
+		onChange();
+	};
+	const box = html("input", {
+		type: "search",
+		id: "search",
+		value: chosen("q"),
+		placeholder: `${label}  ( / )`,
+		"aria-label": label,
+		oninput
+	});
+	return box;
+}
+function searchTest() {
+	const words = chosen("q").toLowerCase().match(/\S+/g);
+	return words && ((name) => words.every((word) => name.toLowerCase().includes(word)));
+}
+// page/common/shell.mjs
+function toggleTheme() {
+	const { style } = document.documentElement;
+	style.colorScheme = (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches) ? "light" : "dark";
+}
+function useShortcut(event, { sections }) {
+	if (event.target instanceof HTMLInputElement && event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
+	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
+	if (section) location.hash = addressTo([section[0]]);
+	else if (event.key === "m") document.getElementById("metric")?.focus();
+	else if (event.key === "f") document.getElementById("fold")?.click();
+	else if (event.key !== "/") return;
+	else if (search) search.focus();
+	else location.hash = addressTo(["functions"]);
+	event.preventDefault();
+}
+async function showPage(page) {
+	const { title, sections } = page;
+	const [content, bar] = [html("main", { tabindex: -1 }), html("div", { class: "bar" })];
+	let wantsSearch = false;
+	async function route() {
+		const [address, [name, ...parts]] = [location.hash, viewPath()];
+		const view = name || sections[0][0];
+		const children = await page.draw(view, parts);
+		if (address !== location.hash) return;
+		const isSameView = content.dataset.path === viewPath().join("/");
+		const focused = isSameView ? document.activeElement?.id : wantsSearch && "search";
+		const section = page.subviews?.[view] ?? view;
+		const links = tabs("Views", sections.map(([id, title]) => [
+			addressTo([id]),
+			title,
+			id === section
+		]));
+		bar.replaceChildren(links, html("div", { class: "controls" }, page.controls()));
+		content.replaceChildren(...html("div", {}, children).childNodes);
+		Object.assign(content.dataset, {
+			address,
+			path: viewPath().join("/")
+		});
+		if (!isSameView) scrollTo(0, 0);
+		(document.getElementById(focused || "") ?? content).focus({ preventScroll: true });
+		wantsSearch = false;
+	}
+	document.title = `${title} · wasm-tally`;
+	const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
+	document.body.append(html("header", {}, html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", {
+		id: "theme",
+		onclick: toggleTheme
+	}, "Light / dark")), page.warnings.map((warning) => html("p", { class: "caveat" }, warning)), bar), content, html("footer", { class: "remark" }, keys));
+	addEventListener("hashchange", route);
+	addEventListener("keydown", (event) => {
+		wantsSearch = event.key === "/" && !document.getElementById("search");
+		useShortcut(event, page);
+	});
+	await route();
+}
+// page/common/stacks.mjs
+function treeOf(nodes) {
+	const { root, frames } = {
+		root: {
+			key: null,
+			position: -1,
+			total: 0,
+			own: 0,
+			parent: null,
+			children: []
+		},
+		frames: []
+	};
+	for (const [above, key, total, own] of nodes) {
+		const parent = above === null ? root : frames[above];
+		const frame = {
+			key,
+			position: frames.length,
+			total,
+			own,
+			parent,
+			children: []
+		};
+		frames.push(frame);
+		if (total > 0) parent.children.push(frame);
+	}
+	for (const frame of [root, ...frames]) frame.children.sort((a, b) => b.total - a.total);
+	root.total = sum(root.children.map((frame) => frame.total));
+	return {
+		root,
+		frames
+	};
+}
+function stacksWith({ frames }, isWanted) {
+	const isWithin = [];
+	const nodes = frames.map(({ key, parent, total, own }, position) => {
+		const above = parent?.parent ? parent.position : null;
+		isWithin[position] = above !== null && isWithin[above] || isWanted(Number(key));
+		return isWithin[position] ? [
+			above,
+			Number(key),
+			total,
+			own
+		] : [
+			above,
+			Number(key),
+			0,
+			0
+		];
+	});
+	for (const [above, , total] of [...nodes].reverse()) if (above !== null && !isWithin[above]) nodes[above][2] += total;
+	return treeOf(nodes);
+}
+function lineTo(frame) {
+	const line = [];
+	for (let each = frame; each; each = each.parent) line.push(each);
+	return line.reverse();
+}
+function frameAt(root, keys) {
+	let frame = root;
+	for (const key of keys) {
+		const child = frame.children.find((each) => each.key === key);
+		if (!child) break;
+		frame = child;
+	}
+	return frame;
+}
+// page/profile/branches.mjs
+function calleesOf({ children, total, own }) {
+	const rest = total - own - sum(children.map((child) => child.total));
+	const branches = children.map((child) => ({
+		row: child.key,
+		own: child.own,
+		total: child.total,
+		children: child.total > child.own ? () => calleesOf(child) : null
+	}));
+	return rest > 0 ? [...branches, {
+		row: null,
+		own: 0,
+		total: rest,
+		children: null
+	}] : branches;
+}
+function callersOf(reaches, order) {
+	const groups = new Map();
+	for (const { frame: { parent }, own, total } of reaches) {
+		if (!parent || parent.key === null) continue;
+		const group = groups.get(parent.key) ?? [];
+		group.push({
+			frame: parent,
+			own,
+			total
+		});
+		groups.set(parent.key, group);
+	}
+	return [...groups].map(([row, group]) => ({
+		row,
+		own: sum(group.map(({ own }) => own)),
+		total: sum(group.map(({ total }) => total)),
+		children: group.some(({ frame }) => frame.parent?.parent) ? () => callersOf(group, order) : null
+	})).sort((a, b) => b[order] - a[order] || b.total - a.total);
+}
+function withCallers({ tree, costs }, row, order) {
+	const { own, total } = costs.get(row) ?? {
+		own: 0,
+		total: 0
+	};
+	const children = () => {
+		const isOutermost = (frame) => lineTo(frame).find(({ key }) => key === row) === frame;
+		const reaches = tree.frames.filter(({ key }) => key === row).map((frame) => ({
+			frame,
+			own: frame.own,
+			total: isOutermost(frame) ? frame.total : 0
+		}));
+		const rest = {
+			row: null,
+			own: own - sum(reaches.map((each) => each.own)),
+			total: total - sum(reaches.map((each) => each.total)),
+			children: null
+		};
+		return [...callersOf(reaches, order), ...rest.own > 0 || rest.total > 0 ? [rest] : []];
+	};
+	return {
+		row,
+		own,
+		total,
+		children
+	};
+}
+// page/common/names.mjs
+const PIXELS_PER_LETTER = 7;
+const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
+function fitted(name, pixels) {
+	const parts = name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
+	while (parts.length > 1 && parts.join("").length * PIXELS_PER_LETTER > pixels) parts.shift();
+	return parts.join("");
+}
+// page/common/unpack.mjs
+function unpack(id) {
+	const text = atob(document.getElementById(id)?.textContent ?? "");
+	const bytes = new Uint8Array(text.length).map((_, position) => text.charCodeAt(position));
+	return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+// page/profile/data.mjs
+const profile = await unpack("index");
+for (const row of profile.functions) {
+	const name = withoutImportPaths(row.name);
+	Object.assign(row, { about: row.about && withoutImportPaths(row.about) }, name !== row.name && {
+		name,
+		full_name: row.full_name ?? row.name
+	});
+}
+const isFolded = () => profile.folded !== null && (chosen("fold") ? chosen("fold") === "1" : profile.folded);
+const measures = new Map();
+async function chosenMeasure() {
+	const metric = chosenMetric(profile.metrics);
+	if (!metric) return void 0;
+	const id = `metric${profile.metrics.indexOf(metric)}${isFolded() ? "-folded" : ""}`;
+	if (!measures.has(id)) {
+		const { whole, costs, nodes, lines } = await unpack(id);
+		measures.set(id, {
+			metric,
+			whole,
+			costs: new Map(costs.map(([row, own, total]) => [row, {
+				own,
+				total
+			}])),
+			tree: treeOf(nodes),
+			lines
+		});
+	}
+	return measures.get(id);
+}
+async function detailsOf(row) {
+	const chunk = profile.chunks.findIndex((end) => row < end);
+	return (await unpack(`chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
+}
+const sizesOfCode = () => unpack("sizes");
+// page/profile/links.mjs
+const addressOf = (row, ...more) => addressTo([
+	"function",
+	profile.functions[row].id,
+	...more
+]);
+function bareLink(row, note) {
+	const { name, full_name } = profile.functions[row];
+	return html("a", {
+		href: addressOf(row),
+		title: full_name ?? name,
+		class: "code"
+	}, name, note && html("small", {}, note));
+}
+const functionLink = (row, ...more) => Object.assign(bareLink(row, profile.functions[row].about), { href: addressOf(row, ...more) });
+const searchedName = (row) => `${profile.functions[row].name} ${profile.functions[row].full_name ?? ""}`;
+// page/profile/tree-table.mjs
+const SIBLINGS_AT_ONCE = 40;
+const HEAVY = .15;
+const MOST_OPENED = 48;
+function treeTable({ metric, whole }, roots, order) {
+	const table = grid([
+		`total ${metric.label}`,
+		"share",
+		`self ${metric.label}`,
+		"share",
+		"function"
+	], []);
+	Object.assign(table, {
+		className: "tree",
+		role: "treegrid",
+		ariaLabel: "Call tree"
+	});
+	const rowOf = new WeakMap();
+	let selected;
+	function rowsFor(branches, parent) {
+		const [depth, others] = [parent ? parent.depth + 1 : 0, branches.slice(SIBLINGS_AT_ONCE)];
+		return [...branches.slice(0, SIBLINGS_AT_ONCE), ...others.length > 0 ? [null] : []].map((branch) => {
+			const figures = [branch?.total ?? 0, branch?.own ?? 0].flatMap((amount) => [figureCell(amount > 0 ? inShort(metric, amount) : ""), shareCell(amount, whole, toneOf(metric))]);
+			const row = branch?.row ?? null;
+			const label = row === null ? html("small", {}, branch ? "(stacks too small to keep)" : `show ${grouped(others.length)} more`) : Object.assign(bareLink(row, profile.functions[row].inlined ? "inlined" : null), { tabIndex: -1 });
+			const opens = !branch || !!branch.children;
+			const element = html("tr", {
+				tabindex: -1,
+				"aria-level": depth + 1,
+				"aria-expanded": opens && "false",
+				"--depth": depth
+			}, figures, nameCell(label));
+			const made = {
+				branch,
+				others,
+				parent,
+				depth,
+				children: null,
+				element
+			};
+			rowOf.set(element, made);
+			return made;
+		});
+	}
+	function open(row) {
+		if (row.children || row.branch && !row.branch.children) return;
+		const added = row.branch ? rowsFor(row.branch.children?.() ?? [], row) : rowsFor(row.others, row.parent);
+		row.element.after(...added.map(({ element }) => element));
+		row.children = added;
+		row.element.ariaExpanded = "true";
+		if (row.branch) return;
+		if (row === selected) added[0].element.focus();
+		row.element.remove();
+	}
+	function close(row) {
+		for (let next; (next = row.element.nextElementSibling) && (rowOf.get(next)?.depth ?? 0) > row.depth;) next.remove();
+		row.children = null;
+		row.element.ariaExpanded = "false";
+	}
+	function openHeaviest(first) {
+		const least = (first.branch?.[order] ?? 0) * HEAVY;
+		for (let row = first; row?.branch && row.branch[order] >= least && row.depth < first.depth + MOST_OPENED; row = (row.children ?? [])[0]) open(row);
+	}
+	function select(row) {
+		selected?.element.setAttribute("tabindex", "-1");
+		selected?.element.removeAttribute("aria-selected");
+		Object.assign((selected = row).element, {
+			tabIndex: 0,
+			ariaSelected: "true"
+		});
+	}
+	function reveal(rows, keys) {
+		let found;
+		for (const key of keys) {
+			if (found) open(found);
+			rows = found ? found.children ?? [] : rows;
+			const has = (row) => (row.branch ? [row.branch] : row.others).some((branch) => branch.row === key);
+			let next = rows.find(has);
+			for (; next && !next.branch; next = next.children?.find(has)) open(next);
+			if (!next) break;
+			found = next;
+		}
+		return found;
+	}
+	const rowAt = ({ target }) => rowOf.get(target.closest("tr") ?? table);
+	const focus = (element) => element && rowOf.get(element)?.element.focus();
+	table.addEventListener("focusin", (event) => {
+		const row = rowAt(event);
+		const keys = [];
+		for (let each = row ?? null; each; each = each.parent) keys.push(each.branch?.row);
+		if (!row) return;
+		select(row);
+		remember({ at: keys.reverse().join(".") }, "selecting");
+	});
+	table.addEventListener("click", (event) => {
+		const row = rowAt(event);
+		if (row && !event.target.closest("a")) (row.children ? close : open)(row);
+	});
+	table.addEventListener("keydown", (event) => {
+		const row = rowAt(event);
+		if (!row || event.altKey) return;
+		const { element, parent, children } = row;
+		const actions = {
+			ArrowUp: () => focus(element.previousElementSibling),
+			ArrowDown: () => focus(element.nextElementSibling),
+			ArrowRight: () => children ? focus(children[0]?.element) : open(row),
+			ArrowLeft: () => children ? close(row) : focus(parent?.element),
+			Home: () => focus(table.tBodies[0].firstElementChild),
+			End: () => focus(table.tBodies[0].lastElementChild),
+			Enter: () => row.branch ? element.querySelector("a")?.click() : open(row),
+			"*": () => openHeaviest(row)
+		};
+		if (!(event.key in actions)) return;
+		event.preventDefault();
+		actions[event.key]();
+	});
+	const rows = rowsFor(roots, null);
+	table.tBodies[0].append(...rows.map(({ element }) => element));
+	const wanted = reveal(rows, chosenList("at"));
+	const first = wanted ?? rows[0];
+	if (first) select(first);
+	if (first) openHeaviest(first);
+	if (wanted) requestAnimationFrame(() => wanted.element.scrollIntoView({ block: "nearest" }));
+	return table;
+}
+// page/profile/call-tree.mjs
+const TREE_KEYS = "Arrow keys move, open and close. * opens the heaviest path, and Enter the function.";
+function treeView(measure) {
+	const { metric, tree, costs } = measure;
+	const [isBottomUp, holder] = [chosen("up") === "1", html("div")];
+	const choice = html("div");
+	function draw() {
+		const matches = searchTest();
+		const isWanted = (row) => !matches || matches(searchedName(row));
+		const roots = isBottomUp ? [...costs.keys()].filter(isWanted).map((row) => withCallers(measure, row, "own")).sort((a, b) => b.own - a.own || b.total - a.total) : calleesOf((matches ? stacksWith(tree, isWanted) : tree).root);
+		holder.replaceChildren(roots.length > 0 ? treeTable(measure, roots, isBottomUp ? "own" : "total") : remark("No stack has such a function."));
+		choice.replaceChildren(tabs("Direction", [[
+			addressWith({
+				up: null,
+				at: null
+			}),
+			"Top down",
+			!isBottomUp
+		], [
+			addressWith({
+				up: 1,
+				at: null
+			}),
+			"Bottom up",
+			isBottomUp
+		]]));
+	}
+	draw();
+	const reading = isBottomUp ? "Under a function are its callers, each with the part of its cost that came that way. " : "";
+	return [card(`Call tree of ${metric.label}`, stackNote(metric), html("div", { class: "toolbar" }, choice, searchBox("Search stacks", draw)), holder, remark(reading + TREE_KEYS))];
+}
+// page/common/sorted-table.mjs
+const FIRST_ROWS = 200;
+function sortedTable(noun, items, nameOf, columns, usual = 0) {
+	const { compare } = new Intl.Collator("en", { numeric: true });
+	const sortedColumn = () => columns.find(({ title }) => title === chosen("sort")) ?? columns[usual];
+	const headings = columns.map((column) => {
+		const onclick = () => {
+			remember({
+				sort: column.title,
+				reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null
+			});
+			showRows(FIRST_ROWS);
+		};
+		return html("button", { onclick }, column.title);
+	});
+	const table = Object.assign(grid(headings, []), { id: "sorted" });
+	const [body, status] = [table.tBodies[0], html("p", {
+		class: "status",
+		role: "status"
+	})];
+	const more = html("button", {
+		class: "more",
+		onclick: () => showRows(body.rows.length * 3)
+	}, "Show more");
+	const search = searchBox(`Search ${noun}`, () => showRows(FIRST_ROWS));
+	search.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
+	function showRows(limit) {
+		const [sorted, isReversed, matches] = [
+			sortedColumn(),
+			!!chosen("reversed"),
+			searchTest()
+		];
+		const [{ key }, found] = [sorted, items.filter((item) => !matches || matches(nameOf(item)))];
+		found.sort(key ? (a, b) => (key(b) ?? -1e400) - (key(a) ?? -1e400) : (a, b) => compare(nameOf(a), nameOf(b)));
+		if (isReversed) found.reverse();
+		body.replaceChildren(...found.slice(0, limit).map((item) => html("tr", {}, columns.map(({ cell }) => cell(item)))));
+		const order = !key === isReversed ? "descending" : "ascending";
+		table.querySelectorAll("th").forEach((heading, column) => heading.ariaSort = columns[column] === sorted ? order : null);
+		status.textContent = `${grouped(found.length)} of ${grouped(items.length)} ${noun}`;
+		more.hidden = found.length <= limit;
+	}
+	showRows(FIRST_ROWS);
+	return [
+		html("div", { class: "toolbar" }, search, status),
+		table,
+		more
+	];
+}
+// page/profile/listing.mjs
+const RUN_OF_LINES = 200;
+const LONG = 4e3;
+function drawListing({ lines, classOf, first, isAsked }) {
+	const allTime = sum(lines.map((line) => line[3]));
+	const [mostRuns, mostTime] = [largest(lines.map((line) => line[2] ?? 0)), largest(lines.map((line) => line[3]))];
+	const figure = matchMedia("(width < 700px)").matches ? compact : grouped;
+	function drawLine(position) {
+		const [label, text, runs, time, notes] = lines[position];
+		return html("div", { class: `line ${classOf?.(position) ?? (label === "" ? "heading" : runs === 0 ? "cold" : "")}` }, html("span", {
+			class: "runs",
+			"--heat": Math.sqrt((runs ?? 0) / (mostRuns || 1))
+		}, runs !== null && figure(runs)), html("span", {
+			class: "spent",
+			"--heat": Math.sqrt(time / (mostTime || 1))
+		}, time > 0 && percent(time, allTime)), html("span", { class: "label" }, label), html("span", { class: "text" }, text, notes && html("small", {}, notes)));
+	}
+	const sizeOf = (run) => Math.min(RUN_OF_LINES, lines.length - run * RUN_OF_LINES);
+	const runs = Array.from({ length: Math.ceil(lines.length / RUN_OF_LINES) }, (_, run) => html("div", {
+		class: "run",
+		"--lines": sizeOf(run)
+	}));
+	function build(run) {
+		if (runs[run]?.childElementCount === 0) runs[run].append(...Array.from({ length: sizeOf(run) }, (_, line) => drawLine(run * RUN_OF_LINES + line)));
+	}
+	const head = html("div", { class: "line head" }, [
+		"runs",
+		allTime > 0 ? "time" : "",
+		"at",
+		""
+	].map((text) => html("span", {}, text)));
+	const frame = html("div", {
+		class: "listing",
+		tabindex: 0,
+		role: "region",
+		"aria-label": "Listing",
+		"--runs": Math.max(figure(mostRuns).length, 5),
+		"--spent": allTime > 0 ? 7 : 0,
+		"--label": Math.max(largest(lines.map(([label]) => label.length)), 2)
+	}, head, runs);
+	const watcher = new IntersectionObserver((seen) => seen.forEach((each) => each.isIntersecting && build(runs.findIndex((run) => run === each.target))), {
+		root: frame,
+		rootMargin: "1500px"
+	});
+	runs.forEach((element, run) => lines.length < LONG ? build(run) : watcher.observe(element));
+	function goTo(position, takesFocus = true) {
+		const run = Math.floor(position / RUN_OF_LINES);
+		[
+			run - 1,
+			run,
+			run + 1
+		].forEach(build);
+		const line = runs[run]?.children[position % RUN_OF_LINES];
+		if (!(line instanceof HTMLElement)) return;
+		frame.scrollTop = line.offsetTop - frame.clientHeight / 2;
+		if (takesFocus) Object.assign(line, { tabIndex: -1 }).focus();
+	}
+	requestAnimationFrame(() => goTo(first, isAsked));
+	return {
+		frame,
+		goTo
+	};
+}
+// page/profile/coverage.mjs
+const COVERED = [
+	"lines",
+	"functions",
+	"branches"
+];
+const addHits = (all) => COVERED.map((_, kind) => [sum(all.map(({ hits }) => hits[kind][0])), sum(all.map(({ hits }) => hits[kind][1]))]);
+const hitTiles = (hits) => tiles(hits.map(([hit, found], kind) => [percent(hit, found), `of ${COVERED[kind]} ran: ${grouped(hit)} of ${grouped(found)}`]));
+const segmentsOf = (path) => path.split(/(?<=.[/\\])/);
+function commonFolder(paths) {
+	const folders = segmentsOf(paths[0]).slice(0, -1);
+	while (!paths.every((path) => path.startsWith(folders.join("")))) folders.pop();
+	return folders.join("");
+}
+function breadcrumbs(path, top) {
+	const segments = segmentsOf(path.slice(top.length)).filter(Boolean);
+	const link = (text, depth) => depth === segments.length ? text : html("a", { href: addressTo(["coverage"], { in: depth > 0 ? top + segments.slice(0, depth).join("") : "" }) }, text);
+	return html("h2", { class: "code title" }, [top || "all files/", ...segments].map(link));
+}
+function entriesIn(files, folder) {
+	const groups = new Map();
+	for (const file of files.filter(({ path }) => path.startsWith(folder))) {
+		const [name] = segmentsOf(file.path.slice(folder.length));
+		groups.set(name, [...groups.get(name) ?? [], file]);
+	}
+	return [...groups.values()].map((group) => {
+		const path = group.length > 1 ? commonFolder(group.map(({ path }) => path)) : group[0].path;
+		const address = group.length > 1 ? addressTo(["coverage"], { in: path }) : addressTo(["coverage", files.indexOf(group[0])]);
+		return {
+			name: path.slice(folder.length),
+			address,
+			hits: addHits(group)
+		};
+	});
+}
+function folderView({ files }, top) {
+	const folder = chosen("in") || top;
+	const entries = entriesIn(files, folder);
+	const columns = COVERED.flatMap((title, kind) => [{
+		title,
+		key: ({ hits }) => hits[kind][0] / (hits[kind][1] || 1),
+		cell: ({ hits }) => shareCell(...hits[kind], "covered")
+	}, {
+		title: `${title} missed`,
+		key: ({ hits }) => hits[kind][1] - hits[kind][0],
+		cell: ({ hits }) => figureCell(`${grouped(hits[kind][1] - hits[kind][0])} of ${grouped(hits[kind][1])}`)
+	}]);
+	columns.push({
+		title: "file or folder",
+		cell: ({ name, address }) => nameCell(html("a", {
+			href: address,
+			class: "code"
+		}, name))
+	});
+	const table = sortedTable("files and folders", entries, ({ name }) => name, columns, columns.length - 1);
+	return [
+		breadcrumbs(folder, top),
+		hitTiles(addHits(entries)),
+		card("Coverage", "exact", table)
+	];
+}
+function fileView({ path, hits }, { text, why_no_text, lines: counted, branches, spans }, top) {
+	const runs = new Map(counted);
+	const arms = new Map();
+	for (const [number, counts] of branches) arms.set(number, [...arms.get(number) ?? [], counts]);
+	const numbers = [...new Set([...text.map((_, line) => line + 1), ...runs.keys()])].sort((a, b) => a - b);
+	const describe = (counts) => counts.length > 4 ? `${counts.filter(Boolean).length} of ${counts.length} ways` : `branch ${counts.map((count) => count > 0 ? compact(count) : "never").join(" / ")}`;
+	const ranIn = new Map(spans.map(([number, count, first]) => [number, `in ${first.join(", ")}${count > first.length ? ` and ${grouped(count - first.length)} more` : ""}`]));
+	const note = (number) => [...(arms.get(number) ?? []).map(describe), ranIn.get(number)].filter(Boolean).join(" · ");
+	const lines = numbers.map((number) => [
+		String(number),
+		text[number - 1] ?? "",
+		runs.get(number) ?? null,
+		0,
+		runs.get(number) ? note(number) : ""
+	]);
+	const classOf = (line) => lines[line][2] === null ? "" : lines[line][2] === 0 ? "missed" : arms.get(numbers[line])?.flat().includes(0) ? "partial" : "ran";
+	let current = chosen("line") ? Number(chosen("line")) : -1;
+	const { frame, goTo } = drawListing({
+		lines,
+		classOf,
+		first: current < 0 ? lines.findIndex((line) => line[2] !== null) : current,
+		isAsked: current >= 0
+	});
+	const next = (title, kind) => {
+		const code = [...lines.keys()].filter((line) => lines[line][2] !== null);
+		const starts = code.filter((line, position) => classOf(line) === kind && (position === 0 || classOf(code[position - 1]) !== kind));
+		const onclick = ({ currentTarget }) => {
+			remember({ line: current = starts.find((line) => line > current) ?? starts[0] }, "stepping");
+			goTo(current);
+			currentTarget.focus({ preventScroll: true });
+		};
+		return html("button", {
+			class: kind,
+			disabled: starts.length === 0,
+			onclick
+		}, title);
+	};
+	const steps = html("div", { class: "toolbar chips" }, next("Next code that never ran", "missed"), next("Next branch with a way never taken", "partial"), html("span", {}, "Runs are exact."));
+	return [
+		breadcrumbs(path, top),
+		hitTiles(hits),
+		html("section", { class: "card" }, steps, why_no_text && remark(why_no_text), frame)
+	];
+}
+async function coverageView(position) {
+	const coverage = await unpack("coverage");
+	const [file, notes] = [coverage.files[Number(position)], coverage.notes.map((note) => remark(note))];
+	if (coverage.files.length === 0) return [remark("There is no source file of the program's own to show. That takes a build with debug information (-g, or debug = true)."), ...notes];
+	const top = commonFolder(coverage.files.map(({ path }) => path));
+	if (file) return fileView(file, await unpack(`file${Number(position)}`), top);
+	return [...folderView(coverage, top), ...notes];
+}
+// page/common/flame-graph.mjs
+const THINNEST = .001;
+const READABLE_PIXELS = 24;
+const FLAME_KEYS = "Click or Enter zooms in, Escape zooms out, and arrow keys move. Double-click or O opens the function.";
+function visibleFrames(zoomed) {
+	const placed = lineTo(zoomed).map((frame, depth) => ({
+		frame,
+		depth,
+		left: 0,
+		width: 1
+	}));
+	for (let next = placed.length - 1; next < placed.length; next++) {
+		let { left } = placed[next];
+		for (const frame of placed[next].frame.children) {
+			const width = frame.total / zoomed.total;
+			if (width >= THINNEST) placed.push({
+				frame,
+				depth: placed[next].depth + 1,
+				left,
+				width
+			});
+			left += width;
+		}
+	}
+	return placed;
+}
+function flameGraph(tree, painter) {
+	const { root } = tree;
+	const nameOf = ({ key }) => key === null ? "all" : painter.name(key);
+	const [status, matched] = [html("p", { class: "status" }), html("span", {
+		class: "matched",
+		role: "status"
+	})];
+	const canvas = html("div", {
+		class: "frames",
+		role: "group",
+		"aria-label": "Flame graph"
+	});
+	let buttons = new Map();
+	let selected = root;
+	function highlight() {
+		const matches = searchTest();
+		const isMatch = (key) => key !== null && !!matches?.(painter.searched(key));
+		for (const [frame, button] of buttons) button.classList.toggle("faded", !!matches && !isMatch(frame?.key ?? null));
+		matched.textContent = matches && `${percent(stacksWith(tree, isMatch).root.total, root.total)} matches`;
+	}
+	function select(frame) {
+		buttons.get(selected)?.setAttribute("tabindex", "-1");
+		buttons.get(selected = frame)?.setAttribute("tabindex", "0");
+		status.replaceChildren(html("b", {}, painter.amount(frame)), frame.key === null ? "all" : painter.link(frame.key));
+	}
+	function zoom(frame) {
+		remember({ zoom: lineTo(frame).slice(1).map(({ key }) => key).join(".") });
+		draw(frame);
+		buttons.get(frame)?.focus();
+	}
+	const openSelected = () => status.querySelector("a")?.click();
+	function useKey(event) {
+		const siblings = selected.parent?.children ?? [];
+		const place = siblings.indexOf(selected);
+		const ways = {
+			ArrowUp: selected.parent,
+			ArrowDown: selected.children[0],
+			ArrowLeft: siblings[place - 1],
+			ArrowRight: siblings[place + 1]
+		};
+		if (event.key === "Escape") zoom(root);
+		else if (event.key.toLowerCase() === "o" && !event.ctrlKey && !event.metaKey) openSelected();
+		if (!(event.key in ways) || event.altKey) return;
+		event.preventDefault();
+		buttons.get(ways[event.key])?.focus();
+	}
+	function draw(zoomed) {
+		const placed = visibleFrames(zoomed);
+		buttons = new Map(placed.map(({ frame, depth, left, width }) => [frame, html("button", {
+			...painter.look(frame),
+			tabindex: -1,
+			title: `${nameOf(frame)}\n${painter.amount(frame)}`,
+			"--depth": depth,
+			"--left": left,
+			"--width": width,
+			onmousedown: (event) => event.detail === 2 && (event.preventDefault(), openSelected()),
+			onclick: (event) => event.detail < 2 && zoom(frame),
+			onfocus: () => select(frame)
+		}, width * innerWidth >= READABLE_PIXELS && fitted(nameOf(frame), width * contentWidth()))]));
+		canvas.replaceChildren(html("div", { "--rows": placed[placed.length - 1].depth + 1 }, [...buttons.values()]));
+		select(zoomed);
+		highlight();
+	}
+	canvas.addEventListener("keydown", useKey);
+	draw(frameAt(root, chosenList("zoom")));
+	return html("div", { class: "flame" }, html("div", { class: "toolbar" }, searchBox("Highlight", highlight), matched, status), canvas, remark(FLAME_KEYS));
+}
+// page/profile/flame.mjs
+const shadeOf = (name) => [...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 997, 0) / 997;
+function flameView({ metric, tree, whole }) {
+	const graph = flameGraph(tree, {
+		name: (row) => profile.functions[row].name,
+		searched: searchedName,
+		link: functionLink,
+		amount: ({ total, own }) => `${percent(total, whole)} · ${inFull(metric, total)} · self ${percent(own, whole)}`,
+		look: ({ key }) => {
+			if (key === null) return { class: "outside" };
+			const { defined, inlined, library, name } = profile.functions[key];
+			return {
+				class: [
+					defined ? toneOf(metric) : "outside",
+					inlined && "inlined",
+					library && "library"
+				].filter(Boolean).join(" "),
+				"--shade": shadeOf(name)
+			};
+		}
+	});
+	return [card(`Flame graph of ${metric.label}`, `${stackNote(metric)}; italics are inlined, pale frames are library code, and grey ones the host or JavaScript`, graph)];
+}
+// page/flow/fold.mjs
+const FEW_BLOCKS = 24;
+const LEAST_WAY_OUT = .2;
+const MOST_WAYS_IN = 3;
+const workOf = ([, runs, length]) => runs * length;
+const hottestBlocks = (blocks, among, count) => [...among].sort((a, b) => blocks[b][1] - blocks[a][1] || a - b).slice(0, count);
+function ownersOf({ blocks, links }, shown) {
+	const mainWayIn = new Map();
+	for (const [from, to, count] of links) if (from !== null && to !== null && from < to && count > (mainWayIn.get(to)?.count ?? -1)) mainWayIn.set(to, {
+		from,
+		count
+	});
+	const owners = [];
+	blocks.forEach((_, block) => owners.push(shown.has(block) ? block : owners[mainWayIn.get(block)?.from ?? -1] ?? -1));
+	return owners;
+}
+function foldGraph(details, budget, opened) {
+	const { blocks, links } = details;
+	const [all, isSmall] = [[...blocks.keys()], blocks.length <= FEW_BLOCKS];
+	const shown = new Set(isSmall ? all : [...hottestBlocks(blocks, all.filter((block) => blocks[block][1] > 0), budget), ...opened]);
+	const [entry, exit] = [{
+		kind: "entry",
+		blocks: [],
+		order: -1
+	}, {
+		kind: "exit",
+		blocks: [],
+		order: blocks.length
+	}];
+	const groups = new Map();
+	const nodeOf = ownersOf(details, shown).map((owner, block) => {
+		const kind = shown.has(block) ? "block" : "fold";
+		const node = groups.get(kind + owner) ?? {
+			kind,
+			blocks: [],
+			order: block
+		};
+		node.blocks.push(block);
+		groups.set(kind + owner, node);
+		return node;
+	});
+	const ways = new Map();
+	for (const [source, target, count, reason] of links) {
+		const [from, to] = [source === null ? entry : nodeOf[source], target === null ? exit : nodeOf[target]];
+		if (from === to && from.kind === "fold") continue;
+		const out = ways.get(from) ?? new Map();
+		const way = out.get(to) ?? {
+			count: 0,
+			reasons: [],
+			isBack: source !== null && target !== null && target <= source
+		};
+		way.count += count;
+		way.reasons.push(reason);
+		ways.set(from, out.set(to, way));
+	}
+	const drawn = [...ways].flatMap(([from, out]) => {
+		const runs = sum([...out.values()].map(({ count }) => count));
+		return [...out].map(([to, { count, reasons, isBack }]) => {
+			const isChoice = from.kind === "block" && out.size > 1;
+			const reason = !isChoice ? "" : reasons.length > 1 ? `${reasons.length} labels` : reasons[0];
+			return from.kind !== "fold" || count > 0 && count >= runs * LEAST_WAY_OUT ? [{
+				from,
+				to,
+				count,
+				share: isChoice && runs > 0 ? count / runs : null,
+				reason,
+				isBack
+			}] : [];
+		}).flat();
+	});
+	const nodes = [
+		entry,
+		...groups.values(),
+		exit
+	];
+	for (const hub of isSmall ? [] : [...nodes]) {
+		const waysIn = drawn.filter(({ from, to }) => to === hub && from !== hub).sort((a, b) => Number(a.isBack) - Number(b.isBack) || b.count - a.count);
+		for (const edge of waysIn.length > MOST_WAYS_IN ? waysIn.slice(1) : []) nodes.push(edge.to = {
+			kind: "jump",
+			blocks: hub.blocks.slice(0, 1),
+			order: edge.from.order + .5
+		});
+	}
+	const linked = nodes.filter((node) => node.kind !== "exit" || drawn.some(({ to }) => to === node)).sort((a, b) => a.order - b.order);
+	return {
+		nodes: linked,
+		edges: drawn.map((edge) => ({
+			...edge,
+			from: linked.indexOf(edge.from),
+			to: linked.indexOf(edge.to)
+		}))
+	};
+}
+// page/flow/layout.mjs
+const GAP = {
+	x: 14,
+	y: 15
+};
+const SWEEPS = 12;
+const boxOf = (size, layer) => ({
+	...size,
+	layer,
+	x: 0,
+	y: 0,
+	above: [],
+	below: []
+});
+function layOut(sizes, edges) {
+	const nodes = [];
+	sizes.forEach((size, node) => {
+		const earlier = edges.filter(({ from, to }) => to === node && from < to).map(({ from }) => nodes[from].layer);
+		nodes.push(boxOf(size, node === 0 ? 0 : 2 + (earlier.length > 0 ? largest(earlier) : nodes[node - 1].layer)));
+	});
+	const routes = edges.map(({ from, to, width }) => {
+		const [top, bottom] = [nodes[from], nodes[to]].sort((a, b) => a.layer - b.layer);
+		const between = Array.from({ length: Math.max(bottom.layer - top.layer - 1, 1) }, (_, step) => boxOf({
+			width: 0,
+			height: 0
+		}, top.layer + 1 + step));
+		const chain = [
+			top,
+			...between,
+			...top.layer < bottom.layer ? [bottom] : []
+		];
+		chain.slice(1).forEach((box, step) => {
+			box.above.push(chain[step]);
+			chain[step].below.push(box);
+		});
+		if (top !== nodes[from]) between.reverse();
+		Object.assign(between[0], {
+			width,
+			height: 16
+		});
+		return between;
+	});
+	const layers = [];
+	for (const box of [...nodes, ...routes.flat()]) (layers[box.layer] ??= []).push(box);
+	const filled = layers.filter(Boolean);
+	filled.forEach((layer) => spread(layer, () => 0));
+	for (let sweep = 0; sweep < SWEEPS; sweep++) {
+		const isDown = sweep % 2 === 0;
+		for (const layer of isDown ? filled : [...filled].reverse()) spread(layer, (box) => {
+			const near = sweep >= 8 ? [...box.above, ...box.below] : isDown ? box.above : box.below;
+			return near.length > 0 ? sum(near.map(({ x }) => x)) / near.length : box.x;
+		});
+	}
+	const boxes = filled.flat();
+	const left = largest(boxes.map(({ x, width }) => width / 2 - x)) + GAP.x;
+	let height = GAP.y;
+	for (const layer of filled) {
+		const tallest = largest(layer.map((box) => box.height));
+		for (const box of layer) Object.assign(box, {
+			x: box.x + left,
+			y: height + tallest / 2,
+			height: box.width > 0 ? box.height : tallest
+		});
+		height += tallest + GAP.y;
+	}
+	return {
+		nodes,
+		routes,
+		height,
+		width: largest(boxes.map(({ x, width }) => x + width / 2)) + GAP.x
+	};
+}
+function spread(layer, wish) {
+	const wishes = layer.map((box) => ({
+		box,
+		x: wish(box)
+	})).sort((a, b) => a.x - b.x || a.box.x - b.box.x);
+	const groups = [];
+	for (const { box, x } of wishes) {
+		let group = {
+			boxes: [box],
+			left: x - box.width / 2,
+			width: box.width + GAP.x
+		};
+		for (let last = groups.at(-1); last && last.left + last.width > group.left; last = groups.at(-1)) {
+			const boxes = [...last.boxes, ...group.boxes];
+			group = {
+				boxes,
+				left: (last.left * last.boxes.length + (group.left - last.width) * group.boxes.length) / boxes.length,
+				width: last.width + group.width
+			};
+			groups.pop();
+		}
+		groups.push(group);
+	}
+	for (const { boxes, left: start } of groups) {
+		let left = start;
+		for (const box of boxes) {
+			box.x = left + box.width / 2;
+			left += box.width + GAP.x;
+		}
+	}
+}
+// page/flow/viewport.mjs
+const SCALES = {
+	least: .1,
+	legible: .75,
+	most: 2.5,
+	step: 1.25
+};
+function viewport(drawing, { width, height }, start) {
+	const frame = html("div", {
+		class: "flow",
+		tabindex: 0,
+		role: "region",
+		"aria-label": "Control-flow graph"
+	}, drawing);
+	let scale = 1;
+	function show(wanted, point, place) {
+		scale = Math.min(SCALES.most, Math.max(SCALES.least, wanted));
+		drawing.setAttribute("width", String(width * scale));
+		drawing.setAttribute("height", String(height * scale));
+		frame.scrollTo(point.x * scale - place.x, point.y * scale - place.y);
+	}
+	const middle = () => ({
+		x: frame.clientWidth / 2,
+		y: frame.clientHeight / 2
+	});
+	function zoomTo(wanted, place = middle()) {
+		show(wanted, {
+			x: (frame.scrollLeft + place.x) / scale,
+			y: (frame.scrollTop + place.y) / scale
+		}, place);
+		remember({ scale: scale.toFixed(2) }, "scaling");
+	}
+	const zooms = [
+		[
+			"+",
+			"Zoom in",
+			() => zoomTo(scale * SCALES.step)
+		],
+		[
+			"-",
+			"Zoom out",
+			() => zoomTo(scale / SCALES.step)
+		],
+		[
+			"0",
+			"Fit",
+			() => zoomTo(Math.min(1, frame.clientWidth / width, frame.clientHeight / height))
+		]
+	];
+	frame.addEventListener("keydown", (event) => !event.ctrlKey && !event.metaKey && zooms.find(([key]) => key === event.key)?.[2]());
+	frame.addEventListener("wheel", (event) => {
+		if (!event.ctrlKey && !event.metaKey) return;
+		event.preventDefault();
+		const { left, top } = frame.getBoundingClientRect();
+		zoomTo(scale * Math.exp(-event.deltaY / 300), {
+			x: event.clientX - left,
+			y: event.clientY - top
+		});
+	}, { passive: false });
+	frame.addEventListener("pointermove", (event) => event.pointerType === "mouse" && event.buttons === 1 && frame.scrollBy(-event.movementX, -event.movementY));
+	show(1, start, middle());
+	requestAnimationFrame(() => {
+		const fitting = Math.min(1, Math.max(SCALES.legible, frame.clientWidth / width));
+		show(Number(chosen("scale")) || fitting, start, {
+			...middle(),
+			y: frame.clientHeight / 5
+		});
+	});
+	return {
+		frame,
+		buttons: zooms.map(([key, text, onclick]) => html("button", {
+			onclick,
+			title: `Key: ${key}`
+		}, text))
+	};
+}
+// page/flow/graph.mjs
+const BLOCKS = {
+	first: 16,
+	most: 256,
+	unfolded: 6
+};
+const LETTER = 6.7;
+const TEXT_LINE = 15;
+const MAX_LETTERS = 30;
+const MOSTLY = .6;
+function nodeText({ kind, blocks: members }, blocks) {
+	if (members.length === 0) return [kind === "jump" ? "to the exit" : kind];
+	const [at, runs, length, position, callees] = blocks[members[0]];
+	const work = sum(members.map((block) => workOf(blocks[block])));
+	const calls = callees.length > 0 ? [`calls ${callees[0]}${callees.length > 1 ? ` +${callees.length - 1}` : ""}`] : [];
+	return {
+		jump: () => [`to ${position ?? hex(at)}`],
+		fold: () => [`+ ${grouped(members.length)} ${members.length > 1 ? "blocks" : "block"}`, work > 0 ? `${compact(work)} instr.` : runs > 0 ? "no instr." : "never ran"],
+		block: () => [
+			position ?? hex(at),
+			`${compact(runs)} × ${length} instr.`,
+			...calls
+		]
+	}[kind === "jump" || kind === "fold" ? kind : "block"]().map((text) => text.length > MAX_LETTERS ? `${text.slice(0, 29)}…` : text);
+}
+const edgeLabel = ({ count, share, reason }) => share === null ? reason ? `${reason} 0` : compact(count) : `${reason} ${percent(share, 1).replace(".0%", "%")}`.trim();
+function pathOf(from, between, to) {
+	const [first, last] = [between[0], between[between.length - 1]];
+	const isTurn = from.layer === to.layer;
+	const port = (node, toward, shift) => {
+		const reach = node.width / 2 - 12;
+		return [node.x + Math.max(-reach, Math.min(reach, (toward.x - node.x) / 3 + shift)), node.y + Math.sign(toward.y - node.y) * node.height / 2];
+	};
+	const way = Math.sign(first.y - from.y);
+	const through = isTurn ? [[first.x - 12, first.y], [first.x + 12, first.y]] : between.flatMap(({ x, y, height }) => [[x, y - way * height / 2], [x, y + way * height / 2]]);
+	const points = [
+		port(from, first, isTurn ? -12 : 0),
+		...through,
+		port(to, last, isTurn ? 12 : 0)
+	];
+	const curves = points.slice(1).map(([x, y], step) => {
+		const [startX, startY] = points[step];
+		return `C${startX},${(startY + y) / 2} ${x},${(startY + y) / 2} ${x},${y}`;
+	});
+	return `M${points[0]}${curves.join("")}`;
+}
+function drawEdges(edges, places, routes) {
+	const mostTaken = largest(edges.map(({ count }) => count)) || 1;
+	const classOf = ({ count, share }) => count === 0 ? "cold" : (share ?? 0) >= MOSTLY ? "mostly" : "";
+	const paths = edges.map((edge, position) => svg("path", {
+		class: `${classOf(edge)} ${edge.isBack ? "back" : ""}`,
+		d: pathOf(places[edge.from], routes[position], places[edge.to]),
+		"stroke-width": 1 + 3 * Math.sqrt(edge.count / mostTaken),
+		"marker-end": "url(#arrow)"
+	}));
+	const labels = edges.map((edge, position) => svg("text", {
+		class: `count ${classOf(edge)}`,
+		x: routes[position][0].x,
+		y: routes[position][0].y
+	}, edgeLabel(edge), svg("title", {}, grouped(edge.count))));
+	return [...paths, ...labels];
+}
+function flowGraph(details, addressAt) {
+	const { blocks } = details;
+	const [budget, opened] = [Math.min(Number(chosen("blocks")) || BLOCKS.first, BLOCKS.most), chosenList("open")];
+	const { nodes, edges } = foldGraph(details, budget, opened);
+	const texts = nodes.map((node) => nodeText(node, blocks));
+	const layout = layOut(texts.map((lines) => ({
+		width: largest(lines.map((text) => text.length)) * LETTER + 18,
+		height: lines.length * TEXT_LINE + 10
+	})), edges.map((edge) => ({
+		...edge,
+		width: edgeLabel(edge).length * LETTER
+	})));
+	const mostWork = largest(blocks.map(workOf)) || 1;
+	const boxes = nodes.map(({ kind, blocks: members }, node) => {
+		const [{ x, y, width, height }, block] = [layout.nodes[node], blocks[members[0]]];
+		const href = kind === "fold" ? addressWith({ open: [...hottestBlocks(blocks, members, BLOCKS.unfolded), ...opened].join(".") }) : kind === "block" && addressAt(hex(block[0]));
+		const look = {
+			href,
+			id: kind === "block" && `block${members[0]}`,
+			class: `${kind} ${block?.[1] === 0 ? "cold" : ""}`,
+			"--heat": kind === "block" ? Math.sqrt(workOf(block) / mostWork) : 0
+		};
+		return svg(href ? "a" : "g", look, svg("rect", {
+			x: x - width / 2,
+			y: y - height / 2,
+			width,
+			height,
+			rx: kind === "block" ? 4 : 12
+		}), texts[node].map((text, line) => svg("text", {
+			x,
+			y: y + (line - (texts[node].length - 1) / 2) * TEXT_LINE
+		}, text)));
+	});
+	const arrow = svg("marker", {
+		id: "arrow",
+		refX: 8,
+		refY: 5,
+		markerWidth: 10,
+		markerHeight: 10,
+		markerUnits: "userSpaceOnUse",
+		orient: "auto"
+	}, svg("path", { d: "M0,0L9,5L0,10z" }));
+	const drawing = svg("svg", { viewBox: `0 0 ${layout.width} ${layout.height}` }, arrow, drawEdges(edges, layout.nodes, layout.routes), boxes);
+	const shown = nodes.flatMap((node) => node.kind === "block" ? node.blocks : []);
+	const first = opened[0] ?? hottestBlocks(blocks, shown, 1)[0];
+	const { frame, buttons } = viewport(drawing, layout, layout.nodes[Math.max(0, nodes.findIndex((node) => node.kind === "block" && node.blocks[0] === first))]);
+	const share = percent(sum(shown.map((block) => workOf(blocks[block]))), sum(blocks.map(workOf)));
+	const resize = (text, count) => html("button", {
+		id: text.toLowerCase().replace(" ", "-"),
+		onclick: () => location.hash = addressWith({
+			blocks: count,
+			open: null
+		})
+	}, text);
+	const isFolded = shown.length < blocks.length;
+	const summary = isFolded ? `${shown.length} of ${grouped(blocks.length)} blocks, with ${share} of the instructions; a fold opens on a click. ` : "";
+	return [html("div", { class: "toolbar chips" }, buttons, isFolded && budget < BLOCKS.most && resize("More blocks", budget * 2), budget > BLOCKS.first && resize("Fewer blocks", budget / 2), html("span", {}, `${summary}Counts are exact. A branch mostly goes the bold way, and orange edges repeat a loop.`)), frame];
+}
+// page/profile/code.mjs
+const SHORTCUTS = 6;
+function heatedListing(lines, wanted, prefersTime) {
+	const allTime = prefersTime ? sum(lines.map((line) => line[3])) : 0;
+	const weight = (line) => allTime > 0 ? lines[line][3] : lines[line][2] ?? 0;
+	const hottest = [...lines.keys()].filter((line) => lines[line][0] && weight(line) > 0).sort((a, b) => weight(b) - weight(a));
+	const labelled = (fits) => lines.findIndex(([label]) => label && fits(Number(label)));
+	const named = [labelled((label) => label === Number(wanted)), labelled((label) => label > Number(wanted))];
+	const asked = chosen("line") ? Number(chosen("line")) : named.find((line) => line >= 0);
+	const { frame, goTo } = drawListing({
+		lines,
+		first: asked ?? hottest[0] ?? 0,
+		isAsked: asked !== void 0
+	});
+	const shortcuts = hottest.slice(0, SHORTCUTS).map((line) => html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, allTime > 0 ? percent(weight(line), allTime) : `${compact(weight(line))} runs`)));
+	const note = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
+	return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, "Hottest at"), shortcuts, html("span", {}, note)), frame];
+}
+function codeCard(row, details, { view, line, prefersTime }) {
+	const views = [
+		{
+			id: "source",
+			title: "Source",
+			size: details.source.length,
+			draw: () => heatedListing(details.source, line, prefersTime)
+		},
+		{
+			id: "wasm",
+			title: "Wasm",
+			size: details.wasm.length,
+			draw: () => heatedListing(details.wasm, line, prefersTime)
+		},
+		{
+			id: "flow",
+			title: "Flow graph",
+			size: details.blocks.length,
+			draw: () => flowGraph(details, (at) => addressOf(row, "wasm", at))
+		}
+	].filter(({ size }) => size > 0);
+	const shown = views.find(({ id }) => id === view) ?? views.find(({ id }) => id !== "source" || details.readable) ?? views[0];
+	const choice = tabs("Code", views.map(({ id, title }) => [
+		addressOf(row, id),
+		title,
+		id === shown?.id
+	]));
+	return html("section", { class: "card" }, shown && choice, details.unlisted && remark(details.unlisted), shown?.draw());
+}
+// page/profile/functions.mjs
+const OF_HEAP = {
+	allocations: "count",
+	allocated: "bytes",
+	live: "live",
+	live_blocks: "live_blocks"
+};
+function selfOf({ metric, costs }, row) {
+	const field = OF_HEAP[metric.name];
+	return (field ? profile.functions[row].allocated?.[field] : costs.get(row)?.own) ?? 0;
+}
+function costColumns(measure) {
+	const { metric, costs, whole } = measure;
+	const pair = (title, key) => [{
+		title,
+		key,
+		cell: (row) => figureCell(inFull(metric, key(row)))
+	}, {
+		title: `${title} share`,
+		key,
+		cell: (row) => shareCell(key(row), whole, toneOf(metric))
+	}];
+	return [...pair("self", (row) => selfOf(measure, row)), ...pair("total", (row) => costs.get(row)?.total ?? 0)];
+}
+function functionsView(measure) {
+	const { functions } = profile;
+	const count = (title, field) => ({
+		title,
+		key: (row) => functions[row][field],
+		cell: (row) => figureCell(grouped(functions[row][field]))
+	});
+	const columns = [
+		...measure ? costColumns(measure) : [],
+		count("calls", "entries"),
+		count("loop repeats", "backedges"),
+		{
+			title: "function",
+			cell: (row) => nameCell(functionLink(row))
+		}
+	];
+	const rows = [...functions.keys()].filter((row) => !(isFolded() && functions[row].library) || measure?.costs.has(row));
+	const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", "exact"];
+	return [card(title, note, sortedTable("functions", rows, searchedName, columns))];
+}
+// page/profile/function.mjs
+function figuresOf(measure, row) {
+	const { instructions, entries, backedges, allocated } = profile.functions[row];
+	const figures = [];
+	if (measure) {
+		const { metric, whole, costs } = measure;
+		const [own, total] = [selfOf(measure, row), costs.get(row)?.total ?? 0];
+		figures.push([percent(own, whole), `self ${metric.label}: ${inFull(metric, own)}, ${selfNote(metric)}`]);
+		figures.push([percent(total, whole), `with callees: ${inFull(metric, total)}, ${metric.source}`]);
+	}
+	if (instructions !== null && measure?.metric.name !== "instructions") figures.push([grouped(instructions), `instructions, ${percent(instructions, profile.instructions ?? 0)}`]);
+	if (entries !== null) figures.push([grouped(entries), "calls"]);
+	if (instructions && entries) figures.push([grouped(instructions / entries), "instructions per call"]);
+	if (backedges) figures.push([grouped(backedges), "loop repeats"]);
+	if (allocated?.count) figures.push([grouped(allocated.count), "allocations"]);
+	if (allocated?.bytes) figures.push([grouped(allocated.bytes), "bytes allocated"]);
+	if (allocated?.live) figures.push([grouped(allocated.live), "bytes still live"]);
+	return tiles(figures);
+}
+function callTable(calls, unrecorded = 0) {
+	const all = sum(calls.map(([, count]) => count)) + unrecorded;
+	const cells = (count) => [shareCell(count, all), figureCell(grouped(count))];
+	const rows = calls.map(([row, count]) => [...cells(count), nameCell(functionLink(row))]);
+	if (unrecorded > 0) rows.push([...cells(unrecorded), nameCell("(not recorded)")]);
+	return rows.length > 0 ? html("div", {
+		class: "calls",
+		tabindex: 0
+	}, grid([
+		"share",
+		"calls",
+		"function"
+	], rows)) : remark("None was counted.");
+}
+function neighbourCard(title, calls) {
+	if (!calls.some((each) => typeof each[2] === "number")) return card(title, "exact", callTable(calls));
+	const weighed = calls.map(([row, count, inclusive]) => ({
+		row,
+		count,
+		cost: inclusive ?? 0,
+		isKnown: inclusive !== null
+	})).sort((a, b) => b.cost - a.cost);
+	const all = sum(weighed.map(({ cost }) => cost));
+	const rows = weighed.map(({ row, count, cost, isKnown }) => [
+		shareCell(cost, all),
+		figureCell(isKnown ? compact(cost) : "-"),
+		figureCell(compact(count)),
+		nameCell(functionLink(row))
+	]);
+	return card(title, "exact; instructions include callees", html("div", { class: "calls" }, grid([
+		"share",
+		"instructions",
+		"calls",
+		"function"
+	], rows)));
+}
+function inliningCard(title, parts) {
+	const all = sum(parts.map(([, count]) => count));
+	const rows = [...parts].sort((a, b) => b[1] - a[1]).map(([row, count]) => [
+		shareCell(count, all),
+		figureCell(compact(count)),
+		nameCell(functionLink(row))
+	]);
+	return card(title, "exact", html("div", { class: "calls" }, grid([
+		"share",
+		"instructions",
+		"function"
+	], rows)));
+}
+function siteTables(row, sites) {
+	return sites.map((site) => ({
+		site,
+		calls: sum(site.targets.map(([, count]) => count)) + site.unrecorded
+	})).sort((a, b) => b.calls - a.calls).flatMap(({ site, calls }) => [html("h3", {}, html("a", {
+		href: addressOf(row, "wasm", hex(site.at)),
+		class: "code"
+	}, site.position ?? hex(site.at)), html("small", {}, `${compact(calls)} calls, ${site.shape ?? "no target recorded"}`)), callTable(site.targets, site.unrecorded)]);
+}
+function causesCard(measure, row) {
+	return measure?.costs.has(row) && card(`The stacks that lead here, by ${measure.metric.label}`, stackNote(measure.metric), treeTable(measure, [withCallers(measure, row, "total")], "total"), remark("Arrow keys move, open and close. * opens the heaviest path, and Enter the function."));
+}
+async function functionView(measure, id, view, line) {
+	const row = profile.functions.findIndex((each) => each.id === id);
+	if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
+	const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
+	const neighbours = html("div", { class: "aside" }, !inlined && neighbourCard("Callers", details.callers), details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining), defined && !inlined && neighbourCard("Callees", details.callees), details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites)));
+	return [
+		html("h2", { class: "code title" }, full_name ?? name, html("small", {}, [
+			defined && !inlined && `function ${id}`,
+			details.home,
+			about
+		].filter(Boolean).join(" · "))),
+		figuresOf(measure, row),
+		html("div", { class: "split" }, defined && codeCard(row, details, {
+			view,
+			line,
+			prefersTime: measure?.metric.name === "time"
+		}), neighbours),
+		causesCard(measure, row)
+	];
+}
+// page/profile/lines.mjs
+const lineCell = ([, row, position, number, text]) => nameCell(html("a", {
+	href: addressOf(row, "source", number),
+	class: "code"
+}, position, html("small", {}, profile.functions[row].name)), text && html("code", { title: text }, text));
+const linesNote = (metric) => isFolded() && metric.source !== "sampled" ? "library code is shared among the lines that called it by estimate" : `${selfNote(metric)}; with all inlined copies, without callees`;
+const linesTellMuch = ({ lines, whole }) => sum(lines.map((line) => line[0])) > whole * .05;
+function linesView(measure) {
+	const { metric, lines, whole } = measure;
+	if (lines.length === 0) return [remark(`No source line has any ${metric.label} of its own. Pick another metric.`)];
+	const key = (line) => line[0];
+	const table = sortedTable("lines", lines, ([, row, position, , text]) => `${position} ${searchedName(row)} ${text}`, [
+		{
+			title: metric.label,
+			key,
+			cell: (line) => figureCell(inFull(metric, key(line)))
+		},
+		{
+			title: "share",
+			key,
+			cell: (line) => shareCell(key(line), whole, toneOf(metric))
+		},
+		{
+			title: "line",
+			cell: lineCell
+		}
+	]);
+	return [!linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true)."), card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
+}
+// page/profile/spans.mjs
+const SPANS_TITLE = profile.spans.every(({ kind }) => kind === "request") ? "Routes" : "Spans";
+const [COUNT, NAME] = SPANS_TITLE === "Routes" ? ["requests", "route"] : ["count", "span"];
+const [BAR_WIDTH, BAR_HEIGHT] = [5, 22];
+const column = (title, figure, show = grouped) => ({
+	title,
+	key: (row) => figure(row) ?? null,
+	cell: (row) => figureCell(figure(row) === void 0 ? "–" : show(Number(figure(row))))
+});
+function histogramCell(bins, show) {
+	if (!bins) return figureCell("");
+	const most = Math.log1p(largest(bins.map(([, , count]) => count)));
+	const describe = ([from, to, count]) => `${grouped(count)} from ${show(from)} to ${show(to)}`;
+	const bars = bins.map((bin, position) => {
+		const height = bin[2] > 0 ? Math.max(3, BAR_HEIGHT * Math.log1p(bin[2]) / most) : .5;
+		return svg("rect", {
+			x: position * BAR_WIDTH,
+			y: BAR_HEIGHT - height,
+			width: BAR_WIDTH - 1,
+			height
+		}, svg("title", {}, describe(bin)));
+	});
+	const width = bins.length * BAR_WIDTH;
+	return html("td", { class: "figure" }, svg("svg", {
+		class: "histogram",
+		role: "img",
+		"aria-label": bins.filter((bin) => bin[2] > 0).map(describe).join("; "),
+		width,
+		height: BAR_HEIGHT,
+		viewBox: `0 0 ${width} ${BAR_HEIGHT}`
+	}, bars));
+}
+function columnsOf(amount) {
+	const [show, brief] = amount === "duration" ? [shortDuration, shortDuration] : [grouped, compact];
+	const has = (test, optional) => profile.spans.some(test) ? [optional] : [];
+	const total = column(amount === "duration" ? "total" : "share", (row) => row[amount]?.total, show);
+	return [
+		amount === "duration" ? total : {
+			...total,
+			cell: (row) => shareCell(row.instructions?.total ?? 0, profile.instructions ?? 0)
+		},
+		column(COUNT, (row) => row.count),
+		...has((row) => row.counted < row.count, column("counted", (row) => row.counted)),
+		...has((row) => row.failed > 0, column("failed", (row) => row.failed)),
+		...amount === "duration" ? [] : [column("total", (row) => row.instructions?.total, brief)],
+		column("median", (row) => row[amount]?.median, show),
+		column("99th", (row) => row[amount]?.p99, show),
+		column("worst", (row) => row[amount]?.worst, show),
+		{
+			title: "spread",
+			cell: (row) => histogramCell(row.histograms[amount], brief)
+		},
+		{
+			title: NAME,
+			cell: ({ name }) => nameCell(name)
+		}
+	];
+}
+const noteOf = (amount) => `${amount === "duration" ? "duration, by the clock" : "exact instructions"}; the spread's scales are logarithmic`;
+const AMOUNTS = ["instructions", "duration"].filter((amount) => profile.spans.some((row) => row[amount]));
+function spansCards(most) {
+	return AMOUNTS.map((amount) => {
+		const [columns, rows] = [columnsOf(amount), [...profile.spans].sort((a, b) => (b[amount]?.total ?? 0) - (a[amount]?.total ?? 0))];
+		const cells = rows.slice(0, most).map((row) => columns.map(({ cell }) => cell(row)));
+		return card(amount === AMOUNTS[0] ? SPANS_TITLE : `${SPANS_TITLE} by duration`, noteOf(amount), grid(columns.map(({ title }) => title), cells));
+	});
+}
+function spansView(chosen) {
+	const amount = AMOUNTS.find((each) => each === chosen) ?? AMOUNTS[0] ?? "instructions";
+	return [
+		AMOUNTS.length > 1 && tabs("Amount", AMOUNTS.map((each) => [
+			addressTo([SPANS_TITLE.toLowerCase(), each]),
+			each,
+			each === amount
+		])),
+		card(SPANS_TITLE, noteOf(amount), sortedTable(`${NAME}s`, profile.spans, ({ name }) => name, columnsOf(amount))),
+		remark("For a page of one name alone, with its own flame graph, pass --span NAME; for its costliest span, add --worst.")
+	];
+}
+// page/profile/findings.mjs
+function evidenceLink({ view, row, at, metric }) {
+	const [id, choices] = [row === null ? "" : profile.functions[row].id, {
+		metric,
+		fold: profile.folded === null ? null : 0
+	}];
+	const [text, href] = {
+		callers: ["See the callers", addressTo(["tree"], {
+			...choices,
+			up: 1,
+			at: row
+		})],
+		code: ["See the code", addressTo([
+			"function",
+			id,
+			"wasm",
+			...at === null ? [] : [hex(at)]
+		], choices)],
+		spans: [`See the ${SPANS_TITLE.toLowerCase()}`, addressTo([SPANS_TITLE.toLowerCase()])],
+		unused: ["See what never ran", addressTo(["size"])],
+		functions: ["See the functions", addressTo(["functions"], choices)]
+	}[view];
+	return html("a", {
+		href,
+		class: "evidence"
+	}, text);
+}
+function findingsCard() {
+	const items = profile.findings.map(({ share, of, text, advice, evidence }) => html("li", {}, html("p", { class: "cost" }, html("b", {}, share), " ", html("small", {}, of)), html("p", {}, text.map((part) => typeof part === "number" ? bareLink(part) : part), " ", html("span", { class: "advice" }, advice), " ", evidenceLink(evidence))));
+	return items.length > 0 && card("Findings", "", html("ul", { class: "findings" }, items));
+}
+// page/profile/overview.mjs
+const LEADERS = 8;
+function leaders(amountOf) {
+	return profile.functions.map((_, row) => ({
+		row,
+		value: amountOf(row) ?? 0
+	})).filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, LEADERS);
+}
+function totals() {
+	const { time, instructions, entries, ran, defined, heap } = profile;
+	const figures = [];
+	const [requests, counted] = profile.requests ?? [0, 0];
+	if (requests > 0) figures.push([grouped(requests), "requests"]);
+	if (counted < requests) figures.push([grouped(counted), "of them counted"]);
+	if (time) figures.push([duration(time.computing), `computing, ${grouped(time.samples)} ${time.samples === 1 ? "sample" : "samples"}`]);
+	if (time) figures.push([percent(time.host, time.computing), "of it in the host"]);
+	if (time?.probes) figures.push([duration(time.probes), "more in probes"]);
+	if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
+	if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
+	if (entries !== null) figures.push([grouped(entries), "calls"]);
+	if (heap) figures.push([grouped(heap.count), heap.bytes === null ? "allocations" : `allocations of ${compact(heap.bytes)} bytes`]);
+	if (heap && heap.live !== null) figures.push([grouped(heap.live), "bytes still live"]);
+	if (heap && heap.peak !== null) figures.push([grouped(heap.peak), "bytes live at the peak"]);
+	if (ran !== null) figures.push([grouped(ran), `of ${grouped(defined)} functions ran`]);
+	return tiles(figures);
+}
+function rankings(measure) {
+	const { metric, whole, costs, lines } = measure;
+	const cells = (value) => [shareCell(value, whole, toneOf(metric)), figureCell(inShort(metric, value))];
+	const table = (heading, top) => grid([
+		"share",
+		heading,
+		"function"
+	], top.map(({ row, value }) => [...cells(value), nameCell(functionLink(row))]));
+	const own = leaders((row) => selfOf(measure, row));
+	const note = `${selfNote(metric)}; these make up ${percent(sum(own.map(({ value }) => value)), whole)}`;
+	return sideBySide(card(`Functions by self ${metric.label}`, note, table("self", own)), linesTellMuch(measure) ? card("Hottest lines", linesNote(metric), grid([
+		"share",
+		metric.label,
+		"line"
+	], lines.slice(0, LEADERS).map((line) => [...cells(line[0]), lineCell(line)]))) : card("With callees", stackNote(metric), table("total", leaders((row) => costs.get(row)?.total))));
+}
+function allocators(title, key) {
+	const whole = profile.heap?.[key];
+	if (!whole) return null;
+	const rows = leaders((row) => profile.functions[row].allocated?.[key]).map(({ row, value }) => [
+		shareCell(value, whole),
+		figureCell(compact(value)),
+		nameCell(functionLink(row))
+	]);
+	return card(title, "exact; by the nearest caller outside the allocator and the standard library", grid([
+		"share",
+		key === "count" ? "allocations" : "bytes",
+		"function"
+	], rows));
+}
+function hotSpots(title, headings, spots) {
+	const rows = spots.map((spot) => [
+		figureCell(compact(spot.count)),
+		figureCell(compact(spot.detail)),
+		nameCell(functionLink(spot.function, "wasm", hex(spot.at)), html("small", {}, spot.position ?? hex(spot.at)))
+	]);
+	return spots.length > 0 && card(title, "exact", grid(headings, rows));
+}
+function boundary() {
+	const { sides, crossings, callers, time } = profile;
+	return sideBySide(sides.length > 0 && card("Wasm and JavaScript", "sampled by V8, which tells no lines, inlined functions or probes apart", grid(["share", "of its threads' time"], sides.map(([share, side]) => [figureCell(share), nameCell(side)]))), crossings.length > 0 && card("Crossings", "exact", grid([
+		"calls",
+		"direction",
+		"function"
+	], crossings.map(([calls, direction, name]) => [
+		figureCell(compact(calls)),
+		figureCell(direction),
+		nameCell(name)
+	]))), time && callers.length > 0 && card("Called from JavaScript", "sampled", grid(["share", "path"], callers.map(([part, path]) => [shareCell(part, time.computing, "time"), nameCell(path)]))));
+}
+function modulesCard() {
+	const { modules } = profile;
+	const [time, instructions] = [sum(modules.map((each) => each.time)), sum(modules.map((each) => each.instructions))];
+	const rows = modules.map((each) => [
+		shareCell(each.time, time, "time"),
+		shareCell(each.instructions, instructions),
+		figureCell(grouped(each.instructions)),
+		nameCell(each.file)
+	]);
+	return modules.length > 1 && card("Modules", "each without its callees in the others; time is sampled, and instructions are exact", grid([
+		"time",
+		"share",
+		"instructions",
+		"module"
+	], rows));
+}
+function overviewView(measure) {
+	const { time, heap } = profile;
+	return [
+		findingsCard(),
+		totals(),
+		time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
+		modulesCard(),
+		...spansCards(LEADERS),
+		measure && rankings(measure),
+		boundary(),
+		sideBySide(allocators("Who allocates", "bytes"), allocators("What is still live", "live") ?? allocators("Who allocates most often", "count")),
+		heap?.why_no_live ? remark(heap.why_no_live) : null,
+		measure && html("div", { class: "preview" }, flameView(measure)),
+		sideBySide(hotSpots("Hottest loops", [
+			"iterations",
+			"mean trips",
+			"loop"
+		], profile.loops), hotSpots("Hottest indirect calls", [
+			"calls",
+			"targets",
+			"site"
+		], profile.sites))
+	];
+}
+// page/profile/treemap.mjs
+function squarify(weights, bounds) {
+	const scale = bounds.width * bounds.height / weights.reduce((all, weight) => all + weight, 0);
+	const [areas, free] = [weights.map((weight) => weight * scale), { ...bounds }];
+	const placed = [];
+	while (placed.length < areas.length) {
+		const [first, side, isColumn] = [
+			placed.length,
+			Math.min(free.width, free.height),
+			free.width >= free.height
+		];
+		const worstAspect = (area, last) => Math.max(side ** 2 * areas[first] / area ** 2, area ** 2 / (side ** 2 * areas[last]));
+		let [end, area] = [first + 1, areas[first]];
+		while (end < areas.length && worstAspect(area + areas[end], end) <= worstAspect(area, end - 1)) area += areas[end++];
+		const thickness = area / side;
+		let { x, y } = free;
+		for (const length of areas.slice(first, end).map((each) => each / thickness)) {
+			placed.push(isColumn ? {
+				x,
+				y,
+				width: thickness,
+				height: length
+			} : {
+				x,
+				y,
+				width: length,
+				height: thickness
+			});
+			[x, y] = isColumn ? [x, y + length] : [x + length, y];
+		}
+		Object.assign(free, isColumn ? {
+			x: free.x + thickness,
+			width: free.width - thickness
+		} : {
+			y: free.y + thickness,
+			height: free.height - thickness
+		});
+	}
+	return placed;
+}
+// page/profile/size.mjs
+const GROUP_HEADING = 17;
+const SMALLEST_TILE = 3;
+const KEEPERS_SHOWN = 20;
+const shareOf = (name, address, tiles) => ({
+	name,
+	address,
+	tiles: [...tiles].sort((a, b) => b[1] - a[1]),
+	bytes: sum(tiles.map(([, bytes]) => bytes)),
+	unused: sum(tiles.map(([, bytes, ran]) => ran ? 0 : bytes))
+});
+function treemap(groups, hottest) {
+	const whole = {
+		x: 0,
+		y: 0,
+		width: contentWidth(),
+		height: Math.max(320, innerHeight * .55)
+	};
+	const box = ({ x, y, width, height }, attributes, text) => html("a", {
+		...attributes,
+		tabindex: -1,
+		"--x": x / whole.width,
+		"--y": y / whole.height,
+		"--w": width / whole.width,
+		"--h": height / whole.height
+	}, width > 36 && height > 14 && fitted(text, width));
+	const drawGroup = ({ name, address, bytes, unused, tiles }, area) => {
+		const heading = groups.length > 1 && area.height > 51 && area.width > 48 ? GROUP_HEADING : 0;
+		const title = `${name}\n${grouped(bytes)} bytes, of which ${percent(unused, bytes)} never ran`;
+		const inner = squarify(tiles.map(([, bytes]) => bytes), {
+			...area,
+			y: area.y + heading,
+			height: area.height - heading
+		});
+		const drawn = tiles.flatMap(([name, bytes, ran, instructions, row], position) => {
+			if (inner[position].width * inner[position].height < SMALLEST_TILE ** 2) return [];
+			const href = groups.length > 1 ? address : row === null ? null : addressOf(row);
+			const title = `${name}\n${grouped(bytes)} bytes; ${ran ? `${compact(instructions)} instructions` : "never ran"}`;
+			return box(inner[position], {
+				class: ran ? "ran" : "idle",
+				href: href ?? void 0,
+				title,
+				"--heat": (Math.log1p(instructions) / Math.log1p(hottest || 1)) ** 3
+			}, name);
+		});
+		return [box(area, {
+			class: "group",
+			href: address ?? void 0,
+			title
+		}, heading > 0 ? name : ""), ...drawn];
+	};
+	const areas = squarify(groups.map(({ bytes }) => bytes), whole);
+	return html("div", {
+		class: "treemap",
+		"aria-hidden": "true",
+		"--height": whole.height
+	}, groups.flatMap((group, position) => drawGroup(group, areas[position])));
+}
+function shareTable(shares, kind) {
+	const columns = [
+		{
+			title: "bytes",
+			key: ({ bytes }) => bytes,
+			cell: ({ bytes }) => figureCell(grouped(bytes))
+		},
+		{
+			title: "unused",
+			key: ({ unused }) => unused,
+			cell: ({ unused }) => figureCell(grouped(unused))
+		},
+		{
+			title: "share",
+			key: ({ unused, bytes }) => unused / bytes,
+			cell: ({ unused, bytes }) => shareCell(unused, bytes)
+		},
+		{
+			title: kind,
+			cell: ({ name, address }) => nameCell(html(address ? "a" : "span", {
+				href: address ?? void 0,
+				class: "code",
+				title: name
+			}, name))
+		}
+	];
+	return sortedTable(`${kind}s`, shares, ({ name }) => name, columns, 1);
+}
+function keepersCard(keepers) {
+	const rows = keepers?.slice(0, KEEPERS_SHOWN).map(([bytes, functions, name, cause]) => [
+		figureCell(grouped(bytes)),
+		figureCell(grouped(functions)),
+		nameCell(html("span", {
+			class: "code",
+			title: name
+		}, name), html("p", { class: "cause" }, `kept by ${cause}`))
+	]);
+	const content = rows ? grid([
+		"bytes",
+		"functions",
+		"function"
+	], rows) : remark("This needs the module; pass it with --module.");
+	return rows?.length !== 0 && card("What keeps unused code", "with all that only this function leads to", content);
+}
+async function sizeView() {
+	const sizes = await sizesOfCode();
+	if (!sizes?.groups.length) return [remark("This view needs entry counts, and this profile has none.")];
+	const all = sizes.groups.map(({ name, tiles }) => shareOf(name, addressTo(["size"], { in: name }), tiles)).sort((a, b) => b.bytes - a.bytes);
+	const opened = all.find(({ name }) => name === chosen("in") || all.length === 1);
+	const shown = opened ? [opened] : all;
+	const { bytes, unused } = shareOf("", null, shown.flatMap(({ tiles }) => tiles));
+	const hottest = all.flatMap(({ tiles }) => tiles).reduce((most, tile) => Math.max(most, tile[3]), 0);
+	const listed = opened?.tiles.map((tile) => shareOf(tile[0], tile[4] === null ? null : addressOf(tile[4]), [tile]));
+	return [
+		chosen("in") && opened && html("h2", { class: "code title" }, html("a", { href: addressTo(["size"]) }, "all code"), ` > ${opened.name}`),
+		tiles([
+			[grouped(bytes), "bytes of code"],
+			[grouped(unused), "in functions that never ran"],
+			[percent(unused, bytes), "unused"]
+		]),
+		card("Size", "exact; grey never ran, and the rest is redder the more instructions it ran", treemap(shown, hottest)),
+		sideBySide(card(listed ? "Functions" : "Crates, namespaces and sources", "", shareTable(listed ?? all, listed ? "function" : "group")), !chosen("in") && keepersCard(sizes.keepers))
+	];
+}
+// page/profile/main.mjs
+function foldSwitch() {
+	const onchange = () => location.hash = addressWith({ fold: Number(!isFolded()) });
+	return profile.folded !== null && html("label", {
+		class: "control",
+		title: "Charge the standard library's functions to the code that called them ( F )"
+	}, html("input", {
+		type: "checkbox",
+		id: "fold",
+		checked: isFolded(),
+		onchange
+	}), "Fold library code");
+}
+async function drawView(view, [first, ...rest]) {
+	if (view === "coverage") return coverageView(first);
+	if (view === SPANS_TITLE.toLowerCase()) return spansView(first);
+	if (view === "size") return sizeView();
+	const measure = await chosenMeasure();
+	if (view === "function") return functionView(measure, first, ...rest);
+	if (view === "functions") return functionsView(measure);
+	const stackView = new Map([
+		["tree", treeView],
+		["flame", flameView],
+		["lines", linesView]
+	]).get(view);
+	if (!stackView) return overviewView(measure);
+	return measure ? stackView(measure) : [remark("This view needs samples or counts, and this profile has neither.")];
+}
+const sections = [
+	["overview", "Overview"],
+	["functions", "Functions"],
+	["tree", "Call tree"],
+	["flame", "Flame graph"],
+	profile.has_lines && ["lines", "Lines"],
+	["coverage", "Coverage"],
+	["size", "Size"],
+	profile.spans.length > 0 && [SPANS_TITLE.toLowerCase(), SPANS_TITLE]
+];
+await showPage({
+	title: profile.title,
+	badges: [html("span", { class: profile.exact ? "badge exact" : "badge inexact" }, profile.exact ? "exact counts" : "NOT EXACT"), profile.ending && html("span", { class: "badge" }, profile.ending)],
+	warnings: profile.warnings,
+	sections: sections.filter((section) => !!section),
+	subviews: { function: "functions" },
+	controls: () => [metricSwitch(profile.metrics), foldSwitch()],
+	draw: drawView
+});

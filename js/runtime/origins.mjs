@@ -1,0 +1,97 @@
+// Finds out where the bytes of a module came from, to name its profile and to apply the filter.
+
+/** @import { Found } from "./types.mjs" */
+import { thread } from "./dump.mjs";
+import { hasMultiMemory } from "./engine.mjs";
+import { bytesOf, survey } from "./survey.mjs";
+import { stackLines } from "./traps.mjs";
+
+const CALLERS_READ = 16;
+
+/** @type {WeakMap<object, string>} */
+const originOfObject = new WeakMap();
+/** For glue that copies what it has read. `null` stands for several. @type {Map<number, string | null>} */
+const originOfSize = new Map();
+
+/**
+ * Remembers that `contents` were read from `origin`, if they are or hold a module, and returns them.
+ * @template T
+ * @param {T} contents
+ * @param {unknown} origin
+ */
+export function noteOrigin(contents, origin) {
+  if (typeof origin !== "string" || !/^(?!data:|blob:)./.test(origin)) return contents;
+  const bytes = bytesOf(contents);
+  if (bytes) {
+    originOfObject.set(bytes.length === bytes.buffer.byteLength ? bytes.buffer : Object(contents), origin);
+    noteSize(bytes.length, origin);
+  }
+  const archive = bytesOf(contents, "PK\x03\x04");
+  if (archive) noteMembers(archive, origin.replace(/(?<=:\/\/.*)[?#].*/s, ""));
+  return contents;
+}
+
+/**
+ * @param {number} size
+ * @param {string} origin
+ */
+function noteSize(size, origin) {
+  const known = originOfSize.get(size);
+  originOfSize.set(size, known === undefined || known === origin ? origin : null);
+}
+
+/**
+ * Notes the modules in a zip file, such as a Python wheel, which a program unpacks out of our sight.
+ * @param {Uint8Array} zip
+ * @param {string} origin
+ */
+function noteMembers(zip, origin) {
+  const [END, ENTRY, END_SIZE, ENTRY_SIZE] = [0x06054b50, 0x02014b50, 22, 46];
+  const view = new DataView(zip.buffer, zip.byteOffset, zip.length);
+  const begins = (/** @type {number} */ at, /** @type {number} */ size, /** @type {number} */ signature) =>
+    at >= 0 && at + size <= zip.length && view.getUint32(at, true) === signature;
+  const end = zip.length - END_SIZE;
+  let at = begins(end, END_SIZE, END) ? view.getUint32(end + 16, true) : -1;
+  while (begins(at, ENTRY_SIZE, ENTRY)) {
+    const [name, extra, comment] = [28, 30, 32].map((field) => view.getUint16(at + field, true));
+    const path = new TextDecoder().decode(zip.slice(at + ENTRY_SIZE, at + ENTRY_SIZE + name));
+    if (/\.(so|wasm)$/.test(path)) noteSize(view.getUint32(at + 24, true), `${origin}/${path}`);
+    at += ENTRY_SIZE + name + extra + comment;
+  }
+}
+
+/** Returns the path or URL of the innermost script that is not this one. */
+function callingScript() {
+  const { stackTraceLimit } = Error;
+  // A program may have frozen it.
+  Reflect.set(Error, "stackTraceLimit", CALLERS_READ);
+  const lines = stackLines(new Error());
+  Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+  const scripts = lines.map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]);
+  return scripts.find((script) => script && !/(^|[/\\])wasm-tally\.\w+$/.test(script)) ?? "";
+}
+
+/**
+ * Describes the module in `input`, if it is to be instrumented now.
+ * @param {unknown} input
+ * @param {string} [url]
+ * @returns {Found | undefined}
+ */
+export function findModule(input, url) {
+  const { isCountable, hasNames, sideNames } = thread.recorder ? survey(input) : {};
+  const bytes = isCountable && bytesOf(input);
+  if (!thread.recorder || !bytes) return undefined;
+  noteOrigin(input, url);
+  const file =
+    originOfObject.get(Object(input)) ?? originOfObject.get(bytes.buffer) ?? originOfSize.get(bytes.length);
+  const script = callingScript();
+  const origin = file ?? script;
+  const names = `${origin}\n${file ? "" : (sideNames ?? "")}`.toLowerCase();
+  const matches = (/** @type {string} */ text) => names.includes(text.toLowerCase());
+  const { include, exclude } = thread.recorder.filter;
+  // Node's HTTP client and its TypeScript parser are wasm too.
+  const isNodes = origin.startsWith("node:internal/deps/");
+  if (isNodes || exclude.some(matches) || (include.length > 0 && !include.some(matches))) return undefined;
+  const storage = hasMultiMemory() ? "memory" : "globals";
+  return { bytes: bytes.slice(), origin, isInlined: !file, script: hasNames ? undefined : script, storage };
+}

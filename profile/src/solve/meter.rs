@@ -1,0 +1,121 @@
+//! Finds what an instance has counted since it was last looked at.
+
+use super::Reading;
+use std::ops::Range;
+use wasm_tally_plan::ModulePlan;
+use wasm_tally_plan::parts::paths::{Field, Header, Paths};
+use wasm_tally_plan::parts::values::Values;
+
+/// So many cells are compared at once.
+const CHUNK: usize = 32;
+
+/// A copy of one instance's cells.
+#[derive(Debug)]
+pub struct Meter {
+    /// Up to the records of paths. Pages that stay zero take no memory.
+    cells: Vec<[u8; 8]>,
+    records: Vec<u64>,
+}
+
+impl Meter {
+    /// Begins at a whole `reading` of an instance of `plan`.
+    pub fn new(plan: &ModulePlan, reading: &Reading) -> Self {
+        let mut cells = vec![[0; 8]; Reading::plain_cells(plan) as usize];
+        reading.counts.iter().for_each(|&(cell, value)| cells[cell as usize] = value.to_le_bytes());
+        Self { cells, records: reading.records.clone() }
+    }
+
+    /// Returns by how much `cells` have changed, which are zero outside the `written` ranges, and moves on to them.
+    pub fn advance(
+        &mut self,
+        plan: &ModulePlan,
+        cells: &[[u8; 8]],
+        written: impl IntoIterator<Item = Range<u32>>,
+    ) -> Reading {
+        let read =
+            |cell: u32| cells.get(cell as usize).map_or(0, |&bytes| u64::from_le_bytes(bytes));
+        let mut changes = self.compare(cells, written);
+        let mut rows = Vec::new();
+        if let Some(values) = plan.parts.get::<Values>() {
+            let [start, end] = [values.first_cell, values.confirmation_cell()]
+                .map(|bound| changes.partition_point(|&(cell, _)| cell < bound));
+            for row in changes[start..end].chunk_by(|a, b| a.0 / 2 == b.0 / 2) {
+                let (key, count) = (row[0].0 & !1, row[0].0 | 1);
+                let change = |cell| row.iter().find(|each| each.0 == cell).map_or(0, |each| each.1);
+                if change(key) == 0 {
+                    rows.push((count, read(key), change(count)));
+                } else {
+                    // Another target has taken the row.
+                    let [old_key, old_count] =
+                        [key, count].map(|cell| read(cell).wrapping_sub(change(cell)));
+                    rows.extend([
+                        (count, read(key), read(count)),
+                        (count, old_key, old_count.wrapping_neg()),
+                    ]);
+                }
+            }
+            changes.drain(start..end);
+        }
+        let now = Vec::from_iter((Reading::plain_cells(plan)..plan.used_cells(read)).map(read));
+        let before = std::mem::replace(&mut self.records, now);
+        let record_changes = (0..).zip(&self.records).filter_map(|(position, &now): (usize, _)| {
+            let change = now.wrapping_sub(before.get(position).copied().unwrap_or(0));
+            (change != 0).then_some((position, change))
+        });
+        Reading::of_changes(plan, changes, rows, (&self.records, record_changes))
+    }
+
+    fn compare(
+        &mut self,
+        cells: &[[u8; 8]],
+        written: impl IntoIterator<Item = Range<u32>>,
+    ) -> Vec<(u32, u64)> {
+        let (mut changes, end) = (Vec::new(), self.cells.len().min(cells.len()));
+        for range in written {
+            let (first, range) =
+                (range.start, (range.start as usize).min(end)..(range.end as usize).min(end));
+            let chunks =
+                cells[range.clone()].chunks(CHUNK).zip(self.cells[range].chunks_mut(CHUNK));
+            for (first, (now, before)) in
+                (first..).step_by(CHUNK).zip(chunks).filter(|(_, both)| both.0 != both.1)
+            {
+                // Which cells have changed cannot be predicted, so each is stored, and then perhaps overwritten.
+                let (mut found, mut count) = ([(0, 0); CHUNK], 0);
+                for (cell, (&now, before)) in (first..).zip(now.iter().zip(before)) {
+                    let change = u64::from_le_bytes(now).wrapping_sub(u64::from_le_bytes(*before));
+                    (found[count % CHUNK], *before) = ((cell, change), now);
+                    count += usize::from(change != 0);
+                }
+                changes.extend_from_slice(&found[..count]);
+            }
+        }
+        changes
+    }
+}
+
+impl Reading {
+    /// Makes the difference of two readings, from the change of each plain cell in order, that of each row
+    /// of targets by its count's cell and its key, and the later records with the changes in them.
+    pub(crate) fn of_changes(
+        plan: &ModulePlan,
+        mut counts: Vec<(u32, u64)>,
+        rows: Vec<(u32, u64, u64)>,
+        (records, record_changes): (&[u64], impl IntoIterator<Item = (usize, u64)>),
+    ) -> Self {
+        let (mut records, values) = (records.to_vec(), plan.parts.get::<Values>());
+        if let Some(paths) = plan.parts.get::<Paths>() {
+            let (size, first_count) = (paths.record_size() as usize, Field::Calls as usize);
+            records.chunks_exact_mut(size).for_each(|record| record[first_count..].fill(0));
+            for (position, change) in
+                record_changes.into_iter().filter(|each| each.0 % size >= first_count)
+            {
+                records.get_mut(position).into_iter().for_each(|count| *count = change);
+            }
+            counts.retain(|&(cell, _)| cell != paths.header(Header::Peak));
+        }
+        let rows = rows
+            .into_iter()
+            .filter_map(|(cell, key, change)| Some((values?.row_of(cell, key)?, change)));
+        Self { module: plan.position.0, counts, records, row_changes: Some(rows.collect()) }
+    }
+}

@@ -1,0 +1,106 @@
+//! What the JSON report says of the program as a whole.
+
+use super::{costs, object};
+use crate::Report;
+use crate::analysis::{Unused, body_size, why_missing};
+use serde::Serialize;
+use std::collections::BTreeMap;
+use wasm_tally_profile::{CallPath, CallPaths, FrameId, Metric, ModuleIndex, Profile, total};
+
+pub(super) fn modules(profile: &Profile) -> Vec<impl Serialize> {
+    let modules = profile.binaries().flat_map(|(source, own)| {
+        (own.start.0..own.end.0).map(ModuleIndex).map(move |module| {
+            object! {
+                module: module,
+                name: profile.module_name(module),
+                source: source,
+            }
+        })
+    });
+    modules.collect()
+}
+
+pub(super) fn totals(report: &Report<'_>) -> impl Serialize {
+    let profile = report.profile;
+    object! {
+        entries: profile.entries(),
+        resumptions: profile.resumptions(),
+        backedges: profile.backedges(),
+        inclusive_instructions: profile.paths().and(profile.instructions()),
+        #[serde(flatten)]
+        counted: costs::counted(|metric| profile.total(metric)),
+        #[serde(flatten)]
+        sampled: costs::sampled(profile, |metric| report.timing().sum(metric, |_| true)),
+        code_bytes: total(profile.methods().map(body_size)),
+        unused_bytes: Unused::of(profile).map(|unused| unused.bytes),
+    }
+}
+
+pub(super) fn paths(paths: &CallPaths) -> impl Serialize {
+    let count = |test: fn(&CallPath<'_>) -> bool| paths.iter().filter(test).count();
+    object! {
+        count: count(|path| path.step().function().is_some()),
+        folded: count(|path| path.is_folded()),
+        cut: object! {
+            paths: count(|path| path.step() == FrameId::Cut),
+            calls: paths.cut(Metric::Calls),
+            instructions: paths.cut(Metric::Instructions),
+        },
+    }
+}
+
+pub(super) fn heap(report: &Report<'_>) -> Option<impl Serialize> {
+    let (profile, heap) = (report.profile, report.profile.heap()?);
+    let watched = |(module, index)| {
+        object! {
+            module: module,
+            index: index,
+            name: profile.name(module, index),
+        }
+    };
+    let objects = report.objects().into_iter().filter_map(|(id, count)| {
+        let FrameId::Object(module, ty) = id else { return None };
+        Some(object! {
+            module: module,
+            #[serde(rename = "type")]
+            ty: ty,
+            name: heap.type_name(module, ty),
+            count: count,
+        })
+    });
+    Some(object! {
+        allocators: Vec::from_iter(heap.allocators().map(watched)),
+        deallocators: Vec::from_iter(heap.deallocators().map(watched)),
+        peak: heap.peak(),
+        why_no_live: (!report.has(Metric::Live)).then(|| why_missing(profile, Metric::Live)),
+        objects: report.has(Metric::Objects).then(|| Vec::from_iter(objects)),
+    })
+}
+
+pub(super) fn crossings(report: &Report<'_>) -> Option<Vec<impl Serialize>> {
+    let all = report.crossings()?;
+    let rows = report.layout.cut(&all).iter().map(|each| {
+        object! {
+            module: each.function.0,
+            index: each.function.1,
+            name: report.frames.name(each.function.into()),
+            import: each.is_import,
+            calls: each.calls,
+        }
+    });
+    Some(rows.collect())
+}
+
+pub(super) fn javascript(report: &Report<'_>) -> Option<impl Serialize> {
+    let (sides, all) = (report.javascript()?.sides(), report.javascript_callers());
+    let callers = report.layout.cut(&all).iter().map(|&((ref frames, (module, index)), time)| {
+        object! {
+            frames: frames.clone(),
+            module: module,
+            index: index,
+            name: report.profile.name(module, index),
+            time: time,
+        }
+    });
+    Some(object! { time: BTreeMap::from_iter(sides), callers: Vec::from_iter(callers) })
+}

@@ -1,0 +1,106 @@
+use crate::args::{CounterArgs, SymbolArgs};
+use crate::console::hint;
+use crate::files::{self, Output};
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use wasm_tally_instrument::{Exports, Storage};
+use wasm_tally_module::Binary;
+
+/// Put counters into a module or component, to run it in any engine
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  wasm-tally instrument app.wasm -o app.counted.wasm
+  wasm-tally instrument app.wasm -o app.counted.wasm --counters entry,backedge --storage globals")]
+pub struct Instrument {
+    /// The module or component, as .wasm or .wat
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+
+    /// Where to write the instrumented binary
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    symbols: SymbolArgs,
+
+    #[command(flatten)]
+    counters: CounterArgs,
+
+    /// Where the counters live
+    #[arg(long, value_enum, ignore_case = true, default_value = "memory")]
+    storage: StorageArg,
+    /// What is exported for a host to read the counters by
+    #[arg(long, value_enum, ignore_case = true, default_value = "functions")]
+    exports: ExportsArg,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ExportsArg {
+    /// Only functions, which disturb no host
+    Functions,
+    /// Globals, a memory and a table: quicker to read, but not for Envoy, wasmtime's Linker::module or Emscripten's dynamic loader
+    Objects,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum StorageArg {
+    /// In a second memory
+    Memory,
+    /// In globals, for engines without multi-memory: most Safaris, Bun 1.3, wazero, Node 20
+    Globals,
+}
+
+impl From<StorageArg> for Storage {
+    fn from(storage: StorageArg) -> Self {
+        match storage {
+            StorageArg::Memory => Self::Memory,
+            StorageArg::Globals => Self::Globals,
+        }
+    }
+}
+
+impl Instrument {
+    pub fn execute(self) -> Result<ExitCode> {
+        let inputs =
+            [&self.input].into_iter().chain(&self.symbols.symbols).chain(&self.counters.guide);
+        let output =
+            Output::check(&self.output, &inputs.map(PathBuf::as_path).collect::<Vec<_>>())?;
+        output.write(&self.instrument()?)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn instrument(&self) -> Result<Vec<u8>> {
+        let exports = match self.exports {
+            ExportsArg::Objects => Exports::Objects,
+            ExportsArg::Functions => Exports::Functions,
+        };
+        let options = self
+            .counters
+            .options()?
+            .storage(self.storage.into())
+            .exports(exports)
+            .for_javascript()
+            .source_path(files::recorded_path(&self.input));
+        let files = self.symbols.read(&self.input)?.into();
+        let (instrumented, warnings) = self.counters.instrument(&self.input, &files, options)?;
+        crate::console::warn_about(&self.input, &warnings);
+
+        hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?);
+        Ok(instrumented)
+    }
+}
+
+/// Names the hosts that would load the `original` but refuse what is `instrumented`, and the cure.
+fn hint_at_hosts(original: &Binary<'_>, instrumented: &Binary<'_>) {
+    let needs_multi_memory =
+        |binary: &Binary<'_>| binary.modules.iter().any(|module| module.memory_count > 1);
+    if needs_multi_memory(instrumented) && !needs_multi_memory(original) {
+        hint(
+            "the counters are in a second memory; for an engine without multi-memory (most Safaris, Bun 1.3, wazero, Node 20), add --storage globals",
+        );
+    }
+}
