@@ -30,8 +30,9 @@ pub(super) fn find(
     let mut warn = |wanted, why: &str| {
         warnings.extend((!options.are_spans_optional).then(|| quote(wanted, why)))
     };
-    let copies =
-        inlined::find(file, binary, options.debug_files.as_deref(), !functions.is_empty())?;
+    // They are only needed for messages, and finding them takes a pass over all the DWARF.
+    let needs_copies = !functions.is_empty() && !options.are_spans_optional;
+    let copies = inlined::find(file, binary, options.debug_files.as_deref(), needs_copies)?;
     for wanted in functions {
         let unfit = |why: String| Error::UnfitSpan(quote(wanted, &why));
         let (mut named, pattern) = (find_named(all, wanted), compile(wanted));
@@ -65,7 +66,6 @@ pub(super) fn find(
                     &format!("fits no function, so it makes no span; if one should, {KEEP_APART}"),
                 );
             }
-            (Some(_), []) if options.are_spans_optional => {}
             (Some((_, host)), []) => {
                 return Err(unfit(format!(
                     "has only inlined copies, as in `{host}`; {KEEP_APART}"
