@@ -142,6 +142,11 @@ impl<'a> CoreModule<'a> {
         (self.table_types.len() - self.tables.len()) as u32
     }
 
+    /// Returns the number of imported memories.
+    pub fn imported_memory_count(&self) -> u32 {
+        self.imports.iter().filter(|import| matches!(import.ty, TypeRef::Memory(_))).count() as u32
+    }
+
     /// Returns the type at `index`, if it is a function type.
     pub fn signature(&self, index: u32) -> Option<&FuncType> {
         match &self.types.get(index as usize)?.composite_type.inner {

@@ -2,7 +2,7 @@
 
 use crate::launch::make_room_for_probes;
 use crate::{HostError, Launch, engine_config};
-use wasm_tally_module::Binary;
+use wasm_tally_module::{Binary, CoreModule};
 use wasm_tally_profile::Kinds;
 use wasmtime::component::Component;
 use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
@@ -22,7 +22,7 @@ pub(super) fn engine(
     kinds: Kinds,
 ) -> Result<Engine, HostError> {
     // One more is for a heap of objects, or for a module that is instantiated twice.
-    let memories = 1 + binary.modules.iter().map(|module| module.memory_count).sum::<u32>();
+    let memories = 1 + binary.modules.iter().map(defined_memories).sum::<u32>();
     let tables = 1 + binary.modules.iter().map(|module| module.tables.len() as u32).sum::<u32>();
     let mut pool = PoolingAllocationConfig::new();
     pool.total_memories(memories.saturating_mul(REQUESTS).min(MAX_MEMORIES))
@@ -47,6 +47,10 @@ pub(super) fn engine(
     Engine::new(config.clone().allocation_strategy(pool))
         .or_else(|_| Engine::new(&config))
         .map_err(HostError::setup)
+}
+
+fn defined_memories(module: &CoreModule<'_>) -> u32 {
+    module.memory_count - module.imported_memory_count()
 }
 
 /// Returns how many instances of `component` its engine has room for at once.
