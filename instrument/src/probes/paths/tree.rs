@@ -208,8 +208,8 @@ impl Tree<'_> {
 
     /// `enter(caller, step and its bits, per_call) -> record to charge`
     fn enter(&self, find: u32, cut: u32, extend: u32) -> Function {
-        let [per_call, bits, record, state] = [2, 3, 4, 5];
-        let (records, mut body) = (self.records, Function::new([(3, ValType::I32)]));
+        let [per_call, bits, record, state, found] = [2, 3, 4, 5, 6];
+        let (records, mut body) = (self.records, Function::new([(4, ValType::I32)]));
         let code = &mut body.instructions();
         let lacks = |code: &mut InstructionSink<'_>, local, bit| {
             _ = code.local_get(local).i32_const(bit).i32_and().i32_eqz()
@@ -224,9 +224,6 @@ impl Tree<'_> {
         code.i32_const(0).local_get(bits).i32_const(IS_OPEN).i32_and().i32_ne().i32_and();
         code.if_(Empty).i32_const(0).local_set(CALLER).end();
 
-        code.local_get(CALLER).local_get(STEP).call(find).local_tee(record).if_(Empty);
-        records.get_low(code, record, TARGET).return_().end();
-
         code.local_get(CALLER)
             .i32_const(!self.part.flags().cast_signed())
             .i32_and()
@@ -238,6 +235,11 @@ impl Tree<'_> {
             .i32_and()
             .local_set(state)
             .end();
+        // No path goes on from a cut, so a search would only walk a whole chain, on each call.
+        lacks(code, state, CUT);
+        code.if_(Empty).local_get(CALLER).local_get(STEP).call(find).local_tee(found).if_(Empty);
+        records.get_low(code, found, TARGET).return_().end().end();
+
         code.i32_const(IN_ALLOCATOR)
             .i32_const(0)
             .local_get(bits)
