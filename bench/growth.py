@@ -50,11 +50,21 @@ def many_calls(count: int) -> str:
         (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {count})))))"""
 
 
+def many_blocks(count: int) -> str:
+    """Each block makes a new peak, and leaves a hole."""
+    return f"""(memory 4000) (global (mut i32) (i32.const 8))
+      (func $malloc (param i32) (result i32) (global.get 0) (global.set 0 (i32.add (global.get 0) (i32.const 100))))
+      (func $free (param i32))
+      (func (export "_start") (local i32) (loop (call $free (call $malloc (i32.const 9))) (drop (call $malloc (i32.const 9)))
+        (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {count})))))"""
+
+
 RUN = ["run", "--no-cache", "-Wmax-wasm-stack=8000000", "m.wat"]
 # What is measured, the module's fields, the smaller size, and the command.
 CASES: list[tuple[str, Callable[[int], str], int, list[str]]] = [
     ("run, rounds of irregular recursion", irregular_recursion, 40_000, RUN),
     ("run, spans", many_calls, 1_000_000, ["run", "--span=step", *RUN[1:]]),
+    ("run with allocations, live blocks", many_blocks, 100_000, ["run", "--allocations", *RUN[1:]]),
     ("run, symbols that double when demangled", doubling_symbols, 100, RUN),
     ("run, nested loops", nested_loops, 300, RUN),
     ("run with no counters, nested loops", nested_loops, 300, ["run", "--counters=none", *RUN[1:]]),

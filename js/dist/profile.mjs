@@ -59,6 +59,15 @@ function shortDuration(nanoseconds) {
 		"s"
 	][power]}`;
 }
+function size(bytes) {
+	const power = Math.min(3, Math.floor(Math.log10(Math.max(1, Number(bytes.toPrecision(3)))) / 3));
+	return `${Number((bytes / 1e3 ** power).toPrecision(3))} ${[
+		"B",
+		"kB",
+		"MB",
+		"GB"
+	][power]}`;
+}
 const hex = (offset) => `0x${offset.toString(16)}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
@@ -1322,16 +1331,14 @@ function codeCard(row, details, { view, line, prefersTime }) {
 	]));
 	return html("section", { class: "card" }, shown && choice, details.unlisted && remark(details.unlisted), shown?.draw());
 }
-// page/profile/functions.mjs
-const OF_HEAP = {
-	allocations: "count",
-	allocated: "bytes",
-	live: "live",
-	live_blocks: "live_blocks"
-};
+function leaders(amountOf) {
+	return profile.functions.map((_, row) => ({
+		row,
+		value: amountOf(row) ?? 0
+	})).filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, 8);
+}
 function selfOf({ metric, costs }, row) {
-	const field = OF_HEAP[metric.name];
-	return (field ? profile.functions[row].allocated?.[field] : costs.get(row)?.own) ?? 0;
+	return (profile.heap?.[metric.name] !== void 0 ? profile.functions[row].allocated?.[metric.name] : costs.get(row)?.own) ?? 0;
 }
 function costColumns(measure) {
 	const { metric, costs, whole } = measure;
@@ -1380,9 +1387,10 @@ function figuresOf(measure, row) {
 	if (entries !== null) figures.push([grouped(entries), "calls"]);
 	if (instructions && entries) figures.push([grouped(instructions / entries), "instructions per call"]);
 	if (backedges) figures.push([grouped(backedges), "loop repeats"]);
-	if (allocated?.count) figures.push([grouped(allocated.count), "allocations"]);
-	if (allocated?.bytes) figures.push([grouped(allocated.bytes), "bytes allocated"]);
+	if (allocated?.allocations) figures.push([grouped(allocated.allocations), "allocations"]);
+	if (allocated?.allocated) figures.push([grouped(allocated.allocated), "bytes allocated"]);
 	if (allocated?.live) figures.push([grouped(allocated.live), "bytes still live"]);
+	if (allocated?.peak) figures.push([grouped(allocated.peak), "bytes at the peak"]);
 	return tiles(figures);
 }
 function callTable(calls, unrecorded = 0) {
@@ -1495,6 +1503,164 @@ function linesView(measure) {
 	]);
 	return [!linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true)."), card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
 }
+// page/profile/heap-history.mjs
+const BANDS = 5;
+const HUES = [
+	255,
+	45,
+	150,
+	330,
+	95
+];
+const heldBy = (point, row) => point.holders.find((holder) => holder[0] === row)?.[1] ?? 0;
+function describe({ allocations, live, most, memory, holders }) {
+	const held = holders.map(([row, bytes]) => `${size(bytes)} ${profile.functions[row].name}`);
+	return [`after ${grouped(allocations)} allocations: ${size(live)} live, at most ${size(most)}, in ${size(memory)}`, ...held].join("\n");
+}
+function historyCard(points) {
+	const [width, height] = [points.at(-1)?.allocations ?? 0, largest(points.map((point) => Math.max(point.memory, point.most)))];
+	if (points.length < 3 || !height) return null;
+	const rows = [...new Set(points.flatMap(({ holders }) => holders.map(([row]) => row)))];
+	const highest = (row) => largest(points.map((point) => heldBy(point, row)));
+	const bands = rows.sort((a, b) => highest(b) - highest(a)).slice(0, BANDS);
+	const x = (allocations) => 1e3 * allocations / width;
+	const steps = (amount) => `M0,1000${points.map((point) => `V${1e3 - 1e3 * amount(point) / height}H${x(point.allocations)}`).join("")}V1000`;
+	const inBands = (count) => (point) => bands.slice(0, count).reduce((sum, row) => sum + heldBy(point, row), 0);
+	const layers = [
+		[
+			(point) => point.memory,
+			{ class: "memory" },
+			"memory"
+		],
+		[
+			(point) => point.most,
+			{ class: "most" },
+			"most in the stretch"
+		],
+		[
+			(point) => point.live,
+			{ class: "live" },
+			"live, other paths"
+		]
+	];
+	for (const [band, row] of [...bands.entries()].reverse()) layers.push([
+		inBands(band + 1),
+		{
+			class: "band",
+			"--hue": HUES[band]
+		},
+		bareLink(row)
+	]);
+	const drawn = layers.filter(([amount]) => points.some(amount));
+	const stretches = points.map((point, position) => {
+		const from = x(points[position - 1]?.allocations ?? 0);
+		return svg("rect", {
+			x: from,
+			width: x(point.allocations) - from,
+			height: 1e3
+		}, svg("title", {}, describe(point)));
+	});
+	const label = `The memory grows to ${size(largest(points.map((point) => point.memory)))}, and at most ${size(largest(points.map((point) => point.most)))} is live`;
+	return card("Over the run", "by the number of allocations; a band has a function's paths among the six heaviest", html("div", { class: "history" }, html("p", { class: "axis" }, size(height)), svg("svg", {
+		viewBox: "0 0 1000 1000",
+		preserveAspectRatio: "none",
+		role: "img",
+		"aria-label": label
+	}, drawn.map(([amount, look]) => svg("path", {
+		d: steps(amount),
+		...look
+	})), stretches), html("p", { class: "axis" }, html("span", {}, "0"), html("span", {}, `${grouped(width)} allocations`)), html("ul", {}, drawn.reverse().map(([, look, name]) => html("li", {}, html("i", look), name)))));
+}
+// page/profile/memory.mjs
+function holders(title, metric, heading = "bytes") {
+	const whole = sum(profile.functions.map(({ allocated }) => allocated?.[metric] ?? 0));
+	if (!whole) return null;
+	const rows = leaders((row) => profile.functions[row].allocated?.[metric]).map(({ row, value }) => [
+		shareCell(value, whole),
+		figureCell(heading === "bytes" ? size(value) : compact(value)),
+		nameCell(functionLink(row))
+	]);
+	const note = `${profile.exact ? "exact; " : ""}by the nearest caller outside the standard library`;
+	return card(title, note, grid([
+		"share",
+		heading,
+		"function"
+	], rows));
+}
+function stackCard(title, frames) {
+	if (!frames?.length) return null;
+	const whole = sum(frames.map(([bytes]) => bytes));
+	const rows = frames.map(([bytes, count, row]) => [
+		shareCell(bytes, whole),
+		figureCell(grouped(bytes)),
+		figureCell(grouped(count || null)),
+		nameCell(row === null ? "(other frames)" : functionLink(row))
+	]);
+	return card(title, "outermost first; a function that needs no memory has no frame", grid([
+		"share",
+		"bytes",
+		"frames",
+		"function"
+	], rows));
+}
+function partsCard({ parts }) {
+	const whole = sum(parts.map(([bytes]) => bytes));
+	const rows = parts.map(([bytes, name]) => [
+		shareCell(bytes, whole),
+		figureCell(size(bytes)),
+		nameCell(name)
+	]);
+	return parts.length > 0 && card(`A memory of ${size(whole)}`, "when the heap reached furthest", grid([
+		"share",
+		"bytes",
+		"part"
+	], rows));
+}
+function callersCard({ callers }) {
+	const rows = callers.map(([live, isEstimated, path]) => [figureCell(`${isEstimated ? "~" : ""}${grouped(live)}`), nameCell(path)]);
+	return callers.length > 0 && card("Live, by JavaScript caller", "~ marks an estimate from a share of the calls", grid(["bytes", "path"], rows));
+}
+const memoryCards = (memory) => [
+	stackCard("The stack at its first overflow", memory.stack?.overflow),
+	sideBySide(holders("Who held the peak", "peak"), holders("What pins the holes", "pinned") ?? holders("What is still live", "live")),
+	sideBySide(holders("Who allocates", "allocated"), holders("Who allocates most often", "allocations", "allocations")),
+	memory.why_unknown && remark(memory.why_unknown)
+];
+function memoryView(memory) {
+	const growths = memory.growths.map(([bytes, times, path]) => [
+		figureCell(size(bytes)),
+		figureCell(grouped(times)),
+		nameCell(path)
+	]);
+	const sizes = memory.sizes.map(({ row, typical, reallocations, chains, moved }) => [...[
+		...typical,
+		grouped(reallocations),
+		grouped(chains ? reallocations / chains : null),
+		size(moved)
+	].map(figureCell), nameCell(functionLink(row))]);
+	return [
+		stackCard("The stack at its first overflow", memory.stack?.overflow),
+		historyCard(memory.points),
+		memory.why_unknown && remark(memory.why_unknown),
+		sideBySide(holders("Who held the peak", "peak"), partsCard(memory), holders("What pins the holes", "pinned"), holders("What is still live", "live"), holders("What kept rising", "rising"), holders("Who frees at once", "temporary", "blocks")),
+		callersCard(memory),
+		stackCard("The stack at its peak", memory.stack?.frames),
+		memory.stack_note && remark(memory.stack_note),
+		sizes.length > 0 && card("Sizes", "a chain is the times that one block was resized", grid([
+			"median",
+			"largest",
+			"reallocations",
+			"mean chain",
+			"moved",
+			"function"
+		], sizes)),
+		growths.length > 0 && card("Growth", "what the memory grew by", grid([
+			"bytes",
+			"times",
+			"path"
+		], growths))
+	];
+}
 // page/profile/spans.mjs
 const SPANS_TITLE = profile.spans.every(({ kind }) => kind === "request") ? "Routes" : "Spans";
 const [COUNT, NAME] = SPANS_TITLE === "Routes" ? ["requests", "route"] : ["count", "span"];
@@ -1592,6 +1758,7 @@ function evidenceLink({ view, row, at, metric }) {
 			"wasm",
 			...at === null ? [] : [hex(at)]
 		], choices)],
+		memory: ["See the memory", addressTo(["memory"])],
 		spans: [`See the ${SPANS_TITLE.toLowerCase()}`, addressTo([SPANS_TITLE.toLowerCase()])],
 		unused: ["See what never ran", addressTo(["size"])],
 		functions: ["See the functions", addressTo(["functions"], choices)]
@@ -1606,15 +1773,8 @@ function findingsCard() {
 	return items.length > 0 && card("Findings", "", html("ul", { class: "findings" }, items));
 }
 // page/profile/overview.mjs
-const LEADERS = 8;
-function leaders(amountOf) {
-	return profile.functions.map((_, row) => ({
-		row,
-		value: amountOf(row) ?? 0
-	})).filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, LEADERS);
-}
 function totals() {
-	const { time, instructions, entries, ran, defined, heap } = profile;
+	const { time, instructions, entries, ran, defined, heap, memory } = profile;
 	const figures = [];
 	const [requests, counted] = profile.requests ?? [0, 0];
 	if (requests > 0) figures.push([grouped(requests), "requests"]);
@@ -1625,9 +1785,10 @@ function totals() {
 	if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
 	if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
 	if (entries !== null) figures.push([grouped(entries), "calls"]);
-	if (heap) figures.push([grouped(heap.count), heap.bytes === null ? "allocations" : `allocations of ${compact(heap.bytes)} bytes`]);
-	if (heap && heap.live !== null) figures.push([grouped(heap.live), "bytes still live"]);
-	if (heap && heap.peak !== null) figures.push([grouped(heap.peak), "bytes live at the peak"]);
+	if (heap?.allocations !== void 0) figures.push([grouped(heap.allocations), heap.allocated === void 0 ? "allocations" : `allocations of ${compact(heap.allocated)} bytes`]);
+	if (heap?.live !== void 0) figures.push([grouped(heap.live), "bytes still live"]);
+	if (heap?.peak !== void 0) figures.push([grouped(heap.peak), "bytes live at the peak"]);
+	if (memory?.stack) figures.push([grouped(memory.stack.peak), memory.stack.overflow ? "bytes of stack, which OVERFLOWED" : "bytes of stack"]);
 	if (ran !== null) figures.push([grouped(ran), `of ${grouped(defined)} functions ran`]);
 	return tiles(figures);
 }
@@ -1645,21 +1806,7 @@ function rankings(measure) {
 		"share",
 		metric.label,
 		"line"
-	], lines.slice(0, LEADERS).map((line) => [...cells(line[0]), lineCell(line)]))) : card("With callees", stackNote(metric), table("total", leaders((row) => costs.get(row)?.total))));
-}
-function allocators(title, key) {
-	const whole = profile.heap?.[key];
-	if (!whole) return null;
-	const rows = leaders((row) => profile.functions[row].allocated?.[key]).map(({ row, value }) => [
-		shareCell(value, whole),
-		figureCell(compact(value)),
-		nameCell(functionLink(row))
-	]);
-	return card(title, "exact; by the nearest caller outside the allocator and the standard library", grid([
-		"share",
-		key === "count" ? "allocations" : "bytes",
-		"function"
-	], rows));
+	], lines.slice(0, 8).map((line) => [...cells(line[0]), lineCell(line)]))) : card("With callees", stackNote(metric), table("total", leaders((row) => costs.get(row)?.total))));
 }
 function hotSpots(title, headings, spots) {
 	const rows = spots.map((spot) => [
@@ -1698,17 +1845,16 @@ function modulesCard() {
 	], rows));
 }
 function overviewView(measure) {
-	const { time, heap } = profile;
+	const { time, memory } = profile;
 	return [
 		findingsCard(),
 		totals(),
 		time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
+		...memory ? memoryCards(memory) : [],
 		modulesCard(),
-		...spansCards(LEADERS),
+		...spansCards(8),
 		measure && rankings(measure),
 		boundary(),
-		sideBySide(allocators("Who allocates", "bytes"), allocators("What is still live", "live") ?? allocators("Who allocates most often", "count")),
-		heap?.why_no_live ? remark(heap.why_no_live) : null,
 		measure && html("div", { class: "preview" }, flameView(measure)),
 		sideBySide(hotSpots("Hottest loops", [
 			"iterations",
@@ -1899,6 +2045,7 @@ function foldSwitch() {
 async function drawView(view, [first, ...rest]) {
 	if (view === "coverage") return coverageView(first);
 	if (view === SPANS_TITLE.toLowerCase()) return spansView(first);
+	if (view === "memory" && profile.memory) return memoryView(profile.memory);
 	if (view === "size") return sizeView();
 	const measure = await chosenMeasure();
 	if (view === "function") return functionView(measure, first, ...rest);
@@ -1917,6 +2064,7 @@ const sections = [
 	["tree", "Call tree"],
 	["flame", "Flame graph"],
 	profile.has_lines && ["lines", "Lines"],
+	!!profile.memory && ["memory", "Memory"],
 	["coverage", "Coverage"],
 	["size", "Size"],
 	profile.spans.length > 0 && [SPANS_TITLE.toLowerCase(), SPANS_TITLE]

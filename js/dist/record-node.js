@@ -9,6 +9,8 @@ if (typeof WebAssembly === "object") (() => {
 	const read = source.now.bind(source);
 	const now = () => read() * 1e3;
 	const origin = (globalThis.performance?.timeOrigin ?? 0) * 1e3;
+	const ticks = globalThis.process?.hrtime?.bigint;
+	const commonTime = ticks ? () => Number(ticks()) : () => origin + now();
 	// runtime/engine.mjs
 	const PREFIX = "wasm-tally:";
 	function realmOf({ WebAssembly, Promise, Object }) {
@@ -53,9 +55,66 @@ if (typeof WebAssembly === "object") (() => {
 	function hasMultiMemory() {
 		return WebAssembly.validate(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 5, 5, 2, 0, 0, 0, 0));
 	}
-	// runtime/meter.mjs
-	const WEIGHTS_SECTION = "wasm-tally.weights";
-	function readLayout(section) {
+	const [OWNER, CHANGED, LIVE, AT_HIGH] = [
+		1,
+		2,
+		3,
+		5
+	];
+	const HEAP_RECORD = 2 ** 30;
+	function findPeak(change, [highAt, firstRecord, size], read) {
+		const touched = new Map();
+		let hasHigh = false;
+		for (let at = 0; at < change.cells.length; at += 2) {
+			const [cell, field] = [change.cells[at], (change.cells[at] - firstRecord) % size];
+			hasHigh ||= cell === highAt;
+			if ((field === CHANGED || field === LIVE) && Math.floor(read(cell - field + OWNER) / 2 ** 32) === HEAP_RECORD) touched.set(cell - field, field === LIVE ? change.cells[at + 1] : 0);
+		}
+		const [live, added] = [new Map(), new Map()];
+		for (const [record, difference] of touched) {
+			const hasChangedSince = read(record + CHANGED) > read(highAt);
+			live.set(record + LIVE, difference);
+			added.set(record + LIVE, difference + (hasChangedSince ? read(record + AT_HIGH) - read(record + LIVE) : 0));
+		}
+		change.live = live;
+		change.peak = hasHigh ? higher(void 0, added) : void 0;
+	}
+	function addPeaks(first, second, isAfter) {
+		if (!isAfter) return { peak: second.peak ? higher(first.peak, second.peak.cells) : first.peak };
+		const peak = second.peak ? higher(first.peak, addCells(first.live, second.peak.cells)) : first.peak;
+		return {
+			live: second.live ? addCells(first.live, second.live) : first.live,
+			peak
+		};
+	}
+	function higher(peak, cells) {
+		const bytes = [...cells.values()].reduce((sum, each) => sum + each, 0);
+		return bytes > (peak?.bytes ?? 0) ? {
+			bytes,
+			cells
+		} : peak;
+	}
+	function addCells(first, second) {
+		const sums = new Map(first);
+		for (const [cell, change] of second) sums.set(cell, (sums.get(cell) ?? 0) + change);
+		return sums;
+	}
+	function readLayout(weights, heap) {
+		const numbers = readNumbers(weights);
+		const [rows, unread, firstCounter] = [
+			numbers.slice(0, 2),
+			numbers.slice(2, 4),
+			numbers[4]
+		];
+		return {
+			rows,
+			unread,
+			firstCounter,
+			weights: Float64Array.from(numbers.slice(5)),
+			heap: heap && readNumbers(heap)
+		};
+	}
+	function readNumbers(section) {
 		const numbers = [];
 		let [value, scale] = [0, 1];
 		for (const byte of new Uint8Array(section)) {
@@ -66,13 +125,7 @@ if (typeof WebAssembly === "object") (() => {
 			numbers.push(value);
 			[value, scale] = [0, 1];
 		}
-		const [rows, unread] = [numbers.slice(0, 2), numbers.slice(2, 4)];
-		return {
-			rows,
-			unread,
-			firstCounter: numbers[4],
-			weights: Float64Array.from(numbers.slice(5))
-		};
+		return numbers;
 	}
 	const textOf = (halves, cell) => String(BigInt(halves[2 * cell + 1] >>> 0) << 32n | BigInt(halves[2 * cell] >>> 0));
 	const valueOf = (halves, cell) => halves[2 * cell + 1] * 2 ** 32 + (halves[2 * cell] >>> 0);
@@ -80,15 +133,16 @@ if (typeof WebAssembly === "object") (() => {
 		#layout;
 		#halves;
 		#fetched = new BigInt64Array(0);
-		constructor(layout, cells) {
-			const pairs = [...cells.matchAll(/(\d+),(\d+)/g)];
+		constructor(layout, cells, { count, extent }) {
+			const end = extent === void 0 ? count : extent + 1 + Number(cells.match(`\\[${extent},(\\d+)`)?.[1] ?? 0);
+			const pairs = [...cells.matchAll(/(\d+),(\d+)/g)].filter(([, cell]) => Number(cell) < end);
 			const copy = new BigUint64Array(Number(pairs.at(-1)?.[1] ?? -1) + 1);
 			for (const [, cell, value] of pairs) copy[Number(cell)] = BigInt(value);
 			this.#layout = layout;
 			this.#halves = new Int32Array(copy.buffer);
 		}
 		advance(storage) {
-			const [now, { rows, unread, firstCounter, weights }] = [this.#read(storage), this.#layout];
+			const [now, { rows, unread, firstCounter, weights, heap }] = [this.#read(storage), this.#layout];
 			if (this.#halves.length < now.length) {
 				const larger = new Int32Array(Math.max(now.length, 2 * this.#halves.length));
 				larger.set(this.#halves);
@@ -107,6 +161,8 @@ if (typeof WebAssembly === "object") (() => {
 				const counter = change.cells[at] - firstCounter;
 				if (counter >= 0 && counter < weights.length) change.instructions += weights[counter] * change.cells[at + 1];
 			}
+			if (heap) findPeak(change, heap, (cell) => valueOf(now, cell));
+			storage.clearHigh?.();
 			return change.cells.length > 0 || change.rows.size > 0 ? change : void 0;
 		}
 		#read({ source, count, extent }) {
@@ -144,7 +200,7 @@ if (typeof WebAssembly === "object") (() => {
 			}
 		}
 	};
-	function addChange(sum, more) {
+	function addChange(sum, more, isAfter) {
 		if (!sum) return more;
 		const [a, b, cells, rows] = [
 			sum.cells,
@@ -161,7 +217,8 @@ if (typeof WebAssembly === "object") (() => {
 		return {
 			cells,
 			rows,
-			instructions: sum.instructions + more.instructions
+			instructions: sum.instructions + more.instructions,
+			...addPeaks(sum, more, isAfter)
 		};
 	}
 	// runtime/sleep.mjs
@@ -264,7 +321,7 @@ if (typeof WebAssembly === "object") (() => {
 	};
 	const openSpans = [];
 	const sums = new Map();
-	const numbers = new Map();
+	const numbers$1 = new Map();
 	let times = 0;
 	function addSpan(span, ended, failed) {
 		const traps = [...span.traps].flatMap(([{ id }, own]) => [...own].map((trap) => `${id} ${trap}`));
@@ -275,11 +332,11 @@ if (typeof WebAssembly === "object") (() => {
 			label
 		});
 		sums.set(key, sum);
-		const number = (numbers.get(label) ?? 0) + 1;
-		numbers.set(label, number);
+		const number = (numbers$1.get(label) ?? 0) + 1;
+		numbers$1.set(label, number);
 		let instructions = span.isUnread ? NaN : 0;
 		for (const [counters, change] of span.changes) {
-			sum.changes.set(counters, addChange(sum.changes.get(counters), change));
+			sum.changes.set(counters, addChange(sum.changes.get(counters), change, false));
 			instructions += change.instructions;
 		}
 		const [duration, time] = [Math.round((ended - span.started) * 1e3), [span.started, ended]];
@@ -302,14 +359,15 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	function forgetSums() {
 		sums.clear();
-		numbers.clear();
+		numbers$1.clear();
 		times = 0;
 	}
 	function describeSpans(positions, origin) {
-		const describe = (changes) => [...changes].map(([counters, { cells, rows }]) => {
+		const describe = (changes) => [...changes].map(([counters, { cells, rows, peak }]) => {
 			const pairs = Array.from({ length: cells.length / 2 }, (_, at) => `[${cells[2 * at]},${cells[2 * at + 1]}]`);
 			const targets = [...rows].filter(([, count]) => count !== 0).map(([row, count]) => `[${row},${count}]`);
-			return `{"instance":${positions.get(counters)},"cells":[${pairs}],"rows":[${targets}]}`;
+			const atPeak = peak ? `,"peak":${JSON.stringify([...peak.cells])}` : "";
+			return `{"instance":${positions.get(counters)},"cells":[${pairs}],"rows":[${targets}]${atPeak}}`;
 		});
 		const withChanges = (fields, changes) => `${JSON.stringify(fields).slice(1, -1)},"changes":[${describe(changes)}]`;
 		const entry = ({ label, count, failed, shared, isUnread, instructions, duration, times, ...sum }, unfinished) => {
@@ -344,6 +402,9 @@ if (typeof WebAssembly === "object") (() => {
 		missedTraps: 0,
 		isExposed: false,
 		inexact: void 0,
+		process: void 0,
+		wantsCallers: false,
+		callers: [],
 		hasStarted: false,
 		stopped: void 0,
 		uncaught: new Map(),
@@ -352,13 +413,16 @@ if (typeof WebAssembly === "object") (() => {
 		seekRunner: void 0,
 		seekTest: void 0
 	};
-	function formatCells({ count, extent }, cell) {
-		const used = extent === void 0 ? count : extent + 1 + Number(cell(extent));
+	function formatCells({ count, extent, blocks }, cell) {
 		const pairs = [];
-		for (let index = 0; index < used; index++) {
-			const value = cell(index);
-			if (value !== 0n) pairs.push(`[${index},${BigInt.asUintN(64, value)}]`);
-		}
+		const add = (first, length) => {
+			for (let index = first; index < first + length; index++) {
+				const value = cell(index);
+				if (value !== 0n) pairs.push(`[${index},${BigInt.asUintN(64, value)}]`);
+			}
+		};
+		add(0, extent === void 0 ? count : extent + 1 + Number(cell(extent)));
+		if (blocks !== void 0 && cell(blocks) !== 0n) add(Number(cell(blocks)), Number(cell(blocks + 1)));
 		return `[${pairs.join(",")}]`;
 	}
 	function cellReader(storage) {
@@ -373,20 +437,25 @@ if (typeof WebAssembly === "object") (() => {
 		const id = exports[`wasm-tally:id`]?.value ?? exports[`wasm-tally:identify`]();
 		const count = exports[`wasm-tally:cells`]?.value ?? exports[`wasm-tally:length`]();
 		const key = BigInt.asUintN(64, id).toString(16).padStart(16, "0");
+		const source = exports[`wasm-tally:memory`] ?? exports[`wasm-tally:read`];
+		const [extent, blocks] = [exports[`${PREFIX}extent`]?.(), exports[`${PREFIX}blocks`]?.()];
 		scope.storage = {
-			source: exports[`wasm-tally:memory`] ?? exports[`wasm-tally:read`],
+			source,
 			count,
-			extent: exports[`${PREFIX}extent`]?.()
+			extent,
+			blocks,
+			clearHigh: exports[`${PREFIX}clear-high`]
 		};
 		scope.read = cellReader(scope.storage);
 		wakeGroup(scope);
 		const known = tallies.get(key);
-		const weights = () => native.Module.customSections(module, WEIGHTS_SECTION)[0];
+		const section = (name) => native.Module.customSections(module, name)[0];
 		const tally = known ?? {
 			id: key,
 			instances: new Set(),
 			missedTrap: false,
-			weights: weights()
+			weights: section("wasm-tally.weights"),
+			heap: section("wasm-tally.heap")
 		};
 		tally.instances.add(scope.counters);
 		scope.source.tally = scope.counters.tally = tally;
@@ -420,7 +489,8 @@ if (typeof WebAssembly === "object") (() => {
 			format: "wasm-tally dump",
 			version: 1,
 			run,
-			phase
+			phase,
+			process: thread.process
 		}).slice(0, -1)}${thread.stopped?.counts ?? describeCounts(circumstances)}}\n`;
 	}
 	function describeCounts({ doubt, interruption } = {}) {
@@ -453,7 +523,7 @@ if (typeof WebAssembly === "object") (() => {
 			}
 		}
 		const spans = describeSpans(positions, origin);
-		return `${inexact},"instances":[\n${entries.join(",\n")}\n]${spans && `,"thread":"${thread.name}"${spans}`}`;
+		return `${inexact}${thread.callers.length > 0 ? `,"callers":${JSON.stringify(thread.callers)}` : ""},"instances":[\n${entries.join(",\n")}\n]${spans && `,"thread":"${thread.name}"${spans}`}`;
 	}
 	function dumpName() {
 		const [random] = crypto.getRandomValues(new BigUint64Array(1));
@@ -468,6 +538,7 @@ if (typeof WebAssembly === "object") (() => {
 	const hasNodeInspector = !isBun && !versions?.deno && Boolean(globalThis.process?.features?.inspector);
 	const hasDocument = typeof document === "object";
 	const isBeforeV8_14 = parseInt(versions?.v8) < 14 || Number(/Chrome\/(\d+)/.exec(agent)?.[1]) < 140;
+	const processId = globalThis.process?.pid;
 	// runtime/survey.mjs
 	const PLAN_SECTION = "wasm-tally.plan";
 	const FUNCTION_TYPES = [
@@ -662,10 +733,8 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	// runtime/spans.mjs
 	const MAX_NAME_LENGTH = 1e3;
-	function labelOf(name, kind) {
-		const text = String(name).slice(0, MAX_NAME_LENGTH).replace(/\p{Surrogate}/gu, "�");
-		return `"name":${JSON.stringify(text)},"kind":"${kind}"`;
-	}
+	const labelOf = (name, kind) => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
+	const labelText = (name) => String(name).slice(0, MAX_NAME_LENGTH).replace(/\p{Surrogate}/gu, "�");
 	function advance() {
 		for (const counters of awake) {
 			const { tally, storage } = counters;
@@ -673,9 +742,9 @@ if (typeof WebAssembly === "object") (() => {
 				for (const span of openSpans) span.isUnread = true;
 				continue;
 			}
-			counters.meter ??= new Meter(tally.layout ??= readLayout(tally.weights), counters.cells);
+			counters.meter ??= new Meter(tally.layout ??= readLayout(tally.weights, tally.heap), counters.cells, storage);
 			const change = counters.meter.advance(storage);
-			if (change) for (const { changes } of openSpans) changes.set(counters, addChange(changes.get(counters), change));
+			if (change) for (const { changes } of openSpans) changes.set(counters, addChange(changes.get(counters), change, true));
 		}
 	}
 	function settleSpans() {
@@ -699,10 +768,10 @@ if (typeof WebAssembly === "object") (() => {
 		if (openSpans.includes(span)) openSpans.splice(openSpans.indexOf(span), 1);
 	}
 	function endSpan(span, hasFailed) {
-		const [ended, position] = [now(), openSpans.lastIndexOf(span)];
-		if (position < 0) return;
+		if (!openSpans.includes(span)) return;
+		const ended = now();
 		advance();
-		openSpans.splice(position, 1);
+		forgetSpan(span);
 		addSpan(span, ended, hasFailed);
 		if (thread.calls === 0 && tallies.size > 0) {
 			thread.host?.enter();
@@ -916,6 +985,7 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	// runtime/traps.mjs
 	const MAX_FRAMES = 8;
+	const CALLERS_READ = 16;
 	const definers = new WeakMap();
 	const seenErrors = new WeakSet();
 	const trapErrors = new WeakSet();
@@ -940,6 +1010,13 @@ if (typeof WebAssembly === "object") (() => {
 			owner.prepareStackTrace = format;
 		}
 		return lines;
+	}
+	function callerLines() {
+		const { stackTraceLimit } = Error;
+		Reflect.set(Error, "stackTraceLimit", CALLERS_READ);
+		const lines = stackLines(new Error());
+		Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+		return lines.filter((line) => !/(^|[/\\(])wasm-tally\.\w+:\d+:\d+\)?$/.test(line));
 	}
 	function topFrames(lines) {
 		const frames = [];
@@ -1047,7 +1124,6 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	// runtime/origins.mjs
-	const CALLERS_READ = 16;
 	const originOfObject = new WeakMap();
 	const originOfSize = new Map();
 	function noteOrigin(contents, origin) {
@@ -1088,11 +1164,7 @@ if (typeof WebAssembly === "object") (() => {
 		}
 	}
 	function callingScript() {
-		const { stackTraceLimit } = Error;
-		Reflect.set(Error, "stackTraceLimit", CALLERS_READ);
-		const lines = stackLines(new Error());
-		Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
-		return lines.map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]).find((script) => script && !/(^|[/\\])wasm-tally\.\w+$/.test(script)) ?? "";
+		return callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]).find(Boolean) ?? "";
 	}
 	function findModule(input, url) {
 		const { isCountable, hasNames, sideNames } = thread.recorder ? survey(input) : {};
@@ -1211,6 +1283,64 @@ if (typeof WebAssembly === "object") (() => {
 		});
 		patch(realm.Module, "exports", (original, self, args) => original.apply(self, args).filter(({ name }) => !name.startsWith(PREFIX)));
 	}
+	// runtime/heap.mjs
+	const makeClock = hookMaker([], [F64]);
+	function installHeapHooks(scope, exports) {
+		const [table, setClock] = [exports[`${PREFIX}clock`], exports[`${PREFIX}set-clock`]];
+		if (table || setClock) {
+			thread.process = processId;
+			const clock = makeClock(() => commonTime());
+			if (table) native.tableSet.call(table, 0, clock);
+			else setClock(0, clock);
+		}
+		scope.setCaller = thread.recorder && exports[`wasm-tally:set-caller`];
+		if (scope.setCaller) thread.wantsCallers = true;
+	}
+	// runtime/callers.mjs
+	const [MAX_CALLERS, SHIFT] = [4095, 12];
+	const FRAMES = 6;
+	const ALL_TRACED = 512;
+	const numbers = new Map();
+	function weigh(sampler) {
+		const call = sampler.calls++;
+		if (call >= ALL_TRACED * sampler.stride) sampler.stride *= 2;
+		if (call % sampler.stride === 0) sampler.next = call + Math.floor(call / sampler.stride * .6180339887 % 1 * sampler.stride);
+		return call === sampler.next ? sampler.stride : 0;
+	}
+	function describe(line) {
+		const [, name, path, number] = /^(?:async )?(?:(.*?) \()?(.+):(\d+):\d+\)?$/.exec(line) ?? [];
+		if (!path || path.startsWith("node:") || path.startsWith("data:")) return [];
+		const file = path.replace(/[?#].*/s, "").split(/[/\\]/).at(-1);
+		return [labelText(`${name ?? "(anonymous)"} (${/\.[cm]?[jt]sx?$/.test(file ?? "") ? file : "script"}:${number})`)];
+	}
+	function findCaller({ source }, crossing) {
+		const weight = weigh(crossing.sampler ??= {
+			calls: 0,
+			stride: 1,
+			next: 0
+		});
+		if (weight === 0) return 0;
+		const caller = {
+			frames: callerLines().flatMap(describe).slice(0, FRAMES).reverse(),
+			id: source.tally?.id ?? "",
+			function: crossing.function,
+			sampled: false
+		};
+		const key = JSON.stringify(caller);
+		if (!numbers.has(key) && numbers.size < MAX_CALLERS) numbers.set(key, thread.callers.push(caller));
+		const number = numbers.get(key);
+		if (!number) return 0;
+		thread.callers[number - 1].sampled ||= weight > 1;
+		return number | Math.log2(weight) << SHIFT;
+	}
+	function tellCaller(scope, crossing) {
+		let caller;
+		for (const { setCaller } of scope.group) setCaller?.(caller ??= findCaller(scope, crossing));
+		return caller !== void 0;
+	}
+	function forgetCaller({ group }) {
+		for (const { setCaller } of group) setCaller?.(0);
+	}
 	// runtime/wrappers.mjs
 	const wrappers = new WeakMap();
 	const wrapped = new WeakMap();
@@ -1306,9 +1436,11 @@ if (typeof WebAssembly === "object") (() => {
 		const outer = called.at(-1);
 		if (outer && outer !== scope) outer.counters.callsOthers = true;
 	}
-	function leave(scope) {
+	function leave(scope, hasCaller) {
 		const { epoch } = thread;
-		if ((thread.host?.leave() ?? true) && !thread.seekTest) scope.settledIn = epoch;
+		const isSettled = thread.host?.leave() ?? true;
+		if (hasCaller) forgetCaller(scope);
+		else if (isSettled && !thread.seekTest) scope.settledIn = epoch;
 	}
 	function watchCalls(raw, scope) {
 		const crossing = crossingInto(raw, scope);
@@ -1316,6 +1448,7 @@ if (typeof WebAssembly === "object") (() => {
 			crossing.calls++;
 			for (let index = 0; index < args.length; index++) args[index] = toWasm(args[index], scope);
 			const restorePaths = thread.calls > 0 ? savePaths(scope) : void 0;
+			const hasCaller = thread.calls === 0 && thread.wantsCallers && tellCaller(scope, crossing);
 			enter(scope);
 			called.push(scope);
 			thread.calls++;
@@ -1331,7 +1464,7 @@ if (typeof WebAssembly === "object") (() => {
 				throw error;
 			} finally {
 				called.pop();
-				if (--thread.calls === 0) leave(scope);
+				if (--thread.calls === 0) leave(scope, hasCaller);
 			}
 		};
 		return raw.length > USUAL_ARGUMENTS ? watchedCall : withShortcut(watchedCall, raw, scope, crossing);
@@ -1582,6 +1715,7 @@ if (typeof WebAssembly === "object") (() => {
 			enroll(scope, exports, module);
 			installSpanHook(scope, exports);
 			installLinks(scope, exports);
+			installHeapHooks(scope, exports);
 			const hooks = exports[`${PREFIX}hooks`];
 			if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
 			else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());

@@ -4,6 +4,7 @@
 import { origin } from "./clock.mjs";
 import { PREFIX, native } from "./engine.mjs";
 import { WEIGHTS_SECTION } from "./meter.mjs";
+import { HEAP_SECTION } from "./peaks.mjs";
 import { cellsOf, wakeGroup } from "./sleep.mjs";
 import { describeSpans } from "./span-sums.mjs";
 
@@ -25,6 +26,12 @@ export const thread = {
   isExposed: false,
   /** @type {string | undefined} */
   inexact: undefined,
+  /** Its process's id, once it has an instance whose memory is shared. @type {number | undefined} */
+  process: undefined,
+  /** Whether any instance is to be told where its calls come from. */
+  wantsCallers: false,
+  /** Where calls came from; see `callers.mjs`. @type {{ frames: string[], id: string, function: number, sampled: boolean }[]} */
+  callers: [],
   /** Whether the program has called `start`. */
   hasStarted: false,
   /** @type {{ counts: string, dump: string } | undefined} What `stop` found, and what it returned. */
@@ -45,13 +52,17 @@ export const thread = {
  * @param {Storage} storage
  * @param {(index: number) => bigint} cell
  */
-function formatCells({ count, extent }, cell) {
-  const used = extent === undefined ? count : extent + 1 + Number(cell(extent));
+function formatCells({ count, extent, blocks }, cell) {
+  /** @type {string[]} */
   const pairs = [];
-  for (let index = 0; index < used; index++) {
-    const value = cell(index);
-    if (value !== 0n) pairs.push(`[${index},${BigInt.asUintN(64, value)}]`);
-  }
+  const add = (/** @type {number} */ first, /** @type {number} */ length) => {
+    for (let index = first; index < first + length; index++) {
+      const value = cell(index);
+      if (value !== 0n) pairs.push(`[${index},${BigInt.asUintN(64, value)}]`);
+    }
+  };
+  add(0, extent === undefined ? count : extent + 1 + Number(cell(extent)));
+  if (blocks !== undefined && cell(blocks) !== 0n) add(Number(cell(blocks)), Number(cell(blocks + 1)));
   return `[${pairs.join(",")}]`;
 }
 
@@ -79,13 +90,20 @@ export function enroll(scope, exports, module) {
   const count = exports[`${PREFIX}cells`]?.value ?? exports[`${PREFIX}length`]();
   const key = BigInt.asUintN(64, id).toString(16).padStart(16, "0");
   const source = exports[`${PREFIX}memory`] ?? exports[`${PREFIX}read`];
-  scope.storage = { source, count, extent: exports[`${PREFIX}extent`]?.() };
+  const [extent, blocks] = [exports[`${PREFIX}extent`]?.(), exports[`${PREFIX}blocks`]?.()];
+  scope.storage = { source, count, extent, blocks, clearHigh: exports[`${PREFIX}clear-high`] };
   scope.read = cellReader(scope.storage);
   wakeGroup(scope);
 
   const known = tallies.get(key);
-  const weights = () => native.Module.customSections(module, WEIGHTS_SECTION)[0];
-  const tally = known ?? { id: key, instances: new Set(), missedTrap: false, weights: weights() };
+  const section = (/** @type {string} */ name) => native.Module.customSections(module, name)[0];
+  const tally = known ?? {
+    id: key,
+    instances: new Set(),
+    missedTrap: false,
+    weights: section(WEIGHTS_SECTION),
+    heap: section(HEAP_SECTION),
+  };
   tally.instances.add(scope.counters);
   scope.source.tally = scope.counters.tally = tally;
   tallies.set(key, tally);
@@ -112,7 +130,13 @@ export function makeDump(circumstances = {}) {
   const run = (circumstances.run || trap) && { started: 0, duration: 0, ...circumstances.run, ...trap };
   const marks = { started: thread.hasStarted, stopped: Boolean(thread.stopped) };
   const phase = marks.started || marks.stopped ? marks : undefined;
-  const header = JSON.stringify({ format: "wasm-tally dump", version: 1, run, phase }).slice(0, -1);
+  const header = JSON.stringify({
+    format: "wasm-tally dump",
+    version: 1,
+    run,
+    phase,
+    process: thread.process,
+  }).slice(0, -1);
   return `${header}${thread.stopped?.counts ?? describeCounts(circumstances)}}\n`;
 }
 
@@ -151,7 +175,8 @@ export function describeCounts({ doubt, interruption } = {}) {
     }
   }
   const spans = describeSpans(positions, origin);
-  return `${inexact},"instances":[\n${entries.join(",\n")}\n]${spans && `,"thread":"${thread.name}"${spans}`}`;
+  const callers = thread.callers.length > 0 ? `,"callers":${JSON.stringify(thread.callers)}` : "";
+  return `${inexact}${callers},"instances":[\n${entries.join(",\n")}\n]${spans && `,"thread":"${thread.name}"${spans}`}`;
 }
 
 export function dumpName() {

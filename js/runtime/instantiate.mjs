@@ -6,6 +6,7 @@ import { installSpanHook } from "./call-spans.mjs";
 import { compile, compileStreaming, makeRoomless, sourceOf } from "./compile.mjs";
 import { enroll, thread } from "./dump.mjs";
 import { PREFIX, isA, isObject, native, patch, patchAsync, patchConstructor } from "./engine.mjs";
+import { installHeapHooks } from "./heap.mjs";
 import { swapperOf } from "./hooks.mjs";
 import { watchImport, watchSuspendingImport } from "./imports.mjs";
 import { installLinks } from "./links.mjs";
@@ -173,6 +174,7 @@ function adopt(instance, module, scope) {
     enroll(scope, exports, module);
     installSpanHook(scope, exports);
     installLinks(scope, exports);
+    installHeapHooks(scope, exports);
     const hooks = exports[`${PREFIX}hooks`];
     if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
     else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());

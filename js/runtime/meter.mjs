@@ -1,6 +1,7 @@
 // Finds what an instance has counted since it was last looked at.
 
 /** @import { Change, Storage } from "./types.mjs" */
+import { addPeaks, findPeak } from "./peaks.mjs";
 
 /** `instrument/src/weights.rs` writes it. */
 export const WEIGHTS_SECTION = "wasm-tally.weights";
@@ -12,13 +13,28 @@ export const WEIGHTS_SECTION = "wasm-tally.weights";
  * @property {number[]} unread The bounds of cells that are of no use.
  * @property {number} firstCounter The first edge counter, or 0 if edges are not counted.
  * @property {Float64Array} weights The instructions that each of those stands for.
+ * @property {number[]} [heap] What `findPeak` needs, if live blocks are followed.
  */
 
 /**
- * @param {ArrayBuffer} section Signed numbers in LEB128.
+ * @param {ArrayBuffer} weights
+ * @param {ArrayBuffer | undefined} heap
  * @returns {Layout}
  */
-export function readLayout(section) {
+export function readLayout(weights, heap) {
+  const numbers = readNumbers(weights);
+  const [rows, unread, firstCounter] = [numbers.slice(0, 2), numbers.slice(2, 4), numbers[4]];
+  return {
+    rows,
+    unread,
+    firstCounter,
+    weights: Float64Array.from(numbers.slice(5)),
+    heap: heap && readNumbers(heap),
+  };
+}
+
+/** @param {ArrayBuffer} section Signed numbers in LEB128. */
+function readNumbers(section) {
   const numbers = [];
   let [value, scale] = [0, 1];
   for (const byte of new Uint8Array(section)) {
@@ -29,8 +45,7 @@ export function readLayout(section) {
     numbers.push(value);
     [value, scale] = [0, 1];
   }
-  const [rows, unread] = [numbers.slice(0, 2), numbers.slice(2, 4)];
-  return { rows, unread, firstCounter: numbers[4], weights: Float64Array.from(numbers.slice(5)) };
+  return numbers;
 }
 
 /** @type {(halves: Int32Array, cell: number) => string} */
@@ -50,9 +65,13 @@ export class Meter {
   /**
    * @param {Layout} layout
    * @param {string} cells Where it begins, as a dump has them.
+   * @param {Storage} storage
    */
-  constructor(layout, cells) {
-    const pairs = [...cells.matchAll(/(\d+),(\d+)/g)];
+  constructor(layout, cells, { count, extent }) {
+    // The table of blocks lies far beyond the cells that are compared.
+    const end =
+      extent === undefined ? count : extent + 1 + Number(cells.match(`\\[${extent},(\\d+)`)?.[1] ?? 0);
+    const pairs = [...cells.matchAll(/(\d+),(\d+)/g)].filter(([, cell]) => Number(cell) < end);
     const copy = new BigUint64Array(Number(pairs.at(-1)?.[1] ?? -1) + 1);
     for (const [, cell, value] of pairs) copy[Number(cell)] = BigInt(value);
     this.#layout = layout;
@@ -65,7 +84,7 @@ export class Meter {
    * @returns {Change | undefined}
    */
   advance(storage) {
-    const [now, { rows, unread, firstCounter, weights }] = [this.#read(storage), this.#layout];
+    const [now, { rows, unread, firstCounter, weights, heap }] = [this.#read(storage), this.#layout];
     if (this.#halves.length < now.length) {
       const larger = new Int32Array(Math.max(now.length, 2 * this.#halves.length));
       larger.set(this.#halves);
@@ -82,6 +101,8 @@ export class Meter {
       if (counter >= 0 && counter < weights.length)
         change.instructions += weights[counter] * change.cells[at + 1];
     }
+    if (heap) findPeak(change, heap, (cell) => valueOf(now, cell));
+    storage.clearHigh?.();
     return change.cells.length > 0 || change.rows.size > 0 ? change : undefined;
   }
 
@@ -150,9 +171,10 @@ export class Meter {
  * Returns the sum of two changes, and leaves both as they are.
  * @param {Change | undefined} sum
  * @param {Change} more
+ * @param {boolean} isAfter Whether it goes on where the sum ends.
  * @returns {Change}
  */
-export function addChange(sum, more) {
+export function addChange(sum, more, isAfter) {
   if (!sum) return more;
   const [a, b, cells, rows] = [sum.cells, more.cells, /** @type {number[]} */ ([]), new Map(sum.rows)];
   for (let [left, right] = [0, 0]; left < a.length || right < b.length;) {
@@ -161,5 +183,5 @@ export function addChange(sum, more) {
     cells.push(cell, first + (right < b.length && b[right] === cell ? b[(right += 2) - 1] : 0));
   }
   for (const [row, count] of more.rows) rows.set(row, (rows.get(row) ?? 0) + count);
-  return { cells, rows, instructions: sum.instructions + more.instructions };
+  return { cells, rows, instructions: sum.instructions + more.instructions, ...addPeaks(sum, more, isAfter) };
 }

@@ -4,9 +4,7 @@
 import { thread } from "./dump.mjs";
 import { hasMultiMemory } from "./engine.mjs";
 import { bytesOf, survey } from "./survey.mjs";
-import { stackLines } from "./traps.mjs";
-
-const CALLERS_READ = 16;
+import { callerLines } from "./traps.mjs";
 
 /** @type {WeakMap<object, string>} */
 const originOfObject = new WeakMap();
@@ -62,13 +60,8 @@ function noteMembers(zip, origin) {
 
 /** Returns the path or URL of the innermost script that is not this one. */
 function callingScript() {
-  const { stackTraceLimit } = Error;
-  // A program may have frozen it.
-  Reflect.set(Error, "stackTraceLimit", CALLERS_READ);
-  const lines = stackLines(new Error());
-  Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
-  const scripts = lines.map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]);
-  return scripts.find((script) => script && !/(^|[/\\])wasm-tally\.\w+$/.test(script)) ?? "";
+  const scripts = callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]);
+  return scripts.find(Boolean) ?? "";
 }
 
 /**

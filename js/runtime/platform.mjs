@@ -19,3 +19,6 @@ export const hasDocument = typeof document === "object";
 
 /** Whether this is V8 before version 14, which Chrome has from 140 on. */
 export const isBeforeV8_14 = parseInt(versions?.v8) < 14 || Number(/Chrome\/(\d+)/.exec(agent)?.[1]) < 140;
+
+/** A browser has none. */
+export const processId = globalThis.process?.pid;

@@ -74,7 +74,7 @@ export function addSpan(span, ended, failed) {
 
   let instructions = span.isUnread ? NaN : 0;
   for (const [counters, change] of span.changes) {
-    sum.changes.set(counters, addChange(sum.changes.get(counters), change));
+    sum.changes.set(counters, addChange(sum.changes.get(counters), change, false));
     instructions += change.instructions;
   }
   const [duration, time] = [Math.round((ended - span.started) * 1000), [span.started, ended]];
@@ -103,13 +103,14 @@ export function forgetSums() {
 export function describeSpans(positions, origin) {
   /** @param {Changes} changes */
   const describe = (changes) =>
-    [...changes].map(([counters, { cells, rows }]) => {
+    [...changes].map(([counters, { cells, rows, peak }]) => {
       const pairs = Array.from(
         { length: cells.length / 2 },
         (_, at) => `[${cells[2 * at]},${cells[2 * at + 1]}]`,
       );
       const targets = [...rows].filter(([, count]) => count !== 0).map(([row, count]) => `[${row},${count}]`);
-      return `{"instance":${positions.get(counters)},"cells":[${pairs}],"rows":[${targets}]}`;
+      const atPeak = peak ? `,"peak":${JSON.stringify([...peak.cells])}` : "";
+      return `{"instance":${positions.get(counters)},"cells":[${pairs}],"rows":[${targets}]${atPeak}}`;
     });
   /** @type {(fields: object, changes: Changes) => string} */
   const withChanges = (fields, changes) =>

@@ -14,13 +14,16 @@ const MAX_NAME_LENGTH = 1000;
  * @param {string} name
  * @param {"marked" | "test"} kind
  */
-export function labelOf(name, kind) {
-  // Half of a surrogate pair is not text.
-  const text = String(name)
+export const labelOf = (name, kind) => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
+
+/**
+ * Returns a `name` as a dump can hold it. Half of a surrogate pair is not text.
+ * @param {string} name
+ */
+export const labelText = (name) =>
+  String(name)
     .slice(0, MAX_NAME_LENGTH)
     .replace(/\p{Surrogate}/gu, "\ufffd");
-  return `"name":${JSON.stringify(text)},"kind":"${kind}"`;
-}
 
 /** Gives the open spans what each instance has counted since this was last called. */
 function advance() {
@@ -30,10 +33,15 @@ function advance() {
       for (const span of openSpans) span.isUnread = true;
       continue;
     }
-    counters.meter ??= new Meter((tally.layout ??= readLayout(tally.weights)), counters.cells);
+    counters.meter ??= new Meter(
+      (tally.layout ??= readLayout(tally.weights, tally.heap)),
+      counters.cells,
+      storage,
+    );
     const change = counters.meter.advance(storage);
     if (change)
-      for (const { changes } of openSpans) changes.set(counters, addChange(changes.get(counters), change));
+      for (const { changes } of openSpans)
+        changes.set(counters, addChange(changes.get(counters), change, true));
   }
 }
 
@@ -72,10 +80,10 @@ export function forgetSpan(span) {
  * @param {boolean} hasFailed
  */
 export function endSpan(span, hasFailed) {
-  const [ended, position] = [now(), openSpans.lastIndexOf(span)];
-  if (position < 0) return;
+  if (!openSpans.includes(span)) return;
+  const ended = now();
   advance();
-  openSpans.splice(position, 1);
+  forgetSpan(span);
   addSpan(span, ended, hasFailed);
   // The host saves only what it knows to have changed.
   if (thread.calls === 0 && tallies.size > 0) {

@@ -12,6 +12,7 @@ import { called } from "./sleep.mjs";
 import { addTrapToSpans } from "./spans.mjs";
 
 const MAX_FRAMES = 8;
+const CALLERS_READ = 16;
 
 /** The instance that first exported a function, and so defines it. @type {WeakMap<Fn, Scope>} */
 export const definers = new WeakMap();
@@ -61,6 +62,16 @@ export function stackLines(error) {
     owner.prepareStackTrace = format;
   }
   return lines;
+}
+
+/** Returns the innermost frames of the stack that are not of this script. */
+export function callerLines() {
+  const { stackTraceLimit } = Error;
+  // A program may have frozen it.
+  Reflect.set(Error, "stackTraceLimit", CALLERS_READ);
+  const lines = stackLines(new Error());
+  Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+  return lines.filter((line) => !/(^|[/\\(])wasm-tally\.\w+:\d+:\d+\)?$/.test(line));
 }
 
 /**

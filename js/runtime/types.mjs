@@ -8,7 +8,8 @@
  * @property {string} id
  * @property {Set<Counters>} instances
  * @property {ArrayBuffer} [weights] The section that spans need, unless an earlier release instrumented it.
- * @property {import("./meter.mjs").Layout} [layout] What that says, once a span has needed it.
+ * @property {ArrayBuffer} [heap] The one that their peaks need.
+ * @property {import("./meter.mjs").Layout} [layout] What those say, once a span has needed it.
  * @property {boolean} missedTrap
  */
 
@@ -32,8 +33,8 @@
 
 /**
  * An instance's cells: their memory or what reads one, their number and, with call paths, the cell that says how many
- * after it are in use.
- * @typedef {{ source: WebAssembly.Memory | Fn, count: number, extent?: number }} Storage
+ * after it are in use. With live blocks, also the cell that says which further ones to save, and what begins a new search for a peak.
+ * @typedef {{ source: WebAssembly.Memory | Fn, count: number, extent?: number, blocks?: number, clearHigh?: Fn }} Storage
  */
 
 /**
@@ -42,7 +43,11 @@
  * @property {number[]} cells Each cell, rising, and then its change.
  * @property {Map<string, number>} rows The calls of each target, by its count's cell, a comma and its key.
  * @property {number} instructions NaN if edges are not counted.
+ * @property {Map<number, number>} [live] The changes of those cells that are live bytes.
+ * @property {Peak} [peak] Unless those were never more than at first.
  */
+
+/** @typedef {{ bytes: number, cells: Map<number, number> }} Peak The same when their sum was highest, with that sum. */
 
 /** @typedef {Map<Counters, Change>} Changes */
 
@@ -60,7 +65,7 @@
 
 /**
  * How often JS called a function of an instance, or the instance called an import that is JS.
- * @typedef {{ function: number, calls: number }} Crossing
+ * @typedef {{ function: number, calls: number, sampler?: import("./callers.mjs").Sampler }} Crossing
  */
 
 /**
@@ -111,6 +116,7 @@
  * @property {number} [lastImport] The highest index of a function that it was given.
  * @property {() => void} [clearPending] Forgets the indirect call that a trap cut short.
  * @property {(path: number) => number} [swapPath] Sets the call path that is running, and returns what it was.
+ * @property {(caller: number) => void} [setCaller] Says where the blocks that it allocates next come from.
  * @property {Counters} counters
  * @property {() => string} [read] Reads its cells, if it has any.
  * @property {Storage} [storage] Where those are.

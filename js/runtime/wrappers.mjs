@@ -5,6 +5,7 @@
 
 /** @import { Realm } from "./engine.mjs" */
 /** @import { Crossing, Fn, Scope } from "./types.mjs" */
+import { forgetCaller, tellCaller } from "./callers.mjs";
 import { thread } from "./dump.mjs";
 import { native } from "./engine.mjs";
 import { forgetCallers, onNewStack, savePaths } from "./links.mjs";
@@ -173,12 +174,14 @@ function enter(scope) {
 /**
  * Follows an outermost call. If the host agrees, the next ones do without this and `enter`.
  * @param {Scope} scope
+ * @param {boolean} [hasCaller] Whether it was told who called, which it must be each time.
  */
-function leave(scope) {
+function leave(scope, hasCaller) {
   // An interrupt may unsettle the thread at any moment.
   const { epoch } = thread;
   const isSettled = thread.host?.leave() ?? true;
-  if (isSettled && !thread.seekTest) scope.settledIn = epoch;
+  if (hasCaller) forgetCaller(scope);
+  else if (isSettled && !thread.seekTest) scope.settledIn = epoch;
 }
 
 /**
@@ -195,6 +198,7 @@ function watchCalls(raw, scope) {
     for (let index = 0; index < args.length; index++) args[index] = toWasm(args[index], scope);
     // After a callback that throws, the import's next one continues the same call path.
     const restorePaths = thread.calls > 0 ? savePaths(scope) : undefined;
+    const hasCaller = thread.calls === 0 && thread.wantsCallers && tellCaller(scope, crossing);
     enter(scope);
     called.push(scope);
     thread.calls++;
@@ -213,7 +217,7 @@ function watchCalls(raw, scope) {
       throw error;
     } finally {
       called.pop();
-      if (--thread.calls === 0) leave(scope);
+      if (--thread.calls === 0) leave(scope, hasCaller);
     }
   };
   return raw.length > USUAL_ARGUMENTS ? watchedCall : withShortcut(watchedCall, raw, scope, crossing);

@@ -16,6 +16,8 @@ pub mod go;
 mod ids;
 mod image;
 mod input;
+#[doc(hidden)]
+pub mod linear_stack;
 mod module_name;
 mod names;
 mod short_name;

@@ -5,7 +5,7 @@ use crate::binary::Binary;
 use crate::core_module::CoreModule;
 use crate::go::GoProgram;
 use std::collections::HashMap;
-use wasmparser::{ExternalKind, Import, KnownCustom, Name};
+use wasmparser::{ExternalKind, Import, KnownCustom, Name, NameMap};
 
 /// Returns each function's name, by index: from Go's tables or the name section, or else its import or export.
 pub fn function_names(module: &CoreModule<'_>) -> Vec<Option<String>> {
@@ -109,14 +109,24 @@ fn offer(names: &mut [Option<String>], index: u32, name: &str) {
 
 /// Returns the names that the name section gives to types, by index.
 pub fn type_names(module: &CoreModule<'_>) -> HashMap<u32, String> {
+    names_in(module, |subsection| if let Name::Type(all) = subsection { Some(all) } else { None })
+}
+
+/// Returns those that it gives to globals.
+pub(crate) fn global_names(module: &CoreModule<'_>) -> HashMap<u32, String> {
+    names_in(module, |subsection| if let Name::Global(all) = subsection { Some(all) } else { None })
+}
+
+fn names_in(
+    module: &CoreModule<'_>,
+    pick: fn(Name<'_>) -> Option<NameMap<'_>>,
+) -> HashMap<u32, String> {
     let Some(KnownCustom::Name(subsections)) =
         module.custom_section("name").map(|section| section.as_known())
     else {
         return HashMap::new();
     };
-    let lists = subsections.map_while(Result::ok).filter_map(|subsection| match subsection {
-        Name::Type(namings) => Some(namings.into_iter().map_while(Result::ok)),
-        _ => None,
-    });
-    lists.flatten().map(|naming| (naming.index, naming.name.to_owned())).collect()
+    let lists = subsections.map_while(Result::ok).filter_map(pick);
+    let namings = lists.flat_map(|namings| namings.into_iter().map_while(Result::ok));
+    namings.map(|naming| (naming.index, naming.name.to_owned())).collect()
 }

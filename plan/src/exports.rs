@@ -29,6 +29,16 @@ pub const LINKS: &str = "wasm-tally:links";
 /// With spans, a mutable `i32` global that only the host sets. It has the number of calls that are reported and have
 /// not ended and, of the innermost, one more than its mark and [`SPAN_IS_OUTERMOST`]. A call of that same mark is not reported.
 pub const SPAN: &str = "wasm-tally:span";
+/// Where live blocks are followed, `() -> i32`: the index of a cell that is zero, or else is the index of the
+/// first of some further cells that a host should save. The next cell says how many those are.
+pub const BLOCKS: &str = "wasm-tally:blocks";
+/// Where live blocks are followed, `() -> ()`: begins a new search for the most that are live at once. A host calls it at each end of a span.
+pub const CLEAR_HIGH: &str = "wasm-tally:clear-high";
+/// Where live blocks are followed, `(i32) -> ()`: the host's number for the caller of what runs next, below 4,096, or else 0.
+/// The 5 bits above that are the logarithm of how many calls this one stands for.
+pub const SET_CALLER: &str = "wasm-tally:set-caller";
+/// Where those blocks are in a shared memory, a table in which a host installs [`CLOCK_HOOK`].
+pub const CLOCK: &str = "wasm-tally:clock";
 
 /// Where only functions are exported, `() -> i64` in place of [`ID`].
 pub const IDENTIFY: &str = "wasm-tally:identify";
@@ -40,6 +50,8 @@ pub const CLEAR_PENDING: &str = "wasm-tally:clear-pending";
 pub const SET_HOOK: &str = "wasm-tally:set-hook";
 /// Where only functions are exported, `(slot: i32, funcref) -> ()` in place of [`LINKS`].
 pub const SET_LINK: &str = "wasm-tally:set-link";
+/// Where only functions are exported, `(slot: i32, funcref) -> ()` in place of [`CLOCK`].
+pub const SET_CLOCK: &str = "wasm-tally:set-clock";
 /// Where only functions are exported, `(new: i32) -> i32` sets [`PATH`] and returns what it was.
 pub const SWAP_PATH: &str = "wasm-tally:swap-path";
 /// Where only functions are exported, `(i32) -> ()` in place of setting [`SPAN`].
@@ -69,3 +81,6 @@ pub const SPAN_DEPTH_SHIFT: u32 = 15;
 pub const JOIN_LINK: u32 = 0;
 /// The slot of [`LINKS`] for `(number: i32, path: i32) -> ()`: that instance runs again, with that [`PATH`].
 pub const LEAVE_LINK: u32 = 1;
+
+/// The slot of [`CLOCK`] for `() -> f64`: a positive time that all threads agree on.
+pub const CLOCK_HOOK: u32 = 0;

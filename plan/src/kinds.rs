@@ -21,12 +21,14 @@ pub enum Kind {
     Bytes,
     /// The calls, instructions and bytes of each call path. It brings entries and edges with it.
     Paths,
-    /// What each call path allocated, and how much of that is still live. It brings paths with it.
+    /// What each call path allocated, and how much of that is still live. It brings paths and the stack with it.
     Allocations,
+    /// How deep the stack in linear memory went, by which frames, and whether it overflowed.
+    Stack,
 }
 
 impl Kind {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Entry,
         Self::Backedge,
         Self::Edge,
@@ -34,6 +36,7 @@ impl Kind {
         Self::Bytes,
         Self::Paths,
         Self::Allocations,
+        Self::Stack,
     ];
 
     /// Returns the name used on the command line and in files.
@@ -46,6 +49,7 @@ impl Kind {
             Self::Bytes => "bytes",
             Self::Paths => "paths",
             Self::Allocations => "allocations",
+            Self::Stack => "stack",
         }
     }
 
@@ -65,7 +69,7 @@ impl Kinds {
     pub const NONE: Self = Self(0);
     /// Entries, backedges, edges and values, which are all solved from flow graphs.
     pub const ON_FLOW_GRAPH: Self = Self(0b1111);
-    /// Those that the command line counts by default: all but paths and allocations.
+    /// Those that the command line counts by default: all but paths, allocations and the stack.
     pub const CHEAP: Self = Self(0b1_1111);
     /// Every kind that this release has.
     pub const AVAILABLE: Self = Self((1 << Kind::ALL.len()) - 1);
@@ -90,11 +94,12 @@ impl Kinds {
     #[doc(hidden)]
     #[must_use]
     pub fn with_prerequisites(self) -> Self {
-        if self.contains(Kind::Paths) || self.contains(Kind::Allocations) {
-            self.with(Kind::Paths).with(Kind::Edge).with(Kind::Entry)
+        let kinds = if self.contains(Kind::Allocations) {
+            self.with(Kind::Paths).with(Kind::Stack)
         } else {
             self
-        }
+        };
+        if kinds.contains(Kind::Paths) { kinds.with(Kind::Edge).with(Kind::Entry) } else { kinds }
     }
 
     /// Returns the set without `kind`.

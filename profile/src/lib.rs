@@ -12,6 +12,8 @@ mod atomic_file;
 mod dump;
 mod file;
 mod frames;
+mod heap;
+mod linear_stack;
 mod metrics;
 mod model;
 mod paths;
@@ -28,12 +30,14 @@ pub use arithmetic::{Counts, add_up, total};
 pub use atomic_file::AtomicFile;
 pub use dump::{Dump, SpanTimes};
 pub use frames::{External, ExternalId, FrameId, FunctionId, InlinedId, StackFrame};
+pub use heap::{BlockCounts, Heap, HeapLayout, HeapPoint, History, JavaScriptCaller, MemoryGrowth};
+pub use linear_stack::{FrameRun, StackDepth, StackUse};
 pub use metrics::{Metric, PathMetric, Unit};
 pub use model::{
     Branch, ByteCounts, ByteSite, Call, CallSite, Caveat, EdgeProfile, Ending, Endings, Handler,
     Loop, MethodProfile, Morphism, Profile, Run, Switch, SwitchArm, Target,
 };
-pub use paths::{CallPath, CallPaths, Heap, PathCounts, PathTable};
+pub use paths::{CallPath, CallPaths, PathCounts, PathTable};
 pub use recording::{Recording, folder, pair_binaries};
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, ImageId, JavaScriptTime, MetricCursor,

@@ -28,12 +28,22 @@ pub(crate) fn duration(nanoseconds: u64) -> String {
 
 /// Writes nanoseconds with three digits, as `420 µs` or `80.4 ms`.
 pub(crate) fn short_duration(nanoseconds: u64) -> String {
-    let units = [(1.0, "ns"), (1e3, "µs"), (1e6, "ms"), (1e9, "s")]
-        .map(|(size, unit)| (nanoseconds as f64 / size, unit));
-    let (value, unit) = units.into_iter().find(|each| each.0 < 999.5).unwrap_or(units[3]);
+    three_digits(nanoseconds, ["ns", "µs", "ms", "s"])
+}
+
+/// Writes bytes with three digits, as `840 B` or `52.4 MB`.
+pub(crate) fn size(bytes: u64) -> String {
+    three_digits(bytes, ["B", "kB", "MB", "GB"])
+}
+
+/// Each of the `units` is a thousand of the one before.
+fn three_digits(amount: u64, units: [&str; 4]) -> String {
+    let scaled = |power: usize| amount as f64 / 1e3_f64.powi(power as i32);
+    let power = (0..3).find(|&power| scaled(power) < 999.5).unwrap_or(3);
+    let value = scaled(power);
     let decimals =
-        if unit == "ns" { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
-    format!("{value:.decimals$} {unit}")
+        if power == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
+    format!("{value:.decimals$} {}", units[power])
 }
 
 /// Writes a count, or [`ABSENT`].

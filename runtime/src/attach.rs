@@ -1,7 +1,7 @@
 //! Attaches stores, and the counters of their instances, to the profiler.
 
 use crate::Profiler;
-use crate::instance::{Counters, same_hook};
+use crate::instance::{Counters, install_clock, same_hook};
 use crate::internals::{drop_before_memories, drop_before_memories_async};
 use crate::method_map::Subscribers;
 use crate::profiler::Shared;
@@ -26,6 +26,7 @@ impl Profiler {
         counters.install(store, exports::SAME_HOOK, |store| {
             same_hook(store, self.0.has_fixed_tables.load(Relaxed))
         })?;
+        install_clock(&mut *store, instance)?;
         self.0.traps.learn(instance.module(&*store), counters.module);
 
         go_stack::offer(&counters, store);

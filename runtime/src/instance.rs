@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
+use wasm_tally_plan::parts::paths::{HeapState, Paths};
 use wasm_tally_profile::{Meter, ModuleIndex, Plan, Reading, exports};
 use wasmtime::{
     AsContext, AsContextMut, Caller, Extern, Func, Global, Instance, Memory, Ref, Table, TypedFunc,
@@ -23,6 +24,7 @@ pub(crate) struct Counters {
     hooks: Option<Table>,
     pub path: Option<Global>,
     span: Option<Global>,
+    clear_high: Option<Func>,
 }
 
 #[derive(Clone)]
@@ -59,7 +61,8 @@ impl Counters {
             Some(Extern::Memory(memory)) => Storage::Private(memory),
             _ => Storage::Hidden(instance.get_typed_func(&mut store, exports::READ).ok()?),
         };
-        Some(Self { module, plan: plan.clone(), storage, pending, hooks, path, span })
+        let clear_high = instance.get_func(&mut store, exports::CLEAR_HIGH);
+        Some(Self { module, plan: plan.clone(), storage, pending, hooks, path, span, clear_high })
     }
 
     /// Lets a private memory be read without its store. It has a fixed size, so it never moves.
@@ -107,6 +110,23 @@ impl Counters {
     pub fn set_span(&self, store: impl AsContextMut, value: u32) {
         // If that fails, it only reports more calls.
         _ = self.span.map(|span| span.set(store, Val::I32(value.cast_signed())));
+    }
+
+    /// Has the guest look for the most live bytes afresh. A memory is written directly, which works in an asynchronous store too.
+    pub fn clear_high(&self, mut store: impl AsContextMut) {
+        let Some((clear, paths)) = self.clear_high.zip(self.module_plan().parts.get::<Paths>())
+        else {
+            return;
+        };
+        let cell = paths.state(HeapState::High) as usize;
+        match (&self.storage, self.live_cells()) {
+            (_, Some(cells)) => cells[cell].store(0, Ordering::Relaxed),
+            (Storage::Private(memory), _) => {
+                memory.data_mut(&mut store).as_chunks_mut().0[cell] = [0; 8]
+            }
+            // If that fails, so does reading the cells.
+            _ => _ = clear.call(store, &[], &mut []),
+        }
     }
 
     /// Returns how the cells have changed since `meter` was at them, on the thread that has the store.
@@ -229,6 +249,17 @@ impl Counters {
 /// Reads one of [`Counters::live_cells`].
 pub(crate) fn load(cell: &AtomicU64) -> u64 {
     u64::from_le(cell.load(Ordering::Relaxed))
+}
+
+/// Gives an `instance` that shares its memory a clock, which orders the allocations of all threads.
+pub(crate) fn install_clock<T: 'static>(
+    mut store: impl AsContextMut<Data = T>,
+    instance: Instance,
+) -> wasmtime::Result<()> {
+    static TICKS: AtomicU64 = AtomicU64::new(1);
+    let Some(table) = instance.get_table(&mut store, exports::CLOCK) else { return Ok(()) };
+    let clock = Func::wrap(&mut store, || TICKS.fetch_add(1, Ordering::Relaxed) as f64);
+    table.set(store, exports::CLOCK_HOOK.into(), Ref::Func(Some(clock)))
 }
 
 /// Makes the hook that tells whether two references are to the same function.

@@ -22,6 +22,7 @@ pub(crate) fn restore(module: &CoreModule<'_>, storage: Storage, wasm: &mut [u8]
             }
             exports::SET_HOOK => (exports::HOOKS, object_set_by(module, export)),
             exports::SET_LINK => (exports::LINKS, object_set_by(module, export)),
+            exports::SET_CLOCK => (exports::CLOCK, object_set_by(module, export)),
             exports::CLEAR_PENDING => (exports::PENDING, object_set_by(module, export)),
             exports::SWAP_PATH => (exports::PATH, object_set_by(module, export)),
             exports::SET_SPAN => (exports::SPAN, object_set_by(module, export)),

@@ -63,8 +63,9 @@ impl StoreCounts {
         &self.tally
     }
 
-    pub(crate) fn add(&mut self, other: &Self) {
-        self.tally.add(&other.tally);
+    /// Adds the stretch that came right after it.
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.tally.append(&other.tally);
         self.instructions =
             self.instructions.zip(other.instructions).map(|(a, b)| a.wrapping_add(b));
     }

@@ -21,9 +21,13 @@ pub struct CounterArgs {
     #[arg(long)]
     paths: bool,
 
-    /// Also count each path's allocations, their bytes, and what is still live; implies --paths
+    /// Also count each path's allocations, who held the peak, and what leaks; implies --paths and --stack
     #[arg(long)]
     allocations: bool,
+
+    /// Also watch the stack in linear memory: its peak, the frames there, and any overflow
+    #[arg(long)]
+    stack: bool,
 
     /// How many paths an instance has room for; implies --paths [default: 1,000,000; in globals 5,000]
     #[arg(long, value_name = "N", value_parser = parse_limit)]
@@ -107,6 +111,7 @@ impl CounterArgs {
             counters,
             self.paths.then(|| "--paths".to_owned()),
             self.allocations.then(|| "--allocations".to_owned()),
+            self.stack.then(|| "--stack".to_owned()),
             self.max_paths.map(|limit| format!("--max-paths={limit}")),
             matches!(self.placement, Some(PlacementArg::Direct))
                 .then(|| "--placement=direct".to_owned()),
@@ -128,7 +133,7 @@ impl CounterArgs {
         let paths = (self.paths || self.max_paths.is_some()).then_some(Kind::Paths);
         let allocations =
             (self.allocations || !self.allocator.is_empty()).then_some(Kind::Allocations);
-        paths.into_iter().chain(allocations)
+        paths.into_iter().chain(allocations).chain(self.stack.then_some(Kind::Stack))
     }
 
     /// Tells whether any of the flags was given.

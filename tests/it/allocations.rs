@@ -118,20 +118,18 @@ fn live_bytes_are_not_exact_if_a_free_goes_unseen_or_blocks_are_too_many() {
 }
 
 #[test]
-fn live_bytes_are_null_where_a_collector_or_another_thread_may_free() {
-    let shared = program(MIXED).replace("\"memory\") 1", "\"memory\") 1 1 shared");
-    let collected =
-        program(MIXED).replace("(func $malloc", "(func $malloc (@name \"runtime.alloc\")");
-    for (wat, reason) in [(shared, "another thread"), (collected, "a collector")] {
-        let folder = Folder::with("m.wat", wat);
-        assert!(folder.ok(&["run", "--allocations", "m.wat"]).stderr.contains(reason));
-        let report = folder.json("m.tally");
-        assert_eq!(
-            report["totals"]["allocations"],
-            json!({"count": 5, "bytes": 367, "live": null, "live_blocks": null})
-        );
-        assert!(report["heap"]["why_no_live"].as_str().unwrap().contains(reason));
-        folder.refused(&["report", "m.tally", "--format", "folded", "--metric", "live"], &[reason]);
+fn live_bytes_are_null_where_a_collector_frees() {
+    let wat = program(MIXED).replace("(func $malloc", "(func $malloc (@name \"runtime.alloc\")");
+    let (folder, reason) = (Folder::with("m.wat", wat), "a collector");
+    assert!(folder.ok(&["run", "--allocations", "m.wat"]).stderr.contains(reason));
+    let report = folder.json("m.tally");
+    assert_eq!(
+        report["totals"]["allocations"],
+        json!({"count": 5, "bytes": 367, "live": null, "live_blocks": null})
+    );
+    assert!(report["heap"]["why_no_live"].as_str().unwrap().contains(reason));
+    for metric in ["live", "peak", "temporary"] {
+        folder.refused(&["report", "m.tally", "--format", "folded", "--metric", metric], &[reason]);
     }
 }
 

@@ -82,6 +82,10 @@ fn a_plan_a_dump_and_a_profile_with_paths_open() {
             function(&report, "keep")["allocations"],
             json!({"count": 2, "bytes": 60, "live": 30, "live_blocks": 1})
         );
+        folder.refused(
+            &["report", path, "--format", "folded", "--metric", "peak"],
+            &["an earlier release"],
+        );
         let stacks =
             folder.ok(&["report", path, "--format", "folded", "--metric", "instructions"]).stdout;
         assert!(
@@ -170,6 +174,29 @@ fn profiles_with_requests_and_with_a_phase_open() {
     );
     assert_eq!(phase["phases"], json!(["from the first return of `setup`"]));
     assert_eq!(phase["totals"]["instructions"], 2);
+}
+
+/// `keep` holds 300 bytes at the peak and leaks 100, below a frame of 48 bytes.
+#[test]
+fn a_plan_a_dump_and_a_profile_with_a_heap_and_a_stack_open() {
+    let [module, dump, profile] = ["heap.wasm", "heap.dump.json", "heap.tally"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    folder.ok(&["run", "-o", "run.tally", &module]);
+    folder.ok(&["collect", &module, &dump, "-o", "collected.tally"]);
+    for path in ["run.tally", "collected.tally", &profile] {
+        let (report, stacks) =
+            (folder.json(path), |metric| folder.stacks(path, metric, &[])["main;keep"]);
+        assert_eq!(["peak", "live", "temporary"].map(stacks), [300, 100, 1]);
+        assert_eq!(
+            (&report["exact"], &report["stack"]["frames"][0]["bytes"]),
+            (&true.into(), &48.into())
+        );
+        assert_eq!(
+            report["heap"]["history"]["points"][1]["heaviest"][0],
+            json!({"path": ["main", "keep"], "live": 300})
+        );
+    }
 }
 
 #[test]

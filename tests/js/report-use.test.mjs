@@ -11,6 +11,7 @@ const VIEWS = {
   callers: ["#overview", "#function/0"],
   routes: ["#routes"],
   spans: ["#overview", "#spans", "#spans/duration"],
+  memory: ["#overview", "#memory"],
   diff: ["#overview", "#functions", "#flame"],
 };
 
@@ -30,6 +31,8 @@ test("using the page", async (t) => {
   succeeded(pages.tally("diff", "fewer.tally", "callers.tally", "-o", "diff.html"));
   succeeded(pages.tally("report", projectPath("tests/fixtures/requests.tally"), "-o", "routes.html"));
   succeeded(pages.tally("report", projectPath("tests/fixtures/spans.tally"), "-o", "spans.html"));
+  pages.compile("memory", "m", "-O2");
+  pages.make("memory", ["--allocations", "m.wasm", "holes"]);
   const names = async (page, table) => (await cells(page, table)).map((row) => row.at(-1));
   const press = async (page, ...keys) => {
     for (const key of keys) await page.keyboard.press(key);

@@ -10,6 +10,8 @@ use wasm_encoder::{
     TableType, TypeSection, ValType,
 };
 use wasm_tally_module::CoreModule;
+use wasm_tally_plan::Placed;
+use wasm_tally_plan::parts::paths::Paths;
 use wasmparser::{ElementItems, ElementKind, FuncType};
 
 const MAX_TABLES: usize = 100;
@@ -22,8 +24,12 @@ pub(crate) struct Additions<'a> {
     /// The `i64` global that a host must clear after a trap.
     pub pending: Option<u32>,
     pub path_tree: Option<PathTree>,
+    /// Where the cells of that tree lie.
+    pub paths: Option<Placed<Paths>>,
     /// The table of the hooks that link call paths, if there is one.
     pub links: Option<u32>,
+    /// The table of the host's clock, if there is one.
+    pub clock: Option<u32>,
     /// The global by which the host says which spans are open, if there is one.
     pub span: Option<u32>,
     /// What follows the host's hooks in their table, if there is one.
@@ -45,7 +51,9 @@ impl<'a> Additions<'a> {
         Self {
             pending: None,
             path_tree: None,
+            paths: None,
             links: None,
+            clock: None,
             span: None,
             hooked_functions: None,
             module,
@@ -156,6 +164,14 @@ impl<'a> Additions<'a> {
         self.links
     }
 
+    /// Adds the table of the host's clock, if there is room. It follows any of the links.
+    pub fn add_clock(&mut self) -> Option<u32> {
+        let earlier = 1 + u32::from(self.links.is_some());
+        let has_room = self.module.table_types.len() + (earlier as usize) < MAX_TABLES;
+        self.clock = has_room.then(|| self.add_hooks([]) + earlier);
+        self.clock
+    }
+
     pub fn hooks(&self) -> Option<u32> {
         self.hooked_functions.as_ref().map(|_| self.module.table_types.len() as u32)
     }
@@ -175,7 +191,11 @@ impl<'a> Additions<'a> {
         let Some((table, functions)) = self.hooks().zip(self.hooked_functions.take()) else {
             return;
         };
-        let sizes = [Some(FIRST_HOOKED_FUNCTION as usize + functions.len()), self.links.map(|_| 2)];
+        let sizes = [
+            Some(FIRST_HOOKED_FUNCTION as usize + functions.len()),
+            self.links.map(|_| 2),
+            self.clock.map(|_| 1),
+        ];
         for size in sizes.into_iter().flatten().map(|size| size as u64) {
             self.tables.table(TableType {
                 element_type: RefType::FUNCREF,

@@ -41,7 +41,7 @@ impl Cells {
     ) -> Result<Self, Error> {
         const PAGE_SIZE: u64 = 1 << 16;
         const MAX_GLOBALS: u64 = 1_000_000;
-        const OTHER_GLOBALS: u64 = 9;
+        const OTHER_GLOBALS: u64 = 12;
         if storage != Storage::Globals {
             let pages = (u64::from(layout.cells()) << CELL_SIZE_LOG2).div_ceil(PAGE_SIZE);
             return Ok(Self::Memory { memory: additions.memory(pages) });

@@ -90,6 +90,14 @@ pub(crate) trait FunctionProbe {
     /// Where a call has returned, at `at`.
     fn after_call(&mut self, _writer: &mut Writer<'_>, _at: usize, _callee: Callee) {}
 
+    /// Returns the offset of the next [plain](wasm_tally_module::internal::is_plain) operator that it has code for.
+    fn next_stop(&self) -> Option<usize> {
+        None
+    }
+
+    /// Before that operator, which may be in dead code.
+    fn at_stop(&mut self, _writer: &mut Writer<'_>) {}
+
     /// Before the [watched](super::is_watched) operator at `at`.
     fn before_operator(&mut self, _writer: &mut Writer<'_>, _at: usize) {}
 

@@ -8,6 +8,7 @@ mod go_stack;
 mod marks;
 mod paths;
 mod resumptions;
+mod stack;
 mod thresholds;
 mod values;
 
@@ -21,6 +22,7 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
         edges::probe(module),
         paths::probe(module),
         allocations::probe(module),
+        stack::probe(module),
         thresholds::probe(module),
         values::probe(module),
         bytes::probe(module),

@@ -37,6 +37,9 @@ fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: 
     if let Some(links) = additions.links {
         additions.export(exports::LINKS, ExportKind::Table, links);
     }
+    if let Some(clock) = additions.clock {
+        additions.export(exports::CLOCK, ExportKind::Table, clock);
+    }
     if let Some(pending) = additions.pending {
         additions.export(exports::PENDING, ExportKind::Global, pending);
     }
@@ -53,7 +56,11 @@ fn export_objects(additions: &mut Additions<'_>, cells: Cells, id: i64, length: 
 }
 
 fn export_functions(additions: &mut Additions<'_>, cells: Cells, id: i64, length: i32) {
-    let tables = [(exports::SET_HOOK, additions.hooks()), (exports::SET_LINK, additions.links)];
+    let tables = [
+        (exports::SET_HOOK, additions.hooks()),
+        (exports::SET_LINK, additions.links),
+        (exports::SET_CLOCK, additions.clock),
+    ];
     let (pending, path) = (additions.pending, additions.path_tree.map(|tree| tree.current));
     let span = additions.span;
     let mut export = |name,

@@ -19,6 +19,12 @@ export function shortDuration(nanoseconds) {
   return `${GROUPED.format(Number((nanoseconds / 1000 ** power).toPrecision(3)))} ${["ns", "µs", "ms", "s"][power]}`;
 }
 
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, Number(bytes.toPrecision(3)))) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
 /** @param {number} offset */
 export const hex = (offset) => `0x${offset.toString(16)}`;
 

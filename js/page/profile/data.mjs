@@ -20,7 +20,7 @@ import { unpack } from "../common/unpack.mjs";
  * @property {number | null} backedges
  * @property {Allocated | null} allocated
  */
-/** @typedef {{ count: number | null, bytes: number | null, live: number | null, live_blocks: number | null }} Allocated */
+/** @typedef {Record<string, number | undefined>} Allocated The amounts of the metrics that are charged to an allocator's caller, by name. */
 /** @typedef {{ function: number, at: number, position: string | null, count: number, detail: number }} HotSpot */
 /**
  * @typedef {object} Finding
@@ -28,7 +28,7 @@ import { unpack } from "../common/unpack.mjs";
  * @property {string} of
  * @property {(string | number)[]} text with a row for each function
  * @property {string} advice
- * @property {{ view: "callers" | "code" | "spans" | "unused" | "functions", row: number | null, at: number | null, metric: string | null }} evidence
+ * @property {{ view: "callers" | "code" | "memory" | "spans" | "unused" | "functions", row: number | null, at: number | null, metric: string | null }} evidence
  */
 /** @typedef {{ total: number, median: number, p99: number, worst: number }} Spread */
 /** @typedef {[from: number, to: number, count: number][]} Histogram */
@@ -60,7 +60,8 @@ import { unpack } from "../common/unpack.mjs";
  * @property {number | null} instructions
  * @property {number | null} entries
  * @property {{ computing: number, samples: number, is_enough: boolean, probes: number, host: number, waiting: number } | null} time
- * @property {Allocated & { peak: number | null, why_no_live: string | null } | null} heap
+ * @property {Allocated | null} heap
+ * @property {import("./memory.mjs").Memory | null} memory
  * @property {[share: string, side: string][]} sides how the time of its threads is split, if V8 sampled it
  * @property {[calls: number, direction: string, name: string][]} crossings
  * @property {[time: number, path: string][]} callers in JavaScript

@@ -14,6 +14,7 @@ function evidenceLink({ view, row, at, metric }) {
   const [text, href] = {
     callers: ["See the callers", addressTo(["tree"], { ...choices, up: 1, at: row })],
     code: ["See the code", addressTo(["function", id, "wasm", ...(at === null ? [] : [hex(at)])], choices)],
+    memory: ["See the memory", addressTo(["memory"])],
     spans: [`See the ${SPANS_TITLE.toLowerCase()}`, addressTo([SPANS_TITLE.toLowerCase()])],
     unused: ["See what never ran", addressTo(["size"])],
     functions: ["See the functions", addressTo(["functions"], choices)],

@@ -30,9 +30,10 @@ function figuresOf(measure, row) {
   if (entries !== null) figures.push([grouped(entries), "calls"]);
   if (instructions && entries) figures.push([grouped(instructions / entries), "instructions per call"]);
   if (backedges) figures.push([grouped(backedges), "loop repeats"]);
-  if (allocated?.count) figures.push([grouped(allocated.count), "allocations"]);
-  if (allocated?.bytes) figures.push([grouped(allocated.bytes), "bytes allocated"]);
+  if (allocated?.allocations) figures.push([grouped(allocated.allocations), "allocations"]);
+  if (allocated?.allocated) figures.push([grouped(allocated.allocated), "bytes allocated"]);
   if (allocated?.live) figures.push([grouped(allocated.live), "bytes still live"]);
+  if (allocated?.peak) figures.push([grouped(allocated.peak), "bytes at the peak"]);
   return tiles(figures);
 }
 

@@ -9,8 +9,14 @@ import { functionLink, searchedName } from "./links.mjs";
 
 /** @typedef {import("../common/sorted-table.mjs").Column<number>} FunctionColumn */
 
-/** @type {Record<string, keyof import("./data.mjs").Allocated | undefined>} */
-const OF_HEAP = { allocations: "count", allocated: "bytes", live: "live", live_blocks: "live_blocks" };
+/** The rows of a card that ranks. */
+export const LEADERS = 8;
+
+/** @param {(row: number) => number | null | undefined} amountOf */
+export function leaders(amountOf) {
+  const rows = profile.functions.map((_, row) => ({ row, value: amountOf(row) ?? 0 }));
+  return rows.filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, LEADERS);
+}
 
 /**
  * Returns a function's own amount. An allocation is that of the nearest caller outside the standard library.
@@ -18,8 +24,8 @@ const OF_HEAP = { allocations: "count", allocated: "bytes", live: "live", live_b
  * @param {number} row
  */
 export function selfOf({ metric, costs }, row) {
-  const field = OF_HEAP[metric.name];
-  return (field ? profile.functions[row].allocated?.[field] : costs.get(row)?.own) ?? 0;
+  const isOfHeap = profile.heap?.[metric.name] !== undefined;
+  return (isOfHeap ? profile.functions[row].allocated?.[metric.name] : costs.get(row)?.own) ?? 0;
 }
 
 /**

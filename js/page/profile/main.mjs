@@ -12,6 +12,7 @@ import { flameView } from "./flame.mjs";
 import { functionView } from "./function.mjs";
 import { functionsView } from "./functions.mjs";
 import { linesView } from "./lines.mjs";
+import { memoryView } from "./memory.mjs";
 import { overviewView } from "./overview.mjs";
 import { sizeView } from "./size.mjs";
 import { SPANS_TITLE, spansView } from "./spans.mjs";
@@ -29,6 +30,7 @@ function foldSwitch() {
 async function drawView(view, [first, ...rest]) {
   if (view === "coverage") return coverageView(first);
   if (view === SPANS_TITLE.toLowerCase()) return spansView(first);
+  if (view === "memory" && profile.memory) return memoryView(profile.memory);
   if (view === "size") return sizeView();
   const measure = await chosenMeasure();
   if (view === "function") return functionView(measure, first, ...rest);
@@ -45,6 +47,7 @@ const sections = [
   ["tree", "Call tree"],
   ["flame", "Flame graph"],
   profile.has_lines && ["lines", "Lines"],
+  !!profile.memory && ["memory", "Memory"],
   ["coverage", "Coverage"],
   ["size", "Size"],
   profile.spans.length > 0 && [SPANS_TITLE.toLowerCase(), SPANS_TITLE],

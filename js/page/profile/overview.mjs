@@ -7,21 +7,14 @@ import { card, figureCell, grid, nameCell, remark, shareCell, sideBySide, tiles 
 import { profile } from "./data.mjs";
 import { findingsCard } from "./findings.mjs";
 import { flameView } from "./flame.mjs";
-import { selfOf } from "./functions.mjs";
+import { LEADERS, leaders, selfOf } from "./functions.mjs";
 import { lineCell, linesNote, linesTellMuch } from "./lines.mjs";
 import { functionLink } from "./links.mjs";
+import { memoryCards } from "./memory.mjs";
 import { spansCards } from "./spans.mjs";
 
-const LEADERS = 8;
-
-/** @param {(row: number) => number | null | undefined} amountOf */
-function leaders(amountOf) {
-  const rows = profile.functions.map((_, row) => ({ row, value: amountOf(row) ?? 0 }));
-  return rows.filter(({ value }) => value > 0).sort((a, b) => b.value - a.value).slice(0, LEADERS);
-}
-
 function totals() {
-  const { time, instructions, entries, ran, defined, heap } = profile;
+  const { time, instructions, entries, ran, defined, heap, memory } = profile;
   /** @type {[string, string][]} */
   const figures = [];
   const [requests, counted] = profile.requests ?? [0, 0];
@@ -33,9 +26,10 @@ function totals() {
   if (time?.waiting) figures.push([duration(time.waiting), "waiting"]);
   if (instructions !== null) figures.push([grouped(instructions), "instructions"]);
   if (entries !== null) figures.push([grouped(entries), "calls"]);
-  if (heap) figures.push([grouped(heap.count), heap.bytes === null ? "allocations" : `allocations of ${compact(heap.bytes)} bytes`]);
-  if (heap && heap.live !== null) figures.push([grouped(heap.live), "bytes still live"]);
-  if (heap && heap.peak !== null) figures.push([grouped(heap.peak), "bytes live at the peak"]);
+  if (heap?.allocations !== undefined) figures.push([grouped(heap.allocations), heap.allocated === undefined ? "allocations" : `allocations of ${compact(heap.allocated)} bytes`]);
+  if (heap?.live !== undefined) figures.push([grouped(heap.live), "bytes still live"]);
+  if (heap?.peak !== undefined) figures.push([grouped(heap.peak), "bytes live at the peak"]);
+  if (memory?.stack) figures.push([grouped(memory.stack.peak), memory.stack.overflow ? "bytes of stack, which OVERFLOWED" : "bytes of stack"]);
   if (ran !== null) figures.push([grouped(ran), `of ${grouped(defined)} functions ran`]);
   return tiles(figures);
 }
@@ -53,19 +47,6 @@ function rankings(measure) {
     linesTellMuch(measure)
       ? card("Hottest lines", linesNote(metric), grid(["share", metric.label, "line"], lines.slice(0, LEADERS).map((line) => [...cells(line[0]), lineCell(line)])))
       : card("With callees", stackNote(metric), table("total", leaders((row) => costs.get(row)?.total))));
-}
-
-/**
- * @param {string} title
- * @param {"count" | "bytes" | "live"} key
- */
-function allocators(title, key) {
-  const whole = profile.heap?.[key];
-  if (!whole) return null;
-  const top = leaders((row) => profile.functions[row].allocated?.[key]);
-  const rows = top.map(({ row, value }) => [shareCell(value, whole), figureCell(compact(value)), nameCell(functionLink(row))]);
-  const note = "exact; by the nearest caller outside the allocator and the standard library";
-  return card(title, note, grid(["share", key === "count" ? "allocations" : "bytes", "function"], rows));
 }
 
 /**
@@ -107,17 +88,16 @@ function modulesCard() {
 
 /** @param {import("./data.mjs").Measure | undefined} measure */
 export function overviewView(measure) {
-  const { time, heap } = profile;
+  const { time, memory } = profile;
   return [
     findingsCard(),
     totals(),
     time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
+    ...(memory ? memoryCards(memory) : []),
     modulesCard(),
     ...spansCards(LEADERS),
     measure && rankings(measure),
     boundary(),
-    sideBySide(allocators("Who allocates", "bytes"), allocators("What is still live", "live") ?? allocators("Who allocates most often", "count")),
-    heap?.why_no_live ? remark(heap.why_no_live) : null,
     measure && html("div", { class: "preview" }, flameView(measure)),
     sideBySide(
       hotSpots("Hottest loops", ["iterations", "mean trips", "loop"], profile.loops),

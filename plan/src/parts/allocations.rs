@@ -1,5 +1,4 @@
-//! The allocators that are watched, and the table of live blocks. Counts are in the records of
-//! [paths](super::paths), so the solver never reads this region.
+//! The allocators that are watched, and the table of live blocks. Counts are in the records of [paths](super::paths).
 
 use crate::part::{Part, Placed};
 use serde::{Deserialize, Serialize};
@@ -19,16 +18,65 @@ pub enum Block {
     Address,
     /// The bytes that were asked for.
     Size,
-    /// The record that it was charged to.
+    /// In the low half, the record that it is charged to. In the high half, whether `realloc` made it
+    /// of another block, and above that bit its [caller](crate::exports::SET_CALLER).
     Record,
+    /// The [clock](super::paths::HeapState::Clock) when it was allocated.
+    Birth,
+    /// In a shared memory, this thread's allocations at the address, less its frees there. The entry
+    /// stays, with no record, for as long as that is not zero.
+    Balance,
+    /// In a shared memory, the [host's clock](crate::exports::CLOCK) when it was allocated, as the bits of an `f64`.
+    Time,
 }
 
-impl Block {
-    /// The number of cells in an entry.
-    pub const SIZE: u32 = 4;
+/// The region holds the buckets of a hash table of live blocks, and then its entries.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Blocks {
+    /// How many entries there is room for.
+    pub room: u32,
+    /// Whether another thread may free a block.
+    pub is_shared: bool,
 }
 
-/// The region holds the buckets of a hash table, and then its entries.
+impl Blocks {
+    /// Returns the number of buckets, which is a power of two.
+    pub fn buckets(&self) -> u32 {
+        (self.room / 4).next_power_of_two()
+    }
+
+    /// Returns the number of cells in an entry.
+    pub fn entry_size(&self) -> u32 {
+        (if self.is_shared { Block::Time } else { Block::Birth }) as u32 + 1
+    }
+
+    /// Returns the cells that all entries take up.
+    pub fn entry_cells(&self) -> u64 {
+        u64::from(self.room) * u64::from(self.entry_size())
+    }
+}
+
+impl Part for Blocks {
+    const TAG: &str = "blocks";
+    const IS_INDEXED: bool = true;
+
+    fn cell_count(&self) -> u64 {
+        u64::from(self.buckets()) + self.entry_cells()
+    }
+
+    fn fits(&self, _: usize) -> bool {
+        true
+    }
+}
+
+impl Placed<Blocks> {
+    /// Returns the first cell of the first entry.
+    pub fn first_entry(&self) -> u32 {
+        self.first_cell + self.buckets()
+    }
+}
+
+/// What is watched.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Allocations {
     /// The functions whose calls are allocations.
@@ -52,30 +100,13 @@ impl Allocations {
     pub fn is_blind(&self) -> bool {
         self.allocators.is_empty() && self.types.is_empty()
     }
-
-    /// Returns the number of buckets, which is a power of two.
-    pub fn buckets(&self) -> u32 {
-        (self.blocks / 4).next_power_of_two()
-    }
 }
 
 impl Part for Allocations {
     const TAG: &str = "allocations";
-    const IS_INDEXED: bool = true;
-
-    fn cell_count(&self) -> u64 {
-        u64::from(self.buckets()) + u64::from(self.blocks) * u64::from(Block::SIZE)
-    }
 
     fn fits(&self, _: usize) -> bool {
         true
-    }
-}
-
-impl Placed<Allocations> {
-    /// Returns the first cell of the first entry.
-    pub fn first_block(&self) -> u32 {
-        self.first_cell + self.buckets()
     }
 }
 

@@ -9,6 +9,7 @@ pub mod paths;
 pub mod resumptions;
 pub mod shortcuts;
 pub mod spans;
+pub mod stack;
 pub mod thresholds;
 pub mod values;
 
@@ -26,7 +27,9 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<paths::Paths>,
     Parts::load::<links::Links>,
     Parts::load::<allocations::Allocations>,
+    Parts::load::<allocations::Blocks>,
     Parts::load::<allocations::Insides>,
+    Parts::load::<stack::Stack>,
     Parts::load::<resumptions::Resumptions>,
     Parts::load::<go_stack::GoStack>,
     Parts::load::<spans::SpanMarks>,

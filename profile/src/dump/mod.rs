@@ -1,5 +1,6 @@
 //! The dump: raw counters from any host, as JSON. See `docs/instrumented-modules.md`.
 
+mod callers;
 mod spans;
 
 pub use spans::SpanTimes;
@@ -38,6 +39,12 @@ pub struct Dump {
     /// What the samples of its thread know that by.
     #[serde(default)]
     thread: String,
+    /// Only the instances of one process can share a memory.
+    #[serde(default)]
+    process: u64,
+    /// The first has the [number](crate::exports::SET_CALLER) 1.
+    #[serde(default)]
+    callers: Vec<callers::DumpedCaller>,
 }
 
 /// Times are in microseconds, which JavaScript's numbers can hold.
@@ -219,8 +226,11 @@ impl Tally {
             }
         }
         dump.inexact.as_ref().inspect(|reason| self.mark_inexact(Kinds::AVAILABLE, reason));
-        own.iter()
-            .try_for_each(|&(module, instance)| self.add_dumped_instance(module, instance))?;
+        self.process = dump.process;
+        for &(module, instance) in &own {
+            self.add_dumped_instance(module, instance)?;
+            self.add_callers(module, instance, &dump.callers);
+        }
         self.phase.started |= dump.phase.started;
         self.phase.stopped |= dump.phase.stopped;
         if let Some(run) = dump.run.as_ref().filter(|_| !own.is_empty()) {

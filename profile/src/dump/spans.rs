@@ -73,6 +73,9 @@ struct Change {
     cells: Vec<(u32, i64)>,
     /// The cell of a target's count, its key, and the change.
     rows: Vec<(u32, u64, i64)>,
+    /// The changes of the heap records' live bytes, when their sum was highest.
+    #[serde(default)]
+    peak: Vec<(u32, i64)>,
 }
 
 /// When the spans of one name ran on a thread, for [`V8Samples`](crate::V8Samples).
@@ -188,11 +191,15 @@ impl<'a> Binary<'a> {
                     .map(|&(cell, key, change)| (cell, key, change.cast_unsigned()));
                 let in_records =
                     in_records.into_iter().map(|(cell, change)| ((cell - end) as usize, change));
+                let peak = change.peak.iter().filter_map(|&(cell, change)| {
+                    Some((cell.checked_sub(end)? as usize, change.cast_unsigned()))
+                });
                 tally.add_reading(&Reading::of_changes(
                     plan,
                     plain,
                     rows.collect(),
                     (&last.records, in_records),
+                    peak.collect(),
                 ));
             }
             self.traps(spans)

@@ -27,8 +27,8 @@ metrics! {
     /// Time spent blocked in the host.
     Waiting = named("waiting", Unit::Nanoseconds),
     /// Time spent in probes, which the program would not have spent without them.
-Probes = labelled("probes", "time in probes", Unit::Nanoseconds),
-/// Branches that the processor mispredicted.
+    Probes = labelled("probes", "time in probes", Unit::Nanoseconds),
+    /// Branches that the processor mispredicted.
     BranchMisses = named("branch-misses", Unit::Count),
     /// Accesses that missed the last cache.
     CacheMisses = named("cache-misses", Unit::Count),
@@ -68,6 +68,14 @@ Probes = labelled("probes", "time in probes", Unit::Nanoseconds),
     LiveBlocks = labelled("live_blocks", "blocks live", Unit::Count).on_paths(8),
     /// The bytes of those blocks.
     Live = labelled("live", "bytes live", Unit::Bytes).on_paths(7),
+    /// The bytes that were live when the most were. In a span, the most that it added.
+    Peak = labelled("peak", "bytes at the peak", Unit::Bytes).on_paths(10).of_one_instance(),
+    /// The blocks that were freed before any other was allocated.
+    Temporary = labelled("temporary", "temporary blocks", Unit::Count).on_paths(11),
+    /// The live bytes of the paths on which they rose all through the run.
+    Rising = labelled("rising", "bytes that kept rising", Unit::Bytes).on_paths(12),
+    /// The [holes](crate::HeapLayout::holes) between blocks, each shared between the two beside it.
+    Pinned = labelled("pinned", "bytes of holes", Unit::Bytes).on_paths(13).of_one_instance(),
     /// Structs and arrays, on a path that ends in [their type](crate::FrameId::Object).
     Objects = named("objects", Unit::Count).on_paths(9),
 }

@@ -33,12 +33,13 @@ struct Definition {
     label: &'static str,
     unit: Unit,
     in_functions: Option<(Kind, OwnCount)>,
-    /// Its position among the counts in the record of a call path.
+    /// Its position among the counts of a call path. The first are in the order of a record's.
     cell: Option<usize>,
+    is_of_one_instance: bool,
 }
 
 const fn labelled(name: &'static str, label: &'static str, unit: Unit) -> Definition {
-    Definition { name, label, unit, in_functions: None, cell: None }
+    Definition { name, label, unit, in_functions: None, cell: None, is_of_one_instance: false }
 }
 
 const fn named(name: &'static str, unit: Unit) -> Definition {
@@ -52,6 +53,10 @@ impl Definition {
 
     const fn on_paths(self, cell: usize) -> Self {
         Self { cell: Some(cell), ..self }
+    }
+
+    const fn of_one_instance(self) -> Self {
+        Self { is_of_one_instance: true, ..self }
     }
 }
 
@@ -96,6 +101,11 @@ impl Metric {
         self.kind() == Some(Kind::Allocations) && self != Self::Objects
     }
 
+    /// Tells whether it is of one moment. Instances, spans and runs then do not add up: the one with the most is kept.
+    pub fn is_of_one_instance(self) -> bool {
+        self.definition().is_of_one_instance
+    }
+
     /// Returns the metrics that it is the sum of, or else itself.
     pub fn parts(self) -> &'static [Self] {
         match self {
@@ -113,7 +123,7 @@ impl Metric {
         self.definition().cell
     }
 
-    /// Returns those that the record of a call path has a count of.
+    /// Returns those that a call path has a count of.
     pub(crate) fn on_paths() -> impl Iterator<Item = Self> {
         Self::ALL.iter().copied().filter(|metric| metric.cell().is_some())
     }

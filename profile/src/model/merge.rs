@@ -50,6 +50,12 @@ impl Profile {
             );
         }
         self.0.heap.iter_mut().zip(other.heap()).for_each(|(sum, heap)| sum.accumulate(heap));
+        self.0.stack = self
+            .0
+            .stack
+            .take()
+            .max(other.0.stack.clone())
+            .filter(|_| self.kinds().contains(Kind::Stack));
         self.merge_remarks(other);
         self.0.samples.accumulate(&other.0.samples);
         self.0.crossings.accumulate(&other.0.crossings);
@@ -85,6 +91,7 @@ impl Profile {
         }
         self.0.samples.scale(weight.get());
         self.0.paths.scale(weight.get());
+        self.0.heap.scale(weight.get());
         self.0.spans.scale(weight.get());
         self.0.crossings.scale(weight.get());
         self.0.runs.scale(weight.get());
@@ -96,6 +103,7 @@ impl Profile {
         let kinds = self.kinds();
         self.0.paths.take_if(|_| !kinds.contains(Kind::Paths));
         self.0.heap.take_if(|_| !kinds.contains(Kind::Allocations));
+        self.0.stack.take_if(|_| !kinds.contains(Kind::Stack));
         for method in self.methods_mut() {
             method.kinds = method.kinds.intersection(kinds);
             method.counts.iter_mut().for_each(|counts| counts.keep_only(kinds));

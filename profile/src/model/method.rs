@@ -38,8 +38,8 @@ impl MethodProfile {
         (self.module, self.index) = (module, index);
         self.kinds = if self.left_alone.is_some() { Kinds::NONE } else { kinds };
         let Some(counts) = &self.counts else { return Ok(()) };
-        // Paths and allocations are kept for the profile as a whole.
-        if counts.kinds() == self.kinds.without(Kind::Paths).without(Kind::Allocations) {
+        // The other kinds are kept for the profile as a whole.
+        if counts.kinds() == self.kinds.intersection(Kinds::CHEAP) {
             Ok(())
         } else {
             Err("a function's counts are not of the kinds that were collected")

@@ -4,7 +4,7 @@ use super::{ByteCounts, Endings, MethodProfile, Run};
 use crate::spans::{OldRequests, Part, Spans};
 use crate::{
     CallPaths, Counts, External, ExternalId, FunctionId, FunctionIndex, Heap, Kind, Kinds, Metric,
-    ModuleIndex, Offset, SampleRow, Samples, Source, add_up, total,
+    ModuleIndex, Offset, SampleRow, Samples, Source, StackUse, add_up, total,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +23,7 @@ impl PartialEq for Profile {
         (&a.source, a.kinds, &a.caveats, &a.modules) == (&b.source, b.kinds, &b.caveats, &b.modules)
             && (&a.samples, &a.paths, &a.heap, &a.crossings)
                 == (&b.samples, &b.paths, &b.heap, &b.crossings)
-            && (&a.spans, &a.phases) == (&b.spans, &b.phases)
+            && (&a.spans, &a.phases, &a.stack) == (&b.spans, &b.phases, &b.stack)
     }
 }
 
@@ -45,6 +45,8 @@ pub(crate) struct StoredProfile {
     pub paths: Option<CallPaths>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heap: Option<Heap>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<StackUse>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crossings: Option<BTreeMap<FunctionId, u64>>,
     #[serde(default, skip_serializing_if = "Spans::is_empty")]
@@ -117,6 +119,9 @@ impl Profile {
             != (stored.paths.is_some(), stored.heap.is_some())
         {
             return Err("its call paths are not of the kinds that were collected");
+        }
+        if stored.heap.as_ref().and_then(Heap::history).is_some_and(|history| !history.is_whole()) {
+            return Err("the history of its heap refers to a path that it lacks");
         }
         for (number, module) in (0..).zip(&mut stored.modules) {
             for (index, method) in (module.imports.len() as u32..).zip(&mut module.functions) {
@@ -220,6 +225,11 @@ impl Profile {
     /// Returns what is known of the allocators, if allocations were collected.
     pub fn heap(&self) -> Option<&Heap> {
         self.0.heap.as_ref()
+    }
+
+    /// Returns what is known of the stack in linear memory, if that was watched and there is one.
+    pub fn stack(&self) -> Option<&StackUse> {
+        self.0.stack.as_ref()
     }
 
     /// Returns how often JavaScript called each defined function, and how often wasm called each import
@@ -340,6 +350,10 @@ impl Profile {
                 .filter(|samples| samples.has(metric))
                 .map(|samples| samples.total(metric).value),
             Some(kind) if metric.is_of_functions() => self.sum(kind, |method| metric.of(method)),
+            // In a span, a path may have less than at its beginning, which it cannot show.
+            Some(_) if metric == Metric::Peak => {
+                self.paths()?.total(metric).and(self.heap()?.peak())
+            }
             Some(_) => self.paths()?.total(metric),
         }
     }

@@ -1,9 +1,6 @@
 //! The calling-context tree: what each path of calls from an entry point did.
 
-mod heap;
 mod stored;
-
-pub use heap::Heap;
 
 use crate::{Counts, FrameId, Metric, PathMetric, StackFrame, StackId, StackTable, total};
 use std::collections::BTreeSet;
@@ -16,8 +13,7 @@ pub type PathTable = StackTable<StackFrame, PathCounts>;
 /// What one call path has for itself, without its callees.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PathCounts {
-    /// In the order of the cells of a record.
-    pub(crate) cells: [u64; 10],
+    pub(crate) cells: [u64; 14],
     /// Whether deeper recursive calls of its function are counted with it.
     pub is_folded: bool,
 }
@@ -66,7 +62,37 @@ impl Counts for PathCounts {
         self.is_folded |= other.is_folded;
     }
     fn scale(&mut self, weight: u64) {
-        self.cells.scale(weight);
+        let sums = Metric::on_paths().filter(|metric| !metric.is_of_one_instance());
+        sums.for_each(|metric| self[metric].scale(weight));
+    }
+}
+
+impl PathTable {
+    /// Adds the paths of other instances or runs. Of a metric [of one instance](Metric::is_of_one_instance), only
+    /// the amounts of the table that has more are kept.
+    pub(crate) fn add_paths(&mut self, other: &Self) {
+        let mut beaten = Vec::new();
+        for metric in Metric::on_paths().filter(|metric| metric.is_of_one_instance()) {
+            // The paths themselves decide a tie, so that the order makes no difference.
+            let rank = |table: &Self| {
+                let owners = table.iter().filter(|(_, node)| node.own[metric] > 0);
+                let owners =
+                    BTreeSet::from_iter(owners.map(|(stack, node)| {
+                        (node.own[metric], Vec::from_iter(table.frames(stack)))
+                    }));
+                (total(owners.iter().map(|each| each.0)), owners)
+            };
+            if rank(self) >= rank(other) {
+                beaten.push(metric);
+            } else {
+                self.amounts_mut().for_each(|(_, counts)| counts[metric] = 0);
+            }
+        }
+        self.absorb(other, |node| {
+            let mut own = node.own;
+            beaten.iter().for_each(|&metric| own[metric] = 0);
+            (node.frame, own)
+        });
     }
 }
 
@@ -138,7 +164,7 @@ impl CallPaths {
 impl Counts for CallPaths {
     /// Keeps the metrics that both have.
     fn accumulate(&mut self, other: &Self) {
-        self.table.accumulate(&other.table);
+        self.table.add_paths(&other.table);
         *self = Self::new(std::mem::take(&mut self.table), &self.metrics & &other.metrics);
     }
     fn scale(&mut self, weight: u64) {

@@ -3,8 +3,8 @@
 use crate::model::{ModuleProfile, StoredProfile};
 use crate::spans::{Part, Spans};
 use crate::{
-    CallPaths, Counts, External, ExternalId, FrameId, FunctionId, Heap, Kind, Kinds, Metric,
-    ModuleIndex, PathTable, Profile, Samples, StackFrame, add_up,
+    CallPaths, Counts, External, ExternalId, FrameId, FunctionId, Heap, History, JavaScriptCaller,
+    Kind, Kinds, Metric, ModuleIndex, PathTable, Profile, Samples, StackFrame, StackUse, add_up,
 };
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -36,6 +36,10 @@ impl Renumbering<'_> {
     }
 
     fn heap(&self, heap: &Heap) -> Heap {
+        let caller = |(caller, &live): (&JavaScriptCaller, _)| {
+            let entry = caller.entry.map(|entry| self.function(entry));
+            (JavaScriptCaller { entry, ..caller.clone() }, live)
+        };
         Heap {
             allocators: heap.allocators().map(|each| self.function(each)).collect(),
             deallocators: heap.deallocators().map(|each| self.function(each)).collect(),
@@ -44,6 +48,12 @@ impl Renumbering<'_> {
                 .iter()
                 .map(|(key, name)| ((self.module(key.0), key.1), name.clone()))
                 .collect(),
+            blocks: heap.blocks.with_frames(|frame| self.frame(frame)),
+            history: heap.history.clone().map(|history| History {
+                stacks: history.stacks.with_frames(|frame| self.frame(frame)),
+                ..history
+            }),
+            callers: heap.callers.iter().map(caller).collect(),
             ..heap.clone()
         }
     }
@@ -135,10 +145,16 @@ pub(super) fn combine(mut profiles: Vec<Profile>) -> Option<Profile> {
         whole.merge_remarks(&profile);
         let (Profile(part), whole) = (profile, &mut whole.0);
         if let Some(own) = &part.paths {
-            paths.absorb(own.table(), |node| (new.frame(node.frame), node.own));
+            paths.add_paths(&own.table().with_frames(|frame| new.frame(frame)));
             metrics.extend(&own.metrics);
         }
         heaps.extend(part.heap.map(|heap| new.heap(&heap)));
+        let mut stack = part.stack;
+        stack
+            .iter_mut()
+            .flat_map(StackUse::functions_mut)
+            .for_each(|each| *each = new.function(*each));
+        whole.stack = whole.stack.take().max(stack);
         whole.samples.accumulate(&part.samples.map(|samples| new.samples(samples)));
         let crossings = part.crossings.map(|all| {
             add_up(all.into_iter().map(|(function, calls)| (new.function(function), calls)))
@@ -155,9 +171,7 @@ pub(super) fn combine(mut profiles: Vec<Profile>) -> Option<Profile> {
         }
     }
     whole.0.heap = combine_heaps(heaps);
-    if whole.heap().is_some_and(|heap| heap.why_no_live.is_some()) {
-        metrics.retain(|metric| ![Metric::Live, Metric::LiveBlocks].contains(metric));
-    }
+    metrics.retain(|&metric| whole.heap().is_none_or(|heap| heap.allows(metric)));
     whole.0.paths = kinds.contains(Kind::Paths).then(|| CallPaths::new(paths, metrics));
     Some(Profile::from_stored(whole.0).expect("each part was valid"))
 }

@@ -1,9 +1,10 @@
 //! Finds what an instance has counted since it was last looked at.
 
 use super::Reading;
+use super::paths::{is_heap_record, live_at};
 use std::ops::Range;
 use wasm_tally_plan::ModulePlan;
-use wasm_tally_plan::parts::paths::{Field, Header, Paths};
+use wasm_tally_plan::parts::paths::{Field, Header, HeapField, HeapState, Paths};
 use wasm_tally_plan::parts::values::Values;
 
 /// So many cells are compared at once.
@@ -26,6 +27,7 @@ impl Meter {
     }
 
     /// Returns by how much `cells` have changed, which are zero outside the `written` ranges, and moves on to them.
+    /// For that to have a peak, [clear the high](crate::exports::CLEAR_HIGH) after each reading.
     pub fn advance(
         &mut self,
         plan: &ModulePlan,
@@ -62,7 +64,24 @@ impl Meter {
             let change = now.wrapping_sub(before.get(position).copied().unwrap_or(0));
             (change != 0).then_some((position, change))
         });
-        Reading::of_changes(plan, changes, rows, (&self.records, record_changes))
+        let peak = plan.parts.get::<Paths>().filter(|paths| paths.has_heap()).and_then(|paths| {
+            let (cell, size) = (paths.state(HeapState::HighAt), paths.record_size() as usize);
+            changes.binary_search_by_key(&cell, |each| each.0).ok()?;
+            Some(self.added_at_high(&before, size, read(cell)))
+        });
+        let records = (&self.records[..], record_changes);
+        Reading::of_changes(plan, changes, rows, records, peak.unwrap_or_default())
+    }
+
+    /// Returns the position of each heap record's live bytes, and how far they were above those `before` at the `moment` of the high.
+    fn added_at_high(&self, before: &[u64], size: usize, moment: u64) -> Vec<(usize, u64)> {
+        let records =
+            (HeapField::Live as usize..).step_by(size).zip(self.records.chunks_exact(size));
+        let added = records.filter(|each| is_heap_record(each.1)).map(|(position, record)| {
+            let then = live_at(record, moment, HeapField::AtHigh);
+            (position, then.wrapping_sub(before.get(position).copied().unwrap_or(0)))
+        });
+        added.filter(|each| each.1 != 0).collect()
     }
 
     fn compare(
@@ -96,11 +115,13 @@ impl Meter {
 impl Reading {
     /// Makes the difference of two readings, from the change of each plain cell in order, that of each row
     /// of targets by its count's cell and its key, and the later records with the changes in them.
+    /// `peak` has the changes of the heap records' live bytes at the moment when their sum was highest.
     pub(crate) fn of_changes(
         plan: &ModulePlan,
         mut counts: Vec<(u32, u64)>,
         rows: Vec<(u32, u64, u64)>,
         (records, record_changes): (&[u64], impl IntoIterator<Item = (usize, u64)>),
+        mut peak: Vec<(usize, u64)>,
     ) -> Self {
         let (mut records, values) = (records.to_vec(), plan.parts.get::<Values>());
         if let Some(paths) = plan.parts.get::<Paths>() {
@@ -111,11 +132,29 @@ impl Reading {
             {
                 records.get_mut(position).into_iter().for_each(|count| *count = change);
             }
-            counts.retain(|&(cell, _)| cell != paths.header(Header::Peak));
+            let (live, at_peak) = (HeapField::Live as usize, HeapField::AtPeak as usize);
+            let heap_records =
+                records.chunks_exact_mut(size).filter(|record| is_heap_record(record));
+            heap_records.for_each(|record| record[at_peak] = 0);
+            peak.retain(|&(position, _)| position % size == live && position < records.len());
+            let sum = peak.iter().fold(0_u64, |sum, each| sum.wrapping_add(each.1));
+            let cell = paths.header(Header::Peak);
+            counts.retain(|each| each.0 != cell);
+            if sum.cast_signed() > 0 {
+                peak.into_iter()
+                    .for_each(|(position, added)| records[position - live + at_peak] = added);
+                counts.insert(counts.partition_point(|each| each.0 < cell), (cell, sum));
+            }
         }
         let rows = rows
             .into_iter()
             .filter_map(|(cell, key, change)| Some((values?.row_of(cell, key)?, change)));
-        Self { module: plan.position.0, counts, records, row_changes: Some(rows.collect()) }
+        Self {
+            module: plan.position.0,
+            counts,
+            records,
+            blocks: Vec::new(),
+            row_changes: Some(rows.collect()),
+        }
     }
 }

@@ -10,12 +10,13 @@ mod meter;
 pub(crate) mod paths;
 mod reading;
 mod resumptions;
+mod stack;
 mod sums;
 mod values;
 
 pub use meter::Meter;
 pub use reading::Reading;
-pub(crate) use sums::{ADD, ModuleSums, SUBTRACT, Stop};
+pub(crate) use sums::{ADD, ModuleSums, Order, SUBTRACT, Stop};
 
 use crate::model::MethodCounts;
 use crate::{Counts, EdgeProfile, Error, FunctionIndex, Kind, Kinds, MethodProfile};

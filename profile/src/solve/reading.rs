@@ -3,7 +3,8 @@
 use crate::ModuleIndex;
 use std::ops::Range;
 use wasm_tally_plan::ModulePlan;
-use wasm_tally_plan::parts::paths::Paths;
+use wasm_tally_plan::parts::allocations::Blocks;
+use wasm_tally_plan::parts::paths::{Header, Paths};
 
 /// The cells of one instance or, from a [`Meter`](crate::Meter), how they have changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub struct Reading {
     pub(crate) counts: Vec<(u32, u64)>,
     /// The records of call paths that are in use.
     pub(crate) records: Vec<u64>,
+    /// The entries of the table of blocks, if the module asks for them to be saved.
+    pub(crate) blocks: Vec<u64>,
     /// Of a change, the calls by site and key, since their cells cannot be subtracted.
     pub(crate) row_changes: Option<Vec<((u32, u32), u64)>>,
 }
@@ -37,11 +40,28 @@ impl Reading {
             }
         }
         counts.truncate(kept);
-        let mut reading =
-            Self { module: plan.position.0, counts, records: Vec::new(), row_changes: None };
+        let mut reading = Self {
+            module: plan.position.0,
+            counts,
+            records: Vec::new(),
+            blocks: Vec::new(),
+            row_changes: None,
+        };
         // The guest may make more paths meanwhile, so their number is taken from the copy.
-        reading.records = (end..plan.used_cells(|cell| reading.cell(cell))).map(read).collect();
+        reading.records =
+            (end..plan.used_cells(|cell| reading.cell(cell))).map(&mut read).collect();
+        if let Some((paths, table)) = plan.parts.get::<Paths>().zip(plan.parts.get::<Blocks>())
+            && reading.cell(paths.header(Header::SavedBlocks)) != 0
+        {
+            let used = reading.cell(paths.header(Header::BlocksUsed)).min(table.entry_cells());
+            reading.blocks = (table.first_entry()..).take(used as usize).map(read).collect();
+        }
         reading
+    }
+
+    /// Tells whether it is from a [`Meter`](crate::Meter), or stands for such a one.
+    pub(crate) fn is_change(&self) -> bool {
+        self.row_changes.is_some()
     }
 
     /// Returns how many cells come before the records of paths.

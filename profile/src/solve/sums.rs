@@ -3,18 +3,26 @@
 use super::paths::PathSums;
 use super::reading::Reading;
 use crate::model::Cut;
-use crate::{FunctionIndex, Offset};
+use crate::{FunctionIndex, Offset, StackUse};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_plan::parts::go_stack::GoStack;
-
 use wasm_tally_plan::parts::values::Values;
 use wasm_tally_plan::{Layout, ModulePlan};
 
 /// What a count is multiplied by: one, or minus one.
 pub(crate) const ADD: u64 = 1;
 pub(crate) const SUBTRACT: u64 = u64::MAX;
+
+/// How some counts lie to those that they are added to. Only a peak depends on it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    /// They are of other instances, or of another span.
+    Beside,
+    /// They go on where those end.
+    After,
+}
 
 /// A correction to one function's counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +48,7 @@ pub(crate) struct ModuleSums {
     /// The times that a goroutine's stack was too deep to follow.
     pub too_deep: u64,
     pub paths: PathSums,
+    pub stack: Option<StackUse>,
 }
 
 /// The same, with every counter in its place for the solver.
@@ -65,6 +74,9 @@ impl ModuleSums {
         for (first, counters) in plan.parts.counters() {
             self.add_counters(reading.within(first..first + counters.total()), sign);
         }
+        if sign == ADD && !reading.is_change() {
+            self.stack = self.stack.take().max(super::stack::read(plan, reading));
+        }
         if let Some(changes) = &reading.row_changes {
             changes
                 .iter()
@@ -82,7 +94,7 @@ impl ModuleSums {
     }
 
     /// Adds the sums of other instances, or of another stretch.
-    pub fn add_sums(&mut self, other: &Self) {
+    pub fn add_sums(&mut self, other: &Self, order: Order) {
         let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count);
         self.add_counters(&other.counters, ADD);
         other.rows.iter().for_each(|(&row, &count)| add(self.rows.entry(row).or_default(), count));
@@ -94,7 +106,8 @@ impl ModuleSums {
         });
         add(&mut self.unconfirmed, other.unconfirmed);
         add(&mut self.too_deep, other.too_deep);
-        self.paths.add_sums(&other.paths);
+        self.paths.add_sums(&other.paths, order);
+        self.stack = self.stack.take().max(other.stack.clone());
     }
 
     /// `counts` are by rising cell.

@@ -2,7 +2,7 @@
 
 use crate::model::{Cut, MethodCounts, ModuleProfile, StoredProfile};
 use crate::{
-    CallPaths, Caveat, Counts, EdgeProfile, FunctionId, Heap, Kinds, MethodProfile, Offset,
+    CallPaths, Caveat, Counts, EdgeProfile, FunctionId, Kinds, MethodProfile, Metric, Offset,
     PathTable, Profile, Samples, add_up,
 };
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,9 @@ pub(crate) struct Part {
     pub methods: BTreeMap<FunctionId, PartCounts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paths: Option<CallPaths>,
+    /// The most bytes that one of the spans added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Samples>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -82,6 +85,7 @@ impl Part {
         let mut part = Self {
             methods: profile.methods().filter_map(counts).collect(),
             paths: profile.paths().cloned(),
+            peak: profile.total(Metric::Peak),
             samples: None,
             caveats: profile.caveats().iter().cloned().collect(),
         };
@@ -119,10 +123,14 @@ impl Part {
             imports: module.imports.clone(),
             functions: module.functions.iter().map(&mut method).collect(),
         });
+        let heap = whole.heap().map(|heap| heap.of_span(self.peak));
+        let is_known = |&metric: &Metric| {
+            metric != Metric::Rising && heap.as_ref().is_none_or(|heap| heap.allows(metric))
+        };
         let paths = whole.paths().map(|all| {
             let table =
                 self.paths.as_ref().map_or_else(PathTable::default, |own| own.table().clone());
-            CallPaths::new(table, all.metrics.clone())
+            CallPaths::new(table, all.metrics.iter().copied().filter(is_known).collect())
         });
         let samples = self.samples.clone().zip(whole.samples());
         let mut profile = Profile(StoredProfile {
@@ -134,7 +142,8 @@ impl Part {
             externals: whole.0.externals.clone(),
             samples: samples.map(|(own, all)| Samples { images: all.images.clone(), ..own }),
             paths,
-            heap: whole.heap().map(|heap| Heap { peak: None, ..heap.clone() }),
+            heap,
+            stack: whole.stack().cloned(),
             phases: whole.0.phases.clone(),
             calls_other_modules: whole.calls_other_modules(),
             called_binaries: whole.0.called_binaries.clone(),
@@ -151,6 +160,7 @@ impl Counts for Part {
     fn accumulate(&mut self, other: &Self) {
         self.methods.accumulate(&other.methods);
         self.paths.accumulate(&other.paths);
+        self.peak = self.peak.max(other.peak);
         self.samples.accumulate(&other.samples);
         self.caveats.extend(other.caveats.iter().cloned());
     }

@@ -1,9 +1,9 @@
 //! The frames of a stack table as a profile file holds them. See `docs/profile-format.md`.
 
-use super::StackNode;
-
-use super::table::{StackId, StackTable};
+use super::table::{StackId, StackNode, StackTable};
 use crate::{ExternalId, FrameId, FunctionIndex, ModuleIndex, Offset, StackFrame};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
 
 /// The parent, a code for the kind of frame, a module, and an index or an [`ExternalId`].
@@ -42,6 +42,33 @@ impl StoredStacks {
             table.nodes.push(StackNode { frame, parent, own: V::default() });
         }
         Some(table)
+    }
+}
+
+/// A table whose amounts are stored row by row.
+#[derive(Serialize, Deserialize)]
+struct StoredTable<V> {
+    steps: Vec<Step>,
+    sites: BTreeMap<StackId, Offset>,
+    amounts: Vec<V>,
+}
+
+impl<V: Serialize> Serialize for StackTable<StackFrame, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let StoredStacks(steps, sites) = StoredStacks::new(self);
+        let amounts = self.nodes().map(|node| &node.own).collect();
+        StoredTable { steps, sites, amounts }.serialize(serializer)
+    }
+}
+
+impl<'de, V: Deserialize<'de> + Default> Deserialize<'de> for StackTable<StackFrame, V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let StoredTable { steps, sites, amounts } = StoredTable::deserialize(deserializer)?;
+        let table = (steps.len() == amounts.len()).then(|| StoredStacks(steps, sites).read());
+        let mut table: Self =
+            table.flatten().ok_or_else(|| D::Error::custom("some stacks are malformed"))?;
+        table.amounts_mut().zip(amounts).for_each(|((_, own), amount)| *own = amount);
+        Ok(table)
     }
 }
 

@@ -46,6 +46,8 @@ impl<F: PartialEq, V: PartialEq> PartialEq for StackTable<F, V> {
     }
 }
 
+impl<F: Eq, V: Eq> Eq for StackTable<F, V> {}
+
 impl<F: Copy + Ord + Hash, V: Counts + Default + Clone> StackTable<F, V> {
     /// Returns the stack that continues `parent` with `frame`, which is added if it is new.
     pub fn child(&mut self, parent: Option<StackId>, frame: F) -> StackId {
@@ -89,6 +91,19 @@ impl<F: Copy + Ord + Hash, V: Counts + Default + Clone> StackTable<F, V> {
             self[stack].own.accumulate(&amounts);
             stack
         })
+    }
+
+    /// Returns here the `stack` of `other`, which is added with no amounts if it is new.
+    pub(crate) fn copy<W>(&mut self, other: &StackTable<F, W>, stack: StackId) -> StackId {
+        let outward = Vec::from_iter(other.ancestors(stack).map(|each| other[each].frame));
+        self.extend(None, outward.into_iter().rev()).expect("it has a frame")
+    }
+
+    /// Returns the same stacks and amounts, with the frames that `convert` gives. It must keep them apart.
+    pub(crate) fn with_frames(&self, convert: impl Fn(F) -> F) -> Self {
+        let convert =
+            |node: &StackNode<F, V>| StackNode { frame: convert(node.frame), ..node.clone() };
+        Self { nodes: self.nodes.iter().map(convert).collect(), ..Self::default() }
     }
 
     /// Returns the frames of a `stack`, innermost first.

@@ -14,7 +14,7 @@ pub use weights::InstructionWeights;
 
 use crate::model::{ModuleProfile, StoredProfile};
 use crate::solve::Reading;
-use crate::solve::{self, ADD, ModuleSums, SUBTRACT, Stop};
+use crate::solve::{self, ADD, ModuleSums, Order, SUBTRACT, Stop};
 use crate::spans::Spans;
 use crate::{
     Caveat, Counts, Error, FunctionId, Kind, Kinds, LinkedInstances, ModuleIndex, Placement, Plan,
@@ -34,7 +34,7 @@ use wasm_tally_plan::parts::go_stack::GoStack;
 #[derive(Clone, Debug)]
 pub struct Tally {
     plan: Plan,
-    modules: Vec<ModuleSums>,
+    pub(crate) modules: Vec<ModuleSums>,
     caveats: BTreeSet<(Kinds, String)>,
     spans: Spans<Self>,
     /// Those that dumps described.
@@ -44,6 +44,8 @@ pub struct Tally {
     pub(crate) crossings: Option<BTreeMap<FunctionId, u64>>,
     /// Those around the instances that are being added.
     pub(crate) others: Option<LinkedInstances>,
+    /// The process of the instances that are being added, by which those that share a memory are known.
+    pub(crate) process: u64,
     /// See [`StoredProfile::called_binaries`].
     pub(crate) called_binaries: Option<BTreeSet<String>>,
 }
@@ -61,6 +63,7 @@ impl Tally {
             calls_other_modules: false,
             crossings: None,
             others: None,
+            process: 0,
             called_binaries: Some(BTreeSet::new()),
         }
     }
@@ -103,12 +106,13 @@ impl Tally {
     fn add_cells(&mut self, module: ModuleIndex, cells: &[u64], sign: u64) -> Result<(), Error> {
         let plan = (self.plan.module(module))
             .ok_or_else(|| Error::ForeignCounters(format!("there is no core module {module}")))?;
-        let used = plan.used_cells(|cell| cells.get(cell as usize).copied().unwrap_or(0));
+        let read = |cell: u32| cells.get(cell as usize).copied().unwrap_or(0);
+        let used = plan.used_cells(read);
         if !(used as usize..=plan.cells as usize).contains(&cells.len()) {
             let fault = format!("{} cells, where {} are expected", cells.len(), plan.cells);
             return Err(Error::ForeignCounters(fault));
         }
-        let reading = Reading::new(plan, std::iter::once(0..used), |cell| cells[cell as usize]);
+        let reading = Reading::new(plan, std::iter::once(0..used), read);
         self.add_signed(&reading, sign);
         Ok(())
     }
@@ -125,7 +129,19 @@ impl Tally {
 
     /// Adds the counts, the traps and the caveats in another tally of the same plan.
     pub fn add(&mut self, other: &Self) {
-        self.modules.iter_mut().zip(&other.modules).for_each(|(sums, more)| sums.add_sums(more));
+        self.add_in_order(other, Order::Beside);
+    }
+
+    /// Does the same with the changes that came right after its own, so that a peak counts from where those left off.
+    pub fn append(&mut self, later: &Self) {
+        self.add_in_order(later, Order::After);
+    }
+
+    fn add_in_order(&mut self, other: &Self, order: Order) {
+        self.modules
+            .iter_mut()
+            .zip(&other.modules)
+            .for_each(|(sums, more)| sums.add_sums(more, order));
         self.caveats.extend(other.caveats.iter().cloned());
         let called = self.called_binaries.as_ref().zip(other.called_binaries.as_ref());
         self.called_binaries = called.map(|(own, others)| own | others);
@@ -135,7 +151,7 @@ impl Tally {
         let plan = self.plan.module(reading.module).expect("the reading is of this plan");
         let sums = &mut self.modules[reading.module.as_usize()];
         sums.add(plan, reading, sign);
-        sums.paths.add(&self.plan, reading, self.others.as_ref(), sign);
+        sums.paths.add(&self.plan, reading, (self.others.as_ref(), self.process), sign);
         self.called_binaries.take_if(|_| self.others.is_none());
     }
 
@@ -268,6 +284,7 @@ impl Tally {
             modules,
             paths,
             heap,
+            stack: self.modules.iter().filter_map(|sums| sums.stack.clone()).max(),
             crossings: self.crossings.clone(),
             spans: self.solve_spans()?,
             phases: self.phase.describe().into_iter().collect(),

@@ -48,6 +48,7 @@ impl Report<'_> {
     pub(crate) fn constant_metrics(&self) -> Vec<Metric> {
         let is_telling = |&metric: &Metric| match metric {
             Metric::Entries | Metric::Backedges | Metric::Bytes | Metric::Probes => false,
+            Metric::Rising | Metric::Pinned => false,
             Metric::Calls => self.basis(metric) == Basis::Exact,
             _ => self.has(metric) && (!metric.is_sampled() || self.whole(metric) > 0),
         };
@@ -74,8 +75,10 @@ impl Report<'_> {
 
     /// Returns those that a page offers, where each is marked with its basis.
     pub(crate) fn offered_metrics(&self) -> Vec<Metric> {
-        let further =
-            self.metric.into_iter().chain(self.has(Metric::Calls).then_some(Metric::Calls));
+        let of_findings =
+            [Metric::Rising, Metric::Pinned].into_iter().filter(|&each| self.whole(each) > 0);
+        let calls = self.has(Metric::Calls).then_some(Metric::Calls);
+        let further = self.metric.into_iter().chain(calls).chain(of_findings);
         Vec::from_iter(BTreeSet::from_iter(self.shown_metrics().into_iter().chain(further)))
     }
 

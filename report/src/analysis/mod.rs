@@ -10,8 +10,10 @@ mod flow_view;
 mod framing;
 mod go;
 mod heap;
+mod heap_history;
 mod libraries;
 mod line_counts;
+mod linear_stack;
 mod lookup;
 mod matching;
 mod metrics;
@@ -36,7 +38,8 @@ pub(crate) use {
     flow_view::{FlowBlock, FlowLink, FlowView},
     framing::{Frame, Frames, ShortNames},
     go::{GoCode, is_resumer},
-    heap::{Allocators, why_missing},
+    heap::{Allocators, typical_sizes, why_missing},
+    heap_history::ShownHistory,
     line_counts::{Placed, lines_of},
     matching::{Matching, paired_binaries, unpaired_binaries},
     metrics::Basis,

@@ -29,8 +29,14 @@ use wasm_tally_profile::{Metric, Profile};
 /// What is always compared, if both profiles have it.
 const USUAL: [Metric; 4] = [Metric::Instructions, Metric::Entries, Metric::Time, Metric::Bytes];
 /// What call paths are always compared by.
-const ON_PATHS: [Metric; 5] =
-    [Metric::Instructions, Metric::Copied, Metric::Allocations, Metric::Allocated, Metric::Live];
+const ON_PATHS: [Metric; 6] = [
+    Metric::Instructions,
+    Metric::Copied,
+    Metric::Allocations,
+    Metric::Allocated,
+    Metric::Live,
+    Metric::Peak,
+];
 
 /// What costs more or less between two runs or two builds. Functions are matched by name, or
 /// where they have none, by their code and their calls.

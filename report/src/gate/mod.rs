@@ -270,6 +270,7 @@ impl Gate {
             }
         }
         let (unit, requests) = spans::count_requests(pairs)?
+            .filter(|_| !self.measure.metric.is_of_one_instance())
             .map_or(("", [1, 1]), |counts| (" for each request", counts));
         totals.into_iter().try_for_each(|(name, amounts)| {
             check_one_growth(

@@ -62,7 +62,7 @@ impl Pair<'_> {
         )))
     }
 
-    /// Returns the old and the new mean of `metric`.
+    /// Returns the old and the new mean of `metric` or, of a peak, the highest.
     pub fn means(&self, profiles: [&Profile; 2], metric: Metric) -> Result<[f64; 2], Error> {
         let mean = |side: usize| {
             let refuse = |why: &str| {
@@ -84,6 +84,8 @@ impl Pair<'_> {
             let mut own = part.caveats().iter().filter(|caveat| !whole.caveats().contains(caveat));
             match own.find(|caveat| !caveat.kinds.intersection(kinds).is_empty()) {
                 Some(caveat) => Err(refuse(&caveat.reason)),
+                None if part.total(metric).is_none() => Err(refuse("they were not counted")),
+                None if metric.is_of_one_instance() => Ok(part.total(metric).unwrap_or(0) as f64),
                 None => {
                     Ok(part.total(metric).unwrap_or(0) as f64
                         / self.summaries[side].counted() as f64)

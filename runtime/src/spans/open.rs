@@ -180,7 +180,9 @@ impl State {
         self.tapped.take_if(|_| !stays_tapped);
         let mut offered = std::mem::take(&mut self.offered);
         let read = |(number, instance): (u32, &mut Metered)| {
-            instance.read_change(&mut store, offered.remove(&number))
+            let change = instance.read_change(&mut store, offered.remove(&number));
+            instance.counters.clear_high(&mut store);
+            change
         };
         let changes = Vec::from_iter((0..).zip(&mut self.instances).map(read));
         if self.open.is_empty() {
@@ -196,7 +198,7 @@ impl State {
             }
             for (profiler, step) in &steps {
                 match open.counts.iter_mut().find(|each| each.0.ptr_eq(profiler)) {
-                    Some((_, sum)) => sum.add(step),
+                    Some((_, sum)) => sum.append(step),
                     None => open.counts.push((profiler.clone(), step.clone())),
                 }
             }

@@ -99,6 +99,7 @@ fn main() -> Result<()> {
         Spans,
         Paths,
         Allocations,
+        Stack,
         Guided,
         Sampled,
         Epochs,

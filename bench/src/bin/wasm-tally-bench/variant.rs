@@ -40,8 +40,10 @@ pub enum Variant {
     Spans,
     /// Those five and call paths
     Paths,
-    /// Those five, call paths and allocations
+    /// Those five, call paths, allocations and the stack
     Allocations,
+    /// Those five and the stack
+    Stack,
     /// Those five, placed by a profile of the training input
     Guided,
     /// All four kinds, with every edge counted
@@ -127,6 +129,7 @@ impl<'a> Original<'a> {
             }
             Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
             Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
+            Variant::Stack => counters.kinds(Kinds::CHEAP.with(Kind::Stack)),
             Variant::Guided => counters.kinds(Kinds::CHEAP).guide(self.profile()?),
             Variant::Direct => counters.placement(Placement::Direct),
             Variant::Globals => counters.storage(Storage::Globals),

@@ -1,21 +1,25 @@
 //! Counts, for each call path, what allocators hand out and which GC objects are made.
 
 mod blocks;
+mod heap;
+mod history;
 mod insides;
+mod live;
 mod returns;
 
 use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, Writer, place};
 use crate::allocator::Role;
 use crate::emit::{Additions, Cells, Incrementer, Locals, PathTree, Records};
 use crate::error::Error;
+use heap::{Heap, HeapHelpers};
 use returns::Returns;
 use std::ops::Range;
 use wasm_encoder::InstructionSink;
 use wasm_tally_module::{Callee, FunctionIndex, Offset, Terminator, type_names};
-use wasm_tally_plan::parts::allocations::{Allocations, Insides};
+use wasm_tally_plan::parts::allocations::{Allocations, Blocks, Insides};
 use wasm_tally_plan::parts::paths::{Field, Step};
 use wasm_tally_plan::{Kind, Layout, Parts, Placed, Storage};
-use wasmparser::{Operator, ValType};
+use wasmparser::{MemoryType, Operator, ValType};
 
 /// The least room for live blocks in a memory, however few paths there are.
 const LEAST_BLOCKS: u32 = 100_000;
@@ -26,8 +30,9 @@ pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
             module,
             findings: Findings::new(module),
             part: Placed::default(),
+            table: None,
             insides: None,
-            note: 0,
+            helpers: HeapHelpers::default(),
             count_object: 0,
         }) as _
     })
@@ -59,9 +64,9 @@ struct AllocationProbe<'a> {
     module: &'a Module<'a>,
     findings: Findings<Finding>,
     part: Placed<Allocations>,
+    table: Option<Placed<Blocks>>,
     insides: Option<Placed<Insides>>,
-    /// The helper that an allocator calls as it returns.
-    note: u32,
+    helpers: HeapHelpers,
     /// The helper that counts an object.
     count_object: u32,
 }
@@ -69,6 +74,8 @@ struct AllocationProbe<'a> {
 struct Finding {
     /// Where the function makes an object, and of which type.
     objects: Vec<(Offset, u32)>,
+    /// Where it grows the first memory, if the module has an allocator.
+    growths: Vec<Offset>,
     /// Whether it is an allocator that can hand its work to a function which is not watched.
     escapes: bool,
     calls: insides::Calls,
@@ -95,7 +102,11 @@ impl Probe for AllocationProbe<'_> {
             .blocks
             .iter()
             .any(|block| matches!(block.terminator, Terminator::Call(Callee::Table { .. })));
+        let has_heap = self.module.allocators.functions().next().is_some();
+        let growths =
+            live.clone().filter(|each| has_heap && each.1 == Operator::MemoryGrow { mem: 0 });
         let finding = Finding {
+            growths: growths.map(|each| each.0).collect(),
             calls: insides::Calls { callees: callees.collect(), grows_memory, has_indirect },
             objects: live
                 .filter_map(|(offset, operator)| Some((*offset, made_type(operator)?)))
@@ -131,6 +142,9 @@ impl Probe for AllocationProbe<'_> {
         if !part.allocators.is_empty() && part.why_no_live.is_none() {
             let least = if storage == Storage::Globals { 0 } else { LEAST_BLOCKS };
             part.blocks = options.path_limit(storage).saturating_mul(4).max(least);
+            let is_shared = self.memory().is_some_and(|memory| memory.shared);
+            let table = place(Blocks { room: part.blocks, is_shared }, layout);
+            self.table = Some(table.map_err(|_| Error::TooManyPaths)?);
         }
         if !part.allocators.is_empty() {
             let calls = self.findings.all().map(|finding| &finding.calls);
@@ -143,7 +157,10 @@ impl Probe for AllocationProbe<'_> {
     fn append(&mut self, additions: &mut Additions<'_>, cells: Cells) {
         let first = additions.function_count();
         let tree = additions.path_tree.expect("paths come first");
-        self.note = blocks::append(additions, Records(cells), tree, &self.part);
+        if let Some(paths) = additions.paths.clone().filter(|paths| paths.has_heap()) {
+            let heap = Heap { records: Records(cells), paths: &paths, memory: self.memory() };
+            self.helpers = heap.append(additions, self.table.as_ref());
+        }
         self.count_object = append_object_counter(additions, Records(cells), tree);
         self.part.helpers = first..additions.function_count();
     }
@@ -154,14 +171,16 @@ impl Probe for AllocationProbe<'_> {
         locals: &mut Locals,
     ) -> Result<Option<Box<dyn FunctionProbe + 'a>>, Error> {
         let record = locals.frame.expect("paths come first").record;
-        let (role, objects) =
-            (self.module.allocators.role_of(function.index), &self.findings.of(function).objects);
-        Ok((role.is_some() || !objects.is_empty()).then(|| {
+        let (role, Finding { objects, growths, .. }) =
+            (self.module.allocators.role_of(function.index), self.findings.of(function));
+        let HeapHelpers { note, after_grow } = self.helpers;
+        Ok((role.is_some() || !objects.is_empty() || !growths.is_empty()).then(|| {
             Box::new(Sites {
-                returns: role
-                    .map(|role| Returns::new(self.module, function, role, self.note, locals)),
+                returns: role.map(|role| Returns::new(self.module, function, role, note, locals)),
                 record,
                 objects,
+                growths,
+                after_grow,
                 count_object: self.count_object,
             }) as _
         }))
@@ -169,14 +188,19 @@ impl Probe for AllocationProbe<'_> {
 
     fn finish(self: Box<Self>, parts: &mut Parts) {
         parts.push(self.part);
+        self.table.into_iter().for_each(|table| parts.push(table));
         self.insides.into_iter().for_each(|insides| parts.push(insides));
     }
 }
 
 impl AllocationProbe<'_> {
+    fn memory(&self) -> Option<MemoryType> {
+        let types = self.module.types.as_ref();
+        (types.memory_count() > 0).then(|| types.memory_at(0))
+    }
+
     fn why_no_live(&self) -> Option<&'static str> {
-        let Module { allocators, types, .. } = *self.module;
-        let types = types.as_ref();
+        let allocators = self.module.allocators;
         if allocators.functions().next().is_none() {
             None
         } else if !allocators
@@ -184,8 +208,6 @@ impl AllocationProbe<'_> {
             .is_empty()
         {
             Some("a collector frees the blocks")
-        } else if (0..types.memory_count()).any(|memory| types.memory_at(memory).shared) {
-            Some("the memory is shared, so another thread may free a block")
         } else if allocators.are_only_glue {
             Some("the module's own code frees blocks without the functions that it exports")
         } else {
@@ -243,7 +265,9 @@ struct Sites<'a> {
     record: u32,
     /// Those that are still to come.
     objects: &'a [(Offset, u32)],
+    growths: &'a [Offset],
     count_object: u32,
+    after_grow: u32,
 }
 
 impl FunctionProbe for Sites<'_> {
@@ -256,6 +280,12 @@ impl FunctionProbe for Sites<'_> {
     }
 
     fn after_operator(&mut self, writer: &mut Writer<'_>, span: Range<usize>) {
+        if self.growths.first() == Some(&Offset::at(span.start)) {
+            writer
+                .editor
+                .insert(span.end, |code| _ = code.local_get(self.record).call(self.after_grow));
+            self.growths = &self.growths[1..];
+        }
         let [(offset, ty), rest @ ..] = self.objects else { return };
         if offset.as_usize() == span.start {
             writer.editor.insert(span.end, |code| {

@@ -3,6 +3,7 @@
 //! Its body is wrapped in a block, which takes the place of the function's own label. So every way
 //! out but `return` and a tail call passes the end of that block, with the result on the stack.
 
+use super::heap::push_pages;
 use crate::allocator::Role;
 use crate::emit::{Locals, PathFrame};
 use crate::probes::contract::{Function, Module};
@@ -18,6 +19,8 @@ pub(super) struct Returns<'a> {
     note: u32,
     /// The arguments that the role reads, as `i64`s, since the body may overwrite its own.
     arguments: [u32; 2],
+    /// The size of the memory when it was called, which tells whether it has grown that.
+    pages: u32,
     result: Option<(u32, ValType)>,
 }
 
@@ -40,6 +43,7 @@ impl<'a> Returns<'a> {
             frame: locals.frame.expect("paths come first"),
             note,
             arguments: [(); 2].map(|()| locals.add(ValType::I64)),
+            pages: locals.add(ValType::I64),
             result: signature.results().first().map(|&ty| (locals.add(integer(ty)), integer(ty))),
         }
     }
@@ -50,7 +54,9 @@ impl<'a> Returns<'a> {
             push_wide(code, position, integer(self.signature.params()[position as usize]));
             code.local_set(copy);
         }
-        code.block(self.result.map_or(BlockType::Empty, |(_, ty)| BlockType::Result(ty)));
+        push_pages(code, self.memory);
+        code.local_set(self.pages)
+            .block(self.result.map_or(BlockType::Empty, |(_, ty)| BlockType::Result(ty)));
     }
 
     /// Reports the address that was given up, the one that was handed out, and its size.
@@ -89,6 +95,7 @@ impl<'a> Returns<'a> {
                 code.local_tee(second).local_get(second)
             }
         }
+        .local_get(self.pages)
         .call(self.note);
     }
 

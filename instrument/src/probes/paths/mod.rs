@@ -20,7 +20,7 @@ use wasm_encoder::ValType;
 use wasm_tally_module::{Callee, EdgeKind, FunctionIndex, Offset, Terminator};
 use wasm_tally_plan::parts::edges::CountedArcs;
 use wasm_tally_plan::parts::links::Links;
-use wasm_tally_plan::parts::paths::{Header, Paths, Weights};
+use wasm_tally_plan::parts::paths::{Fields, Paths, Weights};
 use wasm_tally_plan::{Kind, Layout, Parts, Placed};
 
 pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
@@ -100,7 +100,7 @@ impl Probe for PathProbe<'_> {
         let has_tail_calls = self.shapes.all().any(|shape| shape.has_tail_calls);
         let leaves = self.shapes.all().map(|shape| !shape.has_calls);
         self.boundary = Boundary::new(self.module, has_tail_calls, leaves)?;
-        let Module { core, options, storage, inlined_calls, .. } = *self.module;
+        let Module { core, options, storage, inlined_calls, allocators, .. } = *self.module;
         // The callee of a tail call would take on the mark of the function that it replaces.
         if !has_tail_calls {
             for (index, shape) in (core.imported_function_count()..).zip(self.shapes.all()) {
@@ -110,7 +110,11 @@ impl Probe for PathProbe<'_> {
         self.marks.listed.sort_unstable();
         let part = Paths {
             limit: options.path_limit(storage),
-            has_allocations: options.kinds.contains(Kind::Allocations),
+            fields: match options.kinds.contains(Kind::Allocations) {
+                true if allocators.functions().next().is_some() => Fields::Heap,
+                true => Fields::Allocations,
+                false => Fields::Plain,
+            },
             per_call: self.shapes.all().map(|shape| shape.per_call).collect(),
             helpers: 0..0,
             marks: std::mem::take(&mut self.marks.listed),
@@ -129,14 +133,8 @@ impl Probe for PathProbe<'_> {
             .map(|table| Linker { table, path: current, records, part, makers }.append(additions));
         tree::append_enter(additions, records, part, makers);
         self.part.helpers = first..additions.function_count();
-        let tree = PathTree {
-            current,
-            header: self.part.header(Header::Paths),
-            enter: self.part.enter().0,
-            adder,
-            take_back,
-            flags: self.part.flags(),
-        };
+        let tree = PathTree { current, enter: self.part.enter().0, adder, take_back };
+        additions.paths = Some(self.part.clone());
         (additions.path_tree, self.tree) = (Some(tree), Some((records, tree)));
     }
 

@@ -77,7 +77,9 @@ pub(super) fn rewrite(
         block: 0,
         edge: 1,
         is_unrolled: false,
+        stop: usize::MAX,
     };
+    rewriter.find_stop();
 
     let mut operators = body.get_operators_reader()?;
     rewriter.enter_function(operators.original_position());
@@ -85,6 +87,9 @@ pub(super) fn rewrite(
         let at = operators.original_position();
         rewriter.enter_block(at);
         if is_plain(module.file[at]) {
+            if at == rewriter.stop {
+                rewriter.make_stop();
+            }
             operators.visit_operator(&mut Skip)?;
         } else {
             rewriter.visit(&operators.read()?, at..operators.original_position())?;
@@ -112,6 +117,8 @@ struct Rewriter<'a> {
     edge: usize,
     /// Whether that block is an unrolled loop.
     is_unrolled: bool,
+    /// The next plain operator that any probe has code for.
+    stop: usize,
 }
 
 impl Rewriter<'_> {
@@ -122,6 +129,19 @@ impl Rewriter<'_> {
 
     fn each_probe(&mut self, show: impl Fn(&mut dyn FunctionProbe, &mut Writer<'_>)) {
         self.probes.active.iter_mut().for_each(|(_, probe)| show(&mut **probe, &mut self.writer));
+    }
+
+    fn find_stop(&mut self) {
+        let stops = self.probes.active.iter().filter_map(|(_, probe)| probe.next_stop());
+        self.stop = stops.min().unwrap_or(usize::MAX);
+    }
+
+    fn make_stop(&mut self) {
+        let at = Some(self.stop);
+        self.each_probe(|probe, writer| {
+            _ = (probe.next_stop() == at).then(|| probe.at_stop(writer))
+        });
+        self.find_stop();
     }
 
     /// Writes the probes of the block that begins at `at`, if one does.

@@ -19,8 +19,9 @@ impl Rewriter<'_> {
         let (block, is_inline) = (self.block, self.writer.incrementer.adder.is_none());
         let body = (self.context.unrolls && is_inline)
             .then(|| body_of(self.context.module.file, self.graph, block));
+        let body = body.flatten().filter(|body| !body.contains(&self.stop));
         // Its backedge comes next, which must leave the counting to the block.
-        let Some(body) = body.flatten().filter(|_| self.probes.probed(self.edge).is_none()) else {
+        let Some(body) = body.filter(|_| self.probes.probed(self.edge).is_none()) else {
             return 1;
         };
         let at = body.start;

@@ -1,12 +1,14 @@
 //! The tree of call paths, which an instance builds in its own cells.
 //!
-//! The region holds the buckets of a hash table, a header, and then records in the order in which
+//! The region holds the buckets of a hash table, the log of the heap, a header, and then records in the order in which
 //! they were made. A record is known by its address in bytes, and 0 stands for none, or the host.
 
+mod heap;
 mod mark;
 mod record;
 mod weights;
 
+pub use heap::{CALLERS, Growth, HEAP_RECORD, HeapField, HeapState, Point, SIZE_CLASSES};
 pub use mark::Mark;
 pub use record::{Field, INVITED, Key, Step, state};
 pub use weights::Weights;
@@ -32,10 +34,10 @@ pub enum Header {
     Untracked,
     /// Blocks that were allocated at the address of one that had not been seen to be freed.
     MissedFrees,
-    /// The cells that entries of the table of live blocks take up.
+    /// The first cell of the table of blocks' entries, if a host [is to save them](crate::exports::BLOCKS).
+    SavedBlocks,
+    /// The cells that those entries take up.
     BlocksUsed,
-    /// The first of those entries that is free again.
-    FreeBlock,
     /// The cells that records take up. It is the last, as [`EXTENT`](crate::exports::EXTENT) promises.
     Used,
 }
@@ -43,13 +45,25 @@ pub enum Header {
 /// The cells of a cache line, which is also the size of the header.
 const LINE: u32 = 8;
 
+/// What a record has besides calls, instructions and bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fields {
+    /// Nothing.
+    #[default]
+    Plain,
+    /// The counts of allocations and objects.
+    Allocations,
+    /// Those, and the address of a [heap record](HeapField).
+    Heap,
+}
+
 /// The sizes of the tree, and what the solver must add to its counts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Paths {
     /// How many paths get a record. There is further room for those that mark a path as cut.
     pub limit: u32,
-    /// Whether records have the fields of allocations.
-    pub has_allocations: bool,
+    /// What its records have.
+    pub fields: Fields,
     /// For each defined function, instructions that every call is charged without any code.
     pub per_call: Vec<i32>,
     /// The helpers. A function calls the last of them to find its record, before its body begins.
@@ -61,9 +75,19 @@ pub struct Paths {
 impl Paths {
     /// Returns the number of cells in a record.
     pub fn record_size(&self) -> u32 {
-        let fields = if self.has_allocations { Field::Objects } else { Field::Grown } as u32 + 1;
+        let last = match self.fields {
+            Fields::Plain => Field::Grown,
+            Fields::Allocations => Field::Objects,
+            Fields::Heap => Field::Heap,
+        };
+        let fields = last as u32 + 1;
         // A mark needs the low bits of a record's address.
         if self.marks.is_empty() { fields } else { fields.next_multiple_of(LINE) }
+    }
+
+    /// Tells whether it has heap records and a log.
+    pub fn has_heap(&self) -> bool {
+        self.fields == Fields::Heap
     }
 
     /// Returns the bits that a caller may add to the address of its record.
@@ -117,7 +141,8 @@ impl Paths {
 
     /// The host and each path can have a cut below them, and below that one for the allocators.
     fn most_records(&self) -> u64 {
-        (u64::from(self.limit) + 1) * (2 + u64::from(self.has_allocations))
+        let of_heap = if self.has_heap() { 2 * (u64::from(self.heap_records()) + 1) } else { 0 };
+        (u64::from(self.limit) + 1) * (2 + u64::from(self.fields != Fields::Plain)) + of_heap
     }
 }
 
@@ -126,7 +151,7 @@ impl Part for Paths {
     const IS_INDEXED: bool = true;
 
     fn cell_count(&self) -> u64 {
-        u64::from(2 * LINE + self.bucket_cells())
+        u64::from(2 * LINE + self.bucket_cells() + self.log_cells())
             + self.most_records() * u64::from(self.record_size())
     }
 
@@ -138,7 +163,7 @@ impl Part for Paths {
 impl Placed<Paths> {
     /// Returns a cell of the header.
     pub fn header(&self, cell: Header) -> u32 {
-        self.first_bucket() + self.bucket_cells() + cell as u32
+        self.first_point() + self.log_cells() + cell as u32
     }
 
     /// Returns the first cell of the buckets, which only the probes read.

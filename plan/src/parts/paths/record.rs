@@ -32,6 +32,8 @@ pub enum Field {
     LiveBlocks,
     /// Structs and arrays that were made.
     Objects,
+    /// The address of its [heap record](super::HeapField), once it has allocated. It is no count.
+    Heap,
 }
 
 /// The bits of a record's state.

@@ -2,7 +2,7 @@
 //!
 //! They do by themselves, unless a trap's path is not known or the cells were read while they moved.
 
-use crate::{FrameId, FunctionIndex, MethodProfile, Metric, PathTable, StackId, total};
+use crate::{Counts, FrameId, FunctionIndex, MethodProfile, Metric, PathTable, StackId, total};
 use std::collections::{BTreeSet, HashMap};
 
 /// Settles the tree of one module, and tells whether that took no guess.
@@ -11,6 +11,9 @@ pub(super) fn settle(
     methods: &[MethodProfile],
     unplaced: &BTreeSet<FunctionIndex>,
 ) -> bool {
+    [Metric::Live, Metric::LiveBlocks, Metric::Peak]
+        .into_iter()
+        .for_each(|metric| offset_frees(tree, metric));
     for (_, counts) in tree.amounts_mut() {
         counts.cells = counts.cells.map(|count| count.cast_signed().max(0).cast_unsigned());
     }
@@ -37,6 +40,23 @@ pub(super) fn settle(
         is_certain &= !adjust(tree, &cuts, metric, in_cuts);
     }
     is_certain
+}
+
+/// In a span or a phase, a block from before may have been freed. That comes off what the same caller got from its
+/// other allocators, as when it has resized the block.
+fn offset_frees(tree: &mut PathTable, metric: Metric) {
+    let mut freed = HashMap::<_, u64>::new();
+    for node in tree.nodes().filter(|node| node.own[metric].cast_signed() < 0) {
+        freed.entry(node.parent).or_default().accumulate(&node.own[metric].wrapping_neg());
+    }
+    let siblings = tree
+        .iter()
+        .filter(|(_, node)| freed.contains_key(&node.parent) && node.own[metric].cast_signed() > 0);
+    for (path, parent) in Vec::from_iter(siblings.map(|(path, node)| (path, node.parent))) {
+        let (own, rest) = (&mut tree[path].own[metric], freed.entry(parent).or_default());
+        let offset = (*own).min(*rest);
+        (*own, *rest) = (*own - offset, *rest - offset);
+    }
 }
 
 fn sum(tree: &PathTable, paths: &[StackId], metric: Metric) -> u64 {

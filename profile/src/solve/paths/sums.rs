@@ -1,11 +1,13 @@
 //! The trees of all instances of one core module, added up.
 
+use super::heap::HeapSums;
 use super::linked::{Instance, LinkedInstances};
 use super::walk::{Place, Walk};
+use crate::solve::Order;
 use crate::{External, ExternalId, FunctionIndex, Metric, PathCounts, PathTable, Plan, Reading};
 use std::collections::{BTreeMap, BTreeSet};
 use wasm_tally_plan::ModulePlan;
-use wasm_tally_plan::parts::paths::{Field, Header, Key, Step};
+use wasm_tally_plan::parts::paths::{Field, Key, Step};
 
 /// Counts wrap and are read as signed, since a baseline may be subtracted before the rest is added.
 #[derive(Clone, Debug, Default)]
@@ -18,21 +20,17 @@ pub(crate) struct PathSums {
     pub has_lost_callers: bool,
     /// The functions that a trap cut short on a path which is not known.
     pub unplaced: BTreeSet<FunctionIndex>,
-    pub peak: u64,
-    /// Whether anything had been allocated when a baseline was read, so that the peak may be from before.
-    pub is_peak_stale: bool,
-    pub has_untracked_blocks: bool,
-    pub has_missed_frees: bool,
+    pub heap: HeapSums,
 }
 
 impl PathSums {
     /// Adds an instance's records, multiplied by `sign`. Any that make no sense, as in cells that
-    /// were read while they changed, are passed over.
+    /// were read while they changed, are passed over. The instances of one `process` may share a memory.
     pub fn add(
         &mut self,
         plan: &Plan,
         reading: &Reading,
-        others: Option<&LinkedInstances>,
+        (others, process): (Option<&LinkedInstances>, u64),
         sign: u64,
     ) {
         let Some(instance @ Instance { module, part, .. }) = Instance::of(plan, reading) else {
@@ -42,11 +40,11 @@ impl PathSums {
             (Walk::new(self, plan, others), Vec::<Option<Place<'_>>>::new());
         for (record, is_needed) in instance.records().zip(find_needed(instance)) {
             let place_at = |address| *places.get(part.number_of(address)?)?;
+            let key = Key::decode(record[Field::Key as usize]);
             let folded_into =
-                place_at(record[Field::Target as usize] as u32).and_then(|place| place.stack);
+                key.and_then(|_| place_at(record[Field::Target as usize] as u32)?.stack);
             folded_into.inspect(|&stack| walk.sums.tree[stack].own.is_folded = true);
-            let key = Key::decode(record[Field::Key as usize])
-                .filter(|_| is_needed && folded_into.is_none());
+            let key = key.filter(|_| is_needed && folded_into.is_none());
             let place = key.and_then(|key| walk.follow(instance, key, place_at));
             places.push(place);
             let (Some(key), Some(Place { stack: Some(stack), is_in_foreign_allocator, .. })) =
@@ -58,8 +56,8 @@ impl PathSums {
             let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count.wrapping_mul(sign));
             let blocks = Field::Allocations as usize..=Field::LiveBlocks as usize;
             // A record may be padded.
-            for ((field, sum), &count) in (Field::Calls as usize..).zip(&mut own.cells).zip(counts)
-            {
+            let fields = Field::Calls as usize..=Field::Objects as usize;
+            for ((field, sum), &count) in fields.zip(&mut own.cells).zip(counts) {
                 if !(is_in_foreign_allocator && blocks.contains(&field)) {
                     add(sum, count);
                 }
@@ -72,29 +70,27 @@ impl PathSums {
             }
         }
 
-        let header = |cell| reading.cell(part.header(cell));
-        self.peak = self.peak.max(header(Header::Peak));
-        self.is_peak_stale |=
-            reading.row_changes.is_some() || sign != 1 && header(Header::Peak) > 0;
-        self.has_untracked_blocks |= header(Header::Untracked) > 0;
-        self.has_missed_frees |= header(Header::MissedFrees) > 0;
+        let stacks = places
+            .into_iter()
+            .map(|place| place.filter(|place| !place.is_in_foreign_allocator)?.stack);
+        self.heap.add(&mut self.tree, (instance, reading), &Vec::from_iter(stacks), process, sign);
     }
 
-    pub fn add_sums(&mut self, other: &Self) {
+    pub fn add_sums(&mut self, other: &Self, order: Order) {
+        let beaten = self.heap.compare(&other.heap, &mut self.tree, order);
         let places = self
             .tree
             .absorb(&other.tree, |node| (node.frame, PathCounts { cells: [0; _], ..node.own }));
-        for (place, node) in places.into_iter().zip(other.tree.nodes()) {
+        for (&place, node) in places.iter().zip(other.tree.nodes()) {
+            let mut more = node.own;
+            beaten.iter().for_each(|&metric| more[metric] = 0);
             let sums = self.tree[place].own.cells.iter_mut();
-            sums.zip(node.own.cells).for_each(|(sum, count)| *sum = sum.wrapping_add(count));
+            sums.zip(more.cells).for_each(|(sum, count)| *sum = sum.wrapping_add(count));
         }
+        self.heap.add_sums(&other.heap, &places);
         self.externals.extend(other.externals.clone());
         self.unplaced.extend(&other.unplaced);
-        self.peak = self.peak.max(other.peak);
         self.has_lost_callers |= other.has_lost_callers;
-        self.is_peak_stale |= other.is_peak_stale;
-        self.has_untracked_blocks |= other.has_untracked_blocks;
-        self.has_missed_frees |= other.has_missed_frees;
     }
 
     /// Adds instructions to the path whose records have these `keys`, outermost first.

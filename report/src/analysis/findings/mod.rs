@@ -3,13 +3,16 @@
 mod build;
 mod callers;
 mod calls;
+mod heap;
 mod memory;
 mod spans;
+mod stack;
 
+use super::SpanRow;
 use super::metrics::Basis;
 use super::stacks::CallTree;
 use crate::Report;
-use wasm_tally_profile::{FrameId, Metric, Offset};
+use wasm_tally_profile::{FrameId, Metric, Offset, SingleSpan};
 
 /// A shorter run has nothing worth tuning.
 const ENOUGH_INSTRUCTIONS: u64 = 1_000_000;
@@ -44,6 +47,7 @@ pub(crate) enum Evidence {
     Callers(FrameId, &'static str),
     Code(FrameId, Option<Offset>),
     Functions(&'static str),
+    Memory,
     Spans,
     Unused,
 }
@@ -121,6 +125,22 @@ impl<'r> Gauge<'r> {
     }
 }
 
+/// Calls `read` with a report, in the same frames, on the spans of a row or on `one` of them.
+fn with_part<R>(
+    report: &Report<'_>,
+    row: &SpanRow<'_>,
+    one: Option<SingleSpan>,
+    read: impl FnOnce(&Report<'_>) -> R,
+) -> R {
+    let (part, framing) = (report.profile.of_span(row.name, one), report.frames.framing);
+    match report.original {
+        Some(original) => {
+            read(&Report::framed(original.parts.alloc(part), Some(original), framing))
+        }
+        None => read(&Report::framed(&part, None, framing)),
+    }
+}
+
 impl Report<'_> {
     /// Returns them in the order in which to act. They are of the whole program, so a filter leaves none.
     pub(crate) fn findings(&self) -> Vec<Finding> {
@@ -144,8 +164,9 @@ impl Report<'_> {
 
         let first =
             gauge.iter().flat_map(|gauge| [build::unoptimised(self), build::unnamed(self, gauge)]);
-        first
-            .flatten()
+        let overflow = stack::overflow(self).or_else(|| stack::signs_of_overflow(self));
+        (overflow.into_iter().chain(first.flatten()))
+            .chain(heap::all(self))
             .chain(spans::outliers(self))
             .chain(of_cost)
             .chain(build::unused_code(self))

@@ -1,6 +1,6 @@
 //! Spans that cost far more, or take far longer, than the others of their name.
 
-use super::{Evidence, Finding, Phrase, Share};
+use super::{Evidence, Finding, Phrase, Share, with_part};
 use crate::Report;
 use crate::analysis::{CallTree, SpanRow, span_nouns};
 use crate::numbers::{grouped, percent, short_duration};
@@ -189,22 +189,6 @@ fn explain_duration(row: &SpanRow<'_>, span: SingleSpan, alone: &Report<'_>) -> 
         advice: "To see the longest alone, report with --span NAME --worst=duration.",
         evidence: Evidence::Spans,
     })
-}
-
-/// Calls `read` with a report, in the same frames, on the spans of a row or on `one` of them.
-fn with_part<R>(
-    report: &Report<'_>,
-    row: &SpanRow<'_>,
-    one: Option<SingleSpan>,
-    read: impl FnOnce(&Report<'_>) -> R,
-) -> R {
-    let (part, framing) = (report.profile.of_span(row.name, one), report.frames.framing);
-    match report.original {
-        Some(original) => {
-            read(&Report::framed(original.parts.alloc(part), Some(original), framing))
-        }
-        None => read(&Report::framed(&part, None, framing)),
-    }
 }
 
 /// Goes down from the top, each time to the callee that has the most, as long as that is more than the caller's own.

@@ -57,14 +57,14 @@ fn bytes(own: impl Fn(Metric) -> Option<u64>) -> Option<BTreeMap<Metric, u64>> {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Allocations {
+struct Allocations {
     count: u64,
     bytes: Option<u64>,
     live: Option<u64>,
     live_blocks: Option<u64>,
 }
 
-pub(crate) fn allocations(own: impl Fn(Metric) -> Option<u64>) -> Option<Allocations> {
+fn allocations(own: impl Fn(Metric) -> Option<u64>) -> Option<Allocations> {
     let [bytes, live, live_blocks] =
         [Metric::Allocated, Metric::Live, Metric::LiveBlocks].map(&own);
     Some(Allocations { count: own(Metric::Allocations)?, bytes, live, live_blocks })

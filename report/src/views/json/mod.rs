@@ -2,9 +2,8 @@
 
 mod costs;
 mod functions;
+mod memory;
 mod whole;
-
-pub(super) use costs::allocations;
 
 /// Makes a value that serialises as an object with these fields, in this order.
 macro_rules! object {
@@ -68,7 +67,8 @@ impl Report<'_> {
             functions: functions::of_wasm(self),
             host: Vec::from_iter(host),
             paths: profile.paths().map(whole::paths),
-            heap: whole::heap(self),
+            heap: memory::heap(self),
+            stack: memory::stack(self),
             inlined: self.frames.shows_inlined().then(|| functions::inlined(self)),
             lines: self.frames.source.map(|_| functions::lines(self)),
             phases: Vec::from_iter(profile.phases()),

@@ -2,7 +2,7 @@
 
 use super::{costs, object};
 use crate::Report;
-use crate::analysis::{Unused, body_size, why_missing};
+use crate::analysis::{Unused, body_size};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use wasm_tally_profile::{CallPath, CallPaths, FrameId, Metric, ModuleIndex, Profile, total};
@@ -47,34 +47,6 @@ pub(super) fn paths(paths: &CallPaths) -> impl Serialize {
             instructions: paths.cut(Metric::Instructions),
         },
     }
-}
-
-pub(super) fn heap(report: &Report<'_>) -> Option<impl Serialize> {
-    let (profile, heap) = (report.profile, report.profile.heap()?);
-    let watched = |(module, index)| {
-        object! {
-            module: module,
-            index: index,
-            name: profile.name(module, index),
-        }
-    };
-    let objects = report.objects().into_iter().filter_map(|(id, count)| {
-        let FrameId::Object(module, ty) = id else { return None };
-        Some(object! {
-            module: module,
-            #[serde(rename = "type")]
-            ty: ty,
-            name: heap.type_name(module, ty),
-            count: count,
-        })
-    });
-    Some(object! {
-        allocators: Vec::from_iter(heap.allocators().map(watched)),
-        deallocators: Vec::from_iter(heap.deallocators().map(watched)),
-        peak: heap.peak(),
-        why_no_live: (!report.has(Metric::Live)).then(|| why_missing(profile, Metric::Live)),
-        objects: report.has(Metric::Objects).then(|| Vec::from_iter(objects)),
-    })
 }
 
 pub(super) fn crossings(report: &Report<'_>) -> Option<Vec<impl Serialize>> {

@@ -3,14 +3,14 @@
 use super::parts::printable;
 use super::rows::Rows;
 use crate::Report;
-use crate::analysis::{Evidence, Finding, Phrase, Unused, file_name, is_resumer, why_missing};
+use crate::analysis::{Evidence, Finding, Phrase, Unused, file_name, is_resumer};
 use crate::numbers::percent;
-use crate::views::json::allocations;
 use crate::views::object;
 use serde::Serialize;
 use serde_json::Value;
 use std::cmp::Reverse;
-use wasm_tally_profile::{Endings, FrameId, FunctionId, Heap, MethodProfile, Metric, ModuleIndex};
+use std::collections::BTreeMap;
+use wasm_tally_profile::{Endings, FrameId, FunctionId, MethodProfile, Metric, ModuleIndex};
 
 const HOT_SPOTS: usize = 8;
 
@@ -37,12 +37,6 @@ pub(super) fn overview(report: &Report<'_>, rows: &Rows) -> impl Serialize {
             time: time,
         }
     });
-    let heap = allocations(|metric| profile.total(metric)).map(|total| object! {
-    #[serde(flatten)]
-    total: total,
-    peak: profile.heap().and_then(Heap::peak),
-    why_no_live: (!report.has(Metric::Live)).then(|| printable(&why_missing(profile, Metric::Live))),
-});
     object! {
         title: printable(&file_name(profile)),
         modules: Vec::from_iter(modules),
@@ -55,7 +49,8 @@ pub(super) fn overview(report: &Report<'_>, rows: &Rows) -> impl Serialize {
         instructions: profile.instructions(),
         entries: profile.total(Metric::Calls),
         time: time(report),
-        heap: heap,
+        heap: of_heap(|metric| profile.total(metric)),
+        memory: super::memory::describe(report, rows),
         sides: report.sides(),
         crossings: Vec::from_iter(crossings),
         callers: Vec::from_iter(callers),
@@ -76,6 +71,7 @@ pub(super) fn finding(finding: &Finding, rows: &Rows) -> impl Serialize {
         Evidence::Callers(function, metric) => ("callers", Some(function), None, Some(metric)),
         Evidence::Code(function, at) => ("code", Some(function), at, None),
         Evidence::Functions(metric) => ("functions", None, None, Some(metric)),
+        Evidence::Memory => ("memory", None, None, None),
         Evidence::Spans => ("spans", None, None, None),
         Evidence::Unused => ("unused", None, None, None),
     };
@@ -86,6 +82,14 @@ pub(super) fn finding(finding: &Finding, rows: &Rows) -> impl Serialize {
         advice: finding.advice,
         evidence: object! { view: view, row: function.map(|id| rows.of(id)), at: at, metric: metric },
     }
+}
+
+/// Returns the amounts of the metrics that are charged to an allocator's caller, if there are any.
+fn of_heap(amount: impl Fn(Metric) -> Option<u64>) -> Option<BTreeMap<Metric, u64>> {
+    let metrics = Metric::ALL.iter().filter(|metric| metric.is_of_caller());
+    let amounts =
+        BTreeMap::from_iter(metrics.filter_map(|&metric| Some((metric, amount(metric)?))));
+    (!amounts.is_empty()).then_some(amounts)
 }
 
 fn time(report: &Report<'_>) -> Option<impl Serialize> {
@@ -131,7 +135,7 @@ fn function(report: &Report<'_>, id: FrameId) -> impl Serialize {
         instructions: report.own(Metric::Instructions, id),
         entries: report.own(Metric::Calls, id).or(calls),
         backedges: report.own(Metric::Backedges, id),
-        allocated: allocations(|metric| report.own(metric, id)),
+        allocated: of_heap(|metric| report.own(metric, id).filter(|&own| own > 0)),
     }
 }
 

@@ -5,6 +5,7 @@ mod details;
 mod document;
 mod index;
 mod measure;
+mod memory;
 mod parts;
 mod rows;
 mod sizes;

@@ -1,7 +1,8 @@
-//! The functions that allocate the most, what is still live, and the GC objects of each type.
+//! The functions that allocate the most, the sizes that they ask for, and the GC objects of each type.
 
 use crate::Report;
-use crate::numbers::{grouped, percent};
+use crate::analysis::typical_sizes;
+use crate::numbers::{ABSENT, decimal, grouped, optional, percent};
 use crate::views::style;
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -17,6 +18,8 @@ impl Report<'_> {
             ("allocations", Metric::Allocations),
             ("bytes", Metric::Allocated),
             ("live", Metric::Live),
+            ("peak", Metric::Peak),
+            ("temporary", Metric::Temporary),
         ];
         let (headings, metrics): (Vec<_>, Vec<_>) =
             columns.into_iter().filter(|column| self.has(column.1)).unzip();
@@ -39,17 +42,29 @@ impl Report<'_> {
         if !functions.is_empty() && self.layout.top != Some(0) {
             self.write_watched(out)?;
         }
-        self.write_objects(out)?;
-        let note = match self.profile.heap().and_then(|heap| heap.peak()) {
-            Some(_) => "allocated, and not freed when the profile was taken",
-            None => "how much more each path has live than at the reset",
-        };
-        self.write_heaviest(
-            out,
-            [Metric::Live, Metric::LiveBlocks],
-            ["bytes", "blocks"],
-            ["Live", note],
-        )
+        self.write_objects(out)
+    }
+
+    pub(super) fn write_sizes(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut rows = self.block_counts();
+        rows.retain(|each| self.shows(each.0));
+        let title = ["Sizes", "a chain is the times that one block was resized"];
+        let headings =
+            ["median", "largest", "reallocations", "mean chain", "bytes moved", "function"];
+        self.layout.write_list(out, title, headings, &rows, |table, (id, own)| {
+            let chain =
+                (own.chains > 0).then(|| decimal(own.reallocations as f64 / own.chains as f64));
+            let [median, largest] = typical_sizes(own);
+            let moved = optional(self.has(Metric::Live).then_some(own.moved));
+            table.add([
+                median,
+                largest,
+                grouped(own.reallocations),
+                chain.unwrap_or(ABSENT.to_owned()),
+                moved,
+                self.introduce(*id),
+            ]);
+        })
     }
 
     /// A reader who knows the program can tell from this if an allocator was missed.

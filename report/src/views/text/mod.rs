@@ -6,6 +6,7 @@ mod coverage;
 mod findings;
 mod functions;
 mod lines;
+mod memory;
 mod neighbours;
 mod paths;
 mod places;
@@ -30,6 +31,7 @@ impl Report<'_> {
     /// Fails if `out` does.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_summary(out)?;
+        self.write_memory_details(out)?;
         self.write_javascript_callers(out)?;
         self.write_lines(out)?;
         let picked = self
@@ -46,7 +48,7 @@ impl Report<'_> {
         self.write_byte_sites(out, &functions)
     }
 
-    /// Writes only the totals, the findings, and the hottest functions, call paths and allocators.
+    /// Writes only the totals, the findings, who holds the memory, and the hottest functions and call paths.
     ///
     /// # Errors
     ///
@@ -57,9 +59,12 @@ impl Report<'_> {
         self.write_sides(out)?;
         self.write_request_totals(out)?;
         self.write_findings(out)?;
+        let rows = self.rows();
+        if self.filter.is_none() || !rows.is_empty() {
+            self.write_memory(out)?;
+        }
         self.write_binaries(out)?;
         self.write_spans(out)?;
-        let rows = self.rows();
         if let (Some(text), []) = (&self.filter, &rows[..]) {
             return writeln!(
                 out,
@@ -73,8 +78,7 @@ impl Report<'_> {
         }
         self.write_functions(out, &rows)?;
         self.write_crossings(out)?;
-        self.write_paths(out)?;
-        self.write_allocations(out)
+        self.write_paths(out)
     }
 
     fn write_totals(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -90,8 +94,11 @@ impl Report<'_> {
         let (style, exactness) =
             if profile.is_exact() { (style::GOOD, "exact") } else { (style::BAD, "NOT EXACT") };
         writeln!(out, "{file}: {totals} ({})", terminal.paint(style, exactness))?;
-        let mut remarks =
-            moved(profile.bytes()).into_iter().chain(self.describe_heap()).chain(self.remarks());
+        let mut remarks = moved(profile.bytes())
+            .into_iter()
+            .chain(self.describe_heap())
+            .chain(self.describe_stack())
+            .chain(self.remarks());
         remarks.try_for_each(|remark| writeln!(out, "  {}", Printable(&remark)))
     }
 
