@@ -227,6 +227,7 @@ fn a_size_is_given_only_where_the_layout_tells_it() {
         (10_000, scalar.to_owned(), None),
         (68_000, scalar.to_owned(), None),
         (2 * 65_536, scalar.to_owned() + array, None),
+        (2 * 65_536, scalar.to_owned() + "(drop (i32.const 67584))", None),
     ] {
         let wat = format!(
             r#"(module (memory 20) (global $__stack_pointer (mut i32) (i32.const {})) (func (export "f") (param i32) {code}))"#,

@@ -97,8 +97,8 @@ test("the figures on the page", async (t) => {
     pages.make("m", ["--allocations", "--sample-rate=off", "m.wat"]);
     const page = await pages.open(t, "m");
     assert.match(await page.textContent(".tiles"), /bytes live at the peak970/);
-    assert.match(await cardText(page, "Who allocates"), /1,800tidy.*70leak/);
-    assert.match(await cardText(page, "What is still live"), /100.0%70leak$/);
+    assert.match(await cardText(page, /^Who allocates(?! most often)/), /1\.8 kBtidy.*70 Bleak/);
+    assert.match(await cardText(page, "What is still live"), /100.0%70 Bleak$/);
     assert.doesNotMatch(await page.textContent("main"), /estimated/);
     await show(page, "#function/0");
     assert.match(await cardText(page, "Callers"), /66.7%102tidy/);

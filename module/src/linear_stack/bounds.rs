@@ -44,11 +44,12 @@ pub(super) fn find(module: &CoreModule<'_>, scans: &[Scan], top: u64) -> (u64, O
         return (0, None);
     };
     let round = (1 << room.ilog2()).max(room / MEBIBYTE * MEBIBYTE);
-    // An array that ends the data would pass for a part of a larger stack.
+    // An array that ends the data would pass for a part of a larger stack. Code names its first byte or its end.
     let mut bases = scans.iter().flat_map(|scan| &scan.bases);
     let may_end_in_array = round > DEFAULT_SIZE
         && exported_end.is_none()
-        && bases.any(|base| (data_end + 1..=top - round).contains(base));
+        && bases
+            .any(|base| (data_end + 1..=top - round).contains(base) || *base == top - DEFAULT_SIZE);
     let size = (room - round <= SLACK.min(round / 16) && !may_end_in_array).then_some(round);
     (top - size.unwrap_or(room), size)
 }

@@ -41,14 +41,20 @@ impl Scan {
         let mut unstored = BTreeMap::from_iter(own.map(|(&at, &(_, size))| (at, size)));
         let (has_frame, mut moves) = (!unstored.is_empty(), Vec::new());
         let (mut restores, mut unknown) = (Vec::new(), Vec::new());
+        let is_frame = |read, change: i64| {
+            self.frames
+                .get(&read)
+                .is_some_and(|&(global, size)| global == pointer && -i64::from(size) == change)
+        };
         for &(at, _, value) in self.sets.iter().filter(|set| set.1 == pointer) {
             match value {
                 Value::Global(global, _, 0..) if global == pointer => restores.push(at),
                 Value::Higher if has_frame => restores.push(at),
-                Value::Global(_, read, change)
-                    if unstored.get(&read).is_some_and(|&size| -i64::from(size) == change) =>
-                {
-                    moves.extend(unstored.remove(&read).map(|size| (read, Move::Frame(size))));
+                Value::Global(_, read, change) if is_frame(read, change) => {
+                    match unstored.remove(&read) {
+                        Some(size) => moves.push((read, Move::Frame(size))),
+                        None => restores.push(at),
+                    }
                 }
                 Value::Global(global, ..) | Value::Alloca(global) | Value::Moved(global)
                     if global == pointer =>
