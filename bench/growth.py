@@ -52,8 +52,8 @@ def many_calls(count: int) -> str:
 
 def many_blocks(count: int) -> str:
     """Each block makes a new peak, and leaves a hole."""
-    return f"""(memory 4000) (global (mut i32) (i32.const 8))
-      (func $malloc (param i32) (result i32) (global.get 0) (global.set 0 (i32.add (global.get 0) (i32.const 100))))
+    return f"""(memory 500) (global (mut i32) (i32.const 8))
+      (func $malloc (param i32) (result i32) (global.get 0) (global.set 0 (i32.add (global.get 0) (i32.const 16))))
       (func $free (param i32))
       (func (export "_start") (local i32) (loop (call $free (call $malloc (i32.const 9))) (drop (call $malloc (i32.const 9)))
         (br_if 0 (i32.ne (local.tee 0 (i32.add (local.get 0) (i32.const 1))) (i32.const {count})))))"""
