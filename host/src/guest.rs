@@ -14,7 +14,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{Caveat, Kinds, Plan, Profile, Run};
 use wasm_tally_runtime::{Error, Profiler, Sampler};
-use wasmtime::{AsContextMut, Engine, Store};
+use wasmtime::{AsContextMut, Engine, ExportType, MemoryType, Store};
 use wasmtime_wasi::I32Exit;
 
 /// A guest that is compiled and linked, and has run no code of its own.
@@ -93,11 +93,16 @@ impl<'a> Guest<'a> {
     ///
     /// Fails if the guest cannot be started or its counters cannot be read.
     pub fn run(self, mut on_snapshot: impl FnMut(Profile)) -> Result<Outcome, HostError> {
-        let Self { profiler, store, entry, providers, launch } = self;
+        let Self { profiler, mut store, entry, providers, launch } = self;
         let sampling = &launch.sampling;
         let others: Vec<_> = providers.iter().filter_map(Profiler::module).cloned().collect();
         let (sampler, feed) =
             sampling.is_on().then(|| Sampler::start(&profiler, sampling, &others)).unzip();
+        // wasmtime does not tell when a shared memory grows.
+        let is_shared =
+            |export: ExportType<'_>| export.ty().memory().is_some_and(MemoryType::is_shared);
+        let has_shared = profiler.module().is_some_and(|module| module.exports().any(is_shared));
+        store.data_mut().limits.feed = feed.clone().filter(|_| !has_shared);
         let (signals, snapshots) = (SignalGuard::new()?, SnapshotSignal::new()?);
         let sampler = sampler.map(Arc::new);
         let phase = Arc::new(Phase::new(

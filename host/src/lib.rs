@@ -14,6 +14,7 @@ mod error;
 mod guest;
 mod invocations;
 mod launch;
+mod limits;
 mod module;
 mod phase;
 mod pipes;

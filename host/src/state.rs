@@ -1,11 +1,8 @@
 //! What a store holds, and how a component is linked to it.
 
+use crate::limits::Limits;
 use crate::{Grants, HostError, Launch};
 use wasmtime::component::{Component, Linker};
-use wasmtime::{
-    DEFAULT_INSTANCE_LIMIT, DEFAULT_MEMORY_LIMIT, DEFAULT_TABLE_LIMIT, StoreLimits,
-    StoreLimitsBuilder,
-};
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{WasiCtxView, WasiView};
 use wasmtime_wasi_http::{
@@ -17,18 +14,14 @@ pub(crate) struct State {
     pub wasi: WasiP1Ctx,
     http: WasiHttpCtx,
     outgoing: Box<dyn WasiHttpHooks>,
-    pub limits: StoreLimits,
+    pub limits: Limits,
 }
 
 impl State {
     pub fn new(grants: &Grants) -> Result<Self, HostError> {
         let outgoing: Box<dyn WasiHttpHooks> =
             if grants.network.sends_http { Box::new(Granted) } else { Box::new(Denied) };
-        // Probes add a memory and two tables to each instance, which must not use up the guest's allowance.
-        let limits = StoreLimitsBuilder::new()
-            .memories(DEFAULT_MEMORY_LIMIT + DEFAULT_INSTANCE_LIMIT)
-            .tables(DEFAULT_TABLE_LIMIT + 2 * DEFAULT_INSTANCE_LIMIT)
-            .build();
+        let limits = Limits::default();
         Ok(Self { wasi: grants.context()?.build_p1(), http: WasiHttpCtx::new(), outgoing, limits })
     }
 }

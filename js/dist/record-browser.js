@@ -39,7 +39,7 @@ if (typeof WebAssembly === "object") (() => {
 	var Link = class {
 		#send = takeGlobal(BINDING);
 		settings = takeGlobal(PAGE_SETTINGS);
-		name = Math.random().toString(36).slice(2);
+		name = `${hasDocument ? "page" : "worker"}:${Math.random().toString(36).slice(2)}`;
 		#questions = 0;
 		#waiting = new Map();
 		#native = {
@@ -498,6 +498,95 @@ if (typeof WebAssembly === "object") (() => {
 		const entries = [...[...sums.values()].map((sum) => entry(sum, 0)), ...unfinished];
 		return entries.length > 0 ? `,"spans":[\n${entries.join(",\n")}\n]` : "";
 	}
+	// runtime/timeline.mjs
+	const [MAX_MARKS, MAX_LEVELS, MAX_NAME_LENGTH] = [
+		2e4,
+		2048,
+		1e3
+	];
+	const [FIRST_STEP, READING_GAP] = [125, 2e3];
+	const MAX_STRIDE = 4096;
+	const LIVE_BEFORE_EXTENT = 6;
+	const timeline = { isOn: false };
+	let marks = [];
+	let markStep = 0;
+	const levels = new Map();
+	const owners = new WeakMap();
+	const labelText = (name) => String(name).slice(0, MAX_NAME_LENGTH).replace(/\p{Surrogate}/gu, "�");
+	const labelOf = (name, kind = "marked") => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
+	function addMark(kind, label, start, end = now()) {
+		if (!timeline.isOn) return;
+		marks.push({
+			start,
+			end,
+			kind,
+			label
+		});
+		if (marks.length <= MAX_MARKS) return;
+		do {
+			markStep = Math.max(FIRST_STEP, 2 * markStep);
+			const byLength = marks.sort((a, b) => a.end - a.start - (b.end - b.start));
+			marks = [...new Map(byLength.map((mark) => [Math.floor(mark.start / markStep) + mark.kind, mark])).values()];
+		} while (marks.length > MAX_MARKS * .75);
+	}
+	function beginStep(kind, place) {
+		const start = now();
+		return () => void (place !== void 0 && addMark(kind, labelOf(place), start));
+	}
+	function offerMemory(scope, memory) {
+		if (!timeline.isOn || !scope.source.isInstrumented) return;
+		if (!owners.has(memory)) owners.set(memory, scope.source);
+		if (owners.get(memory) === scope.source) scope.memory ??= memory;
+	}
+	const newCrossing = (index) => ({
+		function: index,
+		calls: 0,
+		due: timeline.isOn ? 0 : 1e400,
+		stride: 1,
+		readAt: 0
+	});
+	function readLevels({ source: { tally }, memory, storage }) {
+		if (!timeline.isOn || !tally || !storage) return;
+		const { source, extent = 0, clearHigh } = storage;
+		const cell = extent - LIVE_BEFORE_EXTENT;
+		const live = clearHigh && (typeof source === "function" ? source(cell) : new DataView(source.buffer).getBigInt64(cell * 8, true));
+		const level = [
+			Math.round(origin + now()),
+			memory?.buffer.byteLength ?? null,
+			clearHigh ? Math.max(0, Number(live)) : null
+		];
+		let all = levels.get(tally.id) ?? [];
+		const isSame = (other) => other[1] === level[1] && other[2] === level[2];
+		if (all.length > 1 && all.slice(-2).every(isSame)) all.pop();
+		all.push(level);
+		if (all.length > MAX_LEVELS) all = thinned(all);
+		levels.set(tally.id, all);
+	}
+	function thinned(all) {
+		const [first, last] = [all[0], all[all.length - 1]];
+		const width = (Number(last[0]) - Number(first[0]) + 1) / (MAX_LEVELS / 2);
+		const rising = all.slice(1, -1).sort((a, b) => Number(a[2]) - Number(b[2]) || Number(a[1]) - Number(b[1]));
+		return [
+			first,
+			...[...new Map(rising.map((level) => [Math.floor(Number(level[0]) / width), level])).values()].sort((a, b) => Number(a[0]) - Number(b[0])),
+			last
+		];
+	}
+	function readAtCrossing(scope, crossing) {
+		const time = now();
+		crossing.stride = time - crossing.readAt < READING_GAP ? Math.min(2 * crossing.stride, MAX_STRIDE) : Math.max(1, crossing.stride >> 2);
+		crossing.readAt = time;
+		crossing.due = crossing.calls + crossing.stride - 1;
+		readLevels(scope);
+	}
+	function forgetTimeline() {
+		[marks, markStep] = [[], 0];
+		levels.clear();
+	}
+	function describeTimeline() {
+		if (!timeline.isOn) return "";
+		return `,"marks":[${marks.map(({ start, end, kind, label }) => `[${[start, end].map((time) => Math.round(origin + time))},"${kind}",{${label}}]`)}],"mark_step":${markStep},"levels":${JSON.stringify(Object.fromEntries(levels))}`;
+	}
 	// runtime/dump.mjs
 	const tallies = new Map();
 	const thread = {
@@ -628,8 +717,8 @@ if (typeof WebAssembly === "object") (() => {
 				entries.push(`{"id":"${id}","cells":${cellsOf(counters)},"baseline":${counters.baseline},"crossings":${crossings},"traps":${list}${interrupted}${others}${uncounted}${link}${replaced}${inexact}}`);
 			}
 		}
-		const spans = describeSpans(positions, origin);
-		return `${inexact}${thread.callers.length > 0 ? `,"callers":${JSON.stringify(thread.callers)}` : ""},"instances":[\n${entries.join(",\n")}\n]${spans && `,"thread":"${thread.name}"${spans}`}`;
+		const timed = describeSpans(positions, origin) + describeTimeline();
+		return `${inexact}${thread.callers.length > 0 ? `,"callers":${JSON.stringify(thread.callers)}` : ""},"instances":[\n${entries.join(",\n")}\n]${timed && `,"thread":"${thread.name}"${timed}`}`;
 	}
 	function dumpName() {
 		const [random] = crypto.getRandomValues(new BigUint64Array(1));
@@ -828,9 +917,6 @@ if (typeof WebAssembly === "object") (() => {
 		return makeSwap(global) ?? ((value) => [global.value, global.value = value][0]);
 	}
 	// runtime/spans.mjs
-	const MAX_NAME_LENGTH = 1e3;
-	const labelOf = (name, kind) => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
-	const labelText = (name) => String(name).slice(0, MAX_NAME_LENGTH).replace(/\p{Surrogate}/gu, "�");
 	function advance() {
 		for (const counters of awake) {
 			const { tally, storage } = counters;
@@ -869,6 +955,7 @@ if (typeof WebAssembly === "object") (() => {
 		advance();
 		forgetSpan(span);
 		addSpan(span, ended, hasFailed);
+		addMark(hasFailed ? "failed_span" : "span", span.label, span.started, ended);
 		if (thread.calls === 0 && tallies.size > 0) {
 			thread.host?.enter();
 			thread.host?.leave();
@@ -1177,6 +1264,7 @@ if (typeof WebAssembly === "object") (() => {
 		const cause = trapCause(error);
 		if (cause || Reflect.get(error, "name") === "RuntimeError" || isA("Exception", error)) trapErrors.add(error);
 		if (!cause) return;
+		addMark("trap", labelOf(Reflect.get(error, "message")), now());
 		const { frames, isWhole, isInHook } = topFrames(stackLines(error));
 		const [top, bottom] = [frames.at(0), frames.at(-1)];
 		if (bottom && isWhole && definers.get(callee) === scope && callee.name === String(bottom.function)) scope.source.url ??= bottom.url;
@@ -1222,16 +1310,22 @@ if (typeof WebAssembly === "object") (() => {
 	// runtime/origins.mjs
 	const originOfObject = new WeakMap();
 	const originOfSize = new Map();
-	function noteOrigin(contents, origin) {
+	function noteOrigin(contents, origin, started) {
 		if (typeof origin !== "string" || !/^(?!data:|blob:)./.test(origin)) return contents;
 		const bytes = bytesOf(contents);
 		if (bytes) {
 			originOfObject.set(bytes.length === bytes.buffer.byteLength ? bytes.buffer : Object(contents), origin);
 			noteSize(bytes.length, origin);
+			if (started !== void 0) markFetching(origin, started);
 		}
 		const archive = bytesOf(contents, "PK");
 		if (archive) noteMembers(archive, origin.replace(/(?<=:\/\/.*)[?#].*/s, ""));
 		return contents;
+	}
+	function markFetching(origin, started) {
+		const entry = origin.startsWith("http") ? globalThis.performance?.getEntriesByName?.(origin).at(-1) : void 0;
+		if (entry) addMark("fetching", labelOf(origin), entry.startTime * 1e3, (entry.startTime + entry.duration) * 1e3);
+		else addMark("fetching", labelOf(origin), started);
 	}
 	function noteSize(size, origin) {
 		const known = originOfSize.get(size);
@@ -1306,6 +1400,7 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	function swappedFor(module, found) {
 		if (found?.storage === "memory") sourceOf(module).found = found;
+		sourceOf(module).place = found?.origin;
 		return module;
 	}
 	function makeRoomless(module) {
@@ -1328,12 +1423,17 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	async function compile(realm, bytes, options, url) {
 		const found = findModule(bytes, url);
+		const endInstrumenting = beginStep("instrumenting", found?.origin);
 		const counted = found && await thread.recorder?.swapLater(found);
+		endInstrumenting();
+		const endCompiling = beginStep("compiling", counted && found.origin);
 		let refusal;
 		try {
 			if (counted) return swappedFor(await compileAsIs(realm, counted, options), found);
 		} catch (error) {
 			refusal = `the engine refuses it with counters: ${error}`;
+		} finally {
+			endCompiling();
 		}
 		const module = await compileAsIs(realm, found?.bytes ?? bytes, options);
 		if (refusal) thread.recorder?.miss(refusal, found);
@@ -1348,9 +1448,10 @@ if (typeof WebAssembly === "object") (() => {
 		}
 	}
 	async function compileStreaming(realm, promise, options) {
+		const started = now();
 		const response = await promise;
 		const canCopy = response instanceof Response && !response.bodyUsed && !response.body?.locked;
-		if (thread.recorder && canCopy && response.ok && response.headers.get("content-type")?.toLowerCase() === "application/wasm") return compile(realm, await response.arrayBuffer(), options, response.url);
+		if (thread.recorder && canCopy && response.ok && response.headers.get("content-type")?.toLowerCase() === "application/wasm") return compile(realm, noteOrigin(await response.arrayBuffer(), response.url, started), options, response.url);
 		const copy = canCopy ? response.clone() : void 0;
 		try {
 			return remember(await realm.compileStreaming(response, options), survey(await copy?.arrayBuffer()), options);
@@ -1366,12 +1467,17 @@ if (typeof WebAssembly === "object") (() => {
 		patchAsync(realm, "compileStreaming", (response, options) => compileStreaming(realm, response, options));
 		patchConstructor(realm, "Module", (original, args, newTarget) => {
 			const found = findModule(args[0]);
+			const endInstrumenting = beginStep("instrumenting", found?.origin);
 			const counted = found && thread.recorder?.swapNow(found);
+			endInstrumenting();
+			const endCompiling = beginStep("compiling", counted && found.origin);
 			let refusal;
 			try {
 				if (counted) return swappedFor(compileNow(original, [counted, ...args.slice(1)], newTarget), found);
 			} catch (error) {
 				refusal = `the engine refuses it with counters: ${error}`;
+			} finally {
+				endCompiling();
 			}
 			const module = compileNow(original, args, newTarget);
 			if (refusal) thread.recorder?.miss(refusal, found);
@@ -1513,10 +1619,7 @@ if (typeof WebAssembly === "object") (() => {
 		});
 	}
 	function crossingInto(raw, scope) {
-		const crossing = {
-			function: Number(raw.name),
-			calls: 0
-		};
+		const crossing = newCrossing(Number(raw.name));
 		const definer = definers.get(raw) ?? (isLinked(scope) ? void 0 : scope);
 		if (definer && crossing.function > (definer.lastImport ?? -1)) definer.crossings.push(crossing);
 		return crossing;
@@ -1541,7 +1644,8 @@ if (typeof WebAssembly === "object") (() => {
 	function watchCalls(raw, scope) {
 		const crossing = crossingInto(raw, scope);
 		const watchedCall = (...args) => {
-			crossing.calls++;
+			const isDue = crossing.calls++ >= crossing.due;
+			if (isDue) readAtCrossing(scope, crossing);
 			for (let index = 0; index < args.length; index++) args[index] = toWasm(args[index], scope);
 			const restorePaths = thread.calls > 0 ? savePaths(scope) : void 0;
 			const hasCaller = thread.calls === 0 && thread.wantsCallers && tellCaller(scope, crossing);
@@ -1560,14 +1664,17 @@ if (typeof WebAssembly === "object") (() => {
 				throw error;
 			} finally {
 				called.pop();
-				if (--thread.calls === 0) leave(scope, hasCaller);
+				if (--thread.calls === 0) {
+					if (isDue) readLevels(scope);
+					leave(scope, hasCaller);
+				}
 			}
 		};
 		return raw.length > USUAL_ARGUMENTS ? watchedCall : withShortcut(watchedCall, raw, scope, crossing);
 	}
 	function withShortcut(general, raw, scope, crossing) {
 		const watchedCall = (a, b, c, d, e, f) => {
-			if (!(typeof a !== "function" && typeof b !== "function" && typeof c !== "function" && typeof d !== "function" && typeof e !== "function" && typeof f !== "function") || thread.calls > 0 || scope.settledIn !== thread.epoch) return general(a, b, c, d, e, f);
+			if (!(typeof a !== "function" && typeof b !== "function" && typeof c !== "function" && typeof d !== "function" && typeof e !== "function" && typeof f !== "function") || thread.calls > 0 || scope.settledIn !== thread.epoch || crossing.calls >= crossing.due) return general(a, b, c, d, e, f);
 			crossing.calls++;
 			thread.calls = 1;
 			called.push(scope);
@@ -1605,6 +1712,7 @@ if (typeof WebAssembly === "object") (() => {
 				throw error;
 			} finally {
 				restless.splice(restless.lastIndexOf(scope), 1);
+				readLevels(scope);
 				if (--thread.calls === 0) thread.host?.leave();
 			}
 		};
@@ -1620,8 +1728,8 @@ if (typeof WebAssembly === "object") (() => {
 			return fn(...args);
 		};
 		const { watchedImport } = { watchedImport(a, b, c, d) {
-			crossing.calls++;
 			try {
+				if (crossing.calls++ >= crossing.due) readAtCrossing(scope, crossing);
 				switch (arguments.length) {
 					case 0: return toWasm(fn(), scope);
 					case 1: return toWasm(fn(toJs(a, scope)), scope);
@@ -1770,12 +1878,10 @@ if (typeof WebAssembly === "object") (() => {
 		const tables = entries.map(({ value }) => value).filter((value) => isA("Table", value) && holders.has(value));
 		for (const { copy, name, kind, index, value } of entries) {
 			noteEntity(value, kind, scope);
+			if (kind === "memory" && isObject(value)) offerMemory(scope, value);
 			copy[name] = toWasm(value, scope);
 			if (scope === STRANGER || kind !== "function") continue;
-			const [suspended, crossing] = [suspenders.get(value), {
-				function: index,
-				calls: 0
-			}];
+			const [suspended, crossing] = [suspenders.get(value), newCrossing(index)];
 			if (index >= 0) scope.crossings.push(crossing);
 			if (suspended) copy[name] = watchSuspendingImport(value, suspended, scope, crossing);
 			else if (typeof value === "function" && !isWasmFunction(copy[name])) copy[name] = watchImport(withNoticeOfBlocking(name, withOriginalStacks(module, name, value)), scope, crossing);
@@ -1796,6 +1902,7 @@ if (typeof WebAssembly === "object") (() => {
 				else definers.set(value, scope);
 			}
 			if (!sourceOf(module).isInert) noteEntity(value, kind, scope);
+			if (kind === "memory" && !name.startsWith("wasm-tally:")) offerMemory(scope, value);
 			Object.defineProperty(visible, name, {
 				value: toJs(value, scope),
 				enumerable: !name.startsWith(PREFIX)
@@ -1815,8 +1922,14 @@ if (typeof WebAssembly === "object") (() => {
 			const hooks = exports[`${PREFIX}hooks`];
 			if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
 			else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());
+			readLevels(scope);
 			if (scope.source.startless) {
-				visible[`${PREFIX}start`]();
+				const endStarting = beginStep("starting", scope.source.place ?? "");
+				try {
+					visible[`${PREFIX}start`]();
+				} finally {
+					endStarting();
+				}
 				const own = scope.crossings.find((each) => String(each.function) === exports[`${PREFIX}start`].name);
 				if (own) own.calls--;
 			}
@@ -1831,6 +1944,8 @@ if (typeof WebAssembly === "object") (() => {
 			thread.hiddenStarts++;
 			thread.host?.saveProvisional();
 		}
+		const { isInstrumented, place = "" } = scope.source;
+		const endInstantiating = beginStep("instantiating", isInstrumented ? place : void 0);
 		return {
 			fail(error) {
 				const isOurs = isObject(error) && !seenErrors.has(error);
@@ -1844,6 +1959,7 @@ if (typeof WebAssembly === "object") (() => {
 				throw error;
 			},
 			end() {
+				endInstantiating();
 				for (const check of checks) check();
 				if (hasHiddenStart) thread.hiddenStarts--;
 			}
@@ -1975,11 +2091,12 @@ if (typeof WebAssembly === "object") (() => {
 				for (const counters of tally.instances) {
 					counters.baseline = cellsOf(counters);
 					counters.traps.clear();
-					for (const crossing of counters.crossings) crossing.calls = 0;
+					for (const crossing of counters.crossings) Object.assign(crossing, newCrossing(crossing.function));
 				}
 				tally.missedTrap = false;
 			}
 			restartSpans();
+			forgetTimeline();
 			thread.missedTraps = 0;
 			thread.hasStarted = true;
 			thread.stopped = void 0;
@@ -2069,6 +2186,7 @@ if (typeof WebAssembly === "object") (() => {
 		#isObeying = false;
 		constructor(controls) {
 			thread.name = this.#link.name;
+			timeline.isOn = this.#link.settings.interval > 0;
 			const flush = () => this.#save(findInterruption(flush, false));
 			const obey = (name) => {
 				this.#isObeying = true;
@@ -2082,7 +2200,10 @@ if (typeof WebAssembly === "object") (() => {
 				obey,
 				reply
 			} });
-			for (const name of ["arrayBuffer", "bytes"]) patch(globalThis.Response?.prototype, name, async (read, self) => noteOrigin(await read.call(self), self.url));
+			for (const name of ["arrayBuffer", "bytes"]) patch(globalThis.Response?.prototype, name, async (read, self) => {
+				const started = now();
+				return noteOrigin(await read.call(self), self.url, started);
+			});
 			patch(globalThis.XMLHttpRequest?.prototype, "response", (get, self) => noteOrigin(get.call(self), self.responseURL), "get");
 			const saveLast = () => this.#isUnsaved && this.#save();
 			const prepareToLeave = () => {
@@ -2135,7 +2256,7 @@ if (typeof WebAssembly === "object") (() => {
 		}
 		begin() {
 			if (this.#title || thread.stopped || !this.#link.settings.interval) return;
-			this.#title = `wasm-tally ${this.#link.name} ${this.#profiles++} ${now()}`;
+			this.#title = `wasm-tally ${this.#link.name} ${this.#profiles++} ${origin} ${now()}`;
 			this.#native.profile(this.#title);
 		}
 		save() {

@@ -48,7 +48,7 @@ export class Link {
   /** @type {{ filter: { include: string[], exclude: string[] }, interval: number }} */
   settings = takeGlobal(PAGE_SETTINGS);
   /** What the recorder knows this context by. */
-  name = Math.random().toString(36).slice(2);
+  name = `${hasDocument ? "page" : "worker"}:${Math.random().toString(36).slice(2)}`;
   #questions = 0;
   /** @type {Map<string, (reply: string) => void>} */
   #waiting = new Map();

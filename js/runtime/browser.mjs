@@ -2,12 +2,13 @@
 
 /** @import { Found, Host, Interruption, Recorder } from "./types.mjs" */
 import { Link } from "./browser-link.mjs";
-import { now } from "./clock.mjs";
+import { now, origin as clockOrigin } from "./clock.mjs";
 import { endStretch } from "./controls.mjs";
 import { hasNews, makeDump, tallies, thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
 import { noteOrigin } from "./origins.mjs";
 import { hasDocument } from "./platform.mjs";
+import { timeline } from "./timeline.mjs";
 import { findInterruption } from "./traps.mjs";
 import { listenForUncaught } from "./uncaught.mjs";
 
@@ -43,6 +44,7 @@ export class BrowserHost {
   /** @param {any} controls */
   constructor(controls) {
     thread.name = this.#link.name;
+    timeline.isOn = this.#link.settings.interval > 0;
     const flush = () => this.#save(findInterruption(flush, false));
     /** @param {"start" | "stop"} name */
     const obey = (name) => {
@@ -56,9 +58,10 @@ export class BrowserHost {
     Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: { flush, obey, reply } });
 
     for (const name of ["arrayBuffer", "bytes"]) {
-      patch(globalThis.Response?.prototype, name, async (read, self) =>
-        noteOrigin(await read.call(self), self.url),
-      );
+      patch(globalThis.Response?.prototype, name, async (read, self) => {
+        const started = now();
+        return noteOrigin(await read.call(self), self.url, started);
+      });
     }
     patch(
       globalThis.XMLHttpRequest?.prototype,
@@ -120,7 +123,7 @@ export class BrowserHost {
 
   begin() {
     if (this.#title || thread.stopped || !this.#link.settings.interval) return;
-    this.#title = `wasm-tally ${this.#link.name} ${this.#profiles++} ${now()}`;
+    this.#title = `wasm-tally ${this.#link.name} ${this.#profiles++} ${clockOrigin} ${now()}`;
     this.#native.profile(this.#title);
   }
 

@@ -5,7 +5,7 @@
 
 /** @import { Crossing, Scope } from "./types.mjs" */
 import { thread } from "./dump.mjs";
-import { labelText } from "./spans.mjs";
+import { labelText } from "./timeline.mjs";
 import { callerLines } from "./traps.mjs";
 
 /** As `SET_CALLER` in `plan/src/exports.rs` has them. */

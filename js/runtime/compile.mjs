@@ -2,10 +2,12 @@
 
 /** @import { Realm } from "./engine.mjs" */
 /** @import { Found, Source } from "./types.mjs" */
+import { now } from "./clock.mjs";
 import { thread } from "./dump.mjs";
 import { PREFIX, hasMultiMemory, native, patch, patchAsync, patchConstructor } from "./engine.mjs";
-import { findModule } from "./origins.mjs";
+import { findModule, noteOrigin } from "./origins.mjs";
 import { survey } from "./survey.mjs";
+import { beginStep } from "./timeline.mjs";
 
 /** @type {WeakMap<WebAssembly.Module, Source>} */
 const sources = new WeakMap();
@@ -59,6 +61,7 @@ function explain(error, { bodies }) {
  */
 function swappedFor(module, found) {
   if (found?.storage === "memory") sourceOf(module).found = found;
+  sourceOf(module).place = found?.origin;
   return module;
 }
 
@@ -97,12 +100,17 @@ async function compileAsIs(realm, bytes, options) {
  */
 export async function compile(realm, bytes, options, url) {
   const found = findModule(bytes, url);
+  const endInstrumenting = beginStep("instrumenting", found?.origin);
   const counted = found && (await thread.recorder?.swapLater(found));
+  endInstrumenting();
+  const endCompiling = beginStep("compiling", counted && found.origin);
   let refusal;
   try {
     if (counted) return swappedFor(await compileAsIs(realm, counted, options), found);
   } catch (error) {
     refusal = `the engine refuses it with counters: ${error}`;
+  } finally {
+    endCompiling();
   }
   const module = await compileAsIs(realm, found?.bytes ?? bytes, options);
   // Had the engine refused the original too, nothing would be missed.
@@ -130,6 +138,7 @@ function compileNow(original, args, newTarget) {
  * @param {unknown} options
  */
 export async function compileStreaming(realm, promise, options) {
+  const started = now();
   const response = await promise;
   const canCopy = response instanceof Response && !response.bodyUsed && !response.body?.locked;
   // Anything else is left for the engine to refuse.
@@ -139,7 +148,12 @@ export async function compileStreaming(realm, promise, options) {
     response.ok &&
     response.headers.get("content-type")?.toLowerCase() === "application/wasm"
   ) {
-    return compile(realm, await response.arrayBuffer(), options, response.url);
+    return compile(
+      realm,
+      noteOrigin(await response.arrayBuffer(), response.url, started),
+      options,
+      response.url,
+    );
   }
   const copy = canCopy ? response.clone() : undefined;
   try {
@@ -159,12 +173,17 @@ export function patchCompilation(realm) {
   patchAsync(realm, "compileStreaming", (response, options) => compileStreaming(realm, response, options));
   patchConstructor(realm, "Module", (original, args, newTarget) => {
     const found = findModule(args[0]);
+    const endInstrumenting = beginStep("instrumenting", found?.origin);
     const counted = found && thread.recorder?.swapNow(found);
+    endInstrumenting();
+    const endCompiling = beginStep("compiling", counted && found.origin);
     let refusal;
     try {
       if (counted) return swappedFor(compileNow(original, [counted, ...args.slice(1)], newTarget), found);
     } catch (error) {
       refusal = `the engine refuses it with counters: ${error}`;
+    } finally {
+      endCompiling();
     }
     const module = compileNow(original, args, newTarget);
     if (refusal) thread.recorder?.miss(refusal, found);

@@ -5,7 +5,8 @@ import { describeCounts, dumpName, makeDump, tallies, thread } from "./dump.mjs"
 import { hasDocument } from "./platform.mjs";
 import { patchRealm } from "./realms.mjs";
 import { cellsOf } from "./sleep.mjs";
-import { beginSpan, endSpan, inSpan, labelOf, restartSpans } from "./spans.mjs";
+import { beginSpan, endSpan, inSpan, restartSpans } from "./spans.mjs";
+import { forgetTimeline, labelOf, newCrossing } from "./timeline.mjs";
 
 /**
  * Does what `stop` does.
@@ -38,11 +39,12 @@ const controls = {
       for (const counters of tally.instances) {
         counters.baseline = cellsOf(counters);
         counters.traps.clear();
-        for (const crossing of counters.crossings) crossing.calls = 0;
+        for (const crossing of counters.crossings) Object.assign(crossing, newCrossing(crossing.function));
       }
       tally.missedTrap = false;
     }
     restartSpans();
+    forgetTimeline();
     thread.missedTraps = 0;
     thread.hasStarted = true;
     thread.stopped = undefined;

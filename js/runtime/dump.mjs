@@ -7,12 +7,13 @@ import { WEIGHTS_SECTION } from "./meter.mjs";
 import { HEAP_SECTION } from "./peaks.mjs";
 import { cellsOf, wakeGroup } from "./sleep.mjs";
 import { describeSpans } from "./span-sums.mjs";
+import { describeTimeline } from "./timeline.mjs";
 
 /** @type {Map<string, Tally>} */
 export const tallies = new Map();
 
 export const thread = {
-  /** What a recording finds the samples of its spans by. */
+  /** What a recording finds its samples by: what a timeline calls it, a colon, and what makes that unique. */
   name: "",
   /** Calls into wasm that have not ended, suspended ones included. */
   calls: 0,
@@ -174,9 +175,9 @@ export function describeCounts({ doubt, interruption } = {}) {
       );
     }
   }
-  const spans = describeSpans(positions, origin);
+  const timed = describeSpans(positions, origin) + describeTimeline();
   const callers = thread.callers.length > 0 ? `,"callers":${JSON.stringify(thread.callers)}` : "";
-  return `${inexact}${callers},"instances":[\n${entries.join(",\n")}\n]${spans && `,"thread":"${thread.name}"${spans}`}`;
+  return `${inexact}${callers},"instances":[\n${entries.join(",\n")}\n]${timed && `,"thread":"${thread.name}"${timed}`}`;
 }
 
 export function dumpName() {

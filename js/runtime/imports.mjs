@@ -2,6 +2,7 @@
 
 /** @import { Crossing, Fn, Scope } from "./types.mjs" */
 import { isObject } from "./engine.mjs";
+import { readAtCrossing } from "./timeline.mjs";
 import { seenErrors } from "./traps.mjs";
 import { toJs, toWasm } from "./wrappers.mjs";
 
@@ -26,8 +27,8 @@ export function watchImport(fn, scope, crossing) {
   /** @type {Record<string, Fn>} */
   const { watchedImport } = {
     watchedImport(a, b, c, d) {
-      crossing.calls++;
       try {
+        if (crossing.calls++ >= crossing.due) readAtCrossing(scope, crossing);
         // Spreading takes longer than the call, and `fn` can see how many arguments it gets.
         switch (arguments.length) {
           case 0:

@@ -16,6 +16,7 @@ import { settleSpans } from "./spans.mjs";
 import { withOriginalStacks } from "./stack-traces.mjs";
 import { toAscii } from "./survey.mjs";
 import { getSameFunctionHook, watchSlots } from "./targets.mjs";
+import { beginStep, newCrossing, offerMemory, readLevels } from "./timeline.mjs";
 import { definers, seenErrors } from "./traps.mjs";
 import { holders, isWasmFunction, share, suspenders, toJs, toWasm, wrapped, wrappers } from "./wrappers.mjs";
 
@@ -128,9 +129,10 @@ function prepareImports(module, given) {
 
   for (const { copy, name, kind, index, value } of entries) {
     noteEntity(value, kind, scope);
+    if (kind === "memory" && isObject(value)) offerMemory(scope, value);
     copy[name] = toWasm(value, scope);
     if (scope === STRANGER || kind !== "function") continue;
-    const [suspended, crossing] = [suspenders.get(value), { function: index, calls: 0 }];
+    const [suspended, crossing] = [suspenders.get(value), newCrossing(index)];
     if (index >= 0) scope.crossings.push(crossing);
     if (suspended) copy[name] = watchSuspendingImport(value, suspended, scope, crossing);
     else if (typeof value === "function" && !isWasmFunction(copy[name]))
@@ -160,6 +162,7 @@ function adopt(instance, module, scope) {
       else definers.set(value, scope);
     }
     if (!sourceOf(module).isInert) noteEntity(value, kind, scope);
+    if (kind === "memory" && !name.startsWith(PREFIX)) offerMemory(scope, value);
     // A loader that walks the exports must see only the module's own.
     Object.defineProperty(visible, name, { value: toJs(value, scope), enumerable: !name.startsWith(PREFIX) });
   }
@@ -178,8 +181,14 @@ function adopt(instance, module, scope) {
     const hooks = exports[`${PREFIX}hooks`];
     if (hooks) native.tableSet.call(hooks, 0, getSameFunctionHook());
     else exports[`${PREFIX}set-hook`]?.(0, getSameFunctionHook());
+    readLevels(scope);
     if (scope.source.startless) {
-      visible[`${PREFIX}start`]();
+      const endStarting = beginStep("starting", scope.source.place ?? "");
+      try {
+        visible[`${PREFIX}start`]();
+      } finally {
+        endStarting();
+      }
       // That call was the engine's to make, not the program's.
       const own = scope.crossings.find((each) => String(each.function) === exports[`${PREFIX}start`].name);
       if (own) own.calls--;
@@ -206,6 +215,8 @@ function beginInstantiation(module, { scope, tables }) {
     thread.hiddenStarts++;
     thread.host?.saveProvisional();
   }
+  const { isInstrumented, place = "" } = scope.source;
+  const endInstantiating = beginStep("instantiating", isInstrumented ? place : undefined);
   return {
     /**
      * Throws `error`, unless there is now a twin to try.
@@ -224,6 +235,7 @@ function beginInstantiation(module, { scope, tables }) {
       throw error;
     },
     end() {
+      endInstantiating();
       for (const check of checks) check();
       if (hasHiddenStart) thread.hiddenStarts--;
     },

@@ -1,5 +1,6 @@
 // Patches Node, so that a recording knows each module's file.
 
+import { now } from "./clock.mjs";
 import { isObject, patch } from "./engine.mjs";
 import { noteOrigin } from "./origins.mjs";
 
@@ -11,14 +12,17 @@ function pathOfFile(file) {
 
 export function watchFiles() {
   const fs = process.getBuiltinModule("node:fs");
-  /** @type {(contents: unknown, file: unknown) => unknown} */
-  const note = (contents, file) => (isObject(contents) ? noteOrigin(contents, pathOfFile(file)) : contents);
-  patch(fs, "readFileSync", (read, self, args) => note(read.apply(self, args), args[0]));
-  patch(fs.promises, "readFile", async (read, self, args) => note(await read.apply(self, args), args[0]));
+  /** Returns what takes the contents of a `file` that is about to be read. */
+  const noter =
+    (/** @type {unknown} */ file, started = now()) =>
+    (/** @type {unknown} */ contents) =>
+      isObject(contents) ? noteOrigin(contents, pathOfFile(file), started) : contents;
+  patch(fs, "readFileSync", (read, self, args) => noter(args[0])(read.apply(self, args)));
+  patch(fs.promises, "readFile", async (read, self, args) => noter(args[0])(await read.apply(self, args)));
   patch(fs, "readFile", (read, self, args) => {
-    const done = args.at(-1);
+    const [done, note] = [args.at(-1), noter(args[0])];
     /** @type {(...results: unknown[]) => unknown} */
-    const noting = (...results) => (note(results[1], args[0]), done(...results));
+    const noting = (...results) => (note(results[1]), done(...results));
     return read.apply(self, typeof done === "function" ? [...args.slice(0, -1), noting] : args);
   });
 }

@@ -3,8 +3,9 @@
 /** @import { Found, Recorder } from "./types.mjs" */
 /** @import { Session } from "node:inspector" */
 import { addressesLeft } from "./address-space.mjs";
-import { now } from "./clock.mjs";
+import { now, origin as clockOrigin } from "./clock.mjs";
 import { dumpName, thread } from "./dump.mjs";
+import { timeline } from "./timeline.mjs";
 
 /** The variable that holds the settings. */
 export const SETTINGS = "WASM_TALLY_RECORD";
@@ -47,7 +48,9 @@ export class NodeRecorder {
     this.#settings = settings;
     this.folder = settings.folder;
     this.filter = settings.filter;
-    thread.name = `${process.pid} ${Math.random()}`;
+    const { threadId } = process.getBuiltinModule("node:worker_threads");
+    thread.name = `${threadId ? `worker ${threadId} of ` : ""}node ${process.pid}:${Math.random()}`;
+    timeline.isOn = settings.interval > 0;
   }
 
   /** @param {Found} module */
@@ -126,7 +129,8 @@ export class NodeRecorder {
       if (error) return;
       // On most systems V8 goes by the same clock as Node.
       const [[before, after], exact] = [this.#started, result.profile.startTime - this.#clockLead];
-      const wasmTally = { thread: thread.name, started: exact > before && exact < after ? exact : before };
+      const started = exact > before && exact < after ? exact : before;
+      const wasmTally = { thread: thread.name, started, origin: clockOrigin };
       this.#tryToWrite(`${dumpName()}.cpuprofile`, JSON.stringify({ ...result.profile, wasmTally }));
     });
     this.#session?.disconnect();

@@ -4,6 +4,7 @@
 import { thread } from "./dump.mjs";
 import { hasMultiMemory } from "./engine.mjs";
 import { bytesOf, survey } from "./survey.mjs";
+import { addMark, labelOf } from "./timeline.mjs";
 import { callerLines } from "./traps.mjs";
 
 /** @type {WeakMap<object, string>} */
@@ -16,17 +17,33 @@ const originOfSize = new Map();
  * @template T
  * @param {T} contents
  * @param {unknown} origin
+ * @param {number} [started] When the program began to wait for them.
  */
-export function noteOrigin(contents, origin) {
+export function noteOrigin(contents, origin, started) {
   if (typeof origin !== "string" || !/^(?!data:|blob:)./.test(origin)) return contents;
   const bytes = bytesOf(contents);
   if (bytes) {
     originOfObject.set(bytes.length === bytes.buffer.byteLength ? bytes.buffer : Object(contents), origin);
     noteSize(bytes.length, origin);
+    if (started !== undefined) markFetching(origin, started);
   }
   const archive = bytesOf(contents, "PK\x03\x04");
   if (archive) noteMembers(archive, origin.replace(/(?<=:\/\/.*)[?#].*/s, ""));
   return contents;
+}
+
+/**
+ * @param {string} origin
+ * @param {number} started
+ */
+function markFetching(origin, started) {
+  // A browser also knows when the request was made.
+  const entry = origin.startsWith("http")
+    ? globalThis.performance?.getEntriesByName?.(origin).at(-1)
+    : undefined;
+  if (entry)
+    addMark("fetching", labelOf(origin), entry.startTime * 1000, (entry.startTime + entry.duration) * 1000);
+  else addMark("fetching", labelOf(origin), started);
 }
 
 /**

@@ -6,24 +6,7 @@ import { tallies, thread } from "./dump.mjs";
 import { Meter, addChange, readLayout } from "./meter.mjs";
 import { awake } from "./sleep.mjs";
 import { addSpan, forgetSums, openSpans } from "./span-sums.mjs";
-
-const MAX_NAME_LENGTH = 1000;
-
-/**
- * Returns what the dump knows the spans of a name by.
- * @param {string} name
- * @param {"marked" | "test"} kind
- */
-export const labelOf = (name, kind) => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
-
-/**
- * Returns a `name` as a dump can hold it. Half of a surrogate pair is not text.
- * @param {string} name
- */
-export const labelText = (name) =>
-  String(name)
-    .slice(0, MAX_NAME_LENGTH)
-    .replace(/\p{Surrogate}/gu, "\ufffd");
+import { addMark } from "./timeline.mjs";
 
 /** Gives the open spans what each instance has counted since this was last called. */
 function advance() {
@@ -85,6 +68,7 @@ export function endSpan(span, hasFailed) {
   advance();
   forgetSpan(span);
   addSpan(span, ended, hasFailed);
+  addMark(hasFailed ? "failed_span" : "span", span.label, span.started, ended);
   // The host saves only what it knows to have changed.
   if (thread.calls === 0 && tallies.size > 0) {
     thread.host?.enter();

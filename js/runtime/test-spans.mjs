@@ -4,7 +4,8 @@
 import { thread } from "./dump.mjs";
 import { isObject, patch } from "./engine.mjs";
 import { recentContexts } from "./realms.mjs";
-import { beginSpan, endSpan, forgetSpan, inSpan, labelOf, suspendSpan } from "./spans.mjs";
+import { beginSpan, endSpan, forgetSpan, inSpan, suspendSpan } from "./spans.mjs";
+import { labelOf } from "./timeline.mjs";
 
 /** The runners' states that are watched. */
 const watched = new WeakSet();

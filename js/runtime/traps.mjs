@@ -2,6 +2,7 @@
 
 /** @import { Fn, Frame, Interruption, RunningPath, Scope, Source } from "./types.mjs" */
 import { unwindSpans } from "./call-spans.mjs";
+import { now } from "./clock.mjs";
 import { firstInstance, pathField, tallies, thread } from "./dump.mjs";
 import { isA, isObject } from "./engine.mjs";
 import { HOOK_NAME } from "./hooks.mjs";
@@ -10,6 +11,7 @@ import { isBeforeV8_14 } from "./platform.mjs";
 import { isLinked } from "./scopes.mjs";
 import { called } from "./sleep.mjs";
 import { addTrapToSpans } from "./spans.mjs";
+import { addMark, labelOf } from "./timeline.mjs";
 
 const MAX_FRAMES = 8;
 const CALLERS_READ = 16;
@@ -171,6 +173,7 @@ function listTrap(error, scope, callee) {
   if (cause || Reflect.get(error, "name") === "RuntimeError" || isA("Exception", error))
     trapErrors.add(error);
   if (!cause) return;
+  addMark("trap", labelOf(Reflect.get(error, "message")), now());
 
   const { frames, isWhole, isInHook } = topFrames(stackLines(/** @type {Error} */ (error)));
   const [top, bottom] = [frames.at(0), frames.at(-1)];

@@ -65,7 +65,13 @@
 
 /**
  * How often JS called a function of an instance, or the instance called an import that is JS.
- * @typedef {{ function: number, calls: number, sampler?: import("./callers.mjs").Sampler }} Crossing
+ * @typedef {object} Crossing
+ * @property {number} function
+ * @property {number} calls
+ * @property {number} due After so many calls, the next reads the memory for the timeline.
+ * @property {number} stride The calls between two readings.
+ * @property {number} readAt
+ * @property {import("./callers.mjs").Sampler} [sampler]
  */
 
 /**
@@ -104,6 +110,7 @@
  * @property {boolean} [passesFunctions] Whether its types can hold a function, or it is linked dynamically.
  * @property {string[]} [functionImports] Each as its module, a NUL and its name, if the bytes were seen.
  * @property {Found} [found] What it was swapped for.
+ * @property {string} [place] The origin of that.
  * @property {WebAssembly.Module} [roomless] A twin with counters in globals, once memories have run out.
  * @property {unknown} [options] What it was compiled with.
  */
@@ -120,6 +127,7 @@
  * @property {Counters} counters
  * @property {() => string} [read] Reads its cells, if it has any.
  * @property {Storage} [storage] Where those are.
+ * @property {WebAssembly.Memory} [memory] Its own, if a timeline shows that.
  * @property {Set<Scope>} group Those that can call each other with no JS in between, this one included.
  * @property {boolean} [isExposed] Whether code that is not watched can call it.
  * @property {number} settledIn The `thread.epoch` in which its outermost calls need no preparing.

@@ -11,6 +11,7 @@ import { native } from "./engine.mjs";
 import { forgetCallers, onNewStack, savePaths } from "./links.mjs";
 import { STRANGER, isLinked, link } from "./scopes.mjs";
 import { called, restless, wake } from "./sleep.mjs";
+import { newCrossing, readAtCrossing, readLevels } from "./timeline.mjs";
 import { definers, examine } from "./traps.mjs";
 
 /** What JS gets for each wasm function; a stranger's stands for itself. @type {WeakMap<Fn, Fn>} */
@@ -147,7 +148,7 @@ export function resemble(wrapper, original) {
  */
 function crossingInto(raw, scope) {
   // The name of a wasm function is its index.
-  const crossing = { function: Number(raw.name), calls: 0 };
+  const crossing = newCrossing(Number(raw.name));
   const definer = definers.get(raw) ?? (isLinked(scope) ? undefined : scope);
   // An import that is exported again is counted where it is called.
   if (definer && crossing.function > (definer.lastImport ?? -1)) definer.crossings.push(crossing);
@@ -194,7 +195,8 @@ function watchCalls(raw, scope) {
   // A profile of V8 knows the wrappers by their names.
   /** @type {Fn} */
   const watchedCall = (...args) => {
-    crossing.calls++;
+    const isDue = crossing.calls++ >= crossing.due;
+    if (isDue) readAtCrossing(scope, crossing);
     for (let index = 0; index < args.length; index++) args[index] = toWasm(args[index], scope);
     // After a callback that throws, the import's next one continues the same call path.
     const restorePaths = thread.calls > 0 ? savePaths(scope) : undefined;
@@ -217,7 +219,10 @@ function watchCalls(raw, scope) {
       throw error;
     } finally {
       called.pop();
-      if (--thread.calls === 0) leave(scope, hasCaller);
+      if (--thread.calls === 0) {
+        if (isDue) readLevels(scope);
+        leave(scope, hasCaller);
+      }
     }
   };
   return raw.length > USUAL_ARGUMENTS ? watchedCall : withShortcut(watchedCall, raw, scope, crossing);
@@ -242,7 +247,8 @@ function withShortcut(general, raw, scope, crossing) {
       typeof d !== "function" &&
       typeof e !== "function" &&
       typeof f !== "function";
-    if (!isPlain || thread.calls > 0 || scope.settledIn !== thread.epoch) return general(a, b, c, d, e, f);
+    if (!isPlain || thread.calls > 0 || scope.settledIn !== thread.epoch || crossing.calls >= crossing.due)
+      return general(a, b, c, d, e, f);
     crossing.calls++;
     thread.calls = 1;
     called.push(scope);
@@ -292,6 +298,7 @@ export function watchPromises(realm, promising, raw, scope) {
       throw error;
     } finally {
       restless.splice(restless.lastIndexOf(scope), 1);
+      readLevels(scope);
       if (--thread.calls === 0) thread.host?.leave();
     }
   };

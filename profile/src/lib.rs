@@ -5,7 +5,7 @@
 //! instance's counters and each [`Trap`] to a [`Tally`], and solve it.
 //!
 //! Its samples and its call paths are both a [`StackTable`], and all that it has an amount of is a
-//! [`Metric`]. A [`Recording`] has the profiles of several binaries.
+//! [`Metric`]. Its [`Timeline`] has the samples in order, and a [`Recording`] has the profiles of several binaries.
 
 mod arithmetic;
 mod atomic_file;
@@ -24,6 +24,7 @@ mod solve;
 mod spans;
 mod stacks;
 mod tally;
+mod timeline;
 mod v8;
 
 pub use arithmetic::{Counts, add_up, total};
@@ -49,6 +50,10 @@ pub use solve::{Meter, Reading};
 pub use spans::{Distribution, MAX_SPAN_NAMES, SingleSpan, SpanKind, SpanSummary};
 pub use stacks::{StackId, StackNode, StackTable};
 pub use tally::{Frame, InstructionWeights, Tally, Trap, TrapCause};
+pub use timeline::{
+    Gauge, Level, MAX_TRACKS, Mark, MarkKind, TimedSample, TimedSpot, Timeline, Track, TrackId,
+    timeline_now,
+};
 pub use v8::{CpuProfile, V8Samples, code_file_name, module_tag};
 pub use wasm_tally_module::{FunctionIndex, InstrumentedOffset, ModuleIndex, Offset};
 pub use wasm_tally_plan::parts::bytes::ByteOperation;

@@ -22,3 +22,6 @@ pub use error::Error;
 pub use gate::{Gate, Verdict};
 pub use report::Report;
 pub use views::{Annotator, Terminal, View};
+
+/// Why a profile cannot say when anything ran.
+pub const NO_TIMELINE: &str = "it has no timeline, since time was not sampled or an earlier release made it; run or record it again";

@@ -26,6 +26,11 @@ pub(crate) fn duration(nanoseconds: u64) -> String {
     }
 }
 
+/// Writes nanoseconds from the start of a run as `1.234s`, which `--from` takes.
+pub(crate) fn moment(nanoseconds: u64) -> String {
+    format!("{:.3}s", nanoseconds as f64 / 1e9)
+}
+
 /// Writes nanoseconds with three digits, as `420 µs` or `80.4 ms`.
 pub(crate) fn short_duration(nanoseconds: u64) -> String {
     three_digits(nanoseconds, ["ns", "µs", "ms", "s"])

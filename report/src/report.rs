@@ -2,7 +2,7 @@
 
 use crate::analysis::{
     Allocators, Breakdown, CallGraph, CallTree, Detail, Frames, GoCode, Inclusive, ShortNames,
-    Timing,
+    ShownTimeline, Timing,
 };
 use crate::views::Layout;
 use crate::{Error, Framing, LibraryFrames, Original, Sort, Terminal};
@@ -28,6 +28,7 @@ pub struct Report<'a> {
 struct Cache<'a> {
     by_wasm_function: OnceCell<Box<Report<'a>>>,
     timing: OnceCell<Timing>,
+    timeline: OnceCell<Option<ShownTimeline<'a>>>,
     call_graph: OnceCell<Rc<CallGraph>>,
     allocators: OnceCell<Allocators>,
     breakdown: OnceCell<Breakdown>,
@@ -133,6 +134,10 @@ impl<'a> Report<'a> {
 
     pub(crate) fn timing(&self) -> &Timing {
         self.cache.timing.get_or_init(|| Timing::new(&self.frames))
+    }
+
+    pub(crate) fn timeline(&self) -> Option<&ShownTimeline<'a>> {
+        self.cache.timeline.get_or_init(|| ShownTimeline::new(&self.frames)).as_ref()
     }
 
     pub(crate) fn call_graph(&self) -> &CallGraph {

@@ -4,8 +4,8 @@ use crate::registry::StoreKey;
 use crate::store_status::Status;
 use crate::{Kind, Profiler};
 use std::mem::ManuallyDrop;
-use wasm_tally_profile::TrapCause;
-use wasmtime::{AsContext, AsContextMut, Result, StoreContextMut};
+use wasm_tally_profile::{Mark, MarkKind, TrapCause, timeline_now};
+use wasmtime::{AsContext, AsContextMut, Result, StoreContextMut, Trap};
 
 impl Profiler {
     /// Makes a `call` into `store`, and corrects the counts if that traps.
@@ -54,6 +54,14 @@ impl Profiler {
                 Status { is_flushed: false, is_abandoned: status.is_abandoned && result.is_ok() }
         });
         let Err(error) = &result else { return result };
+        if let Some((trap, sampler)) = error.downcast_ref::<Trap>().zip(self.0.sampler()) {
+            let message = trap.to_string();
+            sampler.add_mark(Mark::since(
+                timeline_now(),
+                MarkKind::Trap,
+                message.trim_start_matches("wasm trap: "),
+            ));
+        }
         let mut registry = self.0.registry();
         if let Some(entry) = registry.stores.get_mut(&key) {
             let (trap, spans) =

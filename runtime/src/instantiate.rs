@@ -3,7 +3,7 @@
 use crate::Profiler;
 use crate::calls::PendingCall;
 use crate::internals::Marker;
-use wasm_tally_profile::exports;
+use wasm_tally_profile::{MarkKind, exports};
 use wasmtime::{
     AsContextMut, Func, Instance, InstancePre, Linker, Module, Result, Store, StoreContextMut,
     component, format_err,
@@ -101,8 +101,11 @@ impl<T: 'static> Imports<T> for InstancePre<T> {
         T: Send,
     {
         profiler.check_pre(self)?;
+        let marking = profiler.begin_mark(MarkKind::Instantiating);
         let instance = self.instantiate_async(&mut store).await?;
+        drop(marking);
         if let Some(start) = profiler.attach_module(&mut store, instance)? {
+            let _marking = profiler.begin_mark(MarkKind::Starting);
             let pending = PendingCall::begin(profiler, &store);
             let result = start.call_async(&mut store, &[], &mut []).await;
             pending.end(store, result)?;
@@ -132,6 +135,7 @@ impl<T: 'static> Imports<T> for component::Linker<T> {
         T: Send,
     {
         let (component, marker) = profiler.expect_component()?;
+        let _marking = profiler.begin_mark(MarkKind::Instantiating);
         let before = Instance::new_async(&mut store, marker, &[]).await?;
         let pending = PendingCall::begin(profiler, &store);
         let result = self.instantiate_async(&mut store, component).await;
@@ -186,6 +190,7 @@ impl Profiler {
     ) -> Result<I> {
         store.as_store().into_iter().for_each(|store| self.prepare_store(store));
         let (mut store, (_, marker)) = (store.as_context_mut(), self.expect_component()?);
+        let _marking = self.begin_mark(MarkKind::Instantiating);
         let before = Instance::new(&mut store, marker, &[])?;
         let result = instantiate(store.as_context_mut());
         let after = Instance::new(&mut store, marker, &[])?;
@@ -206,7 +211,8 @@ impl Profiler {
         if let Some(store) = store.as_store() {
             self.prepare_store_async(store).await;
         }
-        let mut store = store.as_context_mut();
+        let (mut store, _marking) =
+            (store.as_context_mut(), self.begin_mark(MarkKind::Instantiating));
         let before = Instance::new_async(&mut store, self.expect_component()?.1, &[]).await?;
         let pending = PendingCall::begin(self, &store);
         let result = instantiate(store.as_context_mut()).await;
@@ -220,9 +226,12 @@ impl Profiler {
         mut store: StoreContextMut<'_, T>,
         instantiate: impl FnOnce(StoreContextMut<'_, T>) -> Result<Instance>,
     ) -> Result<Instance> {
+        let marking = self.begin_mark(MarkKind::Instantiating);
         // A data segment that does not fit traps.
         let instance = self.call(&mut store, instantiate)?;
+        drop(marking);
         if let Some(start) = self.attach_module(&mut store, instance)? {
+            let _marking = self.begin_mark(MarkKind::Starting);
             self.call(store, |store| start.call(store, &[], &mut []))?;
         }
         Ok(instance)

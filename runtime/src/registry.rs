@@ -107,6 +107,11 @@ impl StoreRegistry {
 
     /// Returns one counter's total, without waiting for any guest.
     pub fn peek(&self, module: ModuleIndex, cell: u32) -> u64 {
+        self.dropped.cell(module, cell).wrapping_add(self.peek_live(module, cell))
+    }
+
+    /// Returns its sum over the instances that are alive.
+    pub fn peek_live(&self, module: ModuleIndex, cell: u32) -> u64 {
         let instances = self.stores.values().flat_map(|entry| &entry.instances);
         let values = instances.filter(|instance| instance.counters.module == module).filter_map(
             |instance| {
@@ -118,7 +123,7 @@ impl StoreRegistry {
                 live.or_else(|| Some(instance.at_rest.as_ref()?.cell(cell)))
             },
         );
-        values.fold(self.dropped.cell(module, cell), u64::wrapping_add)
+        values.fold(0, u64::wrapping_add)
     }
 
     /// Forgets all that has been counted. The cells stay as they are, since they may be in use.

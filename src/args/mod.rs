@@ -12,6 +12,7 @@ mod native;
 mod numbers;
 mod original;
 mod spans;
+mod stretch;
 mod summary;
 mod wasmtime;
 
@@ -27,6 +28,7 @@ pub use native::{DEFAULT_RATE, NativeArgs, parse_rate};
 pub use numbers::{parse_count, parse_percent};
 pub use original::{Need, OriginalArgs, SourceArgs, SymbolArgs};
 pub use spans::SpanArgs;
+pub use stretch::StretchArgs;
 pub use summary::SummaryArgs;
 pub use wasmtime::parse_duration;
 

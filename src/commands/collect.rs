@@ -72,6 +72,7 @@ impl Collect {
         let mut profile = tally.solve().about(&self.module)?;
         if !sampled.is_empty() {
             add_up(&plan, &sampled).finish(&mut profile);
+            profile.start_timeline_at(None);
         }
         profile.caveats().iter().for_each(|caveat| say("warning", &caveat.to_string()));
         output.write(&profile.to_bytes())?;

@@ -5,14 +5,16 @@ use crate::console::{self, say};
 use crate::files::{self, About, Output};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 use wasm_tally_host::{CacheEntry, Launch};
 use wasm_tally_module::{DebugFiles, DebugInfo, Printable};
-use wasm_tally_profile::{Kind, Kinds, Plan, Profile, Source};
+use wasm_tally_profile::{
+    Kind, Kinds, Mark, MarkKind, Plan, Profile, Source, Timeline, TrackId, timeline_now,
+};
 use wasm_tally_report::{Original, OriginalSearch, SourceFiles};
 use wasm_tally_runtime::{Crash, Exports, Options, Profiler, Scan};
 
@@ -56,6 +58,21 @@ pub struct Hosted<'a> {
     providers: Vec<Arc<DebugFiles>>,
     output: Output,
     map_output: Option<Output>,
+    start_up: StartUp,
+}
+
+/// The steps before the guest runs, for its timeline.
+#[derive(Default)]
+struct StartUp(RefCell<Timeline>);
+
+impl StartUp {
+    fn step<R>(&self, kind: MarkKind, module: &Path, work: impl FnOnce() -> R) -> R {
+        let (start, result) = (timeline_now(), work());
+        let mark =
+            Mark::since(start, kind, module.file_name().unwrap_or_default().to_string_lossy());
+        self.0.borrow_mut().add_mark(&TrackId::of_this_process(), mark);
+        result
+    }
 }
 
 impl HostedArgs {
@@ -75,7 +92,8 @@ impl HostedArgs {
         preloads: &[(String, PathBuf)],
     ) -> Result<Hosted<'a>> {
         wasm_tally_host::survive_snapshot_signals()?;
-        let wasm = files::read_wasm(module)?;
+        let start_up = StartUp::default();
+        let wasm = start_up.step(MarkKind::Fetching, module, || files::read_wasm(module))?;
         let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
         let mut inputs: Vec<_> = [module]
             .into_iter()
@@ -99,7 +117,8 @@ impl HostedArgs {
             if launch.caches && self.counters.guide.is_none() && !self.native.describes() {
                 cached = CacheEntry::of(&files, &options);
             }
-            (self.instrument(module, &files, options, cached.as_ref())?, Some(files).into())
+            let instrument = || self.instrument(module, &files, options, cached.as_ref());
+            (start_up.step(MarkKind::Instrumenting, module, instrument)?, Some(files).into())
         } else {
             ensure!(
                 launch.phase.is_empty() && self.counters.span.is_empty(),
@@ -111,7 +130,8 @@ impl HostedArgs {
         };
         let mut providers = Vec::new();
         for (name, path) in preloads {
-            let (plan, original) = self.load_provider(path, plan.kinds())?;
+            let load = || self.load_provider(path, plan.kinds());
+            let (plan, original) = start_up.step(MarkKind::Instrumenting, path, load)?;
             launch.preloads.push((name.clone(), plan));
             providers.extend(original);
         }
@@ -126,6 +146,7 @@ impl HostedArgs {
             original,
             output,
             map_output,
+            start_up,
         })
     }
 
@@ -259,8 +280,10 @@ impl Hosted<'_> {
         &self,
         compile: impl FnOnce(Plan) -> Result<T, E>,
     ) -> Result<T> {
-        console::with_progress("compiling", self.module, self.size, || compile(self.plan.clone()))
-            .about(self.module)
+        let plan = self.plan.clone();
+        let compile =
+            || console::with_progress("compiling", self.module, self.size, || compile(plan));
+        self.start_up.step(MarkKind::Compiling, self.module, compile).about(self.module)
     }
 
     /// Describes the code to other tools, and prints hot functions until what is returned is dropped.
@@ -290,6 +313,9 @@ impl Hosted<'_> {
     /// Saves `profile`, and meanwhile makes the summary for [`Self::print_summary`].
     pub fn save(&self, profile: &mut Profile) -> Result<Vec<u8>> {
         self.describe(profile);
+        if profile.timeline().is_some() {
+            profile.add_timeline(&self.start_up.0.borrow());
+        }
         let (output, profile, mut summary) = (&self.output, &*profile, Vec::new());
         std::thread::scope(|scope| {
             let saving = scope.spawn(|| output.write(&profile.to_bytes()));

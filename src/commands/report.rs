@@ -1,4 +1,6 @@
-use crate::args::{CoverageArgs, FramingArgs, GateArgs, Need, OriginalArgs, SpanArgs, metric_help};
+use crate::args::{
+    CoverageArgs, FramingArgs, GateArgs, Need, OriginalArgs, SpanArgs, StretchArgs, metric_help,
+};
 use crate::console::{self, say};
 use crate::files::{self, About, Output};
 use anyhow::{Result, ensure};
@@ -25,6 +27,7 @@ Examples:
   wasm-tally report profiles/ --format unused
   wasm-tally report app.tally --format dot --function parse | dot -Tsvg > parse.svg
   wasm-tally report app.tally --span handle_item --worst
+  wasm-tally report app.tally --from 1.2s --to 1.5s
   wasm-tally report app.tally --budget 5,000,000")]
 pub struct Report {
     /// Profiles, or folders of *.tally files, which are added up by module and shown as one program [default: the newest here]
@@ -59,6 +62,8 @@ pub struct Report {
 
     #[command(flatten)]
     spans: SpanArgs,
+    #[command(flatten)]
+    stretch: StretchArgs,
     /// List the spans, such as tests, that ran this line
     #[arg(long, value_name = "FILE:LINE", value_parser = parse_line, conflicts_with_all = ["format", "limit", "fail_under"])]
     covered_by: Option<(PathBuf, u32)>,
@@ -98,6 +103,8 @@ enum Format {
     Pprof,
     /// For profiler.firefox.com
     Firefox,
+    /// The timeline, for Perfetto and Chrome's DevTools
+    Trace,
     /// For KCachegrind and callgrind_annotate
     Callgrind,
     /// Stacks, for flame-graph tools and speedscope
@@ -131,6 +138,7 @@ impl Report {
         let mut recording = files::read_recording(&paths, self.output.as_deref())?;
         let output = self.original.check_output(self.output.as_deref(), &recording)?;
         self.spans.narrow(&mut recording)?;
+        self.stretch.narrow(&mut recording)?;
         ensure!(
             self.covered_by.is_none() || !recording.spans().is_empty(),
             "the profile has no spans; run the tests with --span tests"
@@ -181,7 +189,7 @@ impl Report {
     fn remark(&self, report: &Selection<'_>) {
         match self.format() {
             Format::Text | Format::Html => console::hint_at_names(report.profile()),
-            Format::Folded | Format::KeepFuncs => {
+            Format::Folded | Format::KeepFuncs | Format::Trace => {
                 report.warnings().iter().for_each(|each| say("warning", each))
             }
             _ => {}
@@ -214,7 +222,16 @@ impl Report {
             Format::Folded | Format::Pprof | Format::Firefox | Format::Callgrind | Format::Html
         );
         let picks_rows = self.top.is_some() || self.filter.is_some();
+        let needs_counts = is_coverage
+            || self.budget.is_some()
+            || matches!(self.format(), Format::Unused | Format::KeepFuncs | Format::Dot);
+        let picks_counts = self.metric.is_some_and(|metric| !metric.is_sampled())
+            || matches!(self.sort, Some(Sort::By(key)) if !key.metric.is_sampled());
         let rules = [
+            (
+                self.stretch.is_given() && (needs_counts || picks_counts),
+                "--from and --to pick samples, and counts have no time; for the counts of a part of a run, use --span",
+            ),
             (self.sort.is_some() && !is_list, "--sort needs --format text or json"),
             (
                 picks_rows && !is_list && self.format() != Format::Unused,
@@ -277,6 +294,7 @@ impl Report {
             Format::Unused => report.write_unused(out),
             Format::KeepFuncs => report.write_keep_funcs(out),
             Format::Firefox => report.write_firefox(out),
+            Format::Trace => report.write_trace(out),
             Format::Callgrind => report.write_callgrind(out),
             Format::Folded => report.write_folded(out),
             Format::Dot => report.write_dot(out, self.function.as_deref()),

@@ -7,7 +7,7 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 use wasm_tally_profile::{CpuProfile, Dump, SpanTimes, V8Samples};
-use wasm_tally_profile::{Ending, Kinds, Plan, Profile, Run, Tally};
+use wasm_tally_profile::{Ending, Kinds, Plan, Profile, Run, Tally, Timeline};
 
 /// All that was recorded.
 pub struct Recorded {
@@ -33,6 +33,8 @@ pub struct RecordedModule {
 struct Counted {
     origin: Origin,
     tally: Tally,
+    /// Without the samples.
+    timeline: Timeline,
     is_instantiated: bool,
 }
 
@@ -81,6 +83,7 @@ pub(super) fn collect(folder: &Folder, run: &Run, mut missed: BTreeSet<String>) 
     let ending = cut_short.iter().find(is_trap).or(signal).unwrap_or(run.ending());
     for RecordedModule { profile, .. } in &mut modules {
         profile.set_run(Run::new(run.started(), run.duration(), ending.clone()));
+        profile.start_timeline_at(Some(run.started()));
         missed.iter().for_each(|why| profile.mark_inexact(Kinds::AVAILABLE, why));
     }
     modules
@@ -102,7 +105,12 @@ fn read_missed(path: &Path) -> String {
 fn load(folder: &Folder, name: &str, description: &Path) -> Result<Counted, Failure> {
     let plan = Plan::from_instrumented(fs::read(folder.path().join(format!("{name}.wasm")))?)?;
     let origin = serde_json::from_slice(&fs::read(description)?)?;
-    Ok(Counted { origin, tally: Tally::new(&plan), is_instantiated: false })
+    Ok(Counted {
+        origin,
+        tally: Tally::new(&plan),
+        timeline: Timeline::default(),
+        is_instantiated: false,
+    })
 }
 
 fn add_dump(
@@ -122,7 +130,11 @@ fn add_dump(
     }
     let (are_in, times) =
         dump.add_to(&mut Vec::from_iter(counted.iter_mut().map(|module| &mut module.tally)))?;
-    counted.iter_mut().zip(are_in).for_each(|(module, is_in)| module.is_instantiated |= is_in);
+    let plans = Vec::from_iter(counted.iter().map(|module| module.tally.plan().clone()));
+    for (module, _) in counted.iter_mut().zip(are_in).filter(|&(_, is_in)| is_in) {
+        module.is_instantiated = true;
+        module.timeline.merge(&dump.timeline(module.tally.plan(), &plans));
+    }
     Ok(times)
 }
 
@@ -143,6 +155,7 @@ fn solve(
     let mut profile = module.tally.solve()?;
     if folder.interval() > 0 {
         samples.finish(&mut profile);
+        profile.add_timeline(&module.timeline);
     }
     let hash = &profile.source().sha256;
     // Engines of different ages may have needed both storages.

@@ -110,17 +110,20 @@ impl Handler {
         let (pre, build) =
             (&self.pres[number], self.stats.as_ref().map(|stats| &stats.builds[number]));
         let profiler = build.map(|build| &build.profiler);
+        let feed = build.and_then(|build| Some(&build.sampling.as_ref()?.1));
+        store.data_mut().limits.feed = feed.cloned();
+        store.limiter(|state| &mut state.limits);
         let deadline =
             self.timeout.map(|timeout| Deadline::set(&mut store, timeout, profiler.cloned()));
         let span = profiler.zip(ticket.as_ref()).map(|(profiler, ticket)| {
             profiler.begin_span(&mut store, &ticket.name(), SpanKind::Request)
         });
-        let result = match (failure, build.and_then(|build| build.sampling.as_ref())) {
+        let result = match (failure, feed) {
             (Some(error), _) => Err(error.into()),
             (None, None) => {
                 Self::run(pre, profiler, store.as_context_mut(), exchange, deadline).await
             }
-            (None, Some((_, feed))) => {
+            (None, Some(feed)) => {
                 let run = feed.sample_async(&mut store, async |store| {
                     Self::run(pre, profiler, store, exchange, deadline).await
                 });

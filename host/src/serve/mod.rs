@@ -26,7 +26,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
+use tokio::runtime::{self, Runtime};
 use vocabulary::Vocabulary;
 use wasm_tally_module::Binary;
 use wasm_tally_profile::{Kinds, Plan, Profile};
@@ -127,7 +127,9 @@ impl Server {
         interval: Option<Duration>,
     ) -> Result<Self, HostError> {
         launch.timeout.inspect(|_| deadline::start_epochs(&handler.engine));
-        let threads = Runtime::new().map_err(|error| HostError::Setup(error.to_string()))?;
+        let threads =
+            runtime::Builder::new_multi_thread().thread_name("worker").enable_all().build();
+        let threads = threads.map_err(|error| HostError::Setup(error.to_string()))?;
         let stop = tokio::sync::watch::Sender::new(());
         Ok(Self { handler: Arc::new(handler), threads: Some(threads), stop, failures, interval })
     }

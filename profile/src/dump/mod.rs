@@ -2,6 +2,7 @@
 
 mod callers;
 mod spans;
+mod timeline;
 
 pub use spans::SpanTimes;
 
@@ -39,6 +40,15 @@ pub struct Dump {
     /// What the samples of its thread know that by.
     #[serde(default)]
     thread: String,
+    /// A recording has them.
+    #[serde(default)]
+    marks: Vec<timeline::DumpedMark>,
+    /// The microseconds by which those were thinned, or 0.
+    #[serde(default)]
+    mark_step: u64,
+    /// By the module's id.
+    #[serde(default)]
+    levels: HashMap<String, Vec<timeline::DumpedLevel>>,
     /// Only the instances of one process can share a memory.
     #[serde(default)]
     process: u64,

@@ -2,8 +2,8 @@
 
 use super::{Dump, DumpedTrap, Instance};
 use crate::{
-    Distribution, Error, InstructionWeights, Kind, Kinds, LinkedInstances, ModuleIndex, Plan,
-    Reading, SingleSpan, SpanKind, SpanSummary, Tally, Trap,
+    Distribution, Error, InstructionWeights, Kind, Kinds, LinkedInstances, Plan, Reading,
+    SingleSpan, SpanKind, SpanSummary, Tally, Trap,
 };
 use serde::Deserialize;
 use std::collections::HashMap;
@@ -34,7 +34,7 @@ pub(super) struct DumpedSpans {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Label {
+pub(super) enum Label {
     Name {
         name: String,
         kind: SpanKind,
@@ -112,20 +112,24 @@ impl DumpedDistribution {
 }
 
 impl Label {
-    fn read(&self, binaries: &[Binary<'_>]) -> Option<(String, SpanKind)> {
+    pub fn read(&self, plans: &[Plan]) -> Option<(String, SpanKind)> {
         let (id, mark) = match self {
             // The runtime does not know the marks' names, so it cannot tell when these nest.
-            Self::Name { name, kind } if binaries.iter().any(|binary| binary.has_mark(name)) => {
+            Self::Name { name, kind } if plans.iter().any(|plan| has_mark(plan, name)) => {
                 return Some((format!("{name} (JavaScript)"), *kind));
             }
             Self::Name { name, kind } => return Some((name.clone(), *kind)),
             Self::Mark { id, mark } => (u64::from_str_radix(id, 16).ok()?, *mark),
         };
-        let module =
-            binaries.iter().find_map(|binary| binary.plan.module(binary.plan.find_module(id)?))?;
+        let module = plans.iter().find_map(|plan| plan.module(plan.find_module(id)?))?;
         let mark = module.parts.get::<SpanMarks>()?.marks.get(mark)?;
         Some((mark.name.clone(), if mark.is_test { SpanKind::Test } else { SpanKind::Call }))
     }
+}
+
+fn has_mark(plan: &Plan, name: &str) -> bool {
+    let mut all = plan.modules().filter_map(|module| module.parts.get::<SpanMarks>());
+    all.any(|all| all.marks.iter().any(|mark| mark.name == name))
 }
 
 impl<'a> Binary<'a> {
@@ -144,13 +148,6 @@ impl<'a> Binary<'a> {
             readings: dump.instances.iter().enumerate().filter_map(read).collect(),
             weights: if has_traps { InstructionWeights::new(plan)? } else { None },
         })
-    }
-
-    fn has_mark(&self, name: &str) -> bool {
-        let modules = (0..).map_while(|number| self.plan.module(ModuleIndex(number)));
-        modules
-            .filter_map(|module| module.parts.get::<SpanMarks>())
-            .any(|all| all.marks.iter().any(|mark| mark.name == name))
     }
 
     /// Returns those of each span, with how often it met them.
@@ -229,6 +226,7 @@ pub(super) fn add(
     let binaries = tallies.iter().filter(|_| !dump.spans.is_empty());
     let binaries: Vec<_> =
         binaries.map(|tally| Binary::new(dump, tally.plan(), linked)).collect::<Result<_, _>>()?;
+    let plans = Vec::from_iter(binaries.iter().map(|binary| binary.plan.clone()));
     let mut all_times = Vec::new();
     for spans in &dump.spans {
         let size_in = |binary: &Binary<'_>| {
@@ -240,7 +238,7 @@ pub(super) fn add(
         };
         // A binary in which nothing ran is left out of reports.
         let busiest = (0..binaries.len()).max_by_key(|&position| size_in(&binaries[position]));
-        let Some(((name, kind), busiest)) = spans.label.read(&binaries).zip(busiest) else {
+        let Some(((name, kind), busiest)) = spans.label.read(&plans).zip(busiest) else {
             continue;
         };
         let correction =

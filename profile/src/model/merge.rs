@@ -58,6 +58,7 @@ impl Profile {
             .filter(|_| self.kinds().contains(Kind::Stack));
         self.merge_remarks(other);
         self.0.samples.accumulate(&other.0.samples);
+        other.timeline().inspect(|more| self.add_timeline(more));
         self.0.crossings.accumulate(&other.0.crossings);
         self.0.spans.accumulate(&other.0.spans);
         self.0.runs.accumulate(&other.0.runs);

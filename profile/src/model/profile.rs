@@ -4,7 +4,7 @@ use super::{ByteCounts, Endings, MethodProfile, Run};
 use crate::spans::{OldRequests, Part, Spans};
 use crate::{
     CallPaths, Counts, External, ExternalId, FunctionId, FunctionIndex, Heap, Kind, Kinds, Metric,
-    ModuleIndex, Offset, SampleRow, Samples, Source, StackUse, add_up, total,
+    ModuleIndex, Offset, SampleRow, Samples, Source, StackUse, Timeline, add_up, total,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +13,7 @@ use std::ops::Range;
 
 /// What a module or a component did: a [`MethodProfile`] for each function that it defines.
 ///
-/// Two profiles are equal if their counts and samples are, whatever [`Run`]s they record.
+/// Two profiles are equal if their counts and samples are, whatever [`Run`]s and timelines they record.
 #[derive(Clone, Debug)]
 pub struct Profile(pub(crate) StoredProfile);
 
@@ -41,6 +41,10 @@ pub(crate) struct StoredProfile {
     pub externals: BTreeMap<ExternalId, External>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Samples>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeline: Option<Timeline>,
+    #[serde(skip)]
+    pub stretch: Option<Range<u64>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paths: Option<CallPaths>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -310,6 +314,9 @@ impl Profile {
     /// the offset of either, so one that did not run is passed over.
     pub fn find_operator(&self, row: &SampleRow) -> Option<Offset> {
         let edges = row.frame.method(self)?.edges();
+        if let Some(&known) = self.samples()?.operators.get(&row.spot) {
+            return known;
+        }
         let first_operator =
             edges.and_then(|edges| edges.blocks().next()).map(|(block, _)| block.start);
         let has_run = |&offset: &Offset| {

@@ -4,7 +4,8 @@ use crate::model::{ModuleProfile, StoredProfile};
 use crate::spans::{Part, Spans};
 use crate::{
     CallPaths, Counts, External, ExternalId, FrameId, FunctionId, Heap, History, JavaScriptCaller,
-    Kind, Kinds, Metric, ModuleIndex, PathTable, Profile, Samples, StackFrame, StackUse, add_up,
+    Kind, Kinds, Metric, ModuleIndex, PathTable, Profile, Samples, StackFrame, StackTable,
+    StackUse, Timeline, add_up,
 };
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -74,16 +75,27 @@ impl Renumbering<'_> {
         spans
     }
 
+    /// A sample is in the profile of each binary on its stack. Only the innermost keeps it.
+    fn own_stacks<V>(&self, stacks: &StackTable<StackFrame, V>) -> Vec<bool> {
+        stacks.inherit(|_, node, is_own: Option<&bool>| match node.frame.id {
+            FrameId::External(id) => !self.externals.contains_key(&id) && is_own != Some(&false),
+            _ => true,
+        })
+    }
+
+    fn add_timeline(&self, sum: &mut Timeline, mut timeline: Timeline) {
+        timeline.renumber_gauges(|gauge| gauge.map_module(|module| self.module(module)));
+        let is_own = self.own_stacks(timeline.stacks());
+        sum.absorb(
+            &timeline,
+            |_, frame| self.frame(frame),
+            |sample| sample.stack.is_none_or(|stack| is_own[stack]).then_some(sample.spot),
+        );
+    }
+
     fn samples(&self, mut samples: Samples) -> Samples {
         for stacks in samples.tables_mut() {
-            // A sample is in the profile of each binary on its stack. Only the innermost keeps it.
-            let is_own =
-                stacks.table.inherit(|_, node, is_own: Option<&bool>| match node.frame.id {
-                    FrameId::External(id) => {
-                        !self.externals.contains_key(&id) && is_own != Some(&false)
-                    }
-                    _ => true,
-                });
+            let is_own = self.own_stacks(&stacks.table);
             let (old, mut is_own) = (std::mem::take(&mut stacks.table), is_own.into_iter());
             stacks.table.absorb(&old, |node| {
                 (
@@ -156,6 +168,9 @@ pub(super) fn combine(mut profiles: Vec<Profile>) -> Option<Profile> {
             .for_each(|each| *each = new.function(*each));
         whole.stack = whole.stack.take().max(stack);
         whole.samples.accumulate(&part.samples.map(|samples| new.samples(samples)));
+        if let Some(timeline) = part.timeline {
+            new.add_timeline(whole.timeline.get_or_insert_default(), timeline);
+        }
         let crossings = part.crossings.map(|all| {
             add_up(all.into_iter().map(|(function, calls)| (new.function(function), calls)))
         });

@@ -9,6 +9,7 @@ pub use pairing::pair_binaries;
 
 use crate::{Error, Kind, Kinds, Profile};
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// A profile of each of several binaries. It is also how the files of one binary are added up.
@@ -18,6 +19,7 @@ pub struct Recording {
     profiles: Vec<(PathBuf, Profile)>,
     /// Each file's binary, path and kinds.
     inputs: Vec<(String, PathBuf, Kinds)>,
+    stretch: Option<Range<u64>>,
 }
 
 impl Recording {
@@ -100,11 +102,18 @@ impl Recording {
         self.profiles.extend(profiles.into_iter().map(|(_, profile)| profile));
     }
 
+    /// Has [`Self::into_profile`] keep only these `times`, as [`Profile::keep_stretch`] does.
+    pub fn keep_stretch(&mut self, times: Range<u64>) {
+        self.stretch = Some(times);
+    }
+
     /// Returns a recording of each binary.
     pub fn split(self) -> impl Iterator<Item = Self> {
-        self.profiles
-            .into_iter()
-            .map(move |profile| Self { profiles: vec![profile], inputs: self.inputs.clone() })
+        self.profiles.into_iter().map(move |profile| Self {
+            profiles: vec![profile],
+            inputs: self.inputs.clone(),
+            stretch: self.stretch.clone(),
+        })
     }
 
     /// Returns one profile of the whole program, or `None` if there is no binary.
@@ -112,6 +121,9 @@ impl Recording {
     /// It has the core modules of all binaries in turn, and the kinds that all have. Its stacks go on
     /// from one binary into another, and nothing is counted twice.
     pub fn into_profile(self) -> Option<Profile> {
-        combine::combine(self.profiles.into_iter().map(|(_, profile)| profile).collect())
+        let mut whole =
+            combine::combine(self.profiles.into_iter().map(|(_, profile)| profile).collect())?;
+        self.stretch.into_iter().for_each(|times| whole.keep_stretch(times));
+        Some(whole)
     }
 }

@@ -28,6 +28,8 @@ pub struct Samples {
     /// shortened, these are the latter.
     pub(crate) by_function: Option<SampledStacks>,
     pub(crate) javascript: Option<JavaScriptTime>,
+    /// The operator of each spot in a stretch, which was found while the profile had its counts.
+    pub(crate) operators: BTreeMap<Spot, Option<Offset>>,
 }
 
 impl Samples {

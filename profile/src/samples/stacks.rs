@@ -41,7 +41,7 @@ impl std::fmt::Display for Shortening {
 }
 
 /// Where in its innermost function a sample fell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Spot {
     /// What was running.
     pub activity: Activity,
@@ -70,7 +70,7 @@ pub enum Activity {
 
 impl Spot {
     /// Returns what samples of `metric` that fell here are kept under.
-    pub(super) fn key(self, metric: Metric) -> (Self, Metric) {
+    pub fn key(self, metric: Metric) -> (Self, Metric) {
         let is_of_probes = self.activity == Activity::Probe && metric == Metric::Time;
         (self, if is_of_probes { Metric::Probes } else { metric })
     }

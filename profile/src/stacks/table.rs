@@ -8,8 +8,6 @@ use std::hash::Hash;
 use std::ops::{Index, IndexMut};
 
 /// A stack in a [`StackTable`]. It also indexes any vector that has an item for each stack.
-///
-/// So what else is known of a sample, such as its time and its thread, is a row that has this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct StackId(pub(crate) u32);

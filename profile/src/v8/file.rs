@@ -14,6 +14,9 @@ pub struct CpuProfile {
     /// In microseconds.
     #[serde(default)]
     pub(super) time_deltas: Vec<f64>,
+    /// In microseconds, by a clock that all threads share.
+    #[serde(default)]
+    pub(super) start_time: f64,
     /// A recording adds this.
     pub(super) wasm_tally: Option<Clock>,
 }
@@ -24,6 +27,9 @@ pub(super) struct Clock {
     pub thread: String,
     /// When the profile began, in microseconds by the clock of the spans.
     pub started: f64,
+    /// When that clock was at zero, in microseconds since 1970.
+    #[serde(default)]
+    pub origin: f64,
 }
 
 #[derive(Deserialize)]
@@ -70,9 +76,9 @@ impl CpuProfile {
         gaps.get(gaps.len() / 2).map_or(0, |median| (median * 1000.0) as u64)
     }
 
-    /// Returns when each sample was taken, by the clock of the spans, with its node. They are in order.
+    /// Returns when each sample was taken, by the clock of the spans or else by V8's, with its node. They are in order.
     pub(super) fn timeline(&self) -> Vec<(f64, u64)> {
-        let mut now = self.wasm_tally.as_ref().map_or(0.0, |clock| clock.started);
+        let mut now = self.wasm_tally.as_ref().map_or(self.start_time, |clock| clock.started);
         let place = |(gap, &node): (&f64, &u64)| {
             now += gap;
             (now, node)

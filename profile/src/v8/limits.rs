@@ -5,7 +5,7 @@
 
 use crate::{
     Activity, Amount, Counts, FunctionId, MethodProfile, Metric, Profile, Samples, Side, Spot,
-    add_up, total,
+    TimedSample, Timeline, add_up, total,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,10 +16,17 @@ const A_BYTE_COMPILED: u64 = 1_000;
 const A_CROSSING: u64 = 500;
 
 const OWN_CODE: Spot = Spot { activity: Activity::Code, address: None };
+const COMPILING: Spot = Spot { activity: Activity::Compiling, address: None };
 
-/// Corrects `samples`, which are of so many `threads`, and of the same run as `profile`.
-pub(super) fn apply(samples: &mut Samples, profile: &Profile, threads: u64) {
+/// Corrects `samples` and their `timeline`, which are of so many `threads`, and of the same run as `profile`.
+pub(super) fn apply(
+    samples: &mut Samples,
+    timeline: &mut Timeline,
+    profile: &Profile,
+    threads: u64,
+) {
     let excess = find_compiling(samples, profile, threads);
+    *timeline = with_compiling(timeline, excess.clone());
     let compiling = take_for_compiling(samples, excess);
     let Some(sides) = samples.javascript.as_mut().map(|time| &mut time.sides) else { return };
     sides.entry(Side::Wasm).and_modify(|time| *time = time.saturating_sub(compiling));
@@ -72,11 +79,22 @@ fn take_for_compiling(samples: &mut Samples, mut excess: BTreeMap<FunctionId, u6
             Amount { samples: own.samples - samples, value: own.value.saturating_sub(taken.value) };
         (*left, all) = (left.saturating_sub(taken.value), total([all, taken.value]));
         if samples > 0 {
-            spots.insert(
-                (Spot { activity: Activity::Compiling, address: None }, Metric::Time),
-                taken,
-            );
+            spots.insert((COMPILING, Metric::Time), taken);
         }
     }
     all
+}
+
+/// Does the same with the earliest samples of each function on each track.
+fn with_compiling(timeline: &Timeline, mut excess: BTreeMap<FunctionId, u64>) -> Timeline {
+    let mut correct = |sample: &TimedSample| {
+        let stack = sample.stack.filter(|_| sample.spot == (OWN_CODE, Some(Metric::Time)))?;
+        let left = excess.get_mut(&timeline.stacks()[stack].frame.id.function()?)?;
+        let is_compiling = *left > sample.length() / 2;
+        *left = left.saturating_sub(sample.length());
+        is_compiling.then_some((COMPILING, Some(Metric::Time)))
+    };
+    let mut corrected = Timeline::default();
+    corrected.absorb(timeline, |_, frame| frame, |sample| correct(sample).or(Some(sample.spot)));
+    corrected
 }

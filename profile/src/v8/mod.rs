@@ -4,6 +4,7 @@ mod file;
 mod limits;
 mod roles;
 mod spans;
+mod timeline;
 mod trace;
 
 pub use file::CpuProfile;
@@ -12,7 +13,7 @@ pub use roles::module_tag;
 use crate::{
     Activity, Amount, Counts, External, ExternalId, FrameId, FunctionIndex, JavaScriptTime, Metric,
     ModuleIndex, Plan, Profile, SampledStacks, Samples, Shortening, Side, SpanTimes, Spot,
-    StackFrame, add_up,
+    StackFrame, TimedSpot, Timeline, add_up,
 };
 use file::{CallFrame, MAX_DEPTH};
 use roles::{Role, Roles, TAGGED_URL, is_wasm};
@@ -25,6 +26,9 @@ use wasmparser::Operator;
 const MODULE: ModuleIndex = ModuleIndex(0);
 
 type Stack<'a> = [(Role, &'a CallFrame)];
+
+/// The frames of each node that has samples on the timeline, and where those fell.
+type Places = HashMap<u64, (Vec<StackFrame>, TimedSpot)>;
 
 /// The samples of one instrumented module, from any number of threads.
 ///
@@ -42,6 +46,7 @@ pub struct V8Samples {
     can_wait: HashMap<(usize, FunctionIndex), bool>,
     /// Those that fell into spans.
     spans: spans::SpanSamples,
+    timeline: Timeline,
 }
 
 /// What is worked out once for a thread.
@@ -72,6 +77,7 @@ impl V8Samples {
             threads: 0,
             can_wait: HashMap::new(),
             spans: spans::SpanSamples::default(),
+            timeline: Timeline::default(),
         }
     }
 
@@ -89,16 +95,17 @@ impl V8Samples {
             period: thread.period(),
             is_known,
         };
-        self.add_nodes(&thread, thread.profile.samples.iter().copied());
+        let places = self.add_nodes(&thread, thread.profile.samples.iter().copied());
+        self.add_to_timeline(&thread, &places);
         self.add_to_spans(&thread, spans);
         true
     }
 
     /// Adds a sample for each of the `sampled` nodes.
-    fn add_nodes(&mut self, thread: &Thread<'_>, sampled: impl Iterator<Item = u64>) {
+    fn add_nodes(&mut self, thread: &Thread<'_>, sampled: impl Iterator<Item = u64>) -> Places {
         let Thread { profile: thread, ref roles, ref stacks, period, is_known } = *thread;
         self.threads += 1;
-        let mut frames = HashMap::new();
+        let (mut frames, mut places) = (HashMap::new(), Places::new());
         for (node, samples) in add_up(sampled.map(|node| (node, 1_u64))) {
             let Some(nodes) = stacks.get(&node) else { continue };
             let stack: Vec<_> =
@@ -126,18 +133,24 @@ impl V8Samples {
                     *frames.entry(at).or_insert_with(|| self.frame_of(role, frame))
                 };
                 let frames: Vec<_> = nodes.iter().zip(&stack).map(frame).collect();
-                self.add_stack(&stack, frames, side, amount);
+                places.insert(node, self.add_stack(&stack, frames, side, amount));
+            } else if stack.iter().all(|&(role, _)| self.function(role).is_none()) {
+                places.extend(
+                    side.and_then(timeline::outside_wasm).map(|spot| (node, (Vec::new(), spot))),
+                );
             }
         }
+        places
     }
 
-    /// Gives the sum to `profile`, which has the counts of the same run.
+    /// Gives the sum to `profile`, which has the counts of the same run. Then [start its timeline](Profile::start_timeline_at).
     pub fn finish(mut self, profile: &mut Profile) {
         self.finish_spans(profile);
         let mut samples = Samples::new([Metric::Time, Metric::Waiting], self.stacks, None);
         samples.javascript = Some(self.around);
-        limits::apply(&mut samples, profile, self.threads);
+        limits::apply(&mut samples, &mut self.timeline, profile, self.threads);
         profile.set_samples(samples);
+        profile.add_timeline(&self.timeline);
         profile.0.externals.extend(self.externals);
     }
 
@@ -187,7 +200,7 @@ impl V8Samples {
         mut frames: Vec<Option<FrameId>>,
         side: Option<Side>,
         amount: Amount,
-    ) {
+    ) -> (Vec<StackFrame>, TimedSpot) {
         let last = stack.iter().rposition(|&(role, _)| self.function(role).is_some()).unwrap_or(0);
         let (callees, is_own) = (&stack[last + 1..], matches!(stack[last].0, Role::Own(_)));
         let called = callees.iter().position(|(role, _)| *role == Role::Other(Side::JavaScript));
@@ -206,11 +219,13 @@ impl V8Samples {
             _ => Activity::Host,
         };
         let metric = if side.is_some() { Metric::Time } else { Metric::Waiting };
-        let frames = frames.into_iter().flatten().map(StackFrame::from);
-        self.stacks.add(frames, Spot { activity, address: None }, metric, amount);
+        let frames = Vec::from_iter(frames.into_iter().flatten().map(StackFrame::from));
+        let (spot, metric) = Spot { activity, address: None }.key(metric);
+        self.stacks.add(frames.iter().copied(), spot, metric, amount);
         if stack.len() > MAX_DEPTH {
             self.stacks.shortening = Some(Shortening::OuterFramesDropped);
         }
+        (frames, (spot, Some(metric)))
     }
 
     /// Returns `None` for a thread that is not computing.

@@ -31,6 +31,7 @@ struct Arguments {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Chunk {
+    start_time: f64,
     cpu_profile: Additions,
     time_deltas: Vec<f64>,
 }
@@ -55,16 +56,19 @@ impl CpuProfile {
             _ => serde_json::from_slice::<Trace<'_>>(json)?.trace_events,
         };
         let mut profiles = BTreeMap::<_, Self>::new();
-        for event in events.iter().filter(|event| event.name == "ProfileChunk") {
+        for event in
+            events.iter().filter(|event| ["Profile", "ProfileChunk"].contains(&&*event.name))
+        {
             let chunk =
                 serde_json::from_str::<Arguments>(event.args.map_or("", RawValue::get))?.data;
             let profile = profiles
                 .entry([event.pid, event.id].map(|key| key.map(RawValue::get)))
                 .or_default();
+            profile.start_time = profile.start_time.max(chunk.start_time);
             profile.nodes.extend(chunk.cpu_profile.nodes);
             profile.samples.extend(chunk.cpu_profile.samples);
             profile.time_deltas.extend(chunk.time_deltas);
         }
-        Ok(profiles.into_values().collect())
+        Ok(profiles.into_values().filter(|profile| !profile.nodes.is_empty()).collect())
     }
 }

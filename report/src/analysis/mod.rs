@@ -22,6 +22,7 @@ mod original;
 mod remarks;
 mod spans;
 mod stacks;
+mod timeline;
 mod timing;
 mod unused;
 
@@ -50,6 +51,7 @@ pub(crate) use {
     stacks::{
         CallTree, Detail, ESTIMATED, LEFT_OUT, TreeBuilder, apportion, own_totals, written_stacks,
     },
+    timeline::{Doing, EventKind, ShownTimeline, ShownTrack, adjoin},
     timing::{Sampled, Timing},
     unused::{Group, References, Unused, body_size, is_unused, references, unused_stretches},
 };

@@ -2,7 +2,7 @@
 
 use super::heap::heap_warning;
 use crate::Report;
-use crate::numbers::{counted, grouped, percent};
+use crate::numbers::{counted, grouped, moment, percent};
 use wasm_tally_profile::{Endings, FrameId, Metric, Profile};
 
 /// How many calls away an import may be, and still say something about a function.
@@ -28,6 +28,7 @@ impl Report<'_> {
         caveats
             .chain(abnormal_endings(self.profile))
             .chain(parts_counted(self.profile))
+            .chain(self.describe_stretch())
             .chain(super::span_remarks(self.profile))
             .chain(shortening.map(|each| each.to_string()))
             .chain(describe_cuts(self.profile))
@@ -40,6 +41,15 @@ impl Report<'_> {
     pub(crate) fn remarks(&self) -> Vec<String> {
         let normal = self.profile.endings().filter(Endings::are_normal);
         self.warnings().into_iter().chain(normal.map(|endings| endings.to_string())).collect()
+    }
+
+    fn describe_stretch(&self) -> impl Iterator<Item = String> {
+        let stretch = self.profile.stretch().map(|times| {
+            let end = if times.end == u64::MAX { "the end".to_owned() } else { moment(times.end) };
+            format!("the samples from {} to {end}; exact counts are for the whole run or a span, and are left out", moment(times.start))
+        });
+        let remarks = stretch.as_ref().map(|_| self.timeline_remarks());
+        stretch.into_iter().chain(remarks.unwrap_or_default())
     }
 
     /// The samples of an old recording do not say which other module was running.

@@ -7,6 +7,7 @@ mod folded;
 mod keep_funcs;
 mod lcov;
 mod pprof;
+mod trace;
 
 use crate::analysis::Frames;
 use std::collections::HashMap;

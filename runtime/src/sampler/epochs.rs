@@ -4,6 +4,7 @@
 //! header. A request that is still open when the next is due has found the guest in the host.
 
 use super::Collector;
+use super::ring::Batch;
 use super::sampling::TIME;
 use crate::Profiler;
 use crate::registry::StoreKey;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
-use wasm_tally_profile::Frame;
+use wasm_tally_profile::{Frame, TrackId, timeline_now};
 use wasmtime::{FrameInfo, Store, UpdateDeadline, WasmBacktrace};
 
 /// Samples `store`, whose engine must have epoch interruption, until the result is dropped.
@@ -24,7 +25,14 @@ pub(super) fn start<T: 'static>(
     // The intervals that the open request stands for, since a sleep may last for several.
     let request = Arc::new(AtomicU64::new(0));
     let (addresses, asked, answers) = (Addresses::of(profiler), request.clone(), collector.clone());
-    let key = StoreKey::of(store);
+    let (key, track) = (StoreKey::of(store), TrackId::of_this_thread());
+    let batch = move |samples: u64| Batch {
+        store: key,
+        metric: TIME,
+        samples: samples as usize,
+        end: timeline_now(),
+    };
+    let own_track = track.clone();
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |store| {
         let samples = asked.swap(0, Relaxed);
@@ -37,7 +45,7 @@ pub(super) fn start<T: 'static>(
         let stack: Vec<_> = frames
             .map(|(depth, frame)| addresses.find(frame).unwrap_or(0) + depth.min(1))
             .collect();
-        answers.add(key, TIME, samples, &stack);
+        answers.add(&own_track, batch(samples), &stack);
         Ok(UpdateDeadline::Continue(1))
     });
 
@@ -47,7 +55,7 @@ pub(super) fn start<T: 'static>(
         let (start, mut past) = (Instant::now(), 0);
         while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             let now = start.elapsed().div_duration_f64(interval) as u64;
-            collector.add(key, TIME, request.swap(now - past, Relaxed), &[]);
+            collector.add(&track, batch(request.swap(now - past, Relaxed)), &[]);
             engine.increment_epoch();
             past = now;
         }

@@ -185,6 +185,10 @@ impl Feed {
         })
     }
 
+    pub(super) fn collector(&self) -> &Collector {
+        &self.0.collector
+    }
+
     fn probe(&self) -> Result<&Module, Error> {
         let compile = || Module::from_binary(self.0.profiler.0.code.engine(), PROBE_MODULE);
         let probe = self.0.probe.get_or_init(|| compile().map_err(|error| error.to_string()));

@@ -1,7 +1,10 @@
 //! Counts raw samples by their stack of functions and their innermost address.
 
+use super::Sampling;
 use super::go_stack::{self, GO_FRAMES};
+use super::ring::Batch;
 use super::stacks::Stacks;
+use super::timeline::RawTimeline;
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
 use crate::registry::StoreKey;
@@ -9,9 +12,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use wasm_tally_module::FlowGraph;
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
-use wasm_tally_profile::{FunctionId, ModuleIndex, SingleSpan};
+use wasm_tally_profile::{FunctionId, ModuleIndex, SingleSpan, TrackId};
 
-/// Its size depends on the distinct stacks, not on the samples.
+/// But for its timeline, which is bounded, its size depends on the distinct stacks and not on the samples.
 pub(super) struct Histogram {
     pub functions: Vec<Compiled>,
     load_address: usize,
@@ -22,6 +25,7 @@ pub(super) struct Histogram {
     /// The modules that only pass calls on, through which a component reaches most of its imports.
     forwarders: HashSet<ModuleIndex>,
     pub all: RawSamples,
+    pub timeline: RawTimeline,
     /// For each store with an open span, those of its samples that it has yet to take.
     pub taps: HashMap<StoreKey, RawSamples>,
     /// Those of the spans that have ended, by name and, unless they are of all, by span.
@@ -58,7 +62,7 @@ impl RawSamples {
 }
 
 /// Where a frame goes on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Return {
     /// It is the innermost, or that is not kept.
     Nowhere,
@@ -87,7 +91,7 @@ pub(super) enum Depth {
 }
 
 impl Histogram {
-    pub fn new(profiler: &Profiler) -> Self {
+    pub fn new(profiler: &Profiler, sampling: &Sampling) -> Self {
         let (plan, code) = (&profiler.0.plan, &profiler.0.code);
         let functions = compiled_functions(plan, code);
         let (mut go_functions, mut resumers) = (HashMap::new(), HashSet::new());
@@ -108,6 +112,7 @@ impl Histogram {
             resumers,
             load_address: code.text().as_ptr().addr(),
             all: RawSamples::default(),
+            timeline: RawTimeline::new(sampling),
             taps: HashMap::new(),
             spans: HashMap::new(),
             forwarders,
@@ -123,6 +128,7 @@ impl Histogram {
             resumers: self.resumers.clone(),
             forwarders: self.forwarders.clone(),
             all: std::mem::take(&mut self.all),
+            timeline: self.timeline.take(),
             taps: HashMap::new(),
             spans: std::mem::take(&mut self.spans),
         }
@@ -130,6 +136,7 @@ impl Histogram {
 
     pub fn clear(&mut self) {
         (self.all, self.spans) = Default::default();
+        self.timeline.take();
         self.taps.values_mut().for_each(|samples| *samples = RawSamples::default());
     }
 
@@ -138,12 +145,12 @@ impl Histogram {
         self.spans.values().flat_map(BTreeMap::values).chain([&self.all])
     }
 
-    /// Adds `samples` with these addresses: the program counter, then return addresses, and then any
+    /// Adds samples with these addresses: the program counter, then return addresses, and then any
     /// of Go's frames, after [`GO_FRAMES`].
-    pub fn add(&mut self, store: StoreKey, metric: usize, samples: u64, words: &[usize]) {
+    pub fn add(&mut self, track: &TrackId, batch: Batch, words: &[usize]) {
         let mut parts = words.splitn(2, |&word| word == GO_FRAMES);
         let (addresses, mut go_frames) = (parts.next().unwrap_or_default(), parts.next());
-        let mut leaf = Leaf { metric, address: 0, depth: Depth::Inside };
+        let mut leaf = Leaf { metric: batch.metric, address: 0, depth: Depth::Inside };
         let mut stack = Vec::new();
         for (frame, &address) in addresses.iter().enumerate() {
             // A return address belongs to the call before it.
@@ -183,10 +190,11 @@ impl Histogram {
         }
         stack.reverse();
         self.taps
-            .get_mut(&store)
+            .get_mut(&batch.store)
             .into_iter()
             .chain([&mut self.all])
-            .for_each(|all| all.add(&stack, leaf, samples));
+            .for_each(|all| all.add(&stack, leaf, batch.samples as u64));
+        self.timeline.add_samples(track, batch, &stack, leaf);
     }
 
     fn go_frame(&self, resumer: u32, word: usize) -> Option<(u32, Return)> {

@@ -23,17 +23,18 @@ mod ring;
 mod sampling;
 mod sites;
 mod stacks;
+mod timeline;
 
 use crate::Profiler;
 use crate::registry::StoreKey;
 use histogram::Histogram;
-use ring::Ring;
+use ring::{Batch, Ring};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use wasm_tally_profile::{Metric, Profile, SingleSpan};
+use wasm_tally_profile::{Metric, Profile, SingleSpan, TrackId};
 use wasmtime::Module;
 
 pub use feed::Feed;
@@ -41,6 +42,8 @@ pub(crate) use histogram::RawSamples;
 pub use sampling::{Event, Sampling};
 
 const DRAIN_INTERVAL: Duration = Duration::from_millis(50);
+/// That with live bytes, which are read at the same time.
+const LIVE_INTERVAL: Duration = Duration::from_millis(5);
 
 /// Gathers the samples of any number of threads, each of which samples itself through a [`Feed`].
 ///
@@ -75,8 +78,8 @@ pub struct Sampler {
 
 /// Where the samples of all threads meet.
 pub(crate) struct Collector {
-    /// One for each thread that is being sampled, and those that are free again.
-    rings: Mutex<Vec<Arc<Ring>>>,
+    /// One for each thread that is being sampled, and those that are free again, each with the last thread to have it.
+    rings: Mutex<Vec<(Arc<Ring>, TrackId)>>,
     histogram: Mutex<Histogram>,
     is_frozen: AtomicBool,
     /// The times that a thread could not be sampled.
@@ -91,15 +94,21 @@ impl Sampler {
     pub fn start(profiler: &Profiler, sampling: &Sampling, others: &[Module]) -> (Self, Feed) {
         let collector = Arc::new(Collector {
             rings: Mutex::default(),
-            histogram: Mutex::new(Histogram::new(profiler)),
+            histogram: Mutex::new(Histogram::new(profiler, sampling)),
             is_frozen: false.into(),
             unsampled: 0.into(),
         });
         *profiler.0.sampler.write().unwrap_or_else(PoisonError::into_inner) =
             Arc::downgrade(&collector);
         let (drained, (stop, stopped)) = (collector.clone(), mpsc::channel());
+        let (watched, live) = (Arc::downgrade(&profiler.0), timeline::live_cells(&profiler.0.plan));
+        let interval = if live.is_empty() { DRAIN_INTERVAL } else { LIVE_INTERVAL };
         std::thread::spawn(move || {
-            while stopped.recv_timeout(DRAIN_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                watched
+                    .upgrade()
+                    .into_iter()
+                    .for_each(|shared| drained.read_live_bytes(&Profiler(shared), &live));
                 drop(drained.drain());
             }
         });
@@ -115,7 +124,7 @@ impl Sampler {
         )
     }
 
-    /// Adds the samples so far to `profile` and its spans, and returns how many have been lost since the start.
+    /// Adds the samples so far to `profile`, its spans and its timeline, and returns how many have been lost since the start.
     pub fn snapshot(&self, profile: &mut Profile) -> usize {
         self.resolve(&self.collector.drain(), profile)
     }
@@ -139,7 +148,8 @@ impl Sampler {
 
     fn resolve(&self, histogram: &Histogram, profile: &mut Profile) -> usize {
         resolve::resolve(histogram, &self.profiler, profile, &self.metrics);
-        let overflowed: usize = lock(&self.collector.rings).iter().map(|ring| ring.lost()).sum();
+        let overflowed: usize =
+            lock(&self.collector.rings).iter().map(|(ring, _)| ring.lost()).sum();
         overflowed + self.collector.unsampled.load(Relaxed)
     }
 }
@@ -148,19 +158,24 @@ impl Collector {
     /// Returns the histogram, with all that the rings held.
     fn drain(&self) -> MutexGuard<'_, Histogram> {
         let mut histogram = lock(&self.histogram);
-        let is_frozen = self.is_frozen.load(Relaxed);
-        for ring in lock(&self.rings).iter() {
-            ring.drain(|store, metric, samples, addresses| {
-                (!is_frozen).then(|| histogram.add(store, metric, samples as u64, addresses));
-            });
+        lock(&self.rings).iter().for_each(|ring| self.empty_ring(ring, &mut histogram));
+        if !self.is_frozen.load(Relaxed) {
+            histogram.timeline.read_memory();
         }
         histogram
     }
 
+    fn empty_ring(&self, (ring, track): &(Arc<Ring>, TrackId), histogram: &mut Histogram) {
+        let is_frozen = self.is_frozen.load(Relaxed);
+        ring.drain(|batch, addresses| {
+            _ = (!is_frozen).then(|| histogram.add(track, batch, addresses))
+        });
+    }
+
     /// Adds samples that were taken outside a signal handler, and so need no ring.
-    fn add(&self, store: StoreKey, metric: usize, samples: u64, addresses: &[usize]) {
-        if samples > 0 && !self.is_frozen.load(Relaxed) {
-            lock(&self.histogram).add(store, metric, samples, addresses);
+    fn add(&self, track: &TrackId, batch: Batch, addresses: &[usize]) {
+        if batch.samples > 0 && !self.is_frozen.load(Relaxed) {
+            lock(&self.histogram).add(track, batch, addresses);
         }
     }
 
@@ -180,15 +195,19 @@ impl Collector {
         parts.retain(|span, _| span.is_none_or(|span| kept.contains(&span)));
     }
 
-    /// Returns a ring that no thread is feeding.
+    /// Returns a ring for the calling thread, which no other is feeding.
     fn free_ring(&self) -> Arc<Ring> {
-        let mut rings = lock(&self.rings);
-        let free = rings.iter_mut().position(|ring| Arc::get_mut(ring).is_some());
-        let position = free.unwrap_or_else(|| {
-            rings.push(Arc::new(Ring::new()));
-            rings.len() - 1
-        });
-        rings[position].clone()
+        let (mut histogram, mut rings) = (lock(&self.histogram), lock(&self.rings));
+        let free = rings.iter_mut().position(|(ring, _)| Arc::get_mut(ring).is_some());
+        let ring = match free.map(|position| rings.swap_remove(position)) {
+            Some(used) => {
+                self.empty_ring(&used, &mut histogram);
+                used.0
+            }
+            None => Arc::new(Ring::new()),
+        };
+        rings.push((ring.clone(), TrackId::of_this_thread()));
+        ring
     }
 
     fn count_loss(&self) {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use wasm_tally_module::{Callee, FlowGraph};
 use wasm_tally_profile::{
     Activity, Amount, CompiledFunction, FunctionIndex, ImageId, Metric, NativeOffset, Plan,
-    Profile, SampledStacks, Samples, Spot, StackFrame,
+    Profile, SampledStacks, Samples, Spot, StackFrame, TimedSample, Timeline,
 };
 
 /// Adds them to `profile`, which has the counts, and to its spans. `metrics` has each metric's name and period.
@@ -35,30 +35,39 @@ pub(super) fn resolve(
     let functions: HashMap<u32, Sampled> = positions.into_iter().zip(functions).collect();
 
     let sites = sites::find(histogram, profiler);
-    let add = |stacks: &mut SampledStacks, stack: &[(u32, Return)], leaves: &HashMap<Leaf, u64>| {
-        let callers = [None].into_iter().chain(stack.iter().map(Some));
-        let frames = stack.iter().zip(callers).map(|(&(position, _), caller)| {
-            let Compiled { module, function, .. } = histogram.functions[position as usize];
-            StackFrame {
-                id: (module, function).into(),
-                site: caller.and_then(|caller| sites.get(caller)).copied(),
-            }
-        });
-        for (leaf, &count) in leaves {
-            let Some((metric, period)) = metrics[leaf.metric] else { continue };
-            let activity = stack.last().map_or(Activity::Host, |(position, _)| {
-                functions[position].activity(leaf, profile)
-            });
-            let address = stack.last().map(|_| (image, NativeOffset(leaf.address as u32)));
-            stacks.add(
-                frames.clone(),
-                Spot { activity, address },
-                metric,
-                Amount::new(count, period),
-            );
-        }
+    let frame = |caller: Option<(u32, Return)>, (position, _): (u32, Return)| {
+        let Compiled { module, function, .. } = histogram.functions[position as usize];
+        let site = caller.and_then(|caller| sites.get(&caller)).copied();
+        StackFrame { id: (module, function).into(), site }
     };
-    let resolve = |raw: &RawSamples| {
+    let mut spots = HashMap::new();
+    let mut spot = |innermost: Option<u32>, leaf: &Leaf| {
+        *spots.entry((innermost, *leaf)).or_insert_with(|| Spot {
+            activity: innermost
+                .map_or(Activity::Host, |position| functions[&position].activity(leaf, profile)),
+            address: innermost.map(|_| (image, NativeOffset(leaf.address as u32))),
+        })
+    };
+    let timeline = histogram.timeline.recorded.as_ref().map(|raw| {
+        let mut timeline = Timeline::default();
+        timeline.absorb(raw, frame, |&TimedSample { stack, spot: leaf, .. }| {
+            let innermost = stack.map(|stack| raw.stacks()[stack].frame.0);
+            let (spot, metric) = spot(innermost, &leaf).key(metrics[leaf.metric]?.0);
+            Some((spot, Some(metric)))
+        });
+        timeline
+    });
+    let mut add =
+        |stacks: &mut SampledStacks, stack: &[(u32, Return)], leaves: &HashMap<Leaf, u64>| {
+            let callers = [None].into_iter().chain(stack.iter().copied().map(Some));
+            let frames = callers.zip(stack).map(|(caller, &callee)| frame(caller, callee));
+            for (leaf, &count) in leaves {
+                let Some((metric, period)) = metrics[leaf.metric] else { continue };
+                let spot = spot(stack.last().map(|innermost| innermost.0), leaf);
+                stacks.add(frames.clone(), spot, metric, Amount::new(count, period));
+            }
+        };
+    let mut resolve = |raw: &RawSamples| {
         let [by_site, by_function] = [&raw.sited, &raw.stacks].map(|raw| {
             let mut stacks =
                 SampledStacks { shortening: raw.shortening, ..SampledStacks::default() };
@@ -79,6 +88,7 @@ pub(super) fn resolve(
         samples.add_function(image, std::env::consts::ARCH, function.compiled)
     });
     profile.add_samples(samples);
+    timeline.inspect(|timeline| profile.add_timeline(timeline));
 }
 
 /// A function that is innermost in some sample.

@@ -10,9 +10,19 @@ const CAPACITY: usize = 1 << 19;
 pub(super) const MAX_FRAMES: usize = 1024;
 
 /// The words before an entry's addresses.
-const HEADER: usize = 4;
+const HEADER: usize = 5;
 
-/// Each entry is its metric, the samples that it stands for, its number of addresses, its store, and those addresses.
+/// Samples that share a stack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Batch {
+    pub store: StoreKey,
+    pub metric: usize,
+    pub samples: usize,
+    /// When the last was taken, by the timeline's clock.
+    pub end: u64,
+}
+
+/// Each entry is the fields of a [`Batch`], its number of addresses, and those addresses.
 pub(super) struct Ring {
     words: Box<[AtomicUsize]>,
     written: AtomicUsize,
@@ -27,15 +37,9 @@ impl Ring {
         Self { words, written: 0.into(), read: 0.into(), lost: 0.into() }
     }
 
-    /// Adds `samples` that share a stack, if there are any. Calls must not overlap.
-    pub fn push(
-        &self,
-        store: StoreKey,
-        metric: usize,
-        samples: usize,
-        addresses: impl Iterator<Item = usize>,
-    ) {
-        if samples == 0 {
+    /// Adds a batch, if it has any samples. Calls must not overlap.
+    pub fn push(&self, batch: Batch, addresses: impl Iterator<Item = usize>) {
+        if batch.samples == 0 {
             return;
         }
         let start = self.written.load(Relaxed);
@@ -47,23 +51,22 @@ impl Ring {
             self.word(end).store(address, Relaxed);
             end += 1;
         }
-        self.word(start).store(metric, Relaxed);
-        self.word(start + 1).store(samples, Relaxed);
-        self.word(start + 2).store(end - start - HEADER, Relaxed);
-        self.word(start + 3).store(store.0, Relaxed);
+        let header =
+            [batch.store.0, batch.metric, batch.samples, batch.end as usize, end - start - HEADER];
+        (start..).zip(header).for_each(|(position, word)| self.word(position).store(word, Relaxed));
         self.written.store(end, Release);
     }
 
-    /// Removes each entry, and passes on its store, its metric, its samples and its addresses, innermost first.
-    pub fn drain(&self, mut take: impl FnMut(StoreKey, usize, usize, &[usize])) {
+    /// Removes each entry, and passes it on with its addresses, innermost first.
+    pub fn drain(&self, mut take: impl FnMut(Batch, &[usize])) {
         let (mut position, end) = (self.read.load(Relaxed), self.written.load(Acquire));
         while position < end {
-            let [metric, samples, count, store] =
-                [0, 1, 2, 3].map(|word| self.word(position + word).load(Relaxed));
+            let [store, metric, samples, time, count] =
+                [0, 1, 2, 3, 4].map(|word| self.word(position + word).load(Relaxed));
             let addresses: Vec<_> = (0..count)
                 .map(|frame| self.word(position + HEADER + frame).load(Relaxed))
                 .collect();
-            take(StoreKey(store), metric, samples, &addresses);
+            take(Batch { store: StoreKey(store), metric, samples, end: time as u64 }, &addresses);
             position += HEADER + count;
             self.read.store(position, Release);
         }
@@ -91,10 +94,11 @@ mod tests {
     fn a_full_ring_counts_its_losses_and_takes_more_once_drained() {
         let (ring, pushed) = (Ring::new(), CAPACITY / 4);
         for round in 1..=2 {
-            (0..pushed).for_each(|sample| ring.push(StoreKey(9), 7, 1, [sample, 1, 2].into_iter()));
+            let batch = Batch { store: StoreKey(9), metric: 7, samples: 1, end: 5 };
+            (0..pushed).for_each(|sample| ring.push(batch, [sample, 1, 2].into_iter()));
             let mut drained = 0;
-            ring.drain(|store, metric, _, addresses| {
-                assert_eq!((store, metric, addresses), (StoreKey(9), 7, &[drained, 1, 2][..]));
+            ring.drain(|found, addresses| {
+                assert_eq!((found, addresses), (batch, &[drained, 1, 2][..]));
                 drained += 1;
             });
             assert_eq!(ring.lost(), round * (pushed - drained));

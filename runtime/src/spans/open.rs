@@ -9,7 +9,9 @@ use crate::{Error, Kind, Kinds, Profiler, StoreCounts};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Instant, SystemTime};
-use wasm_tally_profile::{LinkedInstances, Meter, Reading, SingleSpan, SpanKind, Trap};
+use wasm_tally_profile::{
+    LinkedInstances, Mark, MarkKind, Meter, Reading, SingleSpan, SpanKind, Trap, timeline_now,
+};
 use wasmtime::AsContextMut;
 
 /// Whoever has locked this must not go on to lock a profiler's registry.
@@ -293,10 +295,17 @@ impl Ended {
         let mut registry = profiler.0.registry();
         let (name, span) = registry.dropped.add_span(&name, kind, span);
         let kept = registry.dropped.add_span_counts(name, kind, span, own.tally());
-        if let Some(sampler) = (!samples.is_empty()).then(|| profiler.0.sampler()).flatten() {
+        let sampler = profiler.0.sampler();
+        if let Some(sampler) = sampler.as_ref().filter(|_| !samples.is_empty()) {
             sampler.add_span(name, span, samples, kept);
         }
         drop(registry);
+        if let Some(sampler) = sampler {
+            let start = timeline_now() - started.1.elapsed().as_nanos() as u64;
+            let mut mark = Mark::since(start, MarkKind::of_span(has_failed), name);
+            mark.end = start + span.duration.unwrap_or(0);
+            sampler.add_mark(mark);
+        }
         for (other, counts) in
             counts.iter().filter_map(|(other, counts)| Some((other.upgrade()?, counts)))
         {

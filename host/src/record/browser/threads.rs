@@ -80,7 +80,7 @@ impl<'a> Threads<'a> {
         self.all[number].has_listeners = has_listeners;
     }
 
-    /// Takes a CPU profile, whose `title` is `wasm-tally THREAD PART STARTED` unless the program took it.
+    /// Takes a CPU profile, whose `title` is `wasm-tally THREAD PART ORIGIN STARTED` unless the program took it.
     pub fn add_samples(&mut self, title: &str, profile: &Value) -> io::Result<()> {
         let name = title.strip_prefix("wasm-tally ").and_then(|rest| rest.split(' ').next());
         let is_meant =
@@ -94,10 +94,11 @@ impl<'a> Threads<'a> {
             thread.samples.len()
         ));
         thread.samples.push(path.clone());
-        let (started, mut profile) =
-            (title.rsplit(' ').next().and_then(|time| time.parse::<f64>().ok()), profile.clone());
-        if let Some((fields, started)) = profile.as_object_mut().zip(started) {
-            fields.insert("wasmTally".to_owned(), json!({"thread": name, "started": started}));
+        let mut times = title.rsplit(' ').map_while(|time| time.parse::<f64>().ok());
+        let (times, mut profile) = (times.next().zip(times.next()), profile.clone());
+        if let Some((fields, (started, origin))) = profile.as_object_mut().zip(times) {
+            let clock = json!({"thread": name, "started": started, "origin": origin});
+            fields.insert("wasmTally".to_owned(), clock);
         }
         fs::write(path, profile.to_string())
     }

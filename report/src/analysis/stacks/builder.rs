@@ -31,20 +31,32 @@ impl<'f, 'a, V: Counts + Default + Clone> TreeBuilder<'f, 'a, V> {
     /// Returns the tree of the samples for which `weigh` gives an amount.
     pub fn sampled(mut self, weigh: impl Fn(&SampleRow) -> Option<V>) -> CallTree<V> {
         let Some(stacks) = self.frames.sampled() else { return self.tree };
-        let rows: Vec<_> = stacks.rows().filter_map(|row| Some((row, weigh(&row)?))).collect();
-        let callers = self.add_callers(&stacks.table, rows.iter().map(|(row, _)| row.stack), true);
-        for (row, amount) in rows {
+        let (rows, amounts): (Vec<_>, Vec<_>) =
+            stacks.rows().filter_map(|row| Some((row, weigh(&row)?))).unzip();
+        for (stack, amount) in self.place(&stacks.table, &rows).into_iter().zip(amounts) {
+            self.tree.add(stack, &amount);
+        }
+        self.tree
+    }
+
+    /// Returns the stack that each of `rows` is charged to. They refer to `stacks`.
+    pub fn place<W>(
+        &mut self,
+        stacks: &StackTable<StackFrame, W>,
+        rows: &[SampleRow],
+    ) -> Vec<Option<StackId>> {
+        let callers = self.add_callers(stacks, rows.iter().map(|row| row.stack), true);
+        let place = |row: &SampleRow| {
             let mut frames = match row.frame.function().filter(|_| self.needs_positions()) {
-                Some(function) => self.frames.at(function, self.frames.profile.find_operator(&row)),
+                Some(function) => self.frames.at(function, self.frames.profile.find_operator(row)),
                 None => vec![row.frame.into()],
             };
             if !row.spot.activity.is_self() && row.frame != FrameId::Host {
                 frames.push(row.running().into());
             }
-            let stack = self.extend(callers[row.stack], &frames);
-            self.tree.add(stack, &amount);
-        }
-        self.tree
+            self.extend(callers[row.stack], &frames)
+        };
+        rows.iter().map(place).collect()
     }
 
     /// Returns the stack that each path with any of `metric` is charged to: that of its wasm function, or

@@ -74,6 +74,7 @@ impl Report<'_> {
             phases: Vec::from_iter(profile.phases()),
             requests: self.requests(),
             spans: Some(self.spans()).filter(|spans| !spans.is_empty()),
+            timeline: whole::timeline(self),
             findings: Vec::from_iter(findings),
             crossings: whole::crossings(self),
             javascript: whole::javascript(self),

@@ -76,3 +76,23 @@ pub(super) fn javascript(report: &Report<'_>) -> Option<impl Serialize> {
     });
     Some(object! { time: BTreeMap::from_iter(sides), callers: Vec::from_iter(callers) })
 }
+
+pub(super) fn timeline(report: &Report<'_>) -> Option<impl Serialize> {
+    const MOMENTS: usize = 100;
+    let timeline = report.timeline()?;
+    let moments = report.moments(report.layout.top.unwrap_or(MOMENTS)).into_iter().map(|(track, event)| {
+        object! { track: track, kind: event.kind, name: event.name, start: event.time.start, end: event.time.end }
+    });
+    let extent = report
+        .profile
+        .stretch()
+        .map_or(timeline.extent.clone(), |times| times.start..times.end.min(timeline.extent.end));
+    Some(object! {
+        start: extent.start,
+        end: extent.end,
+        is_stretch: report.profile.stretch().is_some(),
+        remarks: report.timeline_remarks(),
+        tracks: Vec::from_iter(timeline.tracks.iter().map(|track| track.name.clone())),
+        moments: Vec::from_iter(moments),
+    })
+}

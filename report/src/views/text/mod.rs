@@ -12,6 +12,7 @@ mod paths;
 mod places;
 mod spans;
 mod time;
+mod timeline;
 mod unused;
 
 use super::terminal::style;
@@ -31,6 +32,7 @@ impl Report<'_> {
     /// Fails if `out` does.
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_summary(out)?;
+        self.write_moments(out)?;
         self.write_memory_details(out)?;
         self.write_javascript_callers(out)?;
         self.write_lines(out)?;
@@ -72,6 +74,7 @@ impl Report<'_> {
                 text.to_lowercase()
             );
         }
+        self.write_main_stack(out)?;
         self.write_time(out)?;
         if self.profile.kinds().is_empty() {
             return Ok(());
@@ -93,7 +96,10 @@ impl Report<'_> {
         let file = terminal.paint(style::TITLE, &file_name(profile));
         let (style, exactness) =
             if profile.is_exact() { (style::GOOD, "exact") } else { (style::BAD, "NOT EXACT") };
-        writeln!(out, "{file}: {totals} ({})", terminal.paint(style, exactness))?;
+        match profile.stretch() {
+            Some(_) => writeln!(out, "{file}: a stretch of its time (sampled)")?,
+            None => writeln!(out, "{file}: {totals} ({})", terminal.paint(style, exactness))?,
+        }
         let mut remarks = moved(profile.bytes())
             .into_iter()
             .chain(self.describe_heap())

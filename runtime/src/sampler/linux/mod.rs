@@ -9,7 +9,7 @@ mod timer;
 
 use super::feed::Code;
 use super::go_stack;
-use super::ring::Ring;
+use super::ring::{Batch, Ring};
 use super::sampling::{FIRST_EVENT, Sampling, TIME, WAITING};
 use crate::internals::StoreContext;
 use crate::registers::system_call;
@@ -25,6 +25,7 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
 use ticks::Ticks;
 use timer::Timer;
+use wasm_tally_profile::timeline_now;
 
 /// Whether this system can be sampled.
 pub const IS_SUPPORTED: bool = true;
@@ -157,18 +158,22 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     let Some(state) = (unsafe { STATE.get().as_ref() }) else { return };
     // SAFETY: the kernel passes both, since the handler has `SA_SIGINFO`.
     let (info, context) = unsafe { (&*info, &*context.cast::<libc::ucontext_t>()) };
-    let push = |metric, samples| {
+    let now = timeline_now();
+    let push = |metric, samples, end| {
         state.store.get().inspect(|&store| {
             // SAFETY: the promise of `set_store`.
             let frames = unsafe { state.stack.walk(context, store) };
-            state.ring.push(store.1, metric, samples, frames.chain(go_stack::words()));
+            state.ring.push(
+                Batch { store: store.1, metric, samples, end },
+                frames.chain(go_stack::words()),
+            );
         });
     };
     if signal == libc::SIGPROF {
         let Some((timer, ticks)) = &state.timer else { return };
         let [computing, waiting] = ticks.divide(tick_count(info), cpu_time(), system_call(context));
-        push(TIME, computing);
-        push(WAITING, waiting);
+        push(TIME, computing, now - ticks.length(waiting));
+        push(WAITING, waiting, now);
         if state.store.get().is_none() {
             state.idle_ticks.update(|ticks| ticks.saturating_add(1));
             (state.idle_ticks.get() == IDLE_TICKS).then(|| timer.stop());
@@ -179,6 +184,6 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     } else {
         let descriptor = events::descriptor(info);
         let event = state.events.iter().position(|event| event.as_raw_fd() == descriptor);
-        event.inspect(|position| push(FIRST_EVENT + position, 1));
+        event.inspect(|position| push(FIRST_EVENT + position, 1, now));
     }
 }

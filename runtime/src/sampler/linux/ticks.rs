@@ -24,6 +24,10 @@ impl Ticks {
         Self { interval: interval.as_nanos() as i64, cpu_time: cpu_time.into(), carry: 0.into() }
     }
 
+    pub fn length(&self, ticks: usize) -> u64 {
+        ticks as u64 * self.interval.cast_unsigned()
+    }
+
     /// Goes on after a pause, as if the last tick had been at this `cpu_time`.
     pub fn restart(&self, cpu_time: i64) {
         self.cpu_time.set(cpu_time);
