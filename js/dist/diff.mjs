@@ -12,7 +12,74 @@ function fill(element, attributes, children) {
 function html(tag, attributes = {}, ...children) {
 	return fill(document.createElement(tag), attributes, children.flat());
 }
-const contentWidth = () => (document.querySelector("main")?.clientWidth ?? innerWidth) * .94;
+const CARD_EDGES = 45;
+function contentWidth() {
+	const main = document.querySelector("main") ?? document.body;
+	return main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft) - CARD_EDGES;
+}
+// page/common/storage.mjs
+function stored(store, key) {
+	try {
+		return JSON.parse(window[store].getItem(`wasm-tally:${key}`) ?? "null");
+	} catch {
+		return null;
+	}
+}
+function putInStorage(store, key, value) {
+	try {
+		window[store].setItem(`wasm-tally:${key}`, JSON.stringify(value));
+	} catch {}
+}
+// page/common/place.mjs
+const places = new Map(stored("sessionStorage", "places"));
+let shownEntry = "";
+let notes = {};
+const waiting = [];
+const scrollers = () => [document.documentElement, ...document.querySelectorAll("main .scrolls")];
+function currentEntry() {
+	if (!history.state?.entry) history.replaceState({
+		...history.state,
+		entry: Math.random().toString(36)
+	}, "");
+	return history.state.entry;
+}
+function savePlace() {
+	if (!shownEntry) return;
+	places.delete(shownEntry);
+	places.set(shownEntry, {
+		scrolls: scrollers().map((each) => [each.scrollLeft, each.scrollTop]),
+		notes: structuredClone(notes)
+	});
+}
+function runWaiting() {
+	for (const action of waiting.splice(0)) action();
+}
+function whenShown(action) {
+	waiting.push(action);
+	requestAnimationFrame(runWaiting);
+}
+function pushPlace(state, address) {
+	savePlace();
+	history.pushState(state, "", address);
+	shownEntry = currentEntry();
+}
+function changePlace() {
+	savePlace();
+	const entry = currentEntry();
+	const place = places.get(entry);
+	[shownEntry, notes] = ["", structuredClone(place?.notes ?? {})];
+	return () => {
+		shownEntry = entry;
+		runWaiting();
+		const all = scrollers();
+		place?.scrolls.forEach(([left, top], position) => all[position]?.scrollTo(left, top));
+	};
+}
+history.scrollRestoration = "manual";
+addEventListener("pagehide", () => {
+	savePlace();
+	putInStorage("sessionStorage", "places", [...places].slice(-50));
+});
 // page/common/address.mjs
 const LASTING = ["metric", "fold"];
 const halves = () => location.hash.match(/^#?([^?]*)\??(.*)/s).slice(1);
@@ -35,17 +102,22 @@ const addressWith = (changes) => spell(viewPath(), {
 function remember(changes, gesture) {
 	const address = addressWith(changes);
 	if (address === location.hash) return;
-	if (gesture && history.state === gesture) history.replaceState(gesture, "", address);
-	else history.pushState(gesture, "", address);
+	if (gesture && history.state?.gesture === gesture) history.replaceState(history.state, "", address);
+	else pushPlace({ gesture }, address);
 }
 // page/common/names.mjs
 const PIXELS_PER_LETTER = 7;
+const LABEL_INDENT = 5;
 const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
-function fitted(name, pixels) {
-	const parts = name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
-	while (parts.length > 1 && parts.join("").length * PIXELS_PER_LETTER > pixels) parts.shift();
-	return parts.join("");
+const partsOf = (name) => name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
+const wrappable = (name) => partsOf(name).flatMap((part, position) => position > 0 ? [html("wbr"), part] : [part]);
+function shortened(name, letters) {
+	const parts = partsOf(name);
+	while (parts.length > 1 && parts.join("").length > letters) parts.shift();
+	const rest = [...parts.join("")];
+	return rest.length > letters ? `…${rest.slice(rest.length - letters + 1).join("")}` : rest.join("");
 }
+const fitted = (name, pixels) => shortened(name, Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER));
 // page/common/numbers.mjs
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 new Intl.NumberFormat("en-US", {
@@ -130,16 +202,30 @@ function frameAt(root, keys) {
 	return frame;
 }
 // page/common/widgets.mjs
-const LONG_FIGURE = 9;
 const figureCell = (text) => html("td", { class: "figure" }, text);
-const nameCell = (...content) => html("td", { class: "name" }, content);
+const nameCell = (...content) => html("td", { class: "name" }, ...content.map((each) => typeof each === "string" ? wrappable(each) : each));
+const codeName = (name, { href, title, note } = {}) => html(href ? "a" : "span", {
+	href: href ?? void 0,
+	title,
+	class: "code"
+}, wrappable(name), note && html("small", {}, note));
+const sourceCell = (place, text) => nameCell(html("div", { class: "source" }, place, text && html("code", { title: text }, text)));
+const noteOfCut = (note, most, all) => all > most ? `${note}; the first ${grouped(most)} of ${grouped(all)}` : note;
 const card = (title, note, ...content) => html("section", { class: "card" }, html("h2", {}, title, " ", html("small", {}, note)), content.flat());
 function grid(headings, rows) {
 	const last = headings.length - 1;
 	const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
-	const body = rows.map((cells) => html("tr", {}, cells));
-	const isCrowded = rows.some((cells) => cells.slice(0, last).some((cell) => (cell.textContent ?? "").length > LONG_FIGURE));
-	return html("table", { "--columns": last > 4 ? 3 : isCrowded ? 2 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+	const table = html("table", {
+		class: last > 3 && "wide",
+		"--figures": Math.max(last, 2)
+	}, html("thead", {}, html("tr", {}, head)), html("tbody"));
+	fillGrid(table, rows);
+	return table;
+}
+function fillGrid(table, rows) {
+	table.tBodies[0].replaceChildren(...rows.map((cells) => html("tr", {}, cells)));
+	const figures = rows.flatMap((cells) => cells.slice(0, -1)).filter((cell) => cell.childElementCount === 0);
+	table.style.setProperty("--longest", String(largest(figures.map((cell) => (cell.textContent ?? "").length))));
 }
 const tabs = (label, links) => html("nav", {
 	class: "tabs",
@@ -170,7 +256,8 @@ function searchTest() {
 }
 // page/common/flame-graph.mjs
 const THINNEST = .001;
-const READABLE_PIXELS = 24;
+const READABLE_PIXELS = 33;
+const CALLERS_HEIGHT = 60;
 const FLAME_KEYS = "Click or Enter zooms in, Escape zooms out, and arrow keys move. Double-click or O opens the function.";
 function visibleFrames(zoomed) {
 	const placed = lineTo(zoomed).map((frame, depth) => ({
@@ -202,9 +289,10 @@ function flameGraph(tree, painter) {
 		role: "status"
 	})];
 	const canvas = html("div", {
-		class: "frames",
+		class: "frames scrolls",
 		role: "group",
-		"aria-label": "Flame graph"
+		"aria-label": "Flame graph",
+		"data-keys": "ArrowUp ArrowDown ArrowLeft ArrowRight Enter Escape o O"
 	});
 	let buttons = new Map();
 	let selected = root;
@@ -226,22 +314,25 @@ function flameGraph(tree, painter) {
 	}
 	const openSelected = () => status.querySelector("a")?.click();
 	function useKey(event) {
-		const siblings = selected.parent?.children ?? [];
+		const drawnUnder = (frame) => frame?.children.filter((child) => buttons.has(child)) ?? [];
+		const siblings = drawnUnder(selected.parent);
 		const place = siblings.indexOf(selected);
 		const ways = {
 			ArrowUp: selected.parent,
-			ArrowDown: selected.children[0],
+			ArrowDown: drawnUnder(selected)[0],
 			ArrowLeft: siblings[place - 1],
 			ArrowRight: siblings[place + 1]
 		};
+		if (event.altKey || event.ctrlKey || event.metaKey) return;
 		if (event.key === "Escape") zoom(root);
-		else if (event.key.toLowerCase() === "o" && !event.ctrlKey && !event.metaKey) openSelected();
-		if (!(event.key in ways) || event.altKey) return;
+		else if (event.key === "Enter") zoom(selected);
+		else if (event.key.toLowerCase() === "o") openSelected();
+		else if (event.key in ways) buttons.get(ways[event.key])?.focus();
+		else return;
 		event.preventDefault();
-		buttons.get(ways[event.key])?.focus();
 	}
 	function draw(zoomed) {
-		const placed = visibleFrames(zoomed);
+		const [placed, pixels] = [visibleFrames(zoomed), contentWidth()];
 		buttons = new Map(placed.map(({ frame, depth, left, width }) => [frame, html("button", {
 			...painter.look(frame),
 			tabindex: -1,
@@ -249,16 +340,25 @@ function flameGraph(tree, painter) {
 			"--depth": depth,
 			"--left": left,
 			"--width": width,
-			onmousedown: (event) => event.detail === 2 && (event.preventDefault(), openSelected()),
 			onclick: (event) => event.detail < 2 && zoom(frame),
 			onfocus: () => select(frame)
-		}, width * innerWidth >= READABLE_PIXELS && fitted(nameOf(frame), width * contentWidth()))]));
+		}, width * pixels >= READABLE_PIXELS && fitted(nameOf(frame), width * pixels))]));
 		canvas.replaceChildren(html("div", { "--rows": placed[placed.length - 1].depth + 1 }, [...buttons.values()]));
 		select(zoomed);
 		highlight();
 	}
 	canvas.addEventListener("keydown", useKey);
+	canvas.addEventListener("mousedown", (event) => {
+		if (event.target instanceof HTMLButtonElement) event.preventDefault();
+		if (event.detail === 2 && event.target !== canvas) event.preventDefault(), openSelected();
+	});
 	draw(frameAt(root, chosenList("zoom")));
+	whenShown(() => {
+		const button = buttons.get(selected);
+		if (!button || selected === root) return;
+		canvas.scrollTop = button.offsetTop - CALLERS_HEIGHT;
+		if (!canvas.closest(".preview")) button.scrollIntoView({ block: "nearest" });
+	});
 	return html("div", { class: "flame" }, html("div", { class: "toolbar" }, searchBox("Highlight", highlight), matched, status), canvas, remark(FLAME_KEYS));
 }
 // page/common/metric.mjs
@@ -287,14 +387,26 @@ function metricSwitch(metrics) {
 function toggleTheme() {
 	const { style } = document.documentElement;
 	style.colorScheme = (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches) ? "light" : "dark";
+	putInStorage("localStorage", "scheme", style.colorScheme);
+}
+function passToView(event) {
+	const [part, target] = [document.querySelector("main [data-keys]:not(.preview *)"), event.target];
+	if (event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree") || !part?.getAttribute("data-keys")?.split(" ").includes(event.key) || part.contains(target)) return;
+	const item = part.querySelector("[tabindex=\"0\"]") ?? part;
+	item.focus();
+	if (!item.dispatchEvent(new KeyboardEvent("keydown", {
+		key: event.key,
+		bubbles: true,
+		cancelable: true
+	}))) event.preventDefault();
 }
 function useShortcut(event, { sections }) {
 	if (event.target instanceof HTMLInputElement && event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
 	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
 	if (section) location.hash = addressTo([section[0]]);
-	else if (event.key === "m") document.getElementById("metric")?.focus();
-	else if (event.key === "f") document.getElementById("fold")?.click();
-	else if (event.key !== "/") return;
+	else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
+	else if (event.key.toLowerCase() === "f") document.getElementById("fold")?.click();
+	else if (event.key !== "/") return passToView(event);
 	else if (search) search.focus();
 	else location.hash = addressTo(["functions"]);
 	event.preventDefault();
@@ -306,9 +418,10 @@ async function showPage(page) {
 	async function route() {
 		const [address, [name, ...parts]] = [location.hash, viewPath()];
 		const view = name || sections[0][0];
+		const restorePlace = changePlace();
 		const children = await page.draw(view, parts);
 		if (address !== location.hash) return;
-		const isSameView = content.dataset.path === viewPath().join("/");
+		const isSameView = content.dataset.path === viewPath().join("/") && content.dataset.in === chosen("in");
 		const focused = isSameView ? document.activeElement?.id : wantsSearch && "search";
 		const section = page.subviews?.[view] ?? view;
 		const links = tabs("Views", sections.map(([id, title]) => [
@@ -316,16 +429,19 @@ async function showPage(page) {
 			title,
 			id === section
 		]));
-		bar.replaceChildren(links, html("div", { class: "controls" }, page.controls()));
+		bar.replaceChildren(links, html("div", { class: "controls" }, page.controls(view)));
 		content.replaceChildren(...html("div", {}, children).childNodes);
 		Object.assign(content.dataset, {
 			address,
-			path: viewPath().join("/")
+			path: viewPath().join("/"),
+			in: chosen("in")
 		});
 		if (!isSameView) scrollTo(0, 0);
 		(document.getElementById(focused || "") ?? content).focus({ preventScroll: true });
 		wantsSearch = false;
+		restorePlace();
 	}
+	document.documentElement.style.colorScheme = stored("localStorage", "scheme") ?? "";
 	document.title = `${title} · wasm-tally`;
 	const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
 	document.body.append(html("header", {}, html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", {
@@ -341,16 +457,17 @@ async function showPage(page) {
 }
 // page/common/sorted-table.mjs
 const FIRST_ROWS = 200;
-function sortedTable(noun, items, nameOf, columns, usual = 0) {
+function sortedTable(noun, items, nameOf, columns, { usual = 0, searched = items } = {}) {
 	const { compare } = new Intl.Collator("en", { numeric: true });
 	const sortedColumn = () => columns.find(({ title }) => title === chosen("sort")) ?? columns[usual];
 	const headings = columns.map((column) => {
 		const onclick = () => {
 			remember({
 				sort: column.title,
-				reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null
+				reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null,
+				rows: null
 			});
-			showRows(FIRST_ROWS);
+			showRows();
 		};
 		return html("button", { onclick }, column.title);
 	});
@@ -361,26 +478,27 @@ function sortedTable(noun, items, nameOf, columns, usual = 0) {
 	})];
 	const more = html("button", {
 		class: "more",
-		onclick: () => showRows(body.rows.length * 3)
+		onclick: () => (remember({ rows: body.rows.length * 3 }, "more"), showRows())
 	}, "Show more");
-	const search = searchBox(`Search ${noun}`, () => showRows(FIRST_ROWS));
+	const search = searchBox(`Search ${noun}`, () => (remember({ rows: null }, "typing"), showRows()));
 	search.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
-	function showRows(limit) {
+	function showRows() {
 		const [sorted, isReversed, matches] = [
 			sortedColumn(),
 			!!chosen("reversed"),
 			searchTest()
 		];
-		const [{ key }, found] = [sorted, items.filter((item) => !matches || matches(nameOf(item)))];
+		const [among, limit] = [matches ? searched : items, Math.max(Number(chosen("rows")) || 0, FIRST_ROWS)];
+		const [{ key }, found] = [sorted, among.filter((item) => !matches || matches(nameOf(item)))];
 		found.sort(key ? (a, b) => (key(b) ?? -1e400) - (key(a) ?? -1e400) : (a, b) => compare(nameOf(a), nameOf(b)));
 		if (isReversed) found.reverse();
-		body.replaceChildren(...found.slice(0, limit).map((item) => html("tr", {}, columns.map(({ cell }) => cell(item)))));
+		fillGrid(table, found.slice(0, limit).map((item) => columns.map(({ cell }) => cell(item))));
 		const order = !key === isReversed ? "descending" : "ascending";
 		table.querySelectorAll("th").forEach((heading, column) => heading.ariaSort = columns[column] === sorted ? order : null);
-		status.textContent = `${grouped(found.length)} of ${grouped(items.length)} ${noun}`;
+		status.textContent = `${grouped(found.length)} of ${grouped(among.length)} ${noun}`;
 		more.hidden = found.length <= limit;
 	}
-	showRows(FIRST_ROWS);
+	showRows();
 	return [
 		html("div", { class: "toolbar" }, search, status),
 		table,
@@ -410,11 +528,10 @@ function relative(before, after) {
 	if (before === 0 || after === 0) return before === 0 ? "new" : "gone";
 	return after > before ? `+${grouped(Math.max(.1, 100 * (after - before) / before))}%` : `−${percent(before - after, before)}`;
 }
-const stacksLink = (name) => html("a", {
+const stacksLink = (name) => codeName(comparison.names[name][0], {
 	href: addressTo(["flame"], { q: comparison.names[name][0] }),
-	title: comparison.names[name][1],
-	class: "code"
-}, comparison.names[name][0]);
+	title: comparison.names[name][1]
+});
 const changedName = ([, , name, position, text]) => [
 	position,
 	comparison.names[name][1],
@@ -428,7 +545,7 @@ function changeColumns(metric, all) {
 		class: `share ${step(each) > 0 ? "more" : "less"}`,
 		"--share": Math.abs(step(each)) / most
 	}, signed(show, step(each)));
-	const place = ([, , name, position, text]) => position ? nameCell(html("span", { class: "code" }, position, html("small", {}, comparison.names[name][0])), text && html("code", { title: text }, text)) : nameCell(stacksLink(name));
+	const place = ([, , name, position, text]) => position ? sourceCell(codeName(position, { note: comparison.names[name][0] }), text) : nameCell(stacksLink(name));
 	return [
 		{
 			title: "change",
@@ -486,9 +603,9 @@ function differentialFlame({ metric, nodes, whole }) {
 	});
 	return card(`Differential flame graph of ${metric.label}`, `${stackNote(metric)}; red costs more and blue less, and a width is old and new together`, graph);
 }
-function moversCard(title, note, metric, all) {
+function moversCard(title, note, metric, all, count = all.length) {
 	const columns = changeColumns(metric, all);
-	return all.length > 0 && card(title, note, grid(columns.map((column) => column.title), all.slice(0, MOVERS).map((each) => columns.map(({ cell }) => cell(each)))));
+	return all.length > 0 && card(title, noteOfCut(note, MOVERS, count), grid(columns.map((column) => column.title), all.slice(0, MOVERS).map((each) => columns.map(({ cell }) => cell(each)))));
 }
 function summary(changes) {
 	const { gates, totals, spans, lines } = comparison;
@@ -514,13 +631,13 @@ function summary(changes) {
 		changes?.functions.length === 0 && remark(`No function differs in ${changes.metric.label}.`),
 		movers("More costly", 1),
 		movers("Less costly", -1),
-		moversCard("Lines that changed", LINES_NOTE, null, lines),
+		moversCard("Lines that changed", LINES_NOTE, null, lines, comparison.all_lines),
 		changes && html("div", { class: "preview" }, differentialFlame(changes))
 	];
 }
 async function drawComparison(view) {
 	const [changes, { lines }] = [await chosenChanges(), comparison];
-	if (view === "lines") return [card("Lines that changed", LINES_NOTE, sortedTable("lines", lines, changedName, changeColumns(null, lines)))];
+	if (view === "lines") return [card("Lines that changed", noteOfCut(LINES_NOTE, lines.length, comparison.all_lines), sortedTable("lines", lines, changedName, changeColumns(null, lines)))];
 	if (!changes || view === "overview") return summary(changes);
 	if (view === "flame") return [differentialFlame(changes)];
 	const { metric, functions } = changes;
@@ -533,10 +650,14 @@ const sections = [
 	comparison.lines.length > 0 && ["lines", "Lines"]
 ];
 await showPage({
-	title: comparison.title,
-	badges: [html("span", { class: comparison.exact ? "badge exact" : "badge inexact" }, comparison.exact ? "exact counts" : "NOT EXACT")],
+	title: [...new Set(comparison.modules)].join(" → "),
+	badges: [
+		html("span", { class: "badge" }, `old: ${comparison.profiles[0]}`),
+		html("span", { class: "badge" }, `new: ${comparison.profiles[1]}`),
+		html("span", { class: comparison.exact ? "badge exact" : "badge inexact" }, comparison.exact ? "exact counts" : "NOT EXACT")
+	],
 	warnings: comparison.warnings,
 	sections: sections.filter((section) => !!section),
-	controls: () => [metricSwitch(comparison.metrics)],
+	controls: (view) => [view !== "lines" && metricSwitch(comparison.metrics)],
 	draw: drawComparison
 });

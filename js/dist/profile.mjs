@@ -1,6 +1,70 @@
 // The page of a profile: its views, and its switches.
 // Generated from js/page/profile/main.mjs by `npm run build`.
 
+// page/common/storage.mjs
+function stored(store, key) {
+	try {
+		return JSON.parse(window[store].getItem(`wasm-tally:${key}`) ?? "null");
+	} catch {
+		return null;
+	}
+}
+function putInStorage(store, key, value) {
+	try {
+		window[store].setItem(`wasm-tally:${key}`, JSON.stringify(value));
+	} catch {}
+}
+// page/common/place.mjs
+const places = new Map(stored("sessionStorage", "places"));
+let shownEntry = "";
+let notes = {};
+const waiting = [];
+const scrollers = () => [document.documentElement, ...document.querySelectorAll("main .scrolls")];
+function currentEntry() {
+	if (!history.state?.entry) history.replaceState({
+		...history.state,
+		entry: Math.random().toString(36)
+	}, "");
+	return history.state.entry;
+}
+function savePlace() {
+	if (!shownEntry) return;
+	places.delete(shownEntry);
+	places.set(shownEntry, {
+		scrolls: scrollers().map((each) => [each.scrollLeft, each.scrollTop]),
+		notes: structuredClone(notes)
+	});
+}
+function runWaiting() {
+	for (const action of waiting.splice(0)) action();
+}
+function whenShown(action) {
+	waiting.push(action);
+	requestAnimationFrame(runWaiting);
+}
+const placeNotes = () => notes;
+function pushPlace(state, address) {
+	savePlace();
+	history.pushState(state, "", address);
+	shownEntry = currentEntry();
+}
+function changePlace() {
+	savePlace();
+	const entry = currentEntry();
+	const place = places.get(entry);
+	[shownEntry, notes] = ["", structuredClone(place?.notes ?? {})];
+	return () => {
+		shownEntry = entry;
+		runWaiting();
+		const all = scrollers();
+		place?.scrolls.forEach(([left, top], position) => all[position]?.scrollTo(left, top));
+	};
+}
+history.scrollRestoration = "manual";
+addEventListener("pagehide", () => {
+	savePlace();
+	putInStorage("sessionStorage", "places", [...places].slice(-50));
+});
 // page/common/address.mjs
 const LASTING = ["metric", "fold"];
 const halves = () => location.hash.match(/^#?([^?]*)\??(.*)/s).slice(1);
@@ -23,8 +87,8 @@ const addressWith = (changes) => spell(viewPath(), {
 function remember(changes, gesture) {
 	const address = addressWith(changes);
 	if (address === location.hash) return;
-	if (gesture && history.state === gesture) history.replaceState(gesture, "", address);
-	else history.pushState(gesture, "", address);
+	if (gesture && history.state?.gesture === gesture) history.replaceState(history.state, "", address);
+	else pushPlace({ gesture }, address);
 }
 // page/common/dom.mjs
 function fill(element, attributes, children) {
@@ -40,7 +104,11 @@ function html(tag, attributes = {}, ...children) {
 function svg(tag, attributes = {}, ...children) {
 	return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.flat());
 }
-const contentWidth = () => (document.querySelector("main")?.clientWidth ?? innerWidth) * .94;
+const CARD_EDGES = 45;
+function contentWidth() {
+	const main = document.querySelector("main") ?? document.body;
+	return main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft) - CARD_EDGES;
+}
 // page/common/numbers.mjs
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 const COMPACT = new Intl.NumberFormat("en-US", {
@@ -101,21 +169,48 @@ function metricSwitch(metrics) {
 	}, each.label)));
 	return current && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${current.source}` }, current.source));
 }
+// page/common/names.mjs
+const PIXELS_PER_LETTER = 7;
+const LABEL_INDENT = 5;
+const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
+const partsOf = (name) => name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
+const wrappable = (name) => partsOf(name).flatMap((part, position) => position > 0 ? [html("wbr"), part] : [part]);
+function shortened(name, letters) {
+	const parts = partsOf(name);
+	while (parts.length > 1 && parts.join("").length > letters) parts.shift();
+	const rest = [...parts.join("")];
+	return rest.length > letters ? `…${rest.slice(rest.length - letters + 1).join("")}` : rest.join("");
+}
+const fitted = (name, pixels) => shortened(name, Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER));
 // page/common/widgets.mjs
-const LONG_FIGURE = 9;
 const shareCell = (part, whole, tone = "count") => html("td", {
 	class: `share ${tone}`,
 	"--share": part / (whole || 1)
 }, (part > 0 || tone === "covered") && percent(part, whole));
 const figureCell = (text) => html("td", { class: "figure" }, text);
-const nameCell = (...content) => html("td", { class: "name" }, content);
+const nameCell = (...content) => html("td", { class: "name" }, ...content.map((each) => typeof each === "string" ? wrappable(each) : each));
+const codeName = (name, { href, title, note } = {}) => html(href ? "a" : "span", {
+	href: href ?? void 0,
+	title,
+	class: "code"
+}, wrappable(name), note && html("small", {}, note));
+const sourceCell = (place, text) => nameCell(html("div", { class: "source" }, place, text && html("code", { title: text }, text)));
+const noteOfCut = (note, most, all) => all > most ? `${note}; the first ${grouped(most)} of ${grouped(all)}` : note;
 const card = (title, note, ...content) => html("section", { class: "card" }, html("h2", {}, title, " ", html("small", {}, note)), content.flat());
 function grid(headings, rows) {
 	const last = headings.length - 1;
 	const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
-	const body = rows.map((cells) => html("tr", {}, cells));
-	const isCrowded = rows.some((cells) => cells.slice(0, last).some((cell) => (cell.textContent ?? "").length > LONG_FIGURE));
-	return html("table", { "--columns": last > 4 ? 3 : isCrowded ? 2 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+	const table = html("table", {
+		class: last > 3 && "wide",
+		"--figures": Math.max(last, 2)
+	}, html("thead", {}, html("tr", {}, head)), html("tbody"));
+	fillGrid(table, rows);
+	return table;
+}
+function fillGrid(table, rows) {
+	table.tBodies[0].replaceChildren(...rows.map((cells) => html("tr", {}, cells)));
+	const figures = rows.flatMap((cells) => cells.slice(0, -1)).filter((cell) => cell.childElementCount === 0);
+	table.style.setProperty("--longest", String(largest(figures.map((cell) => (cell.textContent ?? "").length))));
 }
 const tiles = (figures) => html("dl", { class: "tiles" }, figures.map(([value, label]) => html("div", {}, html("dt", {}, label), html("dd", {}, value))));
 const tabs = (label, links) => html("nav", {
@@ -150,14 +245,26 @@ function searchTest() {
 function toggleTheme() {
 	const { style } = document.documentElement;
 	style.colorScheme = (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches) ? "light" : "dark";
+	putInStorage("localStorage", "scheme", style.colorScheme);
+}
+function passToView(event) {
+	const [part, target] = [document.querySelector("main [data-keys]:not(.preview *)"), event.target];
+	if (event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree") || !part?.getAttribute("data-keys")?.split(" ").includes(event.key) || part.contains(target)) return;
+	const item = part.querySelector("[tabindex=\"0\"]") ?? part;
+	item.focus();
+	if (!item.dispatchEvent(new KeyboardEvent("keydown", {
+		key: event.key,
+		bubbles: true,
+		cancelable: true
+	}))) event.preventDefault();
 }
 function useShortcut(event, { sections }) {
 	if (event.target instanceof HTMLInputElement && event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
 	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
 	if (section) location.hash = addressTo([section[0]]);
-	else if (event.key === "m") document.getElementById("metric")?.focus();
-	else if (event.key === "f") document.getElementById("fold")?.click();
-	else if (event.key !== "/") return;
+	else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
+	else if (event.key.toLowerCase() === "f") document.getElementById("fold")?.click();
+	else if (event.key !== "/") return passToView(event);
 	else if (search) search.focus();
 	else location.hash = addressTo(["functions"]);
 	event.preventDefault();
@@ -169,9 +276,10 @@ async function showPage(page) {
 	async function route() {
 		const [address, [name, ...parts]] = [location.hash, viewPath()];
 		const view = name || sections[0][0];
+		const restorePlace = changePlace();
 		const children = await page.draw(view, parts);
 		if (address !== location.hash) return;
-		const isSameView = content.dataset.path === viewPath().join("/");
+		const isSameView = content.dataset.path === viewPath().join("/") && content.dataset.in === chosen("in");
 		const focused = isSameView ? document.activeElement?.id : wantsSearch && "search";
 		const section = page.subviews?.[view] ?? view;
 		const links = tabs("Views", sections.map(([id, title]) => [
@@ -179,16 +287,19 @@ async function showPage(page) {
 			title,
 			id === section
 		]));
-		bar.replaceChildren(links, html("div", { class: "controls" }, page.controls()));
+		bar.replaceChildren(links, html("div", { class: "controls" }, page.controls(view)));
 		content.replaceChildren(...html("div", {}, children).childNodes);
 		Object.assign(content.dataset, {
 			address,
-			path: viewPath().join("/")
+			path: viewPath().join("/"),
+			in: chosen("in")
 		});
 		if (!isSameView) scrollTo(0, 0);
 		(document.getElementById(focused || "") ?? content).focus({ preventScroll: true });
 		wantsSearch = false;
+		restorePlace();
 	}
+	document.documentElement.style.colorScheme = stored("localStorage", "scheme") ?? "";
 	document.title = `${title} · wasm-tally`;
 	const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
 	document.body.append(html("header", {}, html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", {
@@ -331,14 +442,6 @@ function withCallers({ tree, costs }, row, order) {
 		children
 	};
 }
-// page/common/names.mjs
-const PIXELS_PER_LETTER = 7;
-const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
-function fitted(name, pixels) {
-	const parts = name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
-	while (parts.length > 1 && parts.join("").length * PIXELS_PER_LETTER > pixels) parts.shift();
-	return parts.join("");
-}
 // page/common/unpack.mjs
 function unpack(id) {
 	const text = atob(document.getElementById(id)?.textContent ?? "");
@@ -388,11 +491,11 @@ const addressOf = (row, ...more) => addressTo([
 ]);
 function bareLink(row, note) {
 	const { name, full_name } = profile.functions[row];
-	return html("a", {
+	return codeName(name, {
 		href: addressOf(row),
 		title: full_name ?? name,
-		class: "code"
-	}, name, note && html("small", {}, note));
+		note
+	});
 }
 const functionLink = (row, ...more) => Object.assign(bareLink(row, profile.functions[row].about), { href: addressOf(row, ...more) });
 const searchedName = (row) => `${profile.functions[row].name} ${profile.functions[row].full_name ?? ""}`;
@@ -408,13 +511,16 @@ function treeTable({ metric, whole }, roots, order) {
 		"share",
 		"function"
 	], []);
+	table.classList.add("tree");
 	Object.assign(table, {
-		className: "tree",
 		role: "treegrid",
 		ariaLabel: "Call tree"
 	});
 	const rowOf = new WeakMap();
 	let selected;
+	const [notes, noteKey] = [placeNotes(), `tree ${chosen("q")}`];
+	const earlierToggles = notes[noteKey];
+	const toggles = notes[noteKey] = [];
 	function rowsFor(branches, parent) {
 		const [depth, others] = [parent ? parent.depth + 1 : 0, branches.slice(SIBLINGS_AT_ONCE)];
 		return [...branches.slice(0, SIBLINGS_AT_ONCE), ...others.length > 0 ? [null] : []].map((branch) => {
@@ -442,6 +548,7 @@ function treeTable({ metric, whole }, roots, order) {
 	}
 	function open(row) {
 		if (row.children || row.branch && !row.branch.children) return;
+		toggles.push(row.element.sectionRowIndex);
 		const added = row.branch ? rowsFor(row.branch.children?.() ?? [], row) : rowsFor(row.others, row.parent);
 		row.element.after(...added.map(({ element }) => element));
 		row.children = added;
@@ -451,10 +558,12 @@ function treeTable({ metric, whole }, roots, order) {
 		row.element.remove();
 	}
 	function close(row) {
+		toggles.push(row.element.sectionRowIndex);
 		for (let next; (next = row.element.nextElementSibling) && (rowOf.get(next)?.depth ?? 0) > row.depth;) next.remove();
 		row.children = null;
 		row.element.ariaExpanded = "false";
 	}
+	const toggle = (row) => row && (row.children ? close : open)(row);
 	function openHeaviest(first) {
 		const least = (first.branch?.[order] ?? 0) * HEAVY;
 		for (let row = first; row?.branch && row.branch[order] >= least && row.depth < first.depth + MOST_OPENED; row = (row.children ?? [])[0]) open(row);
@@ -492,7 +601,7 @@ function treeTable({ metric, whole }, roots, order) {
 	});
 	table.addEventListener("click", (event) => {
 		const row = rowAt(event);
-		if (row && !event.target.closest("a")) (row.children ? close : open)(row);
+		if (!event.target.closest("a")) toggle(row);
 	});
 	table.addEventListener("keydown", (event) => {
 		const row = rowAt(event);
@@ -514,18 +623,19 @@ function treeTable({ metric, whole }, roots, order) {
 	});
 	const rows = rowsFor(roots, null);
 	table.tBodies[0].append(...rows.map(({ element }) => element));
+	for (const position of earlierToggles ?? []) toggle(rowOf.get(table.tBodies[0].rows[position]));
 	const wanted = reveal(rows, chosenList("at"));
 	const first = wanted ?? rows[0];
 	if (first) select(first);
-	if (first) openHeaviest(first);
-	if (wanted) requestAnimationFrame(() => wanted.element.scrollIntoView({ block: "nearest" }));
+	if (first && !earlierToggles) openHeaviest(first);
+	if (wanted) whenShown(() => wanted.element.scrollIntoView({ block: "nearest" }));
 	return table;
 }
 // page/profile/call-tree.mjs
 const TREE_KEYS = "Arrow keys move, open and close. * opens the heaviest path, and Enter the function.";
 function treeView(measure) {
 	const { metric, tree, costs } = measure;
-	const [isBottomUp, holder] = [chosen("up") === "1", html("div")];
+	const [isBottomUp, holder] = [chosen("up") === "1", html("div", { "data-keys": "ArrowUp ArrowDown ArrowLeft ArrowRight Enter *" })];
 	const choice = html("div");
 	function draw() {
 		const matches = searchTest();
@@ -554,16 +664,17 @@ function treeView(measure) {
 }
 // page/common/sorted-table.mjs
 const FIRST_ROWS = 200;
-function sortedTable(noun, items, nameOf, columns, usual = 0) {
+function sortedTable(noun, items, nameOf, columns, { usual = 0, searched = items } = {}) {
 	const { compare } = new Intl.Collator("en", { numeric: true });
 	const sortedColumn = () => columns.find(({ title }) => title === chosen("sort")) ?? columns[usual];
 	const headings = columns.map((column) => {
 		const onclick = () => {
 			remember({
 				sort: column.title,
-				reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null
+				reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null,
+				rows: null
 			});
-			showRows(FIRST_ROWS);
+			showRows();
 		};
 		return html("button", { onclick }, column.title);
 	});
@@ -574,26 +685,27 @@ function sortedTable(noun, items, nameOf, columns, usual = 0) {
 	})];
 	const more = html("button", {
 		class: "more",
-		onclick: () => showRows(body.rows.length * 3)
+		onclick: () => (remember({ rows: body.rows.length * 3 }, "more"), showRows())
 	}, "Show more");
-	const search = searchBox(`Search ${noun}`, () => showRows(FIRST_ROWS));
+	const search = searchBox(`Search ${noun}`, () => (remember({ rows: null }, "typing"), showRows()));
 	search.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
-	function showRows(limit) {
+	function showRows() {
 		const [sorted, isReversed, matches] = [
 			sortedColumn(),
 			!!chosen("reversed"),
 			searchTest()
 		];
-		const [{ key }, found] = [sorted, items.filter((item) => !matches || matches(nameOf(item)))];
+		const [among, limit] = [matches ? searched : items, Math.max(Number(chosen("rows")) || 0, FIRST_ROWS)];
+		const [{ key }, found] = [sorted, among.filter((item) => !matches || matches(nameOf(item)))];
 		found.sort(key ? (a, b) => (key(b) ?? -1e400) - (key(a) ?? -1e400) : (a, b) => compare(nameOf(a), nameOf(b)));
 		if (isReversed) found.reverse();
-		body.replaceChildren(...found.slice(0, limit).map((item) => html("tr", {}, columns.map(({ cell }) => cell(item)))));
+		fillGrid(table, found.slice(0, limit).map((item) => columns.map(({ cell }) => cell(item))));
 		const order = !key === isReversed ? "descending" : "ascending";
 		table.querySelectorAll("th").forEach((heading, column) => heading.ariaSort = columns[column] === sorted ? order : null);
-		status.textContent = `${grouped(found.length)} of ${grouped(items.length)} ${noun}`;
+		status.textContent = `${grouped(found.length)} of ${grouped(among.length)} ${noun}`;
 		more.hidden = found.length <= limit;
 	}
-	showRows(FIRST_ROWS);
+	showRows();
 	return [
 		html("div", { class: "toolbar" }, search, status),
 		table,
@@ -609,13 +721,17 @@ function drawListing({ lines, classOf, first, isAsked }) {
 	const figure = matchMedia("(width < 700px)").matches ? compact : grouped;
 	function drawLine(position) {
 		const [label, text, runs, time, notes] = lines[position];
+		const indent = text.slice(0, text.length - text.trimStart().length);
 		return html("div", { class: `line ${classOf?.(position) ?? (label === "" ? "heading" : runs === 0 ? "cold" : "")}` }, html("span", {
 			class: "runs",
 			"--heat": Math.sqrt((runs ?? 0) / (mostRuns || 1))
 		}, runs !== null && figure(runs)), html("span", {
 			class: "spent",
 			"--heat": Math.sqrt(time / (mostTime || 1))
-		}, time > 0 && percent(time, allTime)), html("span", { class: "label" }, label), html("span", { class: "text" }, text, notes && html("small", {}, notes)));
+		}, time > 0 && percent(time, allTime)), html("span", { class: "label" }, label), html("span", {
+			class: "text",
+			"--indent": indent.length
+		}, indent && html("span", { class: "indent" }, indent), text.trimStart(), notes && html("small", {}, notes)));
 	}
 	const sizeOf = (run) => Math.min(RUN_OF_LINES, lines.length - run * RUN_OF_LINES);
 	const runs = Array.from({ length: Math.ceil(lines.length / RUN_OF_LINES) }, (_, run) => html("div", {
@@ -632,7 +748,7 @@ function drawListing({ lines, classOf, first, isAsked }) {
 		""
 	].map((text) => html("span", {}, text)));
 	const frame = html("div", {
-		class: "listing",
+		class: "listing scrolls",
 		tabindex: 0,
 		role: "region",
 		"aria-label": "Listing",
@@ -645,7 +761,7 @@ function drawListing({ lines, classOf, first, isAsked }) {
 		rootMargin: "1500px"
 	});
 	runs.forEach((element, run) => lines.length < LONG ? build(run) : watcher.observe(element));
-	function goTo(position, takesFocus = true) {
+	function goTo(position, isMarked = true) {
 		const run = Math.floor(position / RUN_OF_LINES);
 		[
 			run - 1,
@@ -655,9 +771,12 @@ function drawListing({ lines, classOf, first, isAsked }) {
 		const line = runs[run]?.children[position % RUN_OF_LINES];
 		if (!(line instanceof HTMLElement)) return;
 		frame.scrollTop = line.offsetTop - frame.clientHeight / 2;
-		if (takesFocus) Object.assign(line, { tabIndex: -1 }).focus();
+		if (!isMarked) return;
+		frame.querySelector("[aria-current]")?.removeAttribute("aria-current");
+		line.setAttribute("aria-current", "location");
+		Object.assign(line, { tabIndex: -1 }).focus();
 	}
-	requestAnimationFrame(() => goTo(first, isAsked));
+	whenShown(() => goTo(first, isAsked));
 	return {
 		frame,
 		goTo
@@ -699,8 +818,13 @@ function entriesIn(files, folder) {
 	});
 }
 function folderView({ files }, top) {
-	const folder = chosen("in") || top;
-	const entries = entriesIn(files, folder);
+	const [folder, isFlat] = [chosen("in") || top, chosen("all") === "1"];
+	const allFiles = files.map(({ path, hits }, position) => ({
+		name: path.slice(top.length),
+		address: addressTo(["coverage", position]),
+		hits
+	}));
+	const entries = isFlat ? allFiles : entriesIn(files, folder);
 	const columns = COVERED.flatMap((title, kind) => [{
 		title,
 		key: ({ hits }) => hits[kind][0] / (hits[kind][1] || 1),
@@ -711,25 +835,38 @@ function folderView({ files }, top) {
 		cell: ({ hits }) => figureCell(`${grouped(hits[kind][1] - hits[kind][0])} of ${grouped(hits[kind][1])}`)
 	}]);
 	columns.push({
-		title: "file or folder",
-		cell: ({ name, address }) => nameCell(html("a", {
-			href: address,
-			class: "code"
-		}, name))
+		title: isFlat ? "file" : "file or folder",
+		cell: ({ name, address }) => nameCell(codeName(name, { href: address }))
 	});
-	const table = sortedTable("files and folders", entries, ({ name }) => name, columns, columns.length - 1);
+	const table = sortedTable(isFlat ? "files" : "files and folders", entries, ({ name }) => name, columns, {
+		usual: isFlat ? 1 : columns.length - 1,
+		searched: allFiles
+	});
+	const choice = tabs("List", [[
+		addressTo(["coverage"]),
+		"By folder",
+		!isFlat
+	], [
+		addressTo(["coverage"], { all: 1 }),
+		"All files",
+		isFlat
+	]]);
 	return [
 		breadcrumbs(folder, top),
 		hitTiles(addHits(entries)),
-		card("Coverage", "exact", table)
+		card("Coverage", "exact; a search looks at all files", choice, table)
 	];
 }
 function fileView({ path, hits }, { text, why_no_text, lines: counted, branches, spans }, top) {
 	const runs = new Map(counted);
 	const arms = new Map();
 	for (const [number, counts] of branches) arms.set(number, [...arms.get(number) ?? [], counts]);
-	const numbers = [...new Set([...text.map((_, line) => line + 1), ...runs.keys()])].sort((a, b) => a - b);
-	const describe = (counts) => counts.length > 4 ? `${counts.filter(Boolean).length} of ${counts.length} ways` : `branch ${counts.map((count) => count > 0 ? compact(count) : "never").join(" / ")}`;
+	const numbers = [...new Set([
+		...text.map((_, line) => line + 1),
+		...runs.keys(),
+		...arms.keys()
+	])].sort((a, b) => a - b);
+	const describe = (counts) => !counts.some(Boolean) ? "branch never reached" : counts.length > 4 ? `${counts.filter(Boolean).length} of ${counts.length} ways` : `branch ${counts.map((count) => count > 0 ? compact(count) : "never").join(" / ")}`;
 	const ranIn = new Map(spans.map(([number, count, first]) => [number, `in ${first.join(", ")}${count > first.length ? ` and ${grouped(count - first.length)} more` : ""}`]));
 	const note = (number) => [...(arms.get(number) ?? []).map(describe), ranIn.get(number)].filter(Boolean).join(" · ");
 	const lines = numbers.map((number) => [
@@ -737,7 +874,7 @@ function fileView({ path, hits }, { text, why_no_text, lines: counted, branches,
 		text[number - 1] ?? "",
 		runs.get(number) ?? null,
 		0,
-		runs.get(number) ? note(number) : ""
+		note(number)
 	]);
 	const classOf = (line) => lines[line][2] === null ? "" : lines[line][2] === 0 ? "missed" : arms.get(numbers[line])?.flat().includes(0) ? "partial" : "ran";
 	let current = chosen("line") ? Number(chosen("line")) : -1;
@@ -747,12 +884,14 @@ function fileView({ path, hits }, { text, why_no_text, lines: counted, branches,
 		first: current < 0 ? lines.findIndex((line) => line[2] !== null) : current,
 		isAsked: current >= 0
 	});
+	const status = html("span", { role: "status" }, "Runs are exact.");
 	const next = (title, kind) => {
 		const code = [...lines.keys()].filter((line) => lines[line][2] !== null);
 		const starts = code.filter((line, position) => classOf(line) === kind && (position === 0 || classOf(code[position - 1]) !== kind));
 		const onclick = ({ currentTarget }) => {
 			remember({ line: current = starts.find((line) => line > current) ?? starts[0] }, "stepping");
 			goTo(current);
+			status.textContent = `${grouped(starts.indexOf(current) + 1)} of ${grouped(starts.length)}, at line ${numbers[current]}. Runs are exact.`;
 			currentTarget.focus({ preventScroll: true });
 		};
 		return html("button", {
@@ -761,7 +900,7 @@ function fileView({ path, hits }, { text, why_no_text, lines: counted, branches,
 			onclick
 		}, title);
 	};
-	const steps = html("div", { class: "toolbar chips" }, next("Next code that never ran", "missed"), next("Next branch with a way never taken", "partial"), html("span", {}, "Runs are exact."));
+	const steps = html("div", { class: "toolbar chips" }, next("Next code that never ran", "missed"), next("Next branch with a way never taken", "partial"), status);
 	return [
 		breadcrumbs(path, top),
 		hitTiles(hits),
@@ -778,7 +917,8 @@ async function coverageView(position) {
 }
 // page/common/flame-graph.mjs
 const THINNEST = .001;
-const READABLE_PIXELS = 24;
+const READABLE_PIXELS = 33;
+const CALLERS_HEIGHT = 60;
 const FLAME_KEYS = "Click or Enter zooms in, Escape zooms out, and arrow keys move. Double-click or O opens the function.";
 function visibleFrames(zoomed) {
 	const placed = lineTo(zoomed).map((frame, depth) => ({
@@ -810,9 +950,10 @@ function flameGraph(tree, painter) {
 		role: "status"
 	})];
 	const canvas = html("div", {
-		class: "frames",
+		class: "frames scrolls",
 		role: "group",
-		"aria-label": "Flame graph"
+		"aria-label": "Flame graph",
+		"data-keys": "ArrowUp ArrowDown ArrowLeft ArrowRight Enter Escape o O"
 	});
 	let buttons = new Map();
 	let selected = root;
@@ -834,22 +975,25 @@ function flameGraph(tree, painter) {
 	}
 	const openSelected = () => status.querySelector("a")?.click();
 	function useKey(event) {
-		const siblings = selected.parent?.children ?? [];
+		const drawnUnder = (frame) => frame?.children.filter((child) => buttons.has(child)) ?? [];
+		const siblings = drawnUnder(selected.parent);
 		const place = siblings.indexOf(selected);
 		const ways = {
 			ArrowUp: selected.parent,
-			ArrowDown: selected.children[0],
+			ArrowDown: drawnUnder(selected)[0],
 			ArrowLeft: siblings[place - 1],
 			ArrowRight: siblings[place + 1]
 		};
+		if (event.altKey || event.ctrlKey || event.metaKey) return;
 		if (event.key === "Escape") zoom(root);
-		else if (event.key.toLowerCase() === "o" && !event.ctrlKey && !event.metaKey) openSelected();
-		if (!(event.key in ways) || event.altKey) return;
+		else if (event.key === "Enter") zoom(selected);
+		else if (event.key.toLowerCase() === "o") openSelected();
+		else if (event.key in ways) buttons.get(ways[event.key])?.focus();
+		else return;
 		event.preventDefault();
-		buttons.get(ways[event.key])?.focus();
 	}
 	function draw(zoomed) {
-		const placed = visibleFrames(zoomed);
+		const [placed, pixels] = [visibleFrames(zoomed), contentWidth()];
 		buttons = new Map(placed.map(({ frame, depth, left, width }) => [frame, html("button", {
 			...painter.look(frame),
 			tabindex: -1,
@@ -857,16 +1001,25 @@ function flameGraph(tree, painter) {
 			"--depth": depth,
 			"--left": left,
 			"--width": width,
-			onmousedown: (event) => event.detail === 2 && (event.preventDefault(), openSelected()),
 			onclick: (event) => event.detail < 2 && zoom(frame),
 			onfocus: () => select(frame)
-		}, width * innerWidth >= READABLE_PIXELS && fitted(nameOf(frame), width * contentWidth()))]));
+		}, width * pixels >= READABLE_PIXELS && fitted(nameOf(frame), width * pixels))]));
 		canvas.replaceChildren(html("div", { "--rows": placed[placed.length - 1].depth + 1 }, [...buttons.values()]));
 		select(zoomed);
 		highlight();
 	}
 	canvas.addEventListener("keydown", useKey);
+	canvas.addEventListener("mousedown", (event) => {
+		if (event.target instanceof HTMLButtonElement) event.preventDefault();
+		if (event.detail === 2 && event.target !== canvas) event.preventDefault(), openSelected();
+	});
 	draw(frameAt(root, chosenList("zoom")));
+	whenShown(() => {
+		const button = buttons.get(selected);
+		if (!button || selected === root) return;
+		canvas.scrollTop = button.offsetTop - CALLERS_HEIGHT;
+		if (!canvas.closest(".preview")) button.scrollIntoView({ block: "nearest" });
+	});
 	return html("div", { class: "flame" }, html("div", { class: "toolbar" }, searchBox("Highlight", highlight), matched, status), canvas, remark(FLAME_KEYS));
 }
 // page/profile/flame.mjs
@@ -897,7 +1050,7 @@ const FEW_BLOCKS = 24;
 const LEAST_WAY_OUT = .2;
 const MOST_WAYS_IN = 3;
 const workOf = ([, runs, length]) => runs * length;
-const hottestBlocks = (blocks, among, count) => [...among].sort((a, b) => blocks[b][1] - blocks[a][1] || a - b).slice(0, count);
+const hottestBlocks = (blocks, among, count) => [...among].sort((a, b) => workOf(blocks[b]) - workOf(blocks[a]) || blocks[b][1] - blocks[a][1] || a - b).slice(0, count);
 function ownersOf({ blocks, links }, shown) {
 	const mainWayIn = new Map();
 	for (const [from, to, count] of links) if (from !== null && to !== null && from < to && count > (mainWayIn.get(to)?.count ?? -1)) mainWayIn.set(to, {
@@ -911,7 +1064,7 @@ function ownersOf({ blocks, links }, shown) {
 function foldGraph(details, budget, opened) {
 	const { blocks, links } = details;
 	const [all, isSmall] = [[...blocks.keys()], blocks.length <= FEW_BLOCKS];
-	const shown = new Set(isSmall ? all : [...hottestBlocks(blocks, all.filter((block) => blocks[block][1] > 0), budget), ...opened]);
+	const shown = new Set(isSmall ? all : [...hottestBlocks(blocks, all.filter((block) => !opened.includes(block)), budget), ...opened]);
 	const [entry, exit] = [{
 		kind: "entry",
 		blocks: [],
@@ -934,30 +1087,30 @@ function foldGraph(details, budget, opened) {
 		return node;
 	});
 	const ways = new Map();
-	for (const [source, target, count, reason] of links) {
+	for (const [source, target, count, label] of links) {
 		const [from, to] = [source === null ? entry : nodeOf[source], target === null ? exit : nodeOf[target]];
 		if (from === to && from.kind === "fold") continue;
 		const out = ways.get(from) ?? new Map();
 		const way = out.get(to) ?? {
 			count: 0,
-			reasons: [],
+			labels: new Set(),
 			isBack: source !== null && target !== null && target <= source
 		};
 		way.count += count;
-		way.reasons.push(reason);
+		way.labels.add(label);
 		ways.set(from, out.set(to, way));
 	}
 	const drawn = [...ways].flatMap(([from, out]) => {
 		const runs = sum([...out.values()].map(({ count }) => count));
-		return [...out].map(([to, { count, reasons, isBack }]) => {
+		return [...out].map(([to, { count, labels, isBack }]) => {
 			const isChoice = from.kind === "block" && out.size > 1;
-			const reason = !isChoice ? "" : reasons.length > 1 ? `${reasons.length} labels` : reasons[0];
+			const label = !isChoice ? "" : labels.size > 1 ? `to ${labels.size} places` : [...labels][0];
 			return from.kind !== "fold" || count > 0 && count >= runs * LEAST_WAY_OUT ? [{
 				from,
 				to,
 				count,
 				share: isChoice && runs > 0 ? count / runs : null,
-				reason,
+				label,
 				isBack
 			}] : [];
 		}).flat();
@@ -1095,12 +1248,42 @@ const SCALES = {
 	most: 2.5,
 	step: 1.25
 };
+const CLICK_SLACK = 4;
+function panByDragging(frame) {
+	let [press, hasDragged] = [{
+		x: 0,
+		y: 0,
+		left: 0,
+		top: 0
+	}, false];
+	frame.addEventListener("pointerdown", (event) => {
+		[press, hasDragged] = [{
+			x: event.clientX,
+			y: event.clientY,
+			left: frame.scrollLeft,
+			top: frame.scrollTop
+		}, false];
+		const { left, top } = frame.getBoundingClientRect();
+		const isOnScrollBar = event.clientX - left >= frame.clientWidth || event.clientY - top >= frame.clientHeight;
+		if (event.pointerType !== "mouse" || event.button !== 0 || isOnScrollBar) return;
+		addEventListener("pointermove", drag);
+		addEventListener("pointerup", () => removeEventListener("pointermove", drag), { once: true });
+	});
+	function drag(event) {
+		const [across, down] = [event.clientX - press.x, event.clientY - press.y];
+		hasDragged ||= Math.hypot(across, down) > CLICK_SLACK;
+		if (hasDragged) frame.scrollTo(press.left - across, press.top - down);
+	}
+	frame.addEventListener("dragstart", (event) => event.preventDefault());
+	frame.addEventListener("click", (event) => hasDragged && event.detail > 0 && event.preventDefault());
+}
 function viewport(drawing, { width, height }, start) {
 	const frame = html("div", {
-		class: "flow",
+		class: "flow scrolls",
 		tabindex: 0,
 		role: "region",
-		"aria-label": "Control-flow graph"
+		"aria-label": "Control-flow graph",
+		"data-keys": "+ - 0 ArrowUp ArrowDown ArrowLeft ArrowRight"
 	}, drawing);
 	let scale = 1;
 	function show(wanted, point, place) {
@@ -1147,9 +1330,9 @@ function viewport(drawing, { width, height }, start) {
 			y: event.clientY - top
 		});
 	}, { passive: false });
-	frame.addEventListener("pointermove", (event) => event.pointerType === "mouse" && event.buttons === 1 && frame.scrollBy(-event.movementX, -event.movementY));
+	panByDragging(frame);
 	show(1, start, middle());
-	requestAnimationFrame(() => {
+	whenShown(() => {
 		const fitting = Math.min(1, Math.max(SCALES.legible, frame.clientWidth / width));
 		show(Number(chosen("scale")) || fitting, start, {
 			...middle(),
@@ -1172,24 +1355,25 @@ const BLOCKS = {
 };
 const LETTER = 6.7;
 const TEXT_LINE = 15;
-const MAX_LETTERS = 30;
+const MAX_LETTERS = 26;
 const MOSTLY = .6;
 function nodeText({ kind, blocks: members }, blocks) {
-	if (members.length === 0) return [kind === "jump" ? "to the exit" : kind];
+	if (members.length === 0) return [kind === "jump" ? "exit" : kind];
 	const [at, runs, length, position, callees] = blocks[members[0]];
 	const work = sum(members.map((block) => workOf(blocks[block])));
-	const calls = callees.length > 0 ? [`calls ${callees[0]}${callees.length > 1 ? ` +${callees.length - 1}` : ""}`] : [];
+	const calls = callees.length > 0 ? [`calls ${shortened(callees[0], MAX_LETTERS)}${callees.length > 1 ? ` +${callees.length - 1}` : ""}`] : [];
+	const name = shortened(position ?? hex(at), MAX_LETTERS);
 	return {
-		jump: () => [`to ${position ?? hex(at)}`],
+		jump: () => [`see ${name}`],
 		fold: () => [`+ ${grouped(members.length)} ${members.length > 1 ? "blocks" : "block"}`, work > 0 ? `${compact(work)} instr.` : runs > 0 ? "no instr." : "never ran"],
 		block: () => [
-			position ?? hex(at),
+			name,
 			`${compact(runs)} × ${length} instr.`,
 			...calls
 		]
-	}[kind === "jump" || kind === "fold" ? kind : "block"]().map((text) => text.length > MAX_LETTERS ? `${text.slice(0, 29)}…` : text);
+	}[kind === "jump" || kind === "fold" ? kind : "block"]();
 }
-const edgeLabel = ({ count, share, reason }) => share === null ? reason ? `${reason} 0` : compact(count) : `${reason} ${percent(share, 1).replace(".0%", "%")}`.trim();
+const edgeLabel = ({ count, share, label }) => `${share === null ? compact(count) : percent(share, 1).replace(".0%", "%")} ${label}`.trim();
 function pathOf(from, between, to) {
 	const [first, last] = [between[0], between[between.length - 1]];
 	const isTurn = from.layer === to.layer;
@@ -1228,7 +1412,8 @@ function drawEdges(edges, places, routes) {
 }
 function flowGraph(details, addressAt) {
 	const { blocks } = details;
-	const [budget, opened] = [Math.min(Number(chosen("blocks")) || BLOCKS.first, BLOCKS.most), chosenList("open")];
+	const [usual, opened] = [Math.min(BLOCKS.first, blocks.filter(([, runs]) => runs > 0).length), chosenList("open")];
+	const budget = Math.min(Number(chosen("blocks")) || usual, BLOCKS.most, blocks.length);
 	const { nodes, edges } = foldGraph(details, budget, opened);
 	const texts = nodes.map((node) => nodeText(node, blocks));
 	const layout = layOut(texts.map((lines) => ({
@@ -1241,9 +1426,11 @@ function flowGraph(details, addressAt) {
 	const mostWork = largest(blocks.map(workOf)) || 1;
 	const boxes = nodes.map(({ kind, blocks: members }, node) => {
 		const [{ x, y, width, height }, block] = [layout.nodes[node], blocks[members[0]]];
-		const href = kind === "fold" ? addressWith({ open: [...hottestBlocks(blocks, members, BLOCKS.unfolded), ...opened].join(".") }) : kind === "block" && addressAt(hex(block[0]));
+		const unfolded = () => addressWith({ open: [...hottestBlocks(blocks, members, BLOCKS.unfolded), ...opened].join(".") });
+		const href = kind === "fold" ? unfolded() : kind === "block" && addressAt(hex(block[0]));
 		const look = {
 			href,
+			onclick: kind === "fold" && (({ currentTarget }) => currentTarget.setAttribute("href", unfolded())),
 			id: kind === "block" && `block${members[0]}`,
 			class: `${kind} ${block?.[1] === 0 ? "cold" : ""}`,
 			"--heat": kind === "block" ? Math.sqrt(workOf(block) / mostWork) : 0
@@ -1273,23 +1460,23 @@ function flowGraph(details, addressAt) {
 	const first = opened[0] ?? hottestBlocks(blocks, shown, 1)[0];
 	const { frame, buttons } = viewport(drawing, layout, layout.nodes[Math.max(0, nodes.findIndex((node) => node.kind === "block" && node.blocks[0] === first))]);
 	const share = percent(sum(shown.map((block) => workOf(blocks[block]))), sum(blocks.map(workOf)));
-	const resize = (text, count) => html("button", {
+	const resize = (text, changes) => html("button", {
 		id: text.toLowerCase().replace(" ", "-"),
-		onclick: () => location.hash = addressWith({
-			blocks: count,
-			open: null
-		})
+		onclick: () => location.hash = addressWith(changes)
 	}, text);
 	const isFolded = shown.length < blocks.length;
 	const summary = isFolded ? `${shown.length} of ${grouped(blocks.length)} blocks, with ${share} of the instructions; a fold opens on a click. ` : "";
-	return [html("div", { class: "toolbar chips" }, buttons, isFolded && budget < BLOCKS.most && resize("More blocks", budget * 2), budget > BLOCKS.first && resize("Fewer blocks", budget / 2), html("span", {}, `${summary}Counts are exact. A branch mostly goes the bold way, and orange edges repeat a loop.`)), frame];
+	return [html("div", { class: "toolbar chips" }, buttons, isFolded && budget < BLOCKS.most && resize("More blocks", { blocks: Math.max(budget * 2, BLOCKS.first) }), (budget > usual || opened.length > 0) && resize("Fewer blocks", {
+		blocks: Math.max(usual, Math.floor(budget / 2)),
+		open: null
+	}), html("span", {}, `${summary}Counts are exact, and include inlined code. A branch mostly goes the bold way, and orange edges repeat a loop.`)), frame];
 }
 // page/profile/code.mjs
 const SHORTCUTS = 6;
-function heatedListing(lines, wanted, prefersTime) {
-	const allTime = prefersTime ? sum(lines.map((line) => line[3])) : 0;
-	const weight = (line) => allTime > 0 ? lines[line][3] : lines[line][2] ?? 0;
-	const hottest = [...lines.keys()].filter((line) => lines[line][0] && weight(line) > 0).sort((a, b) => weight(b) - weight(a));
+function heatedListing(lines, instructions, wanted, prefersTime) {
+	const isByTime = prefersTime && lines.some((line) => line[3] > 0);
+	const weights = isByTime ? lines.map((line) => line[3]) : instructions;
+	const hottest = [...lines.keys()].filter((line) => lines[line][0] && weights[line] > 0).sort((a, b) => weights[b] - weights[a]);
 	const labelled = (fits) => lines.findIndex(([label]) => label && fits(Number(label)));
 	const named = [labelled((label) => label === Number(wanted)), labelled((label) => label > Number(wanted))];
 	const asked = chosen("line") ? Number(chosen("line")) : named.find((line) => line >= 0);
@@ -1298,9 +1485,13 @@ function heatedListing(lines, wanted, prefersTime) {
 		first: asked ?? hottest[0] ?? 0,
 		isAsked: asked !== void 0
 	});
-	const shortcuts = hottest.slice(0, SHORTCUTS).map((line) => html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, allTime > 0 ? percent(weight(line), allTime) : `${compact(weight(line))} runs`)));
+	const shortcuts = hottest.slice(0, SHORTCUTS).map((line) => html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, percent(weights[line], sum(weights)))));
 	const note = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
-	return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, "Hottest at"), shortcuts, html("span", {}, note)), frame];
+	return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, `Most ${isByTime ? "time" : "instructions"} at`), shortcuts, html("span", {}, note)), frame];
+}
+function instructionsOfWasm({ wasm, blocks }) {
+	const work = new Map(blocks.map((block) => [hex(block[0]), workOf(block)]));
+	return wasm.map(([label]) => work.get(label) ?? 0);
 }
 function codeCard(row, details, { view, line, prefersTime }) {
 	const views = [
@@ -1308,13 +1499,13 @@ function codeCard(row, details, { view, line, prefersTime }) {
 			id: "source",
 			title: "Source",
 			size: details.source.length,
-			draw: () => heatedListing(details.source, line, prefersTime)
+			draw: () => heatedListing(details.source, details.source.map((each) => each[5] ?? 0), line, prefersTime)
 		},
 		{
 			id: "wasm",
 			title: "Wasm",
 			size: details.wasm.length,
-			draw: () => heatedListing(details.wasm, line, prefersTime)
+			draw: () => heatedListing(details.wasm, instructionsOfWasm(details), line, prefersTime)
 		},
 		{
 			id: "flow",
@@ -1374,18 +1565,20 @@ function functionsView(measure) {
 	return [card(title, note, sortedTable("functions", rows, searchedName, columns))];
 }
 // page/profile/function.mjs
-function figuresOf(measure, row) {
-	const { instructions, entries, backedges, allocated } = profile.functions[row];
+function figuresOf(measure, row, details) {
+	const { instructions, entries, backedges, allocated, inlined } = profile.functions[row];
+	const hasInlined = !inlined && details.inlining.length > 0;
+	const [without, including] = hasInlined ? [", without inlined code", ", with inlined code"] : ["", ""];
 	const figures = [];
 	if (measure) {
 		const { metric, whole, costs } = measure;
 		const [own, total] = [selfOf(measure, row), costs.get(row)?.total ?? 0];
-		figures.push([percent(own, whole), `self ${metric.label}: ${inFull(metric, own)}, ${selfNote(metric)}`]);
-		figures.push([percent(total, whole), `with callees: ${inFull(metric, total)}, ${metric.source}`]);
+		figures.push([percent(own, whole), `self ${metric.label}: ${inFull(metric, own)}, ${selfNote(metric)}${metric.name === "calls" ? "" : without}`]);
+		figures.push([percent(total, whole), `with callees${hasInlined ? " and inlined code" : ""}: ${inFull(metric, total)}, ${metric.source}`]);
 	}
-	if (instructions !== null && measure?.metric.name !== "instructions") figures.push([grouped(instructions), `instructions, ${percent(instructions, profile.instructions ?? 0)}`]);
+	if (instructions !== null && measure?.metric.name !== "instructions") figures.push([grouped(instructions), `instructions, ${percent(instructions, profile.instructions ?? 0)}${without}`]);
 	if (entries !== null) figures.push([grouped(entries), "calls"]);
-	if (instructions && entries) figures.push([grouped(instructions / entries), "instructions per call"]);
+	if (details.instructions && entries) figures.push([grouped(details.instructions / entries), `instructions per call${including}`]);
 	if (backedges) figures.push([grouped(backedges), "loop repeats"]);
 	if (allocated?.allocations) figures.push([grouped(allocated.allocations), "allocations"]);
 	if (allocated?.allocated) figures.push([grouped(allocated.allocated), "bytes allocated"]);
@@ -1399,7 +1592,7 @@ function callTable(calls, unrecorded = 0) {
 	const rows = calls.map(([row, count]) => [...cells(count), nameCell(functionLink(row))]);
 	if (unrecorded > 0) rows.push([...cells(unrecorded), nameCell("(not recorded)")]);
 	return rows.length > 0 ? html("div", {
-		class: "calls",
+		class: "calls scrolls",
 		tabindex: 0
 	}, grid([
 		"share",
@@ -1422,7 +1615,7 @@ function neighbourCard(title, calls) {
 		figureCell(compact(count)),
 		nameCell(functionLink(row))
 	]);
-	return card(title, "exact; instructions include callees", html("div", { class: "calls" }, grid([
+	return card(title, "exact; instructions include callees", html("div", { class: "calls scrolls" }, grid([
 		"share",
 		"instructions",
 		"calls",
@@ -1436,7 +1629,7 @@ function inliningCard(title, parts) {
 		figureCell(compact(count)),
 		nameCell(functionLink(row))
 	]);
-	return card(title, "exact", html("div", { class: "calls" }, grid([
+	return card(title, "exact", html("div", { class: "calls scrolls" }, grid([
 		"share",
 		"instructions",
 		"function"
@@ -1465,7 +1658,7 @@ async function functionView(measure, id, view, line) {
 			details.home,
 			about
 		].filter(Boolean).join(" · "))),
-		figuresOf(measure, row),
+		figuresOf(measure, row, details),
 		html("div", { class: "split" }, defined && codeCard(row, details, {
 			view,
 			line,
@@ -1475,10 +1668,10 @@ async function functionView(measure, id, view, line) {
 	];
 }
 // page/profile/lines.mjs
-const lineCell = ([, row, position, number, text]) => nameCell(html("a", {
+const lineCell = ([, row, position, number, text]) => sourceCell(codeName(position, {
 	href: addressOf(row, "source", number),
-	class: "code"
-}, position, html("small", {}, profile.functions[row].name)), text && html("code", { title: text }, text));
+	note: profile.functions[row].name
+}), text);
 const linesNote = (metric) => isFolded() && metric.source !== "sampled" ? "library code is shared among the lines that called it by estimate" : `${selfNote(metric)}; with all inlined copies, without callees`;
 const linesTellMuch = ({ lines, whole }) => sum(lines.map((line) => line[0])) > whole * .05;
 function linesView(measure) {
@@ -1501,7 +1694,9 @@ function linesView(measure) {
 			cell: lineCell
 		}
 	]);
-	return [!linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true)."), card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
+	const advice = !linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true).");
+	const note = `${linesNote(metric)}; these ${grouped(lines.length)} make up ${percent(sum(lines.map(key)), whole)}`;
+	return [advice, card(`Hottest lines by ${metric.label}`, note, table)];
 }
 // page/profile/heap-history.mjs
 const BANDS = 5;
@@ -1725,7 +1920,7 @@ function spansCards(most) {
 	return AMOUNTS.map((amount) => {
 		const [columns, rows] = [columnsOf(amount), [...profile.spans].sort((a, b) => (b[amount]?.total ?? 0) - (a[amount]?.total ?? 0))];
 		const cells = rows.slice(0, most).map((row) => columns.map(({ cell }) => cell(row)));
-		return card(amount === AMOUNTS[0] ? SPANS_TITLE : `${SPANS_TITLE} by duration`, noteOf(amount), grid(columns.map(({ title }) => title), cells));
+		return card(amount === AMOUNTS[0] ? SPANS_TITLE : `${SPANS_TITLE} by duration`, noteOfCut(noteOf(amount), most, rows.length), grid(columns.map(({ title }) => title), cells));
 	});
 }
 function spansView(chosen) {
@@ -1818,7 +2013,7 @@ function hotSpots(title, headings, spots) {
 }
 function boundary() {
 	const { sides, crossings, callers, time } = profile;
-	return sideBySide(sides.length > 0 && card("Wasm and JavaScript", "sampled by V8, which tells no lines, inlined functions or probes apart", grid(["share", "of its threads' time"], sides.map(([share, side]) => [figureCell(share), nameCell(side)]))), crossings.length > 0 && card("Crossings", "exact", grid([
+	return sideBySide(sides.length > 0 && card("Wasm and JavaScript", "sampled by V8, which tells no lines, inlined functions or probes apart", grid(["share", "of its threads' time"], sides.map(([share, side]) => [figureCell(share), nameCell(side)]))), crossings.length > 0 && card("Crossings", "exact; the most frequent", grid([
 		"calls",
 		"direction",
 		"function"
@@ -1826,7 +2021,7 @@ function boundary() {
 		figureCell(compact(calls)),
 		figureCell(direction),
 		nameCell(name)
-	]))), time && callers.length > 0 && card("Called from JavaScript", "sampled", grid(["share", "path"], callers.map(([part, path]) => [shareCell(part, time.computing, "time"), nameCell(path)]))));
+	]))), time && callers.length > 0 && card("Called from JavaScript", `sampled; these make up ${percent(sum(callers.map(([part]) => part)), time.computing)}`, grid(["share", "path"], callers.map(([part, path]) => [shareCell(part, time.computing, "time"), nameCell(path)]))));
 }
 function modulesCard() {
 	const { modules } = profile;
@@ -1910,7 +2105,6 @@ function squarify(weights, bounds) {
 // page/profile/size.mjs
 const GROUP_HEADING = 17;
 const SMALLEST_TILE = 3;
-const KEEPERS_SHOWN = 20;
 const shareOf = (name, address, tiles) => ({
 	name,
 	address,
@@ -1984,30 +2178,27 @@ function shareTable(shares, kind) {
 		},
 		{
 			title: kind,
-			cell: ({ name, address }) => nameCell(html(address ? "a" : "span", {
-				href: address ?? void 0,
-				class: "code",
-				title: name
-			}, name))
+			cell: ({ name, address }) => nameCell(codeName(name, { href: address }))
 		}
 	];
-	return sortedTable(`${kind}s`, shares, ({ name }) => name, columns, 1);
+	return sortedTable(`${kind}s`, shares, ({ name }) => name, columns, { usual: 1 });
 }
-function keepersCard(keepers) {
-	const rows = keepers?.slice(0, KEEPERS_SHOWN).map(([bytes, functions, name, cause]) => [
+function keepersCard(keepers, group) {
+	const rows = keepers?.map(([bytes, functions, name, cause]) => [
 		figureCell(grouped(bytes)),
 		figureCell(grouped(functions)),
-		nameCell(html("span", {
-			class: "code",
-			title: name
-		}, name), html("p", { class: "cause" }, `kept by ${cause}`))
+		nameCell(codeName(name), cause && html("p", { class: "cause" }, `kept by ${cause}`))
 	]);
-	const content = rows ? grid([
+	const content = rows ? html("div", {
+		class: "keepers scrolls",
+		tabindex: 0
+	}, grid([
 		"bytes",
 		"functions",
 		"function"
-	], rows) : remark("This needs the module; pass it with --module.");
-	return rows?.length !== 0 && card("What keeps unused code", "with all that only this function leads to", content);
+	], rows)) : remark("This needs the module; pass it with --module.");
+	const note = group ? `with the part of ${group} that only this function leads to` : "with all that only this function leads to";
+	return rows?.length !== 0 && card(`What keeps unused code${group ? ` of ${group}` : ""}`, note, content);
 }
 async function sizeView() {
 	const sizes = await sizesOfCode();
@@ -2017,6 +2208,7 @@ async function sizeView() {
 	const shown = opened ? [opened] : all;
 	const { bytes, unused } = shareOf("", null, shown.flatMap(({ tiles }) => tiles));
 	const hottest = all.flatMap(({ tiles }) => tiles).reduce((most, tile) => Math.max(most, tile[3]), 0);
+	const group = all.length > 1 ? sizes.groups.find(({ name }) => name === opened?.name) : void 0;
 	const listed = opened?.tiles.map((tile) => shareOf(tile[0], tile[4] === null ? null : addressOf(tile[4]), [tile]));
 	return [
 		chosen("in") && opened && html("h2", { class: "code title" }, html("a", { href: addressTo(["size"]) }, "all code"), ` > ${opened.name}`),
@@ -2026,10 +2218,16 @@ async function sizeView() {
 			[percent(unused, bytes), "unused"]
 		]),
 		card("Size", "exact; grey never ran, and the rest is redder the more instructions it ran", treemap(shown, hottest)),
-		sideBySide(card(listed ? "Functions" : "Crates, namespaces and sources", "", shareTable(listed ?? all, listed ? "function" : "group")), !chosen("in") && keepersCard(sizes.keepers))
+		sideBySide(keepersCard((group ?? sizes).keepers, group?.name), card(listed ? "Functions" : "Crates, namespaces and sources", "", shareTable(listed ?? all, listed ? "function" : "group")))
 	];
 }
 // page/profile/main.mjs
+const UNWEIGHED_VIEWS = [
+	"memory",
+	"coverage",
+	"size",
+	SPANS_TITLE.toLowerCase()
+];
 function foldSwitch() {
 	const onchange = () => location.hash = addressWith({ fold: Number(!isFolded()) });
 	return profile.folded !== null && html("label", {
@@ -2075,6 +2273,6 @@ await showPage({
 	warnings: profile.warnings,
 	sections: sections.filter((section) => !!section),
 	subviews: { function: "functions" },
-	controls: () => [metricSwitch(profile.metrics), foldSwitch()],
+	controls: (view) => UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics), foldSwitch()],
 	draw: drawView
 });

@@ -141,7 +141,7 @@ impl Diff {
                 Format::Text => diff.write_text(out),
                 Format::Json => diff.write_json(out),
                 Format::Markdown => diff.write_markdown(out, &verdicts),
-                Format::Html => diff.write_html(out, &verdicts),
+                Format::Html => diff.write_html(out, [&old_name, &new_name], &verdicts),
             }?)
         });
         old_files.warn(originals[0]);

@@ -8,6 +8,9 @@ import { Folder, launchChromium, projectPath, succeeded } from "./support.mjs";
 export const SAMPLE = projectPath("samples/interpreter.wasm");
 export const WITH_SOURCES = ["--source-dir", projectPath(".")];
 
+/** Returns a name as long as those of Rust's and C++'s libraries. */
+export const longName = (end) => `tiny_raster::pipeline::high_precision::blending::RasterPipelineBuilder::${end}`;
+
 /** A folder, and a browser that opens the pages in it. */
 export class Pages extends Folder {
   static async start(t) {
@@ -32,11 +35,15 @@ export class Pages extends Folder {
     succeeded(this.run("clang-19", ["--target=wasm32-wasi", `${name}.o`, "-o", `${name}.wasm`]));
   }
 
+  url(name) {
+    return pathToFileURL(this.path(`${name}.html`)).href;
+  }
+
   /** Opens NAME.html. Any error or request for another file fails the test `t`. */
   async open(t, name, hash = "", options = {}) {
     const page = await this.browser.newPage({ offline: true, ...options });
     page.setDefaultTimeout(20_000);
-    const [url, faults] = [pathToFileURL(this.path(`${name}.html`)).href, []];
+    const [url, faults] = [this.url(name), []];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));

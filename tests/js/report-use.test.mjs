@@ -124,7 +124,7 @@ test("using the page", async (t) => {
     const [shown, width] = [await blocks(), async () => Number(await page.getAttribute(".flow svg", "width"))];
     assert.ok(shown <= 16, String(shown));
     assert.match(await page.textContent(".chips"), /of 30\d blocks, with 100.0% of the instructions/);
-    assert.match((await page.locator(".flow text.mostly").allTextContents()).join(), /true >99.9%/);
+    assert.match((await page.locator(".flow text.mostly").allTextContents()).join(), />99.9% to 0x/);
     const before = await width();
     await page.press(".flow", "+");
     assert.ok((await width()) > before && page.url().includes("scale="));

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { Pages, SAMPLE, WITH_SOURCES, cardText, cells, grouped, show } from "./pages.mjs";
+import { Pages, SAMPLE, WITH_SOURCES, cardText, cells, grouped, longName, show } from "./pages.mjs";
 import { Folder, method, projectPath, succeeded } from "./support.mjs";
 
 const MARKUP = `</script><img src=x onerror="window.isHacked=1"> &amp;`;
@@ -87,6 +87,101 @@ test("the figures on the page", async (t) => {
     assert.match(await page.textContent(".listing"), /call_indirect/);
   });
 
+  pages.compile("branches", "branches", "-O1");
+  const branches = pages.make("branches", ["--sample-rate=off", "branches.wasm"]);
+  const addressOf = (name, view) => `#function/${method(branches, name).index}/${view}`;
+
+  await t.test("a flow graph names a block by its branch, and an edge by where it goes", async (t) => {
+    const page = await pages.open(t, "branches", addressOf("check", "flow"));
+    assert.deepEqual(await page.locator(".flow .block text:first-of-type").allTextContents(), ["branches.c:9", "branches.c:10", "branches.c:11"]);
+    const labels = await page.locator(".flow .count").evaluateAll((all) => all.map((label) => label.firstChild.data));
+    assert.deepEqual(labels.filter((label) => label.includes("%")).sort(), ["0% to line 10", "100% to line 11"]);
+    assert.match(succeeded(pages.tally("report", "branches.tally", "--format", "dot", "--function", "check")), /branches\.c:9[^]*to line 11: 100/);
+  });
+
+  await t.test("a function's tiles say whether they include inlined code", async (t) => {
+    const [page, { instructions, entries }] = [await pages.open(t, "branches", addressOf("check", "flow")), method(branches, "check")];
+    const tiles = await page.locator(".tiles > div").allTextContents();
+    assert.ok(tiles.includes(`instructions per call, with inlined code${instructions / entries}`), String(tiles));
+    assert.match(tiles[0], /^self instructions.*without inlined code/);
+  });
+
+  await t.test("the hottest lines and blocks are those with the most instructions, not runs", async (t) => {
+    const page = await pages.open(t, "branches", addressOf("uneven", "source"));
+    assert.equal(await page.locator(".chips button").first().evaluate((chip) => chip.firstChild.data), "18");
+    // Thirty short blocks run twice as often as the long one.
+    pages.write("work.wat", `(module (func (export "_start") (local i32) (local.set 0 (i32.const 100)) (loop $again
+      ${"(block (br_if 0 (local.get 0)))".repeat(30)}
+      (if (i32.and (local.get 0) (i32.const 1)) (then ${"(drop (i32.const 1))".repeat(77)}))
+      (br_if $again (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))))`);
+    pages.make("work", ["--sample-rate=off", "work.wat"]);
+    const work = await pages.open(t, "work", "#function/0/flow");
+    assert.deepEqual(await work.locator(".flow .block text", { hasText: /^50 × 77 / }).count(), 1);
+    await show(work, "#function/0/wasm");
+    await work.locator(".chips button").first().click();
+    assert.equal(await work.textContent(".line[aria-current] .runs"), "50");
+  });
+
+  await t.test("the metric's badge is not above a view that does not depend on it", async (t) => {
+    const badges = async (page) => (await page.innerText("header")).match(/sampled|estimated/g);
+    const page = await pages.open(t, "sample", "#functions?metric=time");
+    assert.deepEqual(await badges(page), ["sampled"]);
+    for (const hash of ["#coverage?metric=time", "#coverage/0?metric=time", "#size?metric=instructions"]) {
+      await show(page, hash);
+      assert.equal(await badges(page), null, hash);
+    }
+    succeeded(pages.tally("report", projectPath("tests/fixtures/requests.tally"), "-o", "routes.html"));
+    assert.equal(await badges(await pages.open(t, "routes", "#routes")), null);
+  });
+
+  await t.test("coverage marks a branch that was never reached, and steps visibly through what never ran", async (t) => {
+    const page = await pages.open(t, "branches", "#coverage/0");
+    assert.match(await page.locator(".line.missed", { hasText: "if (sink)" }).innerText(), /branch never reached/);
+    const visited = [];
+    for (let step = 0; step < 4; step++) {
+      await page.click("button.missed");
+      visited.push(await page.locator(".line").evaluateAll((all) => all.filter((line) => getComputedStyle(line).outlineStyle !== "none").map((line) => line.children[2].textContent).join()));
+    }
+    assert.deepEqual(visited, ["10", "23", "32", "10"]);
+    assert.match(await page.innerText(".chips"), /1 of 3, at line 10/);
+  });
+
+  await t.test("coverage searches and ranks the files of all folders", async (t) => {
+    const files = { "app/main.c": 0, "lib/deep/parser.c": 3, "lib/lexer.c": 1, "app/flags.c": 2 };
+    const objects = Object.entries(files).map(([file, missed], number) => {
+      fs.mkdirSync(path.dirname(pages.path(file)), { recursive: true });
+      pages.write(file, `void f1(int), f2(int), f3(int);\n${number ? `void f${number}(int x) {` : "int main() { int x; f1(0), f2(0), f3(0);"}\n${missed ? `if (x) {\n${"x++;\n".repeat(missed)}}` : ""}}\n`);
+      succeeded(pages.run("clang-19", ["--target=wasm32-wasi", "-g", "-c", file, "-o", `${number}.o`]));
+      return `${number}.o`;
+    });
+    succeeded(pages.run("clang-19", ["--target=wasm32-wasi", ...objects, "-o", "folders.wasm"]));
+    pages.make("folders", ["folders.wasm"]);
+    const page = await pages.open(t, "folders", "#coverage");
+    const names = async () => (await cells(page)).map((row) => row.at(-1));
+    assert.deepEqual(await names(), ["app/", "lib/"]);
+    await page.fill("#search", "parser");
+    assert.deepEqual(await names(), ["lib/deep/parser.c"]);
+    await page.getByRole("link", { name: "All files" }).click();
+    await page.waitForSelector('main[data-address*="all=1"]');
+    assert.deepEqual(await names(), ["lib/deep/parser.c", "app/flags.c", "lib/lexer.c", "app/main.c"]);
+  });
+
+  await t.test("a crate has its keepers, each with its part of that crate, and none is left out in silence", async (t) => {
+    const body = (name, size, calls = []) => `(func $${name} ${calls.map((callee) => `(call $${callee})`).join("")} ${"nop ".repeat(size - 2 - 2 * calls.length)})`;
+    const exports = Array.from({ length: 60 }, (_, number) => `(func $api::f${number} (export "f${number}") nop)`);
+    pages.write("kept.wat", `(module ${body("shape::run", 300, ["shape::plan"])} ${body("shape::plan", 200)} ${body("shape::Font::drop", 40)}
+      ${body("text::layout", 1000, ["shape::run"])} (export "layout" (func $text::layout)) (table funcref (elem $shape::Font::drop))
+      ${exports.join("")} (func $app::main (export "_start")))`);
+    const { totals } = pages.make("kept", ["kept.wat"]);
+    const page = await pages.open(t, "kept", "#size");
+    const keepers = () => cells(page, '.card:has(h2:has-text("What keeps"))');
+    const all = await keepers();
+    assert.deepEqual([all[0], all.at(-1)], [["1,500", "3", "text::layoutkept by an export"], ["36", "12", "(12 more)"]]);
+    assert.equal(all.reduce((sum, [bytes]) => sum + Number(bytes.replace(",", "")), 0), totals.unused_bytes);
+    await show(page, "#size?in=shape");
+    assert.deepEqual(await keepers(), [["500", "2", "text::layoutkept by an export"], ["40", "1", "shape::Font::dropkept by a table"]]);
+  });
+
   await t.test("it names who leaks, and folds library code into its caller", async (t) => {
     pages.write("m.wat", `(module (global (mut i32) (i32.const 8))
       (func $malloc (param i32) (result i32) (global.get 0) (global.set 0 (i32.add (global.get 0) (local.get 0))))
@@ -149,6 +244,18 @@ test("the figures on the page", async (t) => {
     assert.match((await page.locator(".frames button").allTextContents()).join(), /,(outer::){1,9}inner/);
   });
 
+  await t.test("a drawing keeps the end of a name", async (t) => {
+    const names = [longName("blend"), `${"very_".repeat(20)}last`];
+    pages.write("ends.wat", `(module ${names.map((name) => `(func $${name} (drop (i32.const 1)))`).join("")} (func (export "_start") (call 0) (if (i32.const 1) (then (call 1)))))`);
+    pages.make("ends", ["--sample-rate=off", "ends.wat"]);
+    const page = await pages.open(t, "ends", "", { viewport: { width: 390, height: 800 } });
+    for (const [hash, labels] of [["#flame", ".frames button"], ["#function/2/flow", ".flow text"]]) {
+      await show(page, hash);
+      const texts = await page.locator(labels).allTextContents();
+      assert.ok(texts.some((text) => text.endsWith("blend")) && texts.some((text) => /…[a-z_]+_last$/.test(text)), String(texts));
+    }
+  });
+
   await t.test("a server's page has its routes", async (t) => {
     const profile = projectPath("tests/fixtures/requests.tally");
     succeeded(pages.tally("report", profile, "-o", "routes.html"));
@@ -167,9 +274,11 @@ test("the figures on the page", async (t) => {
       .filter(({ instructions }) => instructions.old !== instructions.new);
     const page = await pages.open(t, "diff");
     assert.match(await cardText(page, "Gates"), /Failed/);
+    assert.match(await page.innerText(".heading"), /old\.wasm → new\.wasm\s+old: old\.tally\s+new: new\.tally/);
     await show(page, "#functions");
     assert.deepEqual((await cells(page)).map((row) => row.slice(2)), changed.map(({ name, instructions }) => [grouped(instructions.old), grouped(instructions.new), name]));
     await show(page, "#lines");
+    assert.equal(await page.locator("#metric").count(), 0);
     const [[line], [row]] = [changed[0].lines, await cells(page)];
     const text = fs.readFileSync(pages.path("inlining.c"), "utf8").split("\n")[line.line - 1].trim();
     assert.deepEqual(row.slice(2), [grouped(line.old), grouped(line.new), `inlining.c:${line.line}stir${text}`]);

@@ -1,5 +1,7 @@
 // All that a user has chosen is in the address: `#view/part/part?key=value`.
 
+import { pushPlace } from "./place.mjs";
+
 /** @typedef {Record<string, string | number | null | undefined>} Choices An empty one is taken out. */
 
 /** The choices that hold for every view. */
@@ -50,6 +52,6 @@ export const addressWith = (changes) => spell(viewPath(), { ...Object.fromEntrie
 export function remember(changes, gesture) {
   const address = addressWith(changes);
   if (address === location.hash) return;
-  if (gesture && history.state === gesture) history.replaceState(gesture, "", address);
-  else history.pushState(gesture, "", address);
+  if (gesture && history.state?.gesture === gesture) history.replaceState(history.state, "", address);
+  else pushPlace({ gesture }, address);
 }

@@ -41,5 +41,11 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.flat());
 }
 
-/** Returns about the pixels that a card has inside, for a drawing that is not on the page yet. */
-export const contentWidth = () => (document.querySelector("main")?.clientWidth ?? innerWidth) * 0.94;
+/** A card's padding and border, and room for a scroll bar. */
+const CARD_EDGES = 45;
+
+/** Returns at most the pixels that a card has inside, for a drawing that is not on the page yet. */
+export function contentWidth() {
+  const main = document.querySelector("main") ?? document.body;
+  return main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft) - CARD_EDGES;
+}

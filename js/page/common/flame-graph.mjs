@@ -4,6 +4,7 @@ import { chosenList, remember } from "./address.mjs";
 import { contentWidth, html } from "./dom.mjs";
 import { fitted } from "./names.mjs";
 import { percent } from "./numbers.mjs";
+import { whenShown } from "./place.mjs";
 import { frameAt, lineTo, stacksWith } from "./stacks.mjs";
 import { remark, searchBox, searchTest } from "./widgets.mjs";
 
@@ -19,7 +20,9 @@ import { remark, searchBox, searchTest } from "./widgets.mjs";
 
 /** A frame with less of the width is drawn only after zooming in. */
 const THINNEST = 0.001;
-const READABLE_PIXELS = 24;
+const READABLE_PIXELS = 33;
+/** So many pixels of its callers stay in sight above a zoom that is restored. */
+const CALLERS_HEIGHT = 60;
 const FLAME_KEYS = "Click or Enter zooms in, Escape zooms out, and arrow keys move. Double-click or O opens the function.";
 
 /**
@@ -47,7 +50,7 @@ export function flameGraph(tree, painter) {
   const { root } = tree;
   const nameOf = (/** @type {FlameFrame} */ { key }) => (key === null ? "all" : painter.name(key));
   const [status, matched] = [html("p", { class: "status" }), html("span", { class: "matched", role: "status" })];
-  const canvas = html("div", { class: "frames", role: "group", "aria-label": "Flame graph" });
+  const canvas = html("div", { class: "frames scrolls", role: "group", "aria-label": "Flame graph", "data-keys": "ArrowUp ArrowDown ArrowLeft ArrowRight Enter Escape o O" });
   /** @type {Map<FlameFrame | null | undefined, HTMLElement>} */
   let buttons = new Map();
   let selected = root;
@@ -80,36 +83,50 @@ export function flameGraph(tree, painter) {
 
   /** @param {KeyboardEvent} event */
   function useKey(event) {
-    const siblings = selected.parent?.children ?? [];
+    // A zoom hides the siblings of its frame and of that frame's callers.
+    const drawnUnder = (/** @type {FlameFrame | null} */ frame) => frame?.children.filter((child) => buttons.has(child)) ?? [];
+    const siblings = drawnUnder(selected.parent);
     const place = siblings.indexOf(selected);
     /** @type {Record<string, FlameFrame | null | undefined>} */
-    const ways = { ArrowUp: selected.parent, ArrowDown: selected.children[0], ArrowLeft: siblings[place - 1], ArrowRight: siblings[place + 1] };
+    const ways = { ArrowUp: selected.parent, ArrowDown: drawnUnder(selected)[0], ArrowLeft: siblings[place - 1], ArrowRight: siblings[place + 1] };
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === "Escape") zoom(root);
-    else if (event.key.toLowerCase() === "o" && !event.ctrlKey && !event.metaKey) openSelected();
-    if (!(event.key in ways) || event.altKey) return;
+    else if (event.key === "Enter") zoom(selected);
+    else if (event.key.toLowerCase() === "o") openSelected();
+    else if (event.key in ways) buttons.get(ways[event.key])?.focus();
+    else return;
     event.preventDefault();
-    buttons.get(ways[event.key])?.focus();
   }
 
   /** @param {FlameFrame} zoomed */
   function draw(zoomed) {
-    const placed = visibleFrames(zoomed);
+    const [placed, pixels] = [visibleFrames(zoomed), contentWidth()];
     buttons = new Map(placed.map(({ frame, depth, left, width }) => [frame, html("button", {
       ...painter.look(frame),
       tabindex: -1,
       title: `${nameOf(frame)}\n${painter.amount(frame)}`,
       "--depth": depth, "--left": left, "--width": width,
-      // The first click of two has zoomed, so another frame may be under the second.
-      onmousedown: (event) => event.detail === 2 && (event.preventDefault(), openSelected()),
       onclick: (event) => event.detail < 2 && zoom(frame),
       onfocus: () => select(frame),
-    }, width * innerWidth >= READABLE_PIXELS && fitted(nameOf(frame), width * contentWidth()))]));
+    }, width * pixels >= READABLE_PIXELS && fitted(nameOf(frame), width * pixels))]));
     canvas.replaceChildren(html("div", { "--rows": placed[placed.length - 1].depth + 1 }, [...buttons.values()]));
     select(zoomed);
     highlight();
   }
 
   canvas.addEventListener("keydown", useKey);
+  canvas.addEventListener("mousedown", (event) => {
+    // The focus would change the status, whose wrapping can move the graph before the button is released.
+    if (event.target instanceof HTMLButtonElement) event.preventDefault();
+    // The first click of two has zoomed, so another frame, or none, may be under the second.
+    if (event.detail === 2 && event.target !== canvas) (event.preventDefault(), openSelected());
+  });
   draw(frameAt(root, chosenList("zoom")));
+  whenShown(() => {
+    const button = buttons.get(selected);
+    if (!button || selected === root) return;
+    canvas.scrollTop = button.offsetTop - CALLERS_HEIGHT;
+    if (!canvas.closest(".preview")) button.scrollIntoView({ block: "nearest" });
+  });
   return html("div", { class: "flame" }, html("div", { class: "toolbar" }, searchBox("Highlight", highlight), matched, status), canvas, remark(FLAME_KEYS));
 }

@@ -1,7 +1,9 @@
 // The frame of a page. It draws the view that the address names, and has the keys that work everywhere.
 
-import { addressTo, viewPath } from "./address.mjs";
+import { addressTo, chosen, viewPath } from "./address.mjs";
 import { html } from "./dom.mjs";
+import { changePlace } from "./place.mjs";
+import { putInStorage, stored } from "./storage.mjs";
 import { tabs } from "./widgets.mjs";
 
 /** @typedef {import("./dom.mjs").Child} Part */
@@ -12,7 +14,7 @@ import { tabs } from "./widgets.mjs";
  * @property {string[]} warnings
  * @property {[view: string, title: string][]} sections the first is the default
  * @property {Record<string, string>} [subviews] the section of each view that has no tab
- * @property {() => Part[]} controls
+ * @property {(view: string) => Part[]} controls only those that change that view
  * @property {(view: string, parts: string[]) => Promise<Part[]>} draw
  */
 
@@ -20,6 +22,20 @@ function toggleTheme() {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
+  putInStorage("localStorage", "scheme", style.colorScheme);
+}
+
+/**
+ * Passes a key to the part of the view that lists it in `data-keys`, wherever the focus is.
+ * @param {KeyboardEvent} event
+ */
+function passToView(event) {
+  const [part, target] = [document.querySelector("main [data-keys]:not(.preview *)"), /** @type {Element} */ (event.target)];
+  const isTaken = event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree");
+  if (isTaken || !part?.getAttribute("data-keys")?.split(" ").includes(event.key) || part.contains(target)) return;
+  const item = /** @type {HTMLElement} */ (part.querySelector('[tabindex="0"]') ?? part);
+  item.focus();
+  if (!item.dispatchEvent(new KeyboardEvent("keydown", { key: event.key, bubbles: true, cancelable: true }))) event.preventDefault();
 }
 
 /**
@@ -31,9 +47,9 @@ function useShortcut(event, { sections }) {
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
   if (section) location.hash = addressTo([section[0]]);
-  else if (event.key === "m") document.getElementById("metric")?.focus();
-  else if (event.key === "f") document.getElementById("fold")?.click();
-  else if (event.key !== "/") return;
+  else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
+  else if (event.key.toLowerCase() === "f") document.getElementById("fold")?.click();
+  else if (event.key !== "/") return passToView(event);
   else if (search) search.focus();
   else location.hash = addressTo(["functions"]);
   event.preventDefault();
@@ -48,20 +64,23 @@ export async function showPage(page) {
   async function route() {
     const [address, [name, ...parts]] = [location.hash, viewPath()];
     const view = name || sections[0][0];
+    const restorePlace = changePlace();
     const children = await page.draw(view, parts);
     if (address !== location.hash) return;
-    const isSameView = content.dataset.path === viewPath().join("/");
+    const isSameView = content.dataset.path === viewPath().join("/") && content.dataset.in === chosen("in");
     const focused = isSameView ? document.activeElement?.id : wantsSearch && "search";
     const section = page.subviews?.[view] ?? view;
     const links = tabs("Views", sections.map(([id, title]) => [addressTo([id]), title, id === section]));
-    bar.replaceChildren(links, html("div", { class: "controls" }, page.controls()));
+    bar.replaceChildren(links, html("div", { class: "controls" }, page.controls(view)));
     content.replaceChildren(...html("div", {}, children).childNodes);
-    Object.assign(content.dataset, { address, path: viewPath().join("/") });
+    Object.assign(content.dataset, { address, path: viewPath().join("/"), in: chosen("in") });
     if (!isSameView) scrollTo(0, 0);
     (document.getElementById(focused || "") ?? content).focus({ preventScroll: true });
     wantsSearch = false;
+    restorePlace();
   }
 
+  document.documentElement.style.colorScheme = stored("localStorage", "scheme") ?? "";
   document.title = `${title} · wasm-tally`;
   const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
   document.body.append(

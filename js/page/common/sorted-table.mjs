@@ -3,7 +3,7 @@
 import { chosen, remember } from "./address.mjs";
 import { html } from "./dom.mjs";
 import { grouped } from "./numbers.mjs";
-import { grid, searchBox, searchTest } from "./widgets.mjs";
+import { fillGrid, grid, searchBox, searchTest } from "./widgets.mjs";
 
 /**
  * @template T
@@ -21,37 +21,37 @@ const FIRST_ROWS = 200;
  * @param {T[]} items
  * @param {(item: T) => string} nameOf
  * @param {Column<T>[]} columns the last is that of the names
- * @param {number} [usual] the column that it is sorted by at first
+ * @param {{ usual?: number, searched?: T[] }} [options] the column that it is sorted by at first, and the items that a search looks at
  */
-export function sortedTable(noun, items, nameOf, columns, usual = 0) {
+export function sortedTable(noun, items, nameOf, columns, { usual = 0, searched = items } = {}) {
   const { compare } = new Intl.Collator("en", { numeric: true });
   const sortedColumn = () => columns.find(({ title }) => title === chosen("sort")) ?? columns[usual];
   const headings = columns.map((column) => {
     const onclick = () => {
-      remember({ sort: column.title, reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null });
-      showRows(FIRST_ROWS);
+      remember({ sort: column.title, reversed: column === sortedColumn() && !chosen("reversed") ? 1 : null, rows: null });
+      showRows();
     };
     return html("button", { onclick }, column.title);
   });
   const table = Object.assign(grid(headings, []), { id: "sorted" });
   const [body, status] = [table.tBodies[0], html("p", { class: "status", role: "status" })];
-  const more = html("button", { class: "more", onclick: () => showRows(body.rows.length * 3) }, "Show more");
-  const search = searchBox(`Search ${noun}`, () => showRows(FIRST_ROWS));
+  const more = html("button", { class: "more", onclick: () => (remember({ rows: body.rows.length * 3 }, "more"), showRows()) }, "Show more");
+  const search = searchBox(`Search ${noun}`, () => (remember({ rows: null }, "typing"), showRows()));
   search.addEventListener("keydown", (event) => event.key === "Enter" && body.querySelector("a")?.click());
 
-  /** @param {number} limit */
-  function showRows(limit) {
+  function showRows() {
     const [sorted, isReversed, matches] = [sortedColumn(), !!chosen("reversed"), searchTest()];
-    const [{ key }, found] = [sorted, items.filter((item) => !matches || matches(nameOf(item)))];
+    const [among, limit] = [matches ? searched : items, Math.max(Number(chosen("rows")) || 0, FIRST_ROWS)];
+    const [{ key }, found] = [sorted, among.filter((item) => !matches || matches(nameOf(item)))];
     found.sort(key ? (a, b) => (key(b) ?? -Infinity) - (key(a) ?? -Infinity) : (a, b) => compare(nameOf(a), nameOf(b)));
     if (isReversed) found.reverse();
-    body.replaceChildren(...found.slice(0, limit).map((item) => html("tr", {}, columns.map(({ cell }) => cell(item)))));
+    fillGrid(table, found.slice(0, limit).map((item) => columns.map(({ cell }) => cell(item))));
     const order = !key === isReversed ? "descending" : "ascending";
     table.querySelectorAll("th").forEach((heading, column) => (heading.ariaSort = columns[column] === sorted ? order : null));
-    status.textContent = `${grouped(found.length)} of ${grouped(items.length)} ${noun}`;
+    status.textContent = `${grouped(found.length)} of ${grouped(among.length)} ${noun}`;
     more.hidden = found.length <= limit;
   }
 
-  showRows(FIRST_ROWS);
+  showRows();
   return [html("div", { class: "toolbar" }, search, status), table, more];
 }

@@ -2,11 +2,10 @@
 
 import { chosen, remember } from "./address.mjs";
 import { html } from "./dom.mjs";
-import { percent } from "./numbers.mjs";
+import { wrappable } from "./names.mjs";
+import { grouped, largest, percent } from "./numbers.mjs";
 
 /** @typedef {import("./dom.mjs").Child} Content */
-
-const LONG_FIGURE = 9;
 
 /**
  * A share, drawn as a bar behind its figure.
@@ -21,7 +20,29 @@ export const shareCell = (part, whole, tone = "count") =>
 export const figureCell = (text) => html("td", { class: "figure" }, text);
 
 /** @param {...Content} content */
-export const nameCell = (...content) => html("td", { class: "name" }, content);
+export const nameCell = (...content) => html("td", { class: "name" }, ...content.map((each) => (typeof each === "string" ? wrappable(each) : each)));
+
+/**
+ * A name, which is a link if it has an `href`.
+ * @param {string} name
+ * @param {{ href?: string | null, title?: string, note?: string | null }} [more]
+ */
+export const codeName = (name, { href, title, note } = {}) =>
+  html(href ? "a" : "span", { href: href ?? undefined, title, class: "code" }, wrappable(name), note && html("small", {}, note));
+
+/**
+ * @param {HTMLElement} place
+ * @param {string | undefined} text that of the source there
+ */
+export const sourceCell = (place, text) => nameCell(html("div", { class: "source" }, place, text && html("code", { title: text }, text)));
+
+/**
+ * Adds to a card's `note` that its list is cut, if it is.
+ * @param {string} note
+ * @param {number} most
+ * @param {number} all
+ */
+export const noteOfCut = (note, most, all) => (all > most ? `${note}; the first ${grouped(most)} of ${grouped(all)}` : note);
 
 /**
  * @param {string} title
@@ -38,10 +59,20 @@ export const card = (title, note, ...content) =>
 export function grid(headings, rows) {
   const last = headings.length - 1;
   const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
-  const body = rows.map((cells) => html("tr", {}, cells));
-  // In a narrow window, the figures go below the name, in this many columns.
-  const isCrowded = rows.some((cells) => cells.slice(0, last).some((cell) => (cell.textContent ?? "").length > LONG_FIGURE));
-  return html("table", { "--columns": last > 4 ? 3 : isCrowded ? 2 : Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+  const table = html("table", { class: last > 3 && "wide", "--figures": Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody"));
+  fillGrid(table, rows);
+  return table;
+}
+
+/**
+ * @param {HTMLTableElement} table
+ * @param {HTMLElement[][]} rows
+ */
+export function fillGrid(table, rows) {
+  table.tBodies[0].replaceChildren(...rows.map((cells) => html("tr", {}, cells)));
+  // In a narrow window the figures go below the name, in as many columns as keep the longest whole.
+  const figures = rows.flatMap((cells) => cells.slice(0, -1)).filter((cell) => cell.childElementCount === 0);
+  table.style.setProperty("--longest", String(largest(figures.map((cell) => (cell.textContent ?? "").length))));
 }
 
 /** @param {[value: string, label: string][]} figures */

@@ -7,7 +7,8 @@ import { unpack } from "../common/unpack.mjs";
 /** @typedef {[before: number, after: number]} Change */
 /**
  * @typedef {object} Comparison
- * @property {string} title
+ * @property {[before: string, after: string]} profiles as the command named them
+ * @property {[before: string, after: string]} modules
  * @property {boolean} exact
  * @property {string[]} warnings
  * @property {[demand: string, failure: string | null][]} gates
@@ -16,6 +17,7 @@ import { unpack } from "../common/unpack.mjs";
  * @property {import("../common/metric.mjs").Metric[]} metrics
  * @property {[short: string, full: string][]} names
  * @property {[...Change, name: number, position: string, text: string][]} lines by instructions
+ * @property {number} all_lines how many changed; `lines` has those that changed most
  */
 /**
  * The chosen metric.

@@ -6,7 +6,7 @@ import { inFull, metricSwitch, selfNote, stackNote } from "../common/metric.mjs"
 import { showPage } from "../common/shell.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
 import { treeOf } from "../common/stacks.mjs";
-import { card, figureCell, grid, nameCell, remark } from "../common/widgets.mjs";
+import { card, figureCell, grid, nameCell, noteOfCut, remark } from "../common/widgets.mjs";
 import { chosenChanges, comparison } from "./data.mjs";
 import { changeColumns, changedName, relative, signed, stacksLink } from "./tables.mjs";
 
@@ -42,10 +42,11 @@ function differentialFlame({ metric, nodes, whole }) {
  * @param {string} note
  * @param {import("../common/metric.mjs").Metric | null} metric
  * @param {import("./tables.mjs").Changed[]} all the largest change first
+ * @param {number} [count] how many changed, if `all` has only some
  */
-function moversCard(title, note, metric, all) {
+function moversCard(title, note, metric, all, count = all.length) {
   const columns = changeColumns(metric, all);
-  return all.length > 0 && card(title, note, grid(columns.map((column) => column.title), all.slice(0, MOVERS).map((each) => columns.map(({ cell }) => cell(each)))));
+  return all.length > 0 && card(title, noteOfCut(note, MOVERS, count), grid(columns.map((column) => column.title), all.slice(0, MOVERS).map((each) => columns.map(({ cell }) => cell(each)))));
 }
 
 /** @param {import("./data.mjs").Changes | undefined} changes */
@@ -62,7 +63,7 @@ function summary(changes) {
     changes?.functions.length === 0 && remark(`No function differs in ${changes.metric.label}.`),
     movers("More costly", 1),
     movers("Less costly", -1),
-    moversCard("Lines that changed", LINES_NOTE, null, lines),
+    moversCard("Lines that changed", LINES_NOTE, null, lines, comparison.all_lines),
     changes && html("div", { class: "preview" }, differentialFlame(changes)),
   ];
 }
@@ -70,7 +71,7 @@ function summary(changes) {
 /** @param {string} view */
 async function drawComparison(view) {
   const [changes, { lines }] = [await chosenChanges(), comparison];
-  if (view === "lines") return [card("Lines that changed", LINES_NOTE, sortedTable("lines", lines, changedName, changeColumns(null, lines)))];
+  if (view === "lines") return [card("Lines that changed", noteOfCut(LINES_NOTE, lines.length, comparison.all_lines), sortedTable("lines", lines, changedName, changeColumns(null, lines)))];
   if (!changes || view === "overview") return summary(changes);
   if (view === "flame") return [differentialFlame(changes)];
   const { metric, functions } = changes;
@@ -81,10 +82,14 @@ async function drawComparison(view) {
 const sections = [["overview", "Overview"], ["functions", "Functions"], ["flame", "Flame graph"], comparison.lines.length > 0 && ["lines", "Lines"]];
 
 await showPage({
-  title: comparison.title,
-  badges: [html("span", { class: comparison.exact ? "badge exact" : "badge inexact" }, comparison.exact ? "exact counts" : "NOT EXACT")],
+  title: [...new Set(comparison.modules)].join(" → "),
+  badges: [
+    html("span", { class: "badge" }, `old: ${comparison.profiles[0]}`),
+    html("span", { class: "badge" }, `new: ${comparison.profiles[1]}`),
+    html("span", { class: comparison.exact ? "badge exact" : "badge inexact" }, comparison.exact ? "exact counts" : "NOT EXACT"),
+  ],
   warnings: comparison.warnings,
   sections: sections.filter((section) => !!section),
-  controls: () => [metricSwitch(comparison.metrics)],
+  controls: (view) => [view !== "lines" && metricSwitch(comparison.metrics)],
   draw: drawComparison,
 });

@@ -4,7 +4,7 @@ import { addressTo } from "../common/address.mjs";
 import { html } from "../common/dom.mjs";
 import { inFull } from "../common/metric.mjs";
 import { grouped, largest, percent } from "../common/numbers.mjs";
-import { figureCell, nameCell } from "../common/widgets.mjs";
+import { codeName, figureCell, nameCell, sourceCell } from "../common/widgets.mjs";
 import { comparison } from "./data.mjs";
 
 /** @typedef {[number, number, number, string?, string?]} Changed The old and new amounts, the function, and for a line, its position and text. */
@@ -28,7 +28,7 @@ export function relative(before, after) {
 
 /** @param {number} name */
 export const stacksLink = (name) =>
-  html("a", { href: addressTo(["flame"], { q: comparison.names[name][0] }), title: comparison.names[name][1], class: "code" }, comparison.names[name][0]);
+  codeName(comparison.names[name][0], { href: addressTo(["flame"], { q: comparison.names[name][0] }), title: comparison.names[name][1] });
 
 /** @param {Changed} changed */
 export const changedName = ([, , name, position, text]) => [position, comparison.names[name][1], text].filter(Boolean).join(" ");
@@ -46,7 +46,7 @@ export function changeColumns(metric, all) {
   const stepCell = (each) => html("td", { class: `share ${step(each) > 0 ? "more" : "less"}`, "--share": Math.abs(step(each)) / most }, signed(show, step(each)));
   /** @param {Changed} each */
   const place = ([, , name, position, text]) =>
-    position ? nameCell(html("span", { class: "code" }, position, html("small", {}, comparison.names[name][0])), text && html("code", { title: text }, text)) : nameCell(stacksLink(name));
+    position ? sourceCell(codeName(position, { note: comparison.names[name][0] }), text) : nameCell(stacksLink(name));
   return [
     { title: "change", key: (each) => Math.abs(step(each)), cell: stepCell },
     { title: "relative", key: ([before, after]) => after / (before || Number.MIN_VALUE), cell: ([before, after]) => figureCell(relative(before, after)) },

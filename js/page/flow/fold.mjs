@@ -8,7 +8,7 @@ import { sum } from "../common/numbers.mjs";
  * @property {number[]} blocks for a jump, the one that it goes to
  * @property {number} order nodes are laid out in that of the code
  */
-/** @typedef {{ from: number, to: number, count: number, share: number | null, reason: string, isBack: boolean }} FlowEdge */
+/** @typedef {{ from: number, to: number, count: number, share: number | null, label: string, isBack: boolean }} FlowEdge */
 
 /** A function with no more blocks is drawn whole. */
 const FEW_BLOCKS = 24;
@@ -21,12 +21,12 @@ const MOST_WAYS_IN = 3;
 export const workOf = ([, runs, length]) => runs * length;
 
 /**
- * Returns the most frequent of some blocks.
+ * Returns those of some blocks that ran the most instructions, and then those that never ran.
  * @param {import("../profile/data.mjs").Block[]} blocks
  * @param {number[]} among
  * @param {number} count
  */
-export const hottestBlocks = (blocks, among, count) => [...among].sort((a, b) => blocks[b][1] - blocks[a][1] || a - b).slice(0, count);
+export const hottestBlocks = (blocks, among, count) => [...among].sort((a, b) => workOf(blocks[b]) - workOf(blocks[a]) || blocks[b][1] - blocks[a][1] || a - b).slice(0, count);
 
 /**
  * Returns, for each block that is not shown, the shown one from which it is mostly reached, or -1 for the entry.
@@ -47,14 +47,14 @@ function ownersOf({ blocks, links }, shown) {
 
 /**
  * @param {import("../profile/data.mjs").Details} details
- * @param {number} budget how many blocks to show
+ * @param {number} budget how many of the hottest blocks to show
  * @param {number[]} opened further blocks to show
  * @returns {{ nodes: FlowNode[], edges: FlowEdge[] }}
  */
 export function foldGraph(details, budget, opened) {
   const { blocks, links } = details;
   const [all, isSmall] = [[...blocks.keys()], blocks.length <= FEW_BLOCKS];
-  const shown = new Set(isSmall ? all : [...hottestBlocks(blocks, all.filter((block) => blocks[block][1] > 0), budget), ...opened]);
+  const shown = new Set(isSmall ? all : [...hottestBlocks(blocks, all.filter((block) => !opened.includes(block)), budget), ...opened]);
 
   /** @type {FlowNode[]} */
   const [entry, exit] = [{ kind: "entry", blocks: [], order: -1 }, { kind: "exit", blocks: [], order: blocks.length }];
@@ -68,25 +68,25 @@ export function foldGraph(details, budget, opened) {
     return node;
   });
 
-  /** @type {Map<FlowNode, Map<FlowNode, { count: number, reasons: string[], isBack: boolean }>>} */
+  /** @type {Map<FlowNode, Map<FlowNode, { count: number, labels: Set<string>, isBack: boolean }>>} */
   const ways = new Map();
-  for (const [source, target, count, reason] of links) {
+  for (const [source, target, count, label] of links) {
     const [from, to] = [source === null ? entry : nodeOf[source], target === null ? exit : nodeOf[target]];
     if (from === to && from.kind === "fold") continue;
     const out = ways.get(from) ?? new Map();
-    const way = out.get(to) ?? { count: 0, reasons: [], isBack: source !== null && target !== null && target <= source };
+    const way = out.get(to) ?? { count: 0, labels: new Set(), isBack: source !== null && target !== null && target <= source };
     way.count += count;
-    way.reasons.push(reason);
+    way.labels.add(label);
     ways.set(from, out.set(to, way));
   }
 
   const drawn = [...ways].flatMap(([from, out]) => {
     const runs = sum([...out.values()].map(({ count }) => count));
-    return [...out].map(([to, { count, reasons, isBack }]) => {
+    return [...out].map(([to, { count, labels, isBack }]) => {
       const isChoice = from.kind === "block" && out.size > 1;
-      const reason = !isChoice ? "" : reasons.length > 1 ? `${reasons.length} labels` : reasons[0];
+      const label = !isChoice ? "" : labels.size > 1 ? `to ${labels.size} places` : [...labels][0];
       const isDrawn = from.kind !== "fold" || (count > 0 && count >= runs * LEAST_WAY_OUT);
-      return isDrawn ? [{ from, to, count, share: isChoice && runs > 0 ? count / runs : null, reason, isBack }] : [];
+      return isDrawn ? [{ from, to, count, share: isChoice && runs > 0 ? count / runs : null, label, isBack }] : [];
     }).flat();
   });
 

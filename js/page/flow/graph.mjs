@@ -2,6 +2,7 @@
 
 import { addressWith, chosen, chosenList } from "../common/address.mjs";
 import { html, svg } from "../common/dom.mjs";
+import { shortened } from "../common/names.mjs";
 import { compact, grouped, hex, largest, percent, sum } from "../common/numbers.mjs";
 import { foldGraph, hottestBlocks, workOf } from "./fold.mjs";
 import { layOut } from "./layout.mjs";
@@ -12,7 +13,7 @@ import { viewport } from "./viewport.mjs";
 const BLOCKS = { first: 16, most: 256, unfolded: 6 };
 const LETTER = 6.7;
 const TEXT_LINE = 15;
-const MAX_LETTERS = 30;
+const MAX_LETTERS = 26;
 /** A branch mostly goes the way that has this much of its runs. */
 const MOSTLY = 0.6;
 
@@ -21,20 +22,20 @@ const MOSTLY = 0.6;
  * @param {import("../profile/data.mjs").Block[]} blocks
  */
 function nodeText({ kind, blocks: members }, blocks) {
-  if (members.length === 0) return [kind === "jump" ? "to the exit" : kind];
+  if (members.length === 0) return [kind === "jump" ? "exit" : kind];
   const [at, runs, length, position, callees] = blocks[members[0]];
   const work = sum(members.map((block) => workOf(blocks[block])));
-  const calls = callees.length > 0 ? [`calls ${callees[0]}${callees.length > 1 ? ` +${callees.length - 1}` : ""}`] : [];
-  const lines = {
-    jump: () => [`to ${position ?? hex(at)}`],
+  const calls = callees.length > 0 ? [`calls ${shortened(callees[0], MAX_LETTERS)}${callees.length > 1 ? ` +${callees.length - 1}` : ""}`] : [];
+  const name = shortened(position ?? hex(at), MAX_LETTERS);
+  return {
+    jump: () => [`see ${name}`],
     fold: () => [`+ ${grouped(members.length)} ${members.length > 1 ? "blocks" : "block"}`, work > 0 ? `${compact(work)} instr.` : runs > 0 ? "no instr." : "never ran"],
-    block: () => [position ?? hex(at), `${compact(runs)} × ${length} instr.`, ...calls],
+    block: () => [name, `${compact(runs)} × ${length} instr.`, ...calls],
   }[kind === "jump" || kind === "fold" ? kind : "block"]();
-  return lines.map((text) => (text.length > MAX_LETTERS ? `${text.slice(0, MAX_LETTERS - 1)}…` : text));
 }
 
 /** @param {import("./fold.mjs").FlowEdge} edge */
-const edgeLabel = ({ count, share, reason }) => (share === null ? (reason ? `${reason} 0` : compact(count)) : `${reason} ${percent(share, 1).replace(".0%", "%")}`.trim());
+const edgeLabel = ({ count, share, label }) => `${share === null ? compact(count) : percent(share, 1).replace(".0%", "%")} ${label}`.trim();
 
 /**
  * @param {Place} from
@@ -87,7 +88,8 @@ function drawEdges(edges, places, routes) {
  */
 export function flowGraph(details, addressAt) {
   const { blocks } = details;
-  const [budget, opened] = [Math.min(Number(chosen("blocks")) || BLOCKS.first, BLOCKS.most), chosenList("open")];
+  const [usual, opened] = [Math.min(BLOCKS.first, blocks.filter(([, runs]) => runs > 0).length), chosenList("open")];
+  const budget = Math.min(Number(chosen("blocks")) || usual, BLOCKS.most, blocks.length);
   const { nodes, edges } = foldGraph(details, budget, opened);
   const texts = nodes.map((node) => nodeText(node, blocks));
   const sizes = texts.map((lines) => ({ width: largest(lines.map((text) => text.length)) * LETTER + 18, height: lines.length * TEXT_LINE + 10 }));
@@ -96,8 +98,11 @@ export function flowGraph(details, addressAt) {
   const mostWork = largest(blocks.map(workOf)) || 1;
   const boxes = nodes.map(({ kind, blocks: members }, node) => {
     const [{ x, y, width, height }, block] = [layout.nodes[node], blocks[members[0]]];
-    const href = kind === "fold" ? addressWith({ open: [...hottestBlocks(blocks, members, BLOCKS.unfolded), ...opened].join(".") }) : kind === "block" && addressAt(hex(block[0]));
-    const look = { href, id: kind === "block" && `block${members[0]}`, class: `${kind} ${block?.[1] === 0 ? "cold" : ""}`, "--heat": kind === "block" ? Math.sqrt(workOf(block) / mostWork) : 0 };
+    const unfolded = () => addressWith({ open: [...hottestBlocks(blocks, members, BLOCKS.unfolded), ...opened].join(".") });
+    const href = kind === "fold" ? unfolded() : kind === "block" && addressAt(hex(block[0]));
+    // The address has gained any zoom since the graph was drawn.
+    const onclick = kind === "fold" && ((/** @type {Event} */ { currentTarget }) => /** @type {Element} */ (currentTarget).setAttribute("href", unfolded()));
+    const look = { href, onclick, id: kind === "block" && `block${members[0]}`, class: `${kind} ${block?.[1] === 0 ? "cold" : ""}`, "--heat": kind === "block" ? Math.sqrt(workOf(block) / mostWork) : 0 };
     return svg(href ? "a" : "g", look,
       svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: kind === "block" ? 4 : 12 }),
       texts[node].map((text, line) => svg("text", { x, y: y + (line - (texts[node].length - 1) / 2) * TEXT_LINE }, text)));
@@ -110,15 +115,15 @@ export function flowGraph(details, addressAt) {
   const start = layout.nodes[Math.max(0, nodes.findIndex((node) => node.kind === "block" && node.blocks[0] === first))];
   const { frame, buttons } = viewport(drawing, layout, start);
   const share = percent(sum(shown.map((block) => workOf(blocks[block]))), sum(blocks.map(workOf)));
-  /** @type {(text: string, count: number) => HTMLElement} */
-  const resize = (text, count) => html("button", { id: text.toLowerCase().replace(" ", "-"), onclick: () => (location.hash = addressWith({ blocks: count, open: null })) }, text);
+  /** @type {(text: string, changes: import("../common/address.mjs").Choices) => HTMLElement} */
+  const resize = (text, changes) => html("button", { id: text.toLowerCase().replace(" ", "-"), onclick: () => (location.hash = addressWith(changes)) }, text);
   const isFolded = shown.length < blocks.length;
   const summary = isFolded ? `${shown.length} of ${grouped(blocks.length)} blocks, with ${share} of the instructions; a fold opens on a click. ` : "";
   return [
     html("div", { class: "toolbar chips" }, buttons,
-      isFolded && budget < BLOCKS.most && resize("More blocks", budget * 2),
-      budget > BLOCKS.first && resize("Fewer blocks", budget / 2),
-      html("span", {}, `${summary}Counts are exact. A branch mostly goes the bold way, and orange edges repeat a loop.`)),
+      isFolded && budget < BLOCKS.most && resize("More blocks", { blocks: Math.max(budget * 2, BLOCKS.first) }),
+      (budget > usual || opened.length > 0) && resize("Fewer blocks", { blocks: Math.max(usual, Math.floor(budget / 2)), open: null }),
+      html("span", {}, `${summary}Counts are exact, and include inlined code. A branch mostly goes the bold way, and orange edges repeat a loop.`)),
     frame,
   ];
 }

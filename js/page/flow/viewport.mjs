@@ -2,8 +2,36 @@
 
 import { chosen, remember } from "../common/address.mjs";
 import { html } from "../common/dom.mjs";
+import { whenShown } from "../common/place.mjs";
 
 const SCALES = { least: 0.1, legible: 0.75, most: 2.5, step: 1.25 };
+/** A press that moves by more pixels is no click. */
+const CLICK_SLACK = 4;
+
+/**
+ * Lets the mouse drag what is in `frame`. A finger and the arrow keys scroll it anyway.
+ * @param {HTMLElement} frame
+ */
+function panByDragging(frame) {
+  let [press, hasDragged] = [{ x: 0, y: 0, left: 0, top: 0 }, false];
+  frame.addEventListener("pointerdown", (event) => {
+    [press, hasDragged] = [{ x: event.clientX, y: event.clientY, left: frame.scrollLeft, top: frame.scrollTop }, false];
+    const { left, top } = frame.getBoundingClientRect();
+    const isOnScrollBar = event.clientX - left >= frame.clientWidth || event.clientY - top >= frame.clientHeight;
+    if (event.pointerType !== "mouse" || event.button !== 0 || isOnScrollBar) return;
+    addEventListener("pointermove", drag);
+    addEventListener("pointerup", () => removeEventListener("pointermove", drag), { once: true });
+  });
+  /** @param {PointerEvent} event */
+  function drag(event) {
+    const [across, down] = [event.clientX - press.x, event.clientY - press.y];
+    hasDragged ||= Math.hypot(across, down) > CLICK_SLACK;
+    if (hasDragged) frame.scrollTo(press.left - across, press.top - down);
+  }
+  frame.addEventListener("dragstart", (event) => event.preventDefault());
+  // A click by the keyboard has no `detail`.
+  frame.addEventListener("click", (event) => hasDragged && event.detail > 0 && event.preventDefault());
+}
 
 /**
  * Returns the window, and the buttons that zoom it.
@@ -12,7 +40,7 @@ const SCALES = { least: 0.1, legible: 0.75, most: 2.5, step: 1.25 };
  * @param {{ x: number, y: number }} start the point that it opens on
  */
 export function viewport(drawing, { width, height }, start) {
-  const frame = html("div", { class: "flow", tabindex: 0, role: "region", "aria-label": "Control-flow graph" }, drawing);
+  const frame = html("div", { class: "flow scrolls", tabindex: 0, role: "region", "aria-label": "Control-flow graph", "data-keys": "+ - 0 ArrowUp ArrowDown ArrowLeft ArrowRight" }, drawing);
   let scale = 1;
 
   /**
@@ -51,11 +79,10 @@ export function viewport(drawing, { width, height }, start) {
     const { left, top } = frame.getBoundingClientRect();
     zoomTo(scale * Math.exp(-event.deltaY / 300), { x: event.clientX - left, y: event.clientY - top });
   }, { passive: false });
-  // A finger and the arrow keys scroll it anyway.
-  frame.addEventListener("pointermove", (event) => event.pointerType === "mouse" && event.buttons === 1 && frame.scrollBy(-event.movementX, -event.movementY));
+  panByDragging(frame);
 
   show(1, start, middle());
-  requestAnimationFrame(() => {
+  whenShown(() => {
     const fitting = Math.min(1, Math.max(SCALES.legible, frame.clientWidth / width));
     show(Number(chosen("scale")) || fitting, start, { ...middle(), y: frame.clientHeight / 5 });
   });

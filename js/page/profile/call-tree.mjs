@@ -14,7 +14,7 @@ export const TREE_KEYS = "Arrow keys move, open and close. * opens the heaviest 
 /** @param {import("./data.mjs").Measure} measure */
 export function treeView(measure) {
   const { metric, tree, costs } = measure;
-  const [isBottomUp, holder] = [chosen("up") === "1", html("div")];
+  const [isBottomUp, holder] = [chosen("up") === "1", html("div", { "data-keys": "ArrowUp ArrowDown ArrowLeft ArrowRight Enter *" })];
   const choice = html("div");
 
   function draw() {

@@ -2,8 +2,9 @@
 
 import { chosen, remember } from "../common/address.mjs";
 import { html } from "../common/dom.mjs";
-import { compact, percent, sum } from "../common/numbers.mjs";
+import { hex, percent, sum } from "../common/numbers.mjs";
 import { remark, tabs } from "../common/widgets.mjs";
+import { workOf } from "../flow/fold.mjs";
 import { flowGraph } from "../flow/graph.mjs";
 import { addressOf } from "./links.mjs";
 import { drawListing } from "./listing.mjs";
@@ -12,21 +13,31 @@ const SHORTCUTS = 6;
 
 /**
  * @param {import("./data.mjs").Line[]} lines
+ * @param {number[]} instructions those that each line stands for
  * @param {string | undefined} wanted the label of the line to show first; by default the hottest
  * @param {boolean} prefersTime
  */
-function heatedListing(lines, wanted, prefersTime) {
-  const allTime = prefersTime ? sum(lines.map((line) => line[3])) : 0;
-  const weight = (/** @type {number} */ line) => (allTime > 0 ? lines[line][3] : (lines[line][2] ?? 0));
-  const hottest = [...lines.keys()].filter((line) => lines[line][0] && weight(line) > 0).sort((a, b) => weight(b) - weight(a));
+function heatedListing(lines, instructions, wanted, prefersTime) {
+  const isByTime = prefersTime && lines.some((line) => line[3] > 0);
+  const weights = isByTime ? lines.map((line) => line[3]) : instructions;
+  const hottest = [...lines.keys()].filter((line) => lines[line][0] && weights[line] > 0).sort((a, b) => weights[b] - weights[a]);
   const labelled = (/** @type {(label: number) => boolean} */ fits) => lines.findIndex(([label]) => label && fits(Number(label)));
   const named = [labelled((label) => label === Number(wanted)), labelled((label) => label > Number(wanted))];
   const asked = chosen("line") ? Number(chosen("line")) : named.find((line) => line >= 0);
   const { frame, goTo } = drawListing({ lines, first: asked ?? hottest[0] ?? 0, isAsked: asked !== undefined });
   const shortcuts = hottest.slice(0, SHORTCUTS).map((line) =>
-    html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, allTime > 0 ? percent(weight(line), allTime) : `${compact(weight(line))} runs`)));
+    html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, percent(weights[line], sum(weights)))));
   const note = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
-  return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, "Hottest at"), shortcuts, html("span", {}, note)), frame];
+  return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, `Most ${isByTime ? "time" : "instructions"} at`), shortcuts, html("span", {}, note)), frame];
+}
+
+/**
+ * Gives a block's instructions to its first line, since all of its lines ran equally often.
+ * @param {import("./data.mjs").Details} details
+ */
+function instructionsOfWasm({ wasm, blocks }) {
+  const work = new Map(blocks.map((block) => [hex(block[0]), workOf(block)]));
+  return wasm.map(([label]) => work.get(label) ?? 0);
 }
 
 /**
@@ -36,8 +47,8 @@ function heatedListing(lines, wanted, prefersTime) {
  */
 export function codeCard(row, details, { view, line, prefersTime }) {
   const views = [
-    { id: "source", title: "Source", size: details.source.length, draw: () => heatedListing(details.source, line, prefersTime) },
-    { id: "wasm", title: "Wasm", size: details.wasm.length, draw: () => heatedListing(details.wasm, line, prefersTime) },
+    { id: "source", title: "Source", size: details.source.length, draw: () => heatedListing(details.source, details.source.map((each) => each[5] ?? 0), line, prefersTime) },
+    { id: "wasm", title: "Wasm", size: details.wasm.length, draw: () => heatedListing(details.wasm, instructionsOfWasm(details), line, prefersTime) },
     { id: "flow", title: "Flow graph", size: details.blocks.length, draw: () => flowGraph(details, (at) => addressOf(row, "wasm", at)) },
   ].filter(({ size }) => size > 0);
   const shown = views.find(({ id }) => id === view) ?? views.find(({ id }) => id !== "source" || details.readable) ?? views[0];

@@ -5,7 +5,7 @@ import { html } from "../common/dom.mjs";
 import { compact, grouped, percent, sum } from "../common/numbers.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
 import { unpack } from "../common/unpack.mjs";
-import { card, figureCell, nameCell, remark, shareCell, tiles } from "../common/widgets.mjs";
+import { card, codeName, figureCell, nameCell, remark, shareCell, tabs, tiles } from "../common/widgets.mjs";
 import { drawListing } from "./listing.mjs";
 
 /** @typedef {[hit: number, found: number][]} Hits Those of lines, functions and branches. */
@@ -70,16 +70,18 @@ function entriesIn(files, folder) {
  * @param {string} top
  */
 function folderView({ files }, top) {
-  const folder = chosen("in") || top;
-  const entries = entriesIn(files, folder);
+  const [folder, isFlat] = [chosen("in") || top, chosen("all") === "1"];
+  const allFiles = files.map(({ path, hits }, position) => ({ name: path.slice(top.length), address: addressTo(["coverage", position]), hits }));
+  const entries = isFlat ? allFiles : entriesIn(files, folder);
   /** @type {import("../common/sorted-table.mjs").Column<Entry>[]} */
   const columns = COVERED.flatMap((title, kind) => [
     { title, key: ({ hits }) => hits[kind][0] / (hits[kind][1] || 1), cell: ({ hits }) => shareCell(...hits[kind], "covered") },
     { title: `${title} missed`, key: ({ hits }) => hits[kind][1] - hits[kind][0], cell: ({ hits }) => figureCell(`${grouped(hits[kind][1] - hits[kind][0])} of ${grouped(hits[kind][1])}`) },
   ]);
-  columns.push({ title: "file or folder", cell: ({ name, address }) => nameCell(html("a", { href: address, class: "code" }, name)) });
-  const table = sortedTable("files and folders", entries, ({ name }) => name, columns, columns.length - 1);
-  return [breadcrumbs(folder, top), hitTiles(addHits(entries)), card("Coverage", "exact", table)];
+  columns.push({ title: isFlat ? "file" : "file or folder", cell: ({ name, address }) => nameCell(codeName(name, { href: address })) });
+  const table = sortedTable(isFlat ? "files" : "files and folders", entries, ({ name }) => name, columns, { usual: isFlat ? 1 : columns.length - 1, searched: allFiles });
+  const choice = tabs("List", [[addressTo(["coverage"]), "By folder", !isFlat], [addressTo(["coverage"], { all: 1 }), "All files", isFlat]]);
+  return [breadcrumbs(folder, top), hitTiles(addHits(entries)), card("Coverage", "exact; a search looks at all files", choice, table)];
 }
 
 /**
@@ -92,18 +94,19 @@ function fileView({ path, hits }, { text, why_no_text, lines: counted, branches,
   /** @type {Map<number, number[][]>} */
   const arms = new Map();
   for (const [number, counts] of branches) arms.set(number, [...(arms.get(number) ?? []), counts]);
-  const numbers = [...new Set([...text.map((_, line) => line + 1), ...runs.keys()])].sort((a, b) => a - b);
+  const numbers = [...new Set([...text.map((_, line) => line + 1), ...runs.keys(), ...arms.keys()])].sort((a, b) => a - b);
   const describe = (/** @type {number[]} */ counts) =>
-    counts.length > 4 ? `${counts.filter(Boolean).length} of ${counts.length} ways` : `branch ${counts.map((count) => (count > 0 ? compact(count) : "never")).join(" / ")}`;
+    !counts.some(Boolean) ? "branch never reached" : counts.length > 4 ? `${counts.filter(Boolean).length} of ${counts.length} ways` : `branch ${counts.map((count) => (count > 0 ? compact(count) : "never")).join(" / ")}`;
   const ranIn = new Map(spans.map(([number, count, first]) => [number, `in ${first.join(", ")}${count > first.length ? ` and ${grouped(count - first.length)} more` : ""}`]));
   const note = (/** @type {number} */ number) => [...(arms.get(number) ?? []).map(describe), ranIn.get(number)].filter(Boolean).join(" · ");
   /** @type {import("./data.mjs").Line[]} */
-  const lines = numbers.map((number) => [String(number), text[number - 1] ?? "", runs.get(number) ?? null, 0, runs.get(number) ? note(number) : ""]);
+  const lines = numbers.map((number) => [String(number), text[number - 1] ?? "", runs.get(number) ?? null, 0, note(number)]);
   const classOf = (/** @type {number} */ line) =>
     lines[line][2] === null ? "" : lines[line][2] === 0 ? "missed" : arms.get(numbers[line])?.flat().includes(0) ? "partial" : "ran";
 
   let current = chosen("line") ? Number(chosen("line")) : -1;
   const { frame, goTo } = drawListing({ lines, classOf, first: current < 0 ? lines.findIndex((line) => line[2] !== null) : current, isAsked: current >= 0 });
+  const status = html("span", { role: "status" }, "Runs are exact.");
   /** @type {(title: string, kind: string) => HTMLElement} */
   const next = (title, kind) => {
     const code = [...lines.keys()].filter((line) => lines[line][2] !== null);
@@ -111,11 +114,12 @@ function fileView({ path, hits }, { text, why_no_text, lines: counted, branches,
     const onclick = (/** @type {MouseEvent} */ { currentTarget }) => {
       remember({ line: (current = starts.find((line) => line > current) ?? starts[0]) }, "stepping");
       goTo(current);
+      status.textContent = `${grouped(starts.indexOf(current) + 1)} of ${grouped(starts.length)}, at line ${numbers[current]}. Runs are exact.`;
       /** @type {HTMLElement} */ (currentTarget).focus({ preventScroll: true });
     };
     return html("button", { class: kind, disabled: starts.length === 0, onclick }, title);
   };
-  const steps = html("div", { class: "toolbar chips" }, next("Next code that never ran", "missed"), next("Next branch with a way never taken", "partial"), html("span", {}, "Runs are exact."));
+  const steps = html("div", { class: "toolbar chips" }, next("Next code that never ran", "missed"), next("Next branch with a way never taken", "partial"), status);
   return [breadcrumbs(path, top), hitTiles(hits), html("section", { class: "card" }, steps, why_no_text && remark(why_no_text), frame)];
 }
 

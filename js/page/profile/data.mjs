@@ -83,15 +83,16 @@ import { unpack } from "../common/unpack.mjs";
  * @property {HotLine[]} lines
  */
 /** @typedef {[row: number, count: number, inclusive?: number | null]} Calls */
-/** @typedef {[label: string, text: string, runs: number | null, time: number, notes: string]} Line */
+/** @typedef {[label: string, text: string, runs: number | null, time: number, notes: string, instructions?: number]} Line Only a line of source has instructions. */
 /** @typedef {[at: number, runs: number, length: number, position: string | null, callees: string[]]} Block */
-/** @typedef {[from: number | null, to: number | null, count: number, reason: string]} Link */
+/** @typedef {[from: number | null, to: number | null, count: number, label: string]} Link */
 /** @typedef {{ at: number, position: string | null, shape: string | null, targets: Calls[], unrecorded: number }} Site */
 /**
  * @typedef {object} Details
  * @property {Calls[]} callers
  * @property {Calls[]} callees
  * @property {[row: number, instructions: number][]} inlining what it was inlined into, or what was inlined into it
+ * @property {number | null} instructions with all that was inlined into it
  * @property {Site[]} sites
  * @property {string | null} home
  * @property {string | null} unlisted

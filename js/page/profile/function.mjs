@@ -15,20 +15,23 @@ import { treeTable } from "./tree-table.mjs";
 /**
  * @param {import("./data.mjs").Measure | undefined} measure
  * @param {number} row
+ * @param {import("./data.mjs").Details} details
  */
-function figuresOf(measure, row) {
-  const { instructions, entries, backedges, allocated } = profile.functions[row];
+function figuresOf(measure, row, details) {
+  const { instructions, entries, backedges, allocated, inlined } = profile.functions[row];
+  const hasInlined = !inlined && details.inlining.length > 0;
+  const [without, including] = hasInlined ? [", without inlined code", ", with inlined code"] : ["", ""];
   /** @type {[string, string][]} */
   const figures = [];
   if (measure) {
     const { metric, whole, costs } = measure;
     const [own, total] = [selfOf(measure, row), costs.get(row)?.total ?? 0];
-    figures.push([percent(own, whole), `self ${metric.label}: ${inFull(metric, own)}, ${selfNote(metric)}`]);
-    figures.push([percent(total, whole), `with callees: ${inFull(metric, total)}, ${metric.source}`]);
+    figures.push([percent(own, whole), `self ${metric.label}: ${inFull(metric, own)}, ${selfNote(metric)}${metric.name === "calls" ? "" : without}`]);
+    figures.push([percent(total, whole), `with callees${hasInlined ? " and inlined code" : ""}: ${inFull(metric, total)}, ${metric.source}`]);
   }
-  if (instructions !== null && measure?.metric.name !== "instructions") figures.push([grouped(instructions), `instructions, ${percent(instructions, profile.instructions ?? 0)}`]);
+  if (instructions !== null && measure?.metric.name !== "instructions") figures.push([grouped(instructions), `instructions, ${percent(instructions, profile.instructions ?? 0)}${without}`]);
   if (entries !== null) figures.push([grouped(entries), "calls"]);
-  if (instructions && entries) figures.push([grouped(instructions / entries), "instructions per call"]);
+  if (details.instructions && entries) figures.push([grouped(details.instructions / entries), `instructions per call${including}`]);
   if (backedges) figures.push([grouped(backedges), "loop repeats"]);
   if (allocated?.allocations) figures.push([grouped(allocated.allocations), "allocations"]);
   if (allocated?.allocated) figures.push([grouped(allocated.allocated), "bytes allocated"]);
@@ -46,7 +49,7 @@ function callTable(calls, unrecorded = 0) {
   const cells = (/** @type {number} */ count) => [shareCell(count, all), figureCell(grouped(count))];
   const rows = calls.map(([row, count]) => [...cells(count), nameCell(functionLink(row))]);
   if (unrecorded > 0) rows.push([...cells(unrecorded), nameCell("(not recorded)")]);
-  return rows.length > 0 ? html("div", { class: "calls", tabindex: 0 }, grid(["share", "calls", "function"], rows)) : remark("None was counted.");
+  return rows.length > 0 ? html("div", { class: "calls scrolls", tabindex: 0 }, grid(["share", "calls", "function"], rows)) : remark("None was counted.");
 }
 
 /**
@@ -59,7 +62,7 @@ function neighbourCard(title, calls) {
   const weighed = calls.map(([row, count, inclusive]) => ({ row, count, cost: inclusive ?? 0, isKnown: inclusive !== null })).sort((a, b) => b.cost - a.cost);
   const all = sum(weighed.map(({ cost }) => cost));
   const rows = weighed.map(({ row, count, cost, isKnown }) => [shareCell(cost, all), figureCell(isKnown ? compact(cost) : "-"), figureCell(compact(count)), nameCell(functionLink(row))]);
-  return card(title, "exact; instructions include callees", html("div", { class: "calls" }, grid(["share", "instructions", "calls", "function"], rows)));
+  return card(title, "exact; instructions include callees", html("div", { class: "calls scrolls" }, grid(["share", "instructions", "calls", "function"], rows)));
 }
 
 /**
@@ -69,7 +72,7 @@ function neighbourCard(title, calls) {
 function inliningCard(title, parts) {
   const all = sum(parts.map(([, count]) => count));
   const rows = [...parts].sort((a, b) => b[1] - a[1]).map(([row, count]) => [shareCell(count, all), figureCell(compact(count)), nameCell(functionLink(row))]);
-  return card(title, "exact", html("div", { class: "calls" }, grid(["share", "instructions", "function"], rows)));
+  return card(title, "exact", html("div", { class: "calls scrolls" }, grid(["share", "instructions", "function"], rows)));
 }
 
 /**
@@ -110,7 +113,7 @@ export async function functionView(measure, id, view, line) {
     details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites)));
   return [
     html("h2", { class: "code title" }, full_name ?? name, html("small", {}, [defined && !inlined && `function ${id}`, details.home, about].filter(Boolean).join(" · "))),
-    figuresOf(measure, row),
+    figuresOf(measure, row, details),
     html("div", { class: "split" }, defined && codeCard(row, details, { view, line, prefersTime: measure?.metric.name === "time" }), neighbours),
     causesCard(measure, row),
   ];

@@ -1,10 +1,9 @@
 // The source lines that cost the most.
 
-import { html } from "../common/dom.mjs";
 import { inFull, selfNote, toneOf } from "../common/metric.mjs";
-import { sum } from "../common/numbers.mjs";
+import { grouped, percent, sum } from "../common/numbers.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
-import { card, figureCell, nameCell, remark, shareCell } from "../common/widgets.mjs";
+import { card, codeName, figureCell, remark, shareCell, sourceCell } from "../common/widgets.mjs";
 import { isFolded, profile } from "./data.mjs";
 import { addressOf, searchedName } from "./links.mjs";
 
@@ -12,7 +11,7 @@ import { addressOf, searchedName } from "./links.mjs";
 
 /** @param {CostlyLine} line */
 export const lineCell = ([, row, position, number, text]) =>
-  nameCell(html("a", { href: addressOf(row, "source", number), class: "code" }, position, html("small", {}, profile.functions[row].name)), text && html("code", { title: text }, text));
+  sourceCell(codeName(position, { href: addressOf(row, "source", number), note: profile.functions[row].name }), text);
 
 /** @param {import("../common/metric.mjs").Metric} metric */
 export const linesNote = (metric) =>
@@ -35,5 +34,6 @@ export function linesView(measure) {
     { title: "line", cell: lineCell },
   ]);
   const advice = !linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true).");
-  return [advice, card(`Hottest lines by ${metric.label}`, linesNote(metric), table)];
+  const note = `${linesNote(metric)}; these ${grouped(lines.length)} make up ${percent(sum(lines.map(key)), whole)}`;
+  return [advice, card(`Hottest lines by ${metric.label}`, note, table)];
 }

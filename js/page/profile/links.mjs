@@ -1,7 +1,7 @@
 // The ways to a function's page.
 
 import { addressTo } from "../common/address.mjs";
-import { html } from "../common/dom.mjs";
+import { codeName } from "../common/widgets.mjs";
 import { profile } from "./data.mjs";
 
 /**
@@ -16,7 +16,7 @@ export const addressOf = (row, ...more) => addressTo(["function", profile.functi
  */
 export function bareLink(row, note) {
   const { name, full_name } = profile.functions[row];
-  return html("a", { href: addressOf(row), title: full_name ?? name, class: "code" }, name, note && html("small", {}, note));
+  return codeName(name, { href: addressOf(row), title: full_name ?? name, note });
 }
 
 /**

@@ -17,6 +17,9 @@ import { overviewView } from "./overview.mjs";
 import { sizeView } from "./size.mjs";
 import { SPANS_TITLE, spansView } from "./spans.mjs";
 
+/** Neither the metric nor the folding changes these. */
+const UNWEIGHED_VIEWS = ["memory", "coverage", "size", SPANS_TITLE.toLowerCase()];
+
 function foldSwitch() {
   const onchange = () => (location.hash = addressWith({ fold: Number(!isFolded()) }));
   const title = "Charge the standard library's functions to the code that called them ( F )";
@@ -62,6 +65,6 @@ await showPage({
   warnings: profile.warnings,
   sections: sections.filter((section) => !!section),
   subviews: { function: "functions" },
-  controls: () => [metricSwitch(profile.metrics), foldSwitch()],
+  controls: (view) => (UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics), foldSwitch()]),
   draw: drawView,
 });

@@ -68,9 +68,9 @@ function boundary() {
   return sideBySide(
     sides.length > 0 && card("Wasm and JavaScript", "sampled by V8, which tells no lines, inlined functions or probes apart",
       grid(["share", "of its threads' time"], sides.map(([share, side]) => [figureCell(share), nameCell(side)]))),
-    crossings.length > 0 && card("Crossings", "exact",
+    crossings.length > 0 && card("Crossings", "exact; the most frequent",
       grid(["calls", "direction", "function"], crossings.map(([calls, direction, name]) => [figureCell(compact(calls)), figureCell(direction), nameCell(name)]))),
-    time && callers.length > 0 && card("Called from JavaScript", "sampled",
+    time && callers.length > 0 && card("Called from JavaScript", `sampled; these make up ${percent(sum(callers.map(([part]) => part)), time.computing)}`,
       grid(["share", "path"], callers.map(([part, path]) => [shareCell(part, time.computing, "time"), nameCell(path)]))));
 }
 

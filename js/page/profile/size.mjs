@@ -5,19 +5,19 @@ import { contentWidth, html } from "../common/dom.mjs";
 import { fitted } from "../common/names.mjs";
 import { compact, grouped, percent, sum } from "../common/numbers.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
-import { card, figureCell, grid, nameCell, remark, shareCell, sideBySide, tiles } from "../common/widgets.mjs";
+import { card, codeName, figureCell, grid, nameCell, remark, shareCell, sideBySide, tiles } from "../common/widgets.mjs";
 import { sizesOfCode } from "./data.mjs";
 import { addressOf } from "./links.mjs";
 import { squarify } from "./treemap.mjs";
 
 /** @typedef {[name: string, bytes: number, ran: boolean, instructions: number, row: number | null]} Tile */
-/** @typedef {{ groups: { name: string, tiles: Tile[] }[], keepers: [bytes: number, functions: number, name: string, cause: string][] | null }} Sizes */
+/** @typedef {[bytes: number, functions: number, name: string, cause: string | null][] | null} Keepers A row without a cause has all the smaller ones. */
+/** @typedef {{ groups: { name: string, tiles: Tile[], keepers: Keepers }[], keepers: Keepers }} Sizes */
 /** @typedef {{ name: string, bytes: number, unused: number, address: string | null, tiles: Tile[] }} Share A group, or one tile. */
 /** @typedef {import("./treemap.mjs").Rectangle} Area In pixels, at the size that the window had when the view was drawn. */
 
 const GROUP_HEADING = 17;
 const SMALLEST_TILE = 3;
-const KEEPERS_SHOWN = 20;
 
 /** @type {(name: string, address: string | null, tiles: Tile[]) => Share} */
 const shareOf = (name, address, tiles) => ({
@@ -65,17 +65,21 @@ function shareTable(shares, kind) {
     { title: "bytes", key: ({ bytes }) => bytes, cell: ({ bytes }) => figureCell(grouped(bytes)) },
     { title: "unused", key: ({ unused }) => unused, cell: ({ unused }) => figureCell(grouped(unused)) },
     { title: "share", key: ({ unused, bytes }) => unused / bytes, cell: ({ unused, bytes }) => shareCell(unused, bytes) },
-    { title: kind, cell: ({ name, address }) => nameCell(html(address ? "a" : "span", { href: address ?? undefined, class: "code", title: name }, name)) },
+    { title: kind, cell: ({ name, address }) => nameCell(codeName(name, { href: address })) },
   ];
-  return sortedTable(`${kind}s`, shares, ({ name }) => name, columns, 1);
+  return sortedTable(`${kind}s`, shares, ({ name }) => name, columns, { usual: 1 });
 }
 
-/** @param {Sizes["keepers"]} keepers */
-function keepersCard(keepers) {
-  const rows = keepers?.slice(0, KEEPERS_SHOWN).map(([bytes, functions, name, cause]) =>
-    [figureCell(grouped(bytes)), figureCell(grouped(functions)), nameCell(html("span", { class: "code", title: name }, name), html("p", { class: "cause" }, `kept by ${cause}`))]);
-  const content = rows ? grid(["bytes", "functions", "function"], rows) : remark("This needs the module; pass it with --module.");
-  return rows?.length !== 0 && card("What keeps unused code", "with all that only this function leads to", content);
+/**
+ * @param {Keepers} keepers
+ * @param {string | undefined} group the one that they are of, if not of all code
+ */
+function keepersCard(keepers, group) {
+  const rows = keepers?.map(([bytes, functions, name, cause]) =>
+    [figureCell(grouped(bytes)), figureCell(grouped(functions)), nameCell(codeName(name), cause && html("p", { class: "cause" }, `kept by ${cause}`))]);
+  const content = rows ? html("div", { class: "keepers scrolls", tabindex: 0 }, grid(["bytes", "functions", "function"], rows)) : remark("This needs the module; pass it with --module.");
+  const note = group ? `with the part of ${group} that only this function leads to` : "with all that only this function leads to";
+  return rows?.length !== 0 && card(`What keeps unused code${group ? ` of ${group}` : ""}`, note, content);
 }
 
 export async function sizeView() {
@@ -86,11 +90,14 @@ export async function sizeView() {
   const shown = opened ? [opened] : all;
   const { bytes, unused } = shareOf("", null, shown.flatMap(({ tiles }) => tiles));
   const hottest = all.flatMap(({ tiles }) => tiles).reduce((most, tile) => Math.max(most, tile[3]), 0);
+  const group = all.length > 1 ? sizes.groups.find(({ name }) => name === opened?.name) : undefined;
   const listed = opened?.tiles.map((tile) => shareOf(tile[0], tile[4] === null ? null : addressOf(tile[4]), [tile]));
   return [
     chosen("in") && opened && html("h2", { class: "code title" }, html("a", { href: addressTo(["size"]) }, "all code"), ` > ${opened.name}`),
     tiles([[grouped(bytes), "bytes of code"], [grouped(unused), "in functions that never ran"], [percent(unused, bytes), "unused"]]),
     card("Size", "exact; grey never ran, and the rest is redder the more instructions it ran", treemap(shown, hottest)),
-    sideBySide(card(listed ? "Functions" : "Crates, namespaces and sources", "", shareTable(listed ?? all, listed ? "function" : "group")), !chosen("in") && keepersCard(sizes.keepers)),
+    sideBySide(
+      keepersCard((group ?? sizes).keepers, group?.name),
+      card(listed ? "Functions" : "Crates, namespaces and sources", "", shareTable(listed ?? all, listed ? "function" : "group"))),
   ];
 }

@@ -4,7 +4,7 @@ import { addressTo } from "../common/address.mjs";
 import { html, svg } from "../common/dom.mjs";
 import { compact, grouped, largest, shortDuration } from "../common/numbers.mjs";
 import { sortedTable } from "../common/sorted-table.mjs";
-import { card, figureCell, grid, nameCell, remark, shareCell, tabs } from "../common/widgets.mjs";
+import { card, figureCell, grid, nameCell, noteOfCut, remark, shareCell, tabs } from "../common/widgets.mjs";
 import { profile } from "./data.mjs";
 
 /** @import { SpanRow } from "./data.mjs" */
@@ -72,7 +72,7 @@ export function spansCards(most) {
   return AMOUNTS.map((amount) => {
     const [columns, rows] = [columnsOf(amount), [...profile.spans].sort((a, b) => (b[amount]?.total ?? 0) - (a[amount]?.total ?? 0))];
     const cells = rows.slice(0, most).map((row) => columns.map(({ cell }) => cell(row)));
-    return card(amount === AMOUNTS[0] ? SPANS_TITLE : `${SPANS_TITLE} by duration`, noteOf(amount), grid(columns.map(({ title }) => title), cells));
+    return card(amount === AMOUNTS[0] ? SPANS_TITLE : `${SPANS_TITLE} by duration`, noteOfCut(noteOf(amount), most, rows.length), grid(columns.map(({ title }) => title), cells));
   });
 }
 

@@ -1,9 +1,10 @@
-// A table whose rows open and close. The selected row's path is in the address.
+// A table whose rows open and close. The selected row's path is in the address, and Back finds the same rows open.
 
-import { chosenList, remember } from "../common/address.mjs";
+import { chosen, chosenList, remember } from "../common/address.mjs";
 import { html } from "../common/dom.mjs";
 import { inShort, toneOf } from "../common/metric.mjs";
 import { grouped } from "../common/numbers.mjs";
+import { placeNotes, whenShown } from "../common/place.mjs";
 import { figureCell, grid, nameCell, shareCell } from "../common/widgets.mjs";
 import { profile } from "./data.mjs";
 import { bareLink } from "./links.mjs";
@@ -16,7 +17,7 @@ import { bareLink } from "./links.mjs";
  * @property {TreeRow | null} parent
  * @property {number} depth
  * @property {TreeRow[] | null} children null while it is closed
- * @property {HTMLElement} element
+ * @property {HTMLTableRowElement} element
  */
 
 const SIBLINGS_AT_ONCE = 40;
@@ -31,11 +32,17 @@ const MOST_OPENED = 48;
  */
 export function treeTable({ metric, whole }, roots, order) {
   const table = grid([`total ${metric.label}`, "share", `self ${metric.label}`, "share", "function"], []);
-  Object.assign(table, { className: "tree", role: "treegrid", ariaLabel: "Call tree" });
+  table.classList.add("tree");
+  Object.assign(table, { role: "treegrid", ariaLabel: "Call tree" });
   /** @type {WeakMap<Element, TreeRow>} */
   const rowOf = new WeakMap();
   /** @type {TreeRow | undefined} */
   let selected;
+  const [notes, noteKey] = [placeNotes(), `tree ${chosen("q")}`];
+  /** @type {number[] | undefined} */
+  const earlierToggles = notes[noteKey];
+  /** The position that each row had when it was opened or closed, in order. @type {number[]} */
+  const toggles = (notes[noteKey] = []);
 
   /**
    * @param {TreeBranch[]} branches
@@ -61,6 +68,7 @@ export function treeTable({ metric, whole }, roots, order) {
   /** @param {TreeRow} row */
   function open(row) {
     if (row.children || (row.branch && !row.branch.children)) return;
+    toggles.push(row.element.sectionRowIndex);
     const added = row.branch ? rowsFor(row.branch.children?.() ?? [], row) : rowsFor(row.others, row.parent);
     row.element.after(...added.map(({ element }) => element));
     row.children = added;
@@ -72,10 +80,13 @@ export function treeTable({ metric, whole }, roots, order) {
 
   /** @param {TreeRow} row */
   function close(row) {
+    toggles.push(row.element.sectionRowIndex);
     for (let next; (next = row.element.nextElementSibling) && (rowOf.get(next)?.depth ?? 0) > row.depth; ) next.remove();
     row.children = null;
     row.element.ariaExpanded = "false";
   }
+
+  const toggle = (/** @type {TreeRow | undefined} */ row) => row && (row.children ? close : open)(row);
 
   /** @param {TreeRow} first */
   function openHeaviest(first) {
@@ -121,7 +132,7 @@ export function treeTable({ metric, whole }, roots, order) {
   });
   table.addEventListener("click", (event) => {
     const row = rowAt(event);
-    if (row && !(/** @type {Element} */ (event.target).closest("a"))) (row.children ? close : open)(row);
+    if (!(/** @type {Element} */ (event.target).closest("a"))) toggle(row);
   });
   table.addEventListener("keydown", (event) => {
     const row = rowAt(event);
@@ -145,10 +156,11 @@ export function treeTable({ metric, whole }, roots, order) {
 
   const rows = rowsFor(roots, null);
   table.tBodies[0].append(...rows.map(({ element }) => element));
+  for (const position of earlierToggles ?? []) toggle(rowOf.get(table.tBodies[0].rows[position]));
   const wanted = reveal(rows, chosenList("at"));
   const first = wanted ?? rows[0];
   if (first) select(first);
-  if (first) openHeaviest(first);
-  if (wanted) requestAnimationFrame(() => wanted.element.scrollIntoView({ block: "nearest" }));
+  if (first && !earlierToggles) openHeaviest(first);
+  if (wanted) whenShown(() => wanted.element.scrollIntoView({ block: "nearest" }));
   return table;
 }

@@ -51,7 +51,9 @@ pub(crate) use {
         CallTree, Detail, ESTIMATED, LEFT_OUT, TreeBuilder, apportion, own_totals, written_stacks,
     },
     timing::{Sampled, Timing},
-    unused::{Group, References, Unused, body_size, is_unused, references, unused_stretches},
+    unused::{
+        Group, Keeper, References, Unused, body_size, is_unused, references, unused_stretches,
+    },
 };
 
 /// A map whose keys are made of small numbers, for the millions of look-ups that stacks take.

@@ -15,12 +15,18 @@ use wasm_tally_profile::{StackId, add_up, total};
 const MAX_LINES: usize = 5_000;
 
 impl Diff<'_> {
-    /// Writes a page with a differential flame graph, and the verdicts of any `gates`.
+    /// Writes a page with a differential flame graph, and the verdicts of any `gates`. It calls
+    /// the old and the new profile by their `titles`.
     ///
     /// # Errors
     ///
     /// Fails if `out` does.
-    pub fn write_html(&self, out: &mut dyn Write, gates: &[Verdict]) -> io::Result<()> {
+    pub fn write_html(
+        &self,
+        out: &mut dyn Write,
+        titles: [&str; 2],
+        gates: &[Verdict],
+    ) -> io::Result<()> {
         let (mut document, mut names, mut metrics) =
             (Document::default(), Names::default(), Vec::new());
         let mut common = Vec::from_iter(BTreeSet::from_iter(
@@ -46,7 +52,9 @@ impl Diff<'_> {
             let least_sure = usize::from(self.reports[0].basis(metric) != Basis::Estimated);
             metrics.push(offer(&self.reports[least_sure], metric));
         }
-        let lines = self.changed_lines().into_iter().take(MAX_LINES).map(|(function, line)| {
+        let changed_lines = self.changed_lines();
+        let all_lines = changed_lines.len();
+        let lines = changed_lines.into_iter().take(MAX_LINES).map(|(function, line)| {
             let original = self.reports[usize::from(line.change.new > 0)].frames.source;
             let text =
                 original.zip(line.source).map(|(original, source)| text_of(original, source));
@@ -63,7 +71,8 @@ impl Diff<'_> {
             .iter()
             .map(|gate| (printable(&gate.demand), gate.failure.as_deref().map(printable)));
         let comparison = object! {
-            title: printable(&file_name(self.profiles[1])),
+            profiles: titles.map(printable),
+            modules: self.profiles.map(|profile| printable(&file_name(profile))),
             exact: self.is_exact(),
             warnings: Vec::from_iter(warnings),
             gates: Vec::from_iter(gates),
@@ -71,6 +80,7 @@ impl Diff<'_> {
             spans: Vec::from_iter(self.spans.iter().map(|row| (printable(row.name), row.cells()))),
             metrics: metrics,
             lines: Vec::from_iter(lines),
+            all_lines: all_lines,
             names: self.shown_names(&names.all),
         };
         document.add("index", &comparison)?;

@@ -47,7 +47,7 @@ impl Report<'_> {
             ));
         }
 
-        let view = FlowView::new(self.profile, self.original, method, edges);
+        let view = FlowView::new(&self.frames, method, edges);
         let title = [shorten(&method.name(), 4 * NAME_WIDTH).into_owned(), self.title()];
         writeln!(
             out,
@@ -69,17 +69,17 @@ impl Report<'_> {
             writeln!(out, "  b{number} [label={}, {look}];", quoted(&describe(block)))?;
         }
         let most_taken = view.links.iter().map(|link| link.count).max().unwrap_or(0).max(1) as f64;
-        for FlowLink { from, to, count, reason } in &view.links {
+        for FlowLink { from, to, count, label } in &view.links {
             let [from, to] = [(from, "entry"), (to, "exit")]
                 .map(|(end, outside)| end.map_or(outside.to_owned(), |block| format!("b{block}")));
             let look = match count {
                 0 => "style=dashed, color=gray60, fontcolor=gray50".to_owned(),
                 _ => format!("penwidth={:.1}", 1.0 + 3.0 * (*count as f64 / most_taken).sqrt()),
             };
-            let separator = if reason.is_empty() { "" } else { ": " };
+            let separator = if label.is_empty() { "" } else { ": " };
             writeln!(
                 out,
-                "  {from} -> {to} [label=\" {reason}{separator}{}\", {look}];",
+                "  {from} -> {to} [label=\" {label}{separator}{}\", {look}];",
                 grouped(*count)
             )?;
         }

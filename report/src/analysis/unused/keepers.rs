@@ -16,9 +16,9 @@ use wasm_tally_profile::{FrameId, FunctionIndex, MethodProfile};
 /// An unused function that no single other one keeps.
 pub(crate) struct Keeper<'a> {
     pub method: &'a MethodProfile,
-    /// The size and the number of the functions that would go with it, itself included.
+    /// The functions that would go with it, itself included, and their size.
+    pub kept: Vec<&'a MethodProfile>,
     pub bytes: u64,
-    pub functions: u64,
     referrers: Vec<Referrer>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> Report<'a> {
         let alone = |method| Keeper {
             method,
             bytes: body_size(method),
-            functions: 1,
+            kept: vec![method],
             referrers: Vec::new(),
         };
         // Node 0 is all that ran, and the host.
@@ -69,11 +69,15 @@ impl<'a> Report<'a> {
         let mut keepers = Vec::new();
         for (node, dominator) in dominators(&successors) {
             match (nodes[node].take(), &mut nodes[dominator]) {
-                (Some(kept), Some(outer)) => {
-                    outer.bytes += kept.bytes;
-                    outer.functions += kept.functions;
+                (Some(mut inner), Some(outer)) => {
+                    outer.bytes += inner.bytes;
+                    // Moving the shorter list keeps a long chain of calls from taking quadratic time.
+                    if inner.kept.len() > outer.kept.len() {
+                        std::mem::swap(&mut inner.kept, &mut outer.kept);
+                    }
+                    outer.kept.append(&mut inner.kept);
                 }
-                (kept, _) => keepers.extend(kept),
+                (keeper, _) => keepers.extend(keeper),
             }
         }
         keepers

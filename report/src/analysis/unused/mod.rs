@@ -9,6 +9,7 @@ mod references;
 
 pub(crate) use blocks::unused_stretches;
 pub(crate) use groups::Group;
+pub(crate) use keepers::Keeper;
 pub(crate) use references::{References, references};
 
 use crate::Error;

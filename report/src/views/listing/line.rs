@@ -8,6 +8,8 @@ pub(crate) struct Line {
     pub text: String,
     /// The times that it ran, if it is code and edges were counted.
     pub count: Option<u64>,
+    /// Those that ran on a line of source.
+    pub instructions: u64,
     /// For each of the listing's metrics, the amount here; empty for none.
     pub amounts: Vec<u64>,
     pub notes: Vec<String>,

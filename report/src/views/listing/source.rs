@@ -48,6 +48,12 @@ pub(super) fn list(frames: &Frames<'_>, subject: FrameId, margins: &[Margin<'_>]
                 );
             }
         }
+        for &(offset, is_counted, number, _) in &operators {
+            if let Some((line, _)) = number.filter(|_| is_counted).and_then(|at| lines.get_mut(&at))
+            {
+                line.instructions.accumulate(&margin.count(offset).unwrap_or(0));
+            }
+        }
         let without_line = operators.iter().filter(|(_, _, line, _)| line.is_none());
         without_line.for_each(|&(offset, ..)| {
             unplaced.amounts.accumulate(&margin.amounts(offset).to_vec())

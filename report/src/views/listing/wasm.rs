@@ -38,6 +38,7 @@ pub(super) fn list(margin: &Margin<'_>, original: &Original<'_>, text: &Text) ->
             count,
             amounts: margin.amounts(*offset).to_vec(),
             notes,
+            ..Line::default()
         }
     };
     text.iter().map(line).collect()

@@ -24,6 +24,8 @@ struct Details {
     callees: Vec<Neighbour>,
     /// The functions that it was inlined into, or that were inlined into it, with the instructions there.
     inlining: Vec<(usize, u64)>,
+    /// Those of the wasm function, with all that was inlined into it.
+    instructions: Option<u64>,
     sites: Vec<Site>,
     home: Option<String>,
     /// Why there is no listing.
@@ -33,7 +35,7 @@ struct Details {
     readable: bool,
     wasm: Vec<PackedLine>,
     blocks: Vec<PackedBlock>,
-    /// Each link's ends, count and reason.
+    /// Each link's ends, count and label.
     links: Vec<(Option<usize>, Option<usize>, u64, String)>,
 }
 
@@ -43,8 +45,8 @@ type Neighbour = (usize, u64, Option<u64>);
 /// The offset, the runs, the length, the position and the callees.
 type PackedBlock = (u32, u64, u64, Option<String>, Vec<String>);
 
-/// The label, the text, the runs, the time and the notes.
-type PackedLine = (String, String, Option<u64>, u64, String);
+/// The label, the text, the runs, the time, the notes and the instructions.
+type PackedLine = (String, String, Option<u64>, u64, String, u64);
 
 #[derive(Serialize)]
 struct Site {
@@ -145,7 +147,8 @@ fn calls(report: &Report<'_>, rows: &Rows, id: FrameId) -> Details {
     let place = |(function, count): (FunctionId, u64)| {
         Some((rows.position(FrameId::Function(function))?, count))
     };
-    let sites = report.profile.method(id.0, id.1).and_then(MethodProfile::call_sites);
+    let method = report.profile.method(id.0, id.1);
+    let sites = method.and_then(MethodProfile::call_sites);
     let sites = sites.unwrap_or_default().iter().filter(|site| site.count() > 0).map(|site| {
         let targets = site.targets().iter().map(|target| ((id.0, target.function), target.count));
         let position =
@@ -167,6 +170,7 @@ fn calls(report: &Report<'_>, rows: &Rows, id: FrameId) -> Details {
     Details {
         callers: neighbours(graph.callers(id), &|caller| report.instructions_of_call(caller, id)),
         callees: neighbours(graph.callees(id), &|callee| report.instructions_of_call(id, callee)),
+        instructions: method.and_then(MethodProfile::instructions),
         sites: sites.collect(),
         home,
         ..Details::default()
@@ -181,8 +185,7 @@ fn add_code(
 ) -> Result<(), Error> {
     for (method, details) in functions.iter_mut() {
         let Some(edges) = method.edges().filter(|_| method.ran()) else { continue };
-        let FlowView { blocks, links } =
-            FlowView::new(report.profile, report.original, method, edges);
+        let FlowView { blocks, links } = FlowView::new(&report.frames, method, edges);
         details.blocks.extend(blocks.into_iter().map(|block| {
             let callees = block.callees.iter().map(|name| printable(name)).collect();
             (
@@ -195,7 +198,7 @@ fn add_code(
         }));
         details
             .links
-            .extend(links.into_iter().map(|link| (link.from, link.to, link.count, link.reason)));
+            .extend(links.into_iter().map(|link| (link.from, link.to, link.count, link.label)));
     }
     if report.original.is_none() {
         let why = "The module that was profiled was not at hand when this page was made; pass it with --module to see its code.";
@@ -225,7 +228,7 @@ fn pack_lines(annotator: &Annotator<'_, '_>, lines: Vec<Line>) -> Vec<PackedLine
     let pack_line = |line: Line| {
         let time = time.and_then(|metric| line.amounts.get(metric).copied()).unwrap_or(0);
         let [text, notes] = [line.text, line.notes.join(" · ")].map(|text| printable_line(&text));
-        (line.label, text, line.count, time, notes)
+        (line.label, text, line.count, time, notes, line.instructions)
     };
     lines.into_iter().map(pack_line).collect()
 }

@@ -77,7 +77,7 @@ impl Report<'_> {
             &keepers,
             |table, keeper| {
                 let text = format!("{} <- {}", self.name_of(keeper.method), self.cause_of(keeper));
-                table.add([grouped(keeper.bytes), grouped(keeper.functions), text]);
+                table.add([grouped(keeper.bytes), grouped(keeper.kept.len() as u64), text]);
             },
         )
     }
