@@ -15,5 +15,6 @@ pub const DIFF_PAGE: &str = include_str!("dist/diff.mjs");
 pub const PAGE_STYLE: &str = concat!(
     include_str!("page/style/page.css"),
     include_str!("page/style/tables.css"),
-    include_str!("page/style/drawings.css")
+    include_str!("page/style/drawings.css"),
+    include_str!("page/style/timeline.css")
 );

@@ -81,7 +81,12 @@ addEventListener("pagehide", () => {
 	putInStorage("sessionStorage", "places", [...places].slice(-50));
 });
 // page/common/address.mjs
-const LASTING = ["metric", "fold"];
+const LASTING = [
+	"metric",
+	"fold",
+	"from",
+	"to"
+];
 const halves = () => location.hash.match(/^#?([^?]*)\??(.*)/s).slice(1);
 const viewPath = () => halves()[0].split("/");
 const chosen = (key) => new URLSearchParams(halves()[1]).get(key) ?? "";
@@ -401,7 +406,7 @@ function passToView(event) {
 	}))) event.preventDefault();
 }
 function useShortcut(event, { sections }) {
-	if (event.target instanceof HTMLInputElement && event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
+	if (event.target instanceof HTMLInputElement && event.target.type !== "checkbox" || event.ctrlKey || event.metaKey || event.altKey) return;
 	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
 	if (section) location.hash = addressTo([section[0]]);
 	else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();

@@ -66,7 +66,12 @@ addEventListener("pagehide", () => {
 	putInStorage("sessionStorage", "places", [...places].slice(-50));
 });
 // page/common/address.mjs
-const LASTING = ["metric", "fold"];
+const LASTING = [
+	"metric",
+	"fold",
+	"from",
+	"to"
+];
 const halves = () => location.hash.match(/^#?([^?]*)\??(.*)/s).slice(1);
 const viewPath = () => halves()[0].split("/");
 const chosen = (key) => new URLSearchParams(halves()[1]).get(key) ?? "";
@@ -259,7 +264,7 @@ function passToView(event) {
 	}))) event.preventDefault();
 }
 function useShortcut(event, { sections }) {
-	if (event.target instanceof HTMLInputElement && event.target.type === "search" || event.ctrlKey || event.metaKey || event.altKey) return;
+	if (event.target instanceof HTMLInputElement && event.target.type !== "checkbox" || event.ctrlKey || event.metaKey || event.altKey) return;
 	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
 	if (section) location.hash = addressTo([section[0]]);
 	else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
@@ -312,6 +317,12 @@ async function showPage(page) {
 		useShortcut(event, page);
 	});
 	await route();
+}
+// page/common/unpack.mjs
+function unpack(id) {
+	const text = atob(document.getElementById(id)?.textContent ?? "");
+	const bytes = new Uint8Array(text.length).map((_, position) => text.charCodeAt(position));
+	return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 // page/common/stacks.mjs
 function treeOf(nodes) {
@@ -380,6 +391,694 @@ function frameAt(root, keys) {
 	}
 	return frame;
 }
+// page/profile/data.mjs
+const profile = await unpack("index");
+for (const row of profile.functions) {
+	const name = withoutImportPaths(row.name);
+	Object.assign(row, { about: row.about && withoutImportPaths(row.about) }, name !== row.name && {
+		name,
+		full_name: row.full_name ?? row.name
+	});
+}
+const isFolded = () => profile.folded !== null && (chosen("fold") ? chosen("fold") === "1" : profile.folded);
+const measures = new Map();
+async function chosenMeasure() {
+	const metric = chosenMetric(profile.metrics);
+	if (!metric) return void 0;
+	const id = `metric${profile.metrics.indexOf(metric)}${isFolded() ? "-folded" : ""}`;
+	if (!measures.has(id)) {
+		const { whole, costs, nodes, lines } = await unpack(id);
+		measures.set(id, {
+			metric,
+			whole,
+			costs: new Map(costs.map(([row, own, total]) => [row, {
+				own,
+				total
+			}])),
+			tree: treeOf(nodes),
+			lines
+		});
+	}
+	return measures.get(id);
+}
+async function detailsOf(row) {
+	const chunk = profile.chunks.findIndex((end) => row < end);
+	return (await unpack(`chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
+}
+const sizesOfCode = () => unpack("sizes");
+// page/timeline/data.mjs
+const DOING = {
+	computing: 0,
+	waiting: 1,
+	probes: 2,
+	javaScript: 3,
+	engine: 4
+};
+async function loadTracks() {
+	const all = await unpack("timeline");
+	for (const track of all.tracks) {
+		let time = 0;
+		track.starts = Float64Array.from(track.gaps, (gap) => time += gap);
+	}
+	return all;
+}
+function findOutermost(parents, rows) {
+	const [firstChild, nextSibling] = [new Int32Array(rows.length + 1).fill(-1), new Int32Array(rows.length)];
+	parents.forEach((parent, node) => {
+		const above = parent < 0 ? rows.length : parent;
+		nextSibling[node] = firstChild[above];
+		firstChild[above] = node;
+	});
+	const onPath = [];
+	const isOutermost = new Uint8Array(rows.length);
+	for (let node = firstChild[rows.length]; node >= 0;) {
+		isOutermost[node] = Number(!onPath[rows[node]]);
+		onPath[rows[node]] = (onPath[rows[node]] ?? 0) + 1;
+		let next = firstChild[node];
+		for (; next < 0 && node >= 0; node = parents[node]) {
+			onPath[rows[node]]--;
+			next = nextSibling[node];
+		}
+		node = next;
+	}
+	return isOutermost;
+}
+async function loadStacks(id) {
+	const stacks = await unpack(id);
+	const parents = Int32Array.from(stacks.ups, (up, node) => up > 0 ? node - up : -1);
+	const depths = new Int32Array(parents.length);
+	parents.forEach((parent, node) => depths[node] = parent < 0 ? 0 : depths[parent] + 1);
+	return {
+		...stacks,
+		parents,
+		depths,
+		isOutermost: findOutermost(parents, stacks.rows)
+	};
+}
+let tracks;
+const stacksById = {};
+async function chosenTimeline() {
+	const id = `timeline-stacks${isFolded() ? "-folded" : ""}`;
+	const [own, stacks] = await Promise.all([tracks ??= loadTracks(), stacksById[id] ??= loadStacks(id)]);
+	return {
+		...own,
+		...stacks
+	};
+}
+function sampleFrom({ starts, lengths }, time) {
+	let [low, high] = [0, starts.length];
+	while (low < high) {
+		const middle = low + high >> 1;
+		if (starts[middle] + lengths[middle] / 2 < time) low = middle + 1;
+		else high = middle;
+	}
+	return low;
+}
+// page/timeline/stretch.mjs
+const [MAX_NODES, MAX_LINES] = [2e4, 500];
+const DOING_OF_METRIC = {
+	time: DOING.computing,
+	waiting: DOING.waiting,
+	probes: DOING.probes
+};
+function chosenStretch({ start, end }) {
+	const [from, to] = ["from", "to"].map((key) => Number.parseFloat(chosen(key)) * 1e6);
+	const stretch = {
+		from: Number.isFinite(from) ? Math.max(from, start) : start,
+		to: Number.isFinite(to) ? Math.min(to, end) : end
+	};
+	return (Number.isFinite(from) || Number.isFinite(to)) && stretch.from < stretch.to ? stretch : null;
+}
+const inSeconds = (time) => String(Math.round(time) / 1e6);
+function choicesFor(timeline, stretch) {
+	const byDoing = timeByDoing(timeline, stretch);
+	const wanted = byDoing[DOING.waiting] > byDoing[DOING.computing] ? "waiting" : "time";
+	const metric = profile.metrics.find(({ name }) => name === wanted)?.name ?? chosen("metric");
+	return {
+		from: inSeconds(stretch.from),
+		to: inSeconds(stretch.to),
+		metric,
+		zoom: null
+	};
+}
+function addUp({ tracks }, { from, to }, size, keyOf) {
+	const sums = new Float64Array(size);
+	for (const track of tracks) {
+		const { places, lengths } = track;
+		for (let sample = sampleFrom(track, from), end = sampleFrom(track, to); sample < end; sample++) sums[keyOf(places[sample])] += lengths[sample] * 1e3;
+	}
+	return sums;
+}
+const timeByDoing = (timeline, stretch) => addUp(timeline, stretch, Object.keys(DOING).length, (place) => timeline.doing[place]);
+function largestStacks({ parents, rows }, owns, totals) {
+	const positive = totals.filter((total) => total > 0);
+	const least = positive.length > MAX_NODES ? positive.sort()[positive.length - MAX_NODES] : 0;
+	const nodes = [];
+	const positions = new Int32Array(totals.length);
+	for (let node = 0; node < totals.length; node++) {
+		if (totals[node] <= least) continue;
+		positions[node] = nodes.push([
+			parents[node] < 0 ? null : positions[parents[node]],
+			rows[node],
+			totals[node],
+			owns[node]
+		]) - 1;
+	}
+	return treeOf(nodes);
+}
+function measureOf(timeline, stretch, metric) {
+	const { doing, nodes, parents, rows, isOutermost, place_lines: placeLines } = timeline;
+	const byPlace = addUp(timeline, stretch, doing.length, (place) => place);
+	const [owns, byLine] = [new Float64Array(rows.length), new Float64Array(timeline.lines.length)];
+	const wanted = DOING_OF_METRIC[metric.name];
+	for (let place = 0; place < byPlace.length; place++) {
+		if (byPlace[place] === 0 || doing[place] !== wanted) continue;
+		const [node, line] = [nodes[place], placeLines[place]];
+		if (node !== null) owns[node] += byPlace[place];
+		if (typeof line === "number") byLine[line] += byPlace[place];
+	}
+	const costs = new Map();
+	const totals = owns.slice();
+	for (let node = rows.length - 1; node >= 0; node--) {
+		if (totals[node] === 0) continue;
+		if (parents[node] >= 0) totals[parents[node]] += totals[node];
+		const cost = costs.get(rows[node]) ?? {
+			own: 0,
+			total: 0
+		};
+		cost.own += owns[node];
+		cost.total += isOutermost[node] * totals[node];
+		costs.set(rows[node], cost);
+	}
+	const hottest = [...byLine.keys()].filter((line) => byLine[line] > 0).sort((a, b) => byLine[b] - byLine[a]).slice(0, MAX_LINES);
+	return {
+		metric: {
+			...metric,
+			label: `${metric.label} in the stretch`
+		},
+		whole: sum([...costs.values()].map(({ own }) => own)),
+		costs,
+		tree: largestStacks(timeline, owns, totals),
+		lines: hottest.map((line) => [byLine[line], ...timeline.lines[line].slice(1)])
+	};
+}
+function withTimeOf(timeline, stretch, row, details) {
+	const { doing, hosts, offsets } = timeline;
+	const byOperator = new Map();
+	addUp(timeline, stretch, doing.length, (place) => place).forEach((time, place) => {
+		if (time === 0 || doing[place] !== DOING.computing) return;
+		const key = `${hosts[place]} ${offsets[place]}`;
+		byOperator.set(key, (byOperator.get(key) ?? 0) + time);
+	});
+	const bySource = new Float64Array(details.source.length);
+	for (const [line, host, offset] of details.sampled) bySource[line] += byOperator.get(`${host} ${offset}`) ?? 0;
+	const timed = ([label, text, runs, , ...rest], time) => [
+		label,
+		text,
+		runs,
+		time,
+		...rest
+	];
+	return {
+		...details,
+		source: details.source.map((line, position) => timed(line, bySource[position])),
+		wasm: details.wasm.map((line) => timed(line, byOperator.get(`${row} ${Number(line[0])}`) ?? 0))
+	};
+}
+// page/profile/links.mjs
+const addressOf = (row, ...more) => addressTo([
+	"function",
+	profile.functions[row].id,
+	...more
+]);
+function bareLink(row, note) {
+	const { name, full_name } = profile.functions[row];
+	return codeName(name, {
+		href: addressOf(row),
+		title: full_name ?? name,
+		note
+	});
+}
+const functionLink = (row, ...more) => Object.assign(bareLink(row, profile.functions[row].about), { href: addressOf(row, ...more) });
+const searchedName = (row) => `${profile.functions[row].name} ${profile.functions[row].full_name ?? ""}`;
+// page/timeline/layout.mjs
+const COMMON = .95;
+const BRIDGED = 15e3;
+const columnAt = ({ from, to, columns }, time) => columns * (time - from) / (to - from);
+const timeAt = ({ from, to, columns }, column) => from + (to - from) * column / columns;
+function columnsOf$1({ doing }, track, scale) {
+	const { starts, lengths, places } = track;
+	const width = (scale.to - scale.from) / scale.columns;
+	const samples = new Int32Array(scale.columns).fill(-1);
+	const shares = Object.values(DOING).map(() => new Float32Array(scale.columns));
+	for (let column = 0, next = sampleFrom(track, scale.from); column < scale.columns; column++) {
+		const [first, end, middle] = [
+			next,
+			timeAt(scale, column + 1),
+			timeAt(scale, column + .5)
+		];
+		while (next < starts.length && starts[next] + lengths[next] / 2 < end) next++;
+		const isNear = (sample) => Math.abs(starts[sample] + lengths[sample] / 2 - middle) <= lengths[sample] * .6;
+		samples[column] = next > first ? first + next >> 1 : [next - 1, next].find(isNear) ?? -1;
+		if (samples[column] < 0) continue;
+		if (width < 4 * lengths[samples[column]]) shares[doing[places[samples[column]]]][column] = 1;
+		else for (let sample = first; sample < next; sample++) shares[doing[places[sample]]][column] += lengths[sample] / width;
+	}
+	return {
+		samples,
+		shares
+	};
+}
+function stackAt({ nodes, parents, doing }, place) {
+	const stack = [];
+	for (let node = nodes[place] ?? -1; node >= 0; node = parents[node]) stack.push(node);
+	return stack.length > 0 ? stack.reverse() : [-1 - doing[place]];
+}
+function commonDepth(stacks) {
+	const inWasm = stacks.filter((stack) => stack[0] >= 0);
+	for (let depth = 0;; depth++) {
+		const deeper = inWasm.filter((stack) => stack.length > depth + 1).map((stack) => stack[depth]).sort((a, b) => a - b);
+		const usual = deeper[deeper.length >> 1];
+		if (deeper.filter((node) => node === usual).length <= inWasm.length * COMMON) return depth;
+	}
+}
+function boxesOf(timeline, { starts, lengths, places }, samples, room) {
+	const stacks = Array.from(samples, (sample) => sample < 0 ? [] : stackAt(timeline, places[sample]));
+	const deepest = stacks.reduce((most, stack) => Math.max(most, stack.length), 0);
+	const skipped = Math.max(0, deepest > room ? Math.min(commonDepth(stacks), deepest - room) : 0);
+	const rows = Array.from({ length: Math.min(room, deepest - skipped) }, () => []);
+	let lastEnd = 0;
+	stacks.forEach((stack, column) => {
+		if (stack.length === 0) return;
+		const shown = stack.length > skipped ? stack.slice(skipped) : stack.slice(-1);
+		if (shown.length > room) shown.splice(room - 1, shown.length - room);
+		const [from, length] = [starts[samples[column]], lengths[samples[column]]];
+		shown.forEach((node, row) => {
+			const last = rows[row].at(-1);
+			if (last?.node === node && last.end === lastEnd && (lastEnd === column || from - last.time.to <= BRIDGED)) [last.end, last.time.to] = [column + 1, from + length];
+			else rows[row].push({
+				node,
+				first: column,
+				end: column + 1,
+				time: {
+					from,
+					to: from + length
+				}
+			});
+		});
+		lastEnd = column + 1;
+	});
+	return rows;
+}
+function exactTimeOf(timeline, track, { node, time }) {
+	const { starts, lengths, places } = track;
+	const goesOn = (sample, neighbour) => Math.abs(starts[neighbour] - starts[sample]) <= lengths[sample] + BRIDGED && stackAt(timeline, places[neighbour]).includes(node);
+	let [first, last] = [sampleFrom(track, time.from), sampleFrom(track, time.to) - 1];
+	while (goesOn(first, first - 1)) first--;
+	while (goesOn(last, last + 1)) last++;
+	return {
+		from: starts[first],
+		to: starts[last] + lengths[last]
+	};
+}
+// page/timeline/track.mjs
+const READABLE_COLUMNS = 30;
+const [HUES$1, STAGE_LANES] = [12, 3];
+const inspectors = new WeakMap();
+function drawing(attributes, box, shapes, inspect, labels = []) {
+	const paths = new Map();
+	for (const [look, path] of shapes) paths.set(look, (paths.get(look) ?? "") + path);
+	const element = html("div", attributes, svg("svg", {
+		viewBox: `0 0 ${box.join(" ")}`,
+		preserveAspectRatio: "none",
+		"aria-hidden": "true"
+	}, [...paths].map(([look, d]) => svg("path", {
+		class: look,
+		d
+	}))), labels);
+	inspectors.set(element, inspect);
+	return element;
+}
+function fittedLabel(label, look, pixels) {
+	const isStep = look === "start_up" || look === "instrumenting";
+	return (isStep ? [label, label.replace(/^wasm-tally /, "").split(" ")[0]] : []).find((way) => fitted(way, pixels) === way) ?? (isStep ? "" : fitted(label, pixels));
+}
+function drawBars(rows, { columns }, labelsOverflow) {
+	const shapes = [];
+	const labels = [];
+	for (const [row, bars] of rows.entries()) for (const [position, { first, end, look, label }] of bars.entries()) {
+		const [width, room] = [end - first, (labelsOverflow && !look.endsWith("span") ? bars[position + 1]?.first ?? columns : end) - first];
+		shapes.push([look, `M${first},${row}v.94h${width > 3 ? width - 1 : width}v-.94z`]);
+		if (room >= READABLE_COLUMNS) labels.push(html("span", {
+			"--depth": row,
+			"--left": first / columns,
+			"--width": room / columns
+		}, fittedLabel(label, look, room)));
+	}
+	const inspect = (column, height) => {
+		const bars = rows[Math.floor(height * rows.length)] ?? [];
+		const bar = bars.find(({ first, end }) => first <= column && column < end) ?? bars.find(({ first, end }) => first - 2 <= column && column < end + 2);
+		const time = bar?.time();
+		return time && {
+			text: `${bar?.label}${time.to - time.from > 1 ? ` · ${shortDuration((time.to - time.from) * 1e3)}` : ""}`,
+			time
+		};
+	};
+	return rows.length > 0 && drawing({
+		class: "bars",
+		"--rows": rows.length
+	}, [columns, rows.length], shapes, inspect, labels);
+}
+function eventBars(events, scale, lanes) {
+	const rows = Array.from({ length: lanes }, () => []);
+	for (const [from, to, kind, label, lane] of events) {
+		if (to < scale.from || from > scale.to) continue;
+		const [row, least] = [rows[Math.min(lane, lanes - 1)], kind === "trap" || kind === "stage" ? 3 : 1];
+		const left = Math.min(scale.columns - least, Math.floor(columnAt(scale, from)));
+		const first = Math.max(0, left, kind === "trap" ? 0 : row.at(-1)?.end ?? 0);
+		const end = Math.min(scale.columns, Math.max(left + least, Math.round(columnAt(scale, to))));
+		if (first < end) row.push({
+			first,
+			end,
+			look: kind,
+			label,
+			time: () => ({
+				from,
+				to
+			})
+		});
+	}
+	return rows.filter((row) => row.length > 0);
+}
+function stackBars(timeline, track, samples, room) {
+	function describe(node) {
+		if (node < 0) return {
+			look: "outside",
+			label: -1 - node === DOING.engine ? "(engine)" : "(JavaScript)"
+		};
+		const { name, defined } = profile.functions[timeline.rows[node]];
+		return {
+			look: defined ? `hue${timeline.rows[node] * 5 % HUES$1}` : "outside",
+			label: name
+		};
+	}
+	return boxesOf(timeline, track, samples, room).map((boxes) => boxes.map((box) => ({
+		first: box.first,
+		end: box.end,
+		...describe(box.node),
+		time: () => exactTimeOf(timeline, track, box)
+	})));
+}
+function drawActivity(shares) {
+	const layers = [
+		[
+			"computing",
+			"computing",
+			[DOING.computing, DOING.probes]
+		],
+		[
+			"waiting",
+			"waiting",
+			[DOING.waiting]
+		],
+		[
+			"outside",
+			"outside wasm",
+			[DOING.javaScript, DOING.engine]
+		]
+	];
+	const shareOf = (parts, column) => parts.reduce((all, part) => all + shares[part][column], 0);
+	const shapes = layers.map(([look], layer) => {
+		const parts = layers.slice(0, layer + 1).flatMap((each) => each[2]);
+		const heights = Array.from(shares[0], (_, column) => Math.round(10 * Math.min(1, shareOf(parts, column))));
+		return [look, `M0,10${heights.map((height, column) => height === heights[column - 1] ? "" : `H${column}V${10 - height}`).join("")}H${heights.length}V10z`];
+	});
+	const inspect = (column) => ({ text: layers.filter((layer) => shareOf(layer[2], Math.floor(column)) > 0).map((layer) => layer[1]).join(", ") || "no sample" });
+	return drawing({ class: "activity" }, [shares[0].length, 10], shapes.reverse(), inspect);
+}
+function drawCurve({ name, is_live: isLive, points }, scale) {
+	const [first, after] = [points.findIndex(([time]) => time >= scale.from), points.findIndex(([time]) => time > scale.to)];
+	if (first < 0 || after === 0) return [];
+	const shown = points.slice(Math.max(first - 1, 0), after < 0 ? void 0 : after + 1);
+	function bytesAt(time) {
+		const next = shown.findIndex((point) => point[0] > time);
+		if (next < 1) return time === shown[shown.length - 1][0] ? shown[shown.length - 1][1] : void 0;
+		const [[from, before], [to, then]] = shown.slice(next - 1);
+		return before + (then - before) * (time - from) / (to - from);
+	}
+	const ends = [scale.from, scale.to].map((time) => [time, bytesAt(time) ?? NaN]);
+	const inside = [
+		ends[0],
+		...shown.filter(([time]) => scale.from <= time && time <= scale.to),
+		ends[1]
+	].filter(([, bytes]) => bytes >= 0);
+	if (inside.length === 0) return [];
+	const most = largest(inside.map(([, bytes]) => bytes));
+	const line = inside.map(([time, bytes]) => `${columnAt(scale, time).toFixed(1)},${(100 - 100 * bytes / (most || 1)).toFixed(1)}`);
+	const inspect = (column) => {
+		const bytes = bytesAt(timeAt(scale, column));
+		return bytes === void 0 ? void 0 : { text: `${name}: ${size(Math.round(bytes))}` };
+	};
+	const path = `M${columnAt(scale, inside[0][0])},100L${line.join("L")}V100z`;
+	return [html("p", {}, `${name}, at most ${size(Math.round(most))}`), drawing({ class: "curve" }, [scale.columns, 100], [[isLive ? "live" : "memory", path]], inspect)];
+}
+function drawTrack(timeline, track, scale, room) {
+	const { samples, shares } = columnsOf$1(timeline, track, scale);
+	const stages = timeline.moments.filter(([own, event]) => timeline.tracks[own] === track && event[2] === "stage").map(([, event]) => event);
+	const parts = [
+		drawBars([...eventBars(track.events, scale, room.lanes), ...eventBars(stages, scale, STAGE_LANES)], scale, true),
+		samples.some((sample) => sample >= 0) && drawActivity(shares),
+		drawBars(stackBars(timeline, track, samples, room.stacks), scale),
+		...track.curves.flatMap((curve) => room.hasCurves ? drawCurve(curve, scale) : [])
+	];
+	return parts.some(Boolean) && html("div", { class: "track" }, html("h3", {}, track.name), parts);
+}
+// page/timeline/chart.mjs
+const [PIXELS_PER_TICK, LEAST_DRAG] = [110, 4];
+const AROUND = 5e3;
+const moment = (time, step) => `${(time / 1e6).toFixed(Math.min(6, Math.max(0, 6 - Math.floor(Math.log10(step)))))} s`;
+function addressOfStretch(timeline, { from, to }) {
+	const margin = to - from > 1 ? 0 : AROUND;
+	return addressWith(choicesFor(timeline, {
+		from: Math.max(0, from - margin),
+		to: to + margin
+	}));
+}
+function drawAxis(scale) {
+	const least = Math.max(1, (scale.to - scale.from) * PIXELS_PER_TICK / scale.columns);
+	const power = 10 ** Math.floor(Math.log10(least));
+	const step = Number([
+		1,
+		2,
+		5,
+		10
+	].map((factor) => factor * power).find((each) => each >= least));
+	const ticks = [];
+	for (let time = Math.ceil(scale.from / step) * step; columnAt(scale, time) < scale.columns - 70; time += step) ticks.push(html("span", { "--left": columnAt(scale, time) / scale.columns }, moment(time, step)));
+	return html("div", { class: "axis" }, ticks);
+}
+function drawChart(timeline, tracks, { shown, picked, room }) {
+	const scale = {
+		...shown,
+		columns: Math.max(100, Math.round(contentWidth()))
+	};
+	const [selection, tip] = [html("div", {
+		class: "selection",
+		hidden: true
+	}), html("p", {
+		class: "tip",
+		hidden: true
+	})];
+	const chart = html("div", { class: "chart" }, drawAxis(scale), tracks.map((track) => drawTrack(timeline, track, scale, room)), selection, tip);
+	const precisely = (time) => moment(time, (scale.to - scale.from) / 500);
+	let press;
+	function select(stretch) {
+		selection.hidden = !stretch;
+		if (!stretch) return;
+		selection.style.setProperty("--left", String(columnAt(scale, stretch.from) / scale.columns));
+		selection.style.setProperty("--width", String((stretch.to - stretch.from) / (scale.to - scale.from)));
+	}
+	function columnOf({ clientX }) {
+		const { left, width } = chart.getBoundingClientRect();
+		return Math.min(1, Math.max(0, (clientX - left) / width)) * scale.columns;
+	}
+	function inspect(event, target) {
+		const drawing = target.closest(".track > div");
+		if (!drawing) return void 0;
+		const { top, height } = drawing.getBoundingClientRect();
+		return inspectors.get(drawing)?.(columnOf(event), (event.clientY - top) / height);
+	}
+	function dragged(event) {
+		if (!press || Math.abs(event.clientX - press.x) < LEAST_DRAG) return void 0;
+		const time = timeAt(scale, columnOf(event));
+		return {
+			from: Math.min(press.time, time),
+			to: Math.max(press.time, time)
+		};
+	}
+	function follow(event) {
+		const [stretch, column] = [dragged(event), columnOf(event)];
+		const about = stretch ? void 0 : inspect(event, event.target);
+		select(stretch ?? picked);
+		tip.hidden = false;
+		tip.textContent = stretch ? `${precisely(stretch.from)} to ${precisely(stretch.to)}` : [precisely(timeAt(scale, column)), about?.text].filter(Boolean).join(" · ");
+		tip.style.setProperty("--left", String(column / scale.columns));
+		tip.style.setProperty("--top", String(event.clientY - chart.getBoundingClientRect().top));
+	}
+	function release() {
+		[press, tip.hidden] = [void 0, true];
+		select(picked);
+	}
+	chart.addEventListener("pointerdown", (event) => {
+		if (event.button !== 0) return;
+		press = {
+			time: timeAt(scale, columnOf(event)),
+			x: event.clientX,
+			target: event.target
+		};
+		chart.setPointerCapture(event.pointerId);
+	});
+	chart.addEventListener("pointerup", (event) => {
+		const stretch = press && (dragged(event) ?? inspect(event, press.target)?.time);
+		release();
+		if (stretch) location.hash = addressOfStretch(timeline, stretch);
+	});
+	chart.addEventListener("pointermove", follow);
+	chart.addEventListener("pointercancel", release);
+	chart.addEventListener("pointerleave", () => tip.hidden = true);
+	select(picked);
+	return chart;
+}
+// page/timeline/view.mjs
+const [STRIP_TRACKS, FUNCTIONS_SHOWN] = [4, 12];
+const [STACK_ROWS, LEAST_ROWS, MOST_ROWS] = [
+	48,
+	6,
+	24
+];
+const wholeOf = ({ start, end }) => ({
+	from: start,
+	to: Math.max(end, start + 1)
+});
+const spelled = ({ from, to }) => [from, to].map((time) => moment(time, Math.min(1e3, (to - from) / 10))).join(" to ");
+const timedMeasures = (timeline, stretch) => ["time", "waiting"].flatMap((wanted) => profile.metrics.filter(({ name }) => name === wanted)).map((metric) => measureOf(timeline, stretch, metric));
+function mainStack({ tree, whole, metric }) {
+	const frames = [];
+	for (let frame = tree.root.children[0]; frame?.total > whole / 2; frame = frame.children[0]) frames.push(frame);
+	const links = frames.flatMap(({ key }, depth) => [depth > 0 && " > ", bareLink(Number(key))]);
+	const share = percent(frames.at(-1)?.total ?? 0, whole);
+	return frames.length > 0 && html("p", { class: "main-stack" }, `${share} of its ${metric.name === "waiting" ? "waiting" : "computing"} is in `, links);
+}
+function describePicked(timeline, stretch, isApplied) {
+	const byDoing = timeByDoing(timeline, stretch);
+	const spent = [
+		[byDoing[DOING.computing], "computing"],
+		[byDoing[DOING.probes], "in probes"],
+		[byDoing[DOING.waiting], "waiting"],
+		[byDoing[DOING.javaScript] + byDoing[DOING.engine], "outside wasm"]
+	].filter(([time]) => time > 0).map(([time, what]) => `${duration(time)} ${what}`).join(", ");
+	const scope = isApplied ? "Times are of this stretch." : "This view does not go by the stretch.";
+	return html("p", {
+		class: "picked",
+		role: "status"
+	}, html("b", {}, spelled(stretch)), `: ${spent || "no samples"}. ${scope} Exact counts are for the whole run, or for a span. `, html("a", { href: addressWith({
+		from: null,
+		to: null
+	}) }, "Show the whole run"));
+}
+function stripCard(timeline, picked, isApplied) {
+	const busiest = [...timeline.tracks].sort((a, b) => b.places.length - a.places.length).slice(0, STRIP_TRACKS);
+	const tracks = timeline.tracks.filter((track) => busiest.includes(track));
+	const room = {
+		stacks: busiest[1]?.places.length > 0 ? 2 : 3,
+		lanes: 1,
+		hasCurves: false
+	};
+	const cut = timeline.tracks.length > tracks.length ? `; the ${tracks.length} busiest of ${timeline.tracks.length} tracks` : "";
+	return html("section", { class: "card strip" }, html("h2", {}, html("a", { href: addressTo(["timeline"]) }, "The whole run"), " ", html("small", {}, `sampled; drag to pick a stretch${cut}`)), drawChart(timeline, tracks, {
+		shown: wholeOf(timeline),
+		picked,
+		room
+	}), picked && describePicked(timeline, picked, isApplied));
+}
+function stretchForm(timeline, shown) {
+	const [from, to] = ["from", "to"].map((id) => html("input", {
+		id,
+		type: "number",
+		step: "any",
+		min: 0,
+		required: true,
+		value: inSeconds(shown[id])
+	}));
+	const pick = () => {
+		const [first, last] = [from, to].map((input) => input.valueAsNumber * 1e6).sort((a, b) => a - b);
+		location.hash = addressWith(choicesFor(timeline, {
+			from: first,
+			to: last
+		}));
+	};
+	return html("form", {
+		class: "toolbar",
+		onsubmit: (event) => (event.preventDefault(), pick())
+	}, html("label", {}, "From ", from), html("label", {}, "to ", to, " s"), html("button", {}, "Pick"), html("ul", { class: "legend" }, [
+		"computing",
+		"waiting",
+		"outside"
+	].map((look) => html("li", {}, html("i", { class: look }), look === "outside" ? "outside wasm" : look))));
+}
+function momentsCard(timeline) {
+	const hasThreads = timeline.tracks.filter(({ places }) => places.length > 0).length > 1;
+	const rows = timeline.moments.map(([track, [from, to, , label]]) => [
+		figureCell(moment(from, 1e3)),
+		figureCell(to - from > 1 ? shortDuration((to - from) * 1e3) : ""),
+		nameCell(html("a", {
+			href: addressOfStretch(timeline, {
+				from,
+				to
+			}),
+			class: "code"
+		}, label, hasThreads && html("small", {}, timeline.tracks[track].name)))
+	]);
+	return rows.length > 0 && card("What stands out", "in the whole run; each picks its stretch", grid([
+		"from",
+		"length",
+		"what"
+	], rows));
+}
+function functionsCard(measures, title) {
+	const amountOf = (row, kind) => measures.reduce((all, { costs }) => all + (costs.get(row)?.[kind] ?? 0), 0);
+	const whole = measures.reduce((all, measure) => all + measure.whole, 0);
+	const top = [...new Set(measures.flatMap(({ costs }) => [...costs.keys()]))].map((row) => ({
+		row,
+		own: amountOf(row, "own"),
+		total: amountOf(row, "total")
+	})).sort((a, b) => b.own - a.own || b.total - a.total).slice(0, FUNCTIONS_SHOWN);
+	const cells = top.map(({ row, own, total }) => [
+		shareCell(own, whole, "time"),
+		shareCell(total, whole, "time"),
+		nameCell(functionLink(row))
+	]);
+	return card(title, "sampled; computing and waiting", top.length > 0 ? grid([
+		"self",
+		"total",
+		"function"
+	], cells) : remark("No wasm was sampled then."));
+}
+function timelineView(timeline, picked) {
+	const [shown, sampled] = [picked ?? wholeOf(timeline), timeline.tracks.filter(({ places }) => places.length > 0).length];
+	const room = {
+		stacks: Math.min(MOST_ROWS, Math.max(LEAST_ROWS, Math.floor(STACK_ROWS / sampled))),
+		lanes: 4,
+		hasCurves: true
+	};
+	const measures = timedMeasures(timeline, shown);
+	const [largest] = [...measures].sort((a, b) => b.whole - a.whole);
+	const remarks = timeline.remarks.map((text) => remark(`${text[0].toUpperCase()}${text.slice(1)}.`));
+	return [card(picked ? `Timeline from ${spelled(picked)}` : "Timeline", "stacks are sampled; drag to pick a stretch, or click a call or an event", stretchForm(timeline, shown), picked && largest && mainStack(largest), drawChart(timeline, timeline.tracks, {
+		shown,
+		room
+	}), remarks, remark("Callers are above their callees. Where a stack is too deep, the callers that all share are left out, and the last row has the innermost function.")), sideBySide(functionsCard(measures, picked ? "Functions in the stretch" : "Functions"), momentsCard(timeline))];
+}
 // page/profile/branches.mjs
 function calleesOf({ children, total, own }) {
 	const rest = total - own - sum(children.map((child) => child.total));
@@ -442,63 +1141,6 @@ function withCallers({ tree, costs }, row, order) {
 		children
 	};
 }
-// page/common/unpack.mjs
-function unpack(id) {
-	const text = atob(document.getElementById(id)?.textContent ?? "");
-	const bytes = new Uint8Array(text.length).map((_, position) => text.charCodeAt(position));
-	return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-// page/profile/data.mjs
-const profile = await unpack("index");
-for (const row of profile.functions) {
-	const name = withoutImportPaths(row.name);
-	Object.assign(row, { about: row.about && withoutImportPaths(row.about) }, name !== row.name && {
-		name,
-		full_name: row.full_name ?? row.name
-	});
-}
-const isFolded = () => profile.folded !== null && (chosen("fold") ? chosen("fold") === "1" : profile.folded);
-const measures = new Map();
-async function chosenMeasure() {
-	const metric = chosenMetric(profile.metrics);
-	if (!metric) return void 0;
-	const id = `metric${profile.metrics.indexOf(metric)}${isFolded() ? "-folded" : ""}`;
-	if (!measures.has(id)) {
-		const { whole, costs, nodes, lines } = await unpack(id);
-		measures.set(id, {
-			metric,
-			whole,
-			costs: new Map(costs.map(([row, own, total]) => [row, {
-				own,
-				total
-			}])),
-			tree: treeOf(nodes),
-			lines
-		});
-	}
-	return measures.get(id);
-}
-async function detailsOf(row) {
-	const chunk = profile.chunks.findIndex((end) => row < end);
-	return (await unpack(`chunk${chunk}`))[row - (profile.chunks[chunk - 1] ?? 0)];
-}
-const sizesOfCode = () => unpack("sizes");
-// page/profile/links.mjs
-const addressOf = (row, ...more) => addressTo([
-	"function",
-	profile.functions[row].id,
-	...more
-]);
-function bareLink(row, note) {
-	const { name, full_name } = profile.functions[row];
-	return codeName(name, {
-		href: addressOf(row),
-		title: full_name ?? name,
-		note
-	});
-}
-const functionLink = (row, ...more) => Object.assign(bareLink(row, profile.functions[row].about), { href: addressOf(row, ...more) });
-const searchedName = (row) => `${profile.functions[row].name} ${profile.functions[row].full_name ?? ""}`;
 // page/profile/tree-table.mjs
 const SIBLINGS_AT_ONCE = 40;
 const HEAVY = .15;
@@ -1647,7 +2289,7 @@ function siteTables(row, sites) {
 function causesCard(measure, row) {
 	return measure?.costs.has(row) && card(`The stacks that lead here, by ${measure.metric.label}`, stackNote(measure.metric), treeTable(measure, [withCallers(measure, row, "total")], "total"), remark("Arrow keys move, open and close. * opens the heaviest path, and Enter the function."));
 }
-async function functionView(measure, id, view, line) {
+async function functionView(measure, detailsOf, id, view, line) {
 	const row = profile.functions.findIndex((each) => each.id === id);
 	if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
 	const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
@@ -2039,18 +2681,21 @@ function modulesCard() {
 		"module"
 	], rows));
 }
-function overviewView(measure) {
+const flamePreview = (measure) => html("div", { class: "preview" }, flameView(measure));
+const stretchOverview = (measure) => [rankings(measure), flamePreview(measure)];
+function overviewView(measure, strip) {
 	const { time, memory } = profile;
 	return [
 		findingsCard(),
 		totals(),
 		time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
 		...memory ? memoryCards(memory) : [],
+		strip,
 		modulesCard(),
 		...spansCards(8),
 		measure && rankings(measure),
 		boundary(),
-		measure && html("div", { class: "preview" }, flameView(measure)),
+		measure && flamePreview(measure),
 		sideBySide(hotSpots("Hottest loops", [
 			"iterations",
 			"mean trips",
@@ -2240,24 +2885,38 @@ function foldSwitch() {
 		onchange
 	}), "Fold library code");
 }
-async function drawView(view, [first, ...rest]) {
+async function drawBody(view, [first, ...rest], measure, findDetails) {
 	if (view === "coverage") return coverageView(first);
 	if (view === SPANS_TITLE.toLowerCase()) return spansView(first);
 	if (view === "memory" && profile.memory) return memoryView(profile.memory);
 	if (view === "size") return sizeView();
-	const measure = await chosenMeasure();
-	if (view === "function") return functionView(measure, first, ...rest);
+	if (view === "function") return functionView(measure, findDetails, first, ...rest);
 	if (view === "functions") return functionsView(measure);
 	const stackView = new Map([
 		["tree", treeView],
 		["flame", flameView],
 		["lines", linesView]
 	]).get(view);
-	if (!stackView) return overviewView(measure);
+	if (!stackView) return void 0;
 	return measure ? stackView(measure) : [remark("This view needs samples or counts, and this profile has neither.")];
+}
+async function drawView(view, parts) {
+	const needsTimeline = ["overview", "timeline"].includes(view) || chosen("from") || chosen("to");
+	const timeline = profile.has_timeline && needsTimeline ? await chosenTimeline() : null;
+	const stretch = timeline && chosenStretch(timeline);
+	if (timeline && view === "timeline") return [stretch && stripCard(timeline, stretch, true), ...timelineView(timeline, stretch)];
+	const whole = UNWEIGHED_VIEWS.includes(view) ? void 0 : await chosenMeasure();
+	if (timeline && stretch && whole && whole.metric.name in DOING_OF_METRIC) {
+		const measure = measureOf(timeline, stretch, whole.metric);
+		const body = await drawBody(view, parts, measure, async (row) => withTimeOf(timeline, stretch, row, await detailsOf(row)));
+		return [stripCard(timeline, stretch, true), ...body ?? stretchOverview(measure)];
+	}
+	const [strip, body] = [timeline && stripCard(timeline, stretch, false), await drawBody(view, parts, whole, detailsOf)];
+	return stretch ? [strip, ...body ?? overviewView(whole, null)] : body ?? overviewView(whole, strip);
 }
 const sections = [
 	["overview", "Overview"],
+	profile.has_timeline && ["timeline", "Timeline"],
 	["functions", "Functions"],
 	["tree", "Call tree"],
 	["flame", "Flame graph"],
@@ -2269,10 +2928,10 @@ const sections = [
 ];
 await showPage({
 	title: profile.title,
-	badges: [html("span", { class: profile.exact ? "badge exact" : "badge inexact" }, profile.exact ? "exact counts" : "NOT EXACT"), profile.ending && html("span", { class: "badge" }, profile.ending)],
+	badges: [!profile.is_stretch && html("span", { class: profile.exact ? "badge exact" : "badge inexact" }, profile.exact ? "exact counts" : "NOT EXACT"), profile.ending && html("span", { class: "badge" }, profile.ending)],
 	warnings: profile.warnings,
 	sections: sections.filter((section) => !!section),
 	subviews: { function: "functions" },
-	controls: (view) => UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics), foldSwitch()],
+	controls: (view) => UNWEIGHED_VIEWS.includes(view) ? [] : [view !== "timeline" && metricSwitch(profile.metrics), foldSwitch()],
 	draw: drawView
 });

@@ -1782,7 +1782,7 @@ if (typeof WebAssembly === "object") (() => {
 		const tables = entries.map(({ value }) => value).filter((value) => isA("Table", value) && holders.has(value));
 		for (const { copy, name, kind, index, value } of entries) {
 			noteEntity(value, kind, scope);
-			if (kind === "memory" && isObject(value)) offerMemory(scope, value);
+			if (isA("Memory", value)) offerMemory(scope, value);
 			copy[name] = toWasm(value, scope);
 			if (scope === STRANGER || kind !== "function") continue;
 			const [suspended, crossing] = [suspenders.get(value), newCrossing(index)];

@@ -1784,7 +1784,7 @@ function prepareImports(module, given) {
 	const tables = entries.map(({ value }) => value).filter((value) => isA("Table", value) && holders.has(value));
 	for (const { copy, name, kind, index, value } of entries) {
 		noteEntity(value, kind, scope);
-		if (kind === "memory" && isObject(value)) offerMemory(scope, value);
+		if (isA("Memory", value)) offerMemory(scope, value);
 		copy[name] = toWasm(value, scope);
 		if (scope === STRANGER || kind !== "function") continue;
 		const [suspended, crossing] = [suspenders.get(value), newCrossing(index)];

@@ -34,7 +34,7 @@ export const native = realmOf(globalThis);
 
 /**
  * Tells whether `value` is of this class of `WebAssembly`, in any realm.
- * @param {"Module" | "Table" | "Global" | "Exception"} name
+ * @param {"Module" | "Memory" | "Table" | "Global" | "Exception"} name
  * @param {unknown} value
  */
 export function isA(name, value) {

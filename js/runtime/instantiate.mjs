@@ -129,7 +129,7 @@ function prepareImports(module, given) {
 
   for (const { copy, name, kind, index, value } of entries) {
     noteEntity(value, kind, scope);
-    if (kind === "memory" && isObject(value)) offerMemory(scope, value);
+    if (isA("Memory", value)) offerMemory(scope, value);
     copy[name] = toWasm(value, scope);
     if (scope === STRANGER || kind !== "function") continue;
     const [suspended, crossing] = [suspenders.get(value), newCrossing(index)];

@@ -108,7 +108,11 @@ fn the_firefox_profile_weighs_what_we_count() {
             count(&report["totals"]["instructions"])
         );
         let samples = count(&report["totals"]["samples"]);
-        assert!(weight_of("time").abs_diff(samples) <= samples / 20 + 2);
+        let timed: Value =
+            serde_json::from_slice(&export(&folder, "firefox", &["--metric", "time"])).unwrap();
+        let threads = timed["threads"].as_array().unwrap().iter();
+        let weights = threads.flat_map(|thread| thread["samples"]["weight"].as_array().unwrap());
+        assert_eq!(weights.map(count).sum::<u64>(), samples);
     }
 }
 

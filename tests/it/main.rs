@@ -64,5 +64,6 @@ mod support;
 mod terminal;
 mod threading;
 mod thresholds;
+mod timeline;
 mod toolchains;
 mod unused;

@@ -13,7 +13,7 @@ import { RUNTIME, installed, projectPath, succeeded } from "./support.mjs";
  * from run to run. One that is large, or inlined in other ways, `isOnlyRecorded`.
  */
 const PACKAGES = JSON.parse(fs.readFileSync(projectPath("tests/zoo/packages.json"), "utf8"));
-const FORMATS = ["text", "json", "html", "pprof", "firefox", "callgrind", "folded", "dot"];
+const FORMATS = ["text", "json", "html", "pprof", "firefox", "trace", "callgrind", "folded", "dot"];
 const BASE64_MODULE = /AGFzbQEAAAA[\w+/]+=*/g;
 
 /** Returns a folder with every package in it, as hard links to the installed files. */

@@ -5,7 +5,7 @@ import { pushPlace } from "./place.mjs";
 /** @typedef {Record<string, string | number | null | undefined>} Choices An empty one is taken out. */
 
 /** The choices that hold for every view. */
-const LASTING = ["metric", "fold"];
+const LASTING = ["metric", "fold", "from", "to"];
 
 const halves = () => /** @type {string[]} */ (location.hash.match(/^#?([^?]*)\??(.*)/s)).slice(1);
 

@@ -43,7 +43,7 @@ function passToView(event) {
  * @param {Page} page
  */
 function useShortcut(event, { sections }) {
-  const isTyping = event.target instanceof HTMLInputElement && event.target.type === "search";
+  const isTyping = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
   if (section) location.hash = addressTo([section[0]]);

@@ -55,6 +55,8 @@ import { unpack } from "../common/unpack.mjs";
  * @property {string} title
  * @property {{ file: string, instructions: number, time: number }[]} modules the own amounts of each binary
  * @property {boolean} has_lines
+ * @property {boolean} has_timeline
+ * @property {boolean} is_stretch whether `--from` or `--to` has left it only some samples
  * @property {number} defined
  * @property {number | null} ran
  * @property {number | null} instructions
@@ -97,6 +99,7 @@ import { unpack } from "../common/unpack.mjs";
  * @property {string | null} home
  * @property {string | null} unlisted
  * @property {Line[]} source
+ * @property {[line: number, host: number, offset: number][]} sampled the operators that the source has its time from
  * @property {boolean} readable
  * @property {Line[]} wasm
  * @property {Block[]} blocks

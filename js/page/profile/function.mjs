@@ -7,7 +7,7 @@ import { card, figureCell, grid, nameCell, remark, shareCell, tiles } from "../c
 import { withCallers } from "./branches.mjs";
 import { TREE_KEYS } from "./call-tree.mjs";
 import { codeCard } from "./code.mjs";
-import { detailsOf, profile } from "./data.mjs";
+import { profile } from "./data.mjs";
 import { selfOf } from "./functions.mjs";
 import { addressOf, functionLink } from "./links.mjs";
 import { treeTable } from "./tree-table.mjs";
@@ -98,11 +98,12 @@ function causesCard(measure, row) {
 
 /**
  * @param {import("./data.mjs").Measure | undefined} measure
+ * @param {(row: number) => Promise<import("./data.mjs").Details>} detailsOf
  * @param {string} id
  * @param {string} [view]
  * @param {string} [line]
  */
-export async function functionView(measure, id, view, line) {
+export async function functionView(measure, detailsOf, id, view, line) {
   const row = profile.functions.findIndex((each) => each.id === id);
   if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
   const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];

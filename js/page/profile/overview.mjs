@@ -86,19 +86,32 @@ function modulesCard() {
   return modules.length > 1 && card("Modules", "each without its callees in the others; time is sampled, and instructions are exact", grid(["time", "share", "instructions", "module"], rows));
 }
 
-/** @param {import("./data.mjs").Measure | undefined} measure */
-export function overviewView(measure) {
+/** @param {import("./data.mjs").Measure} measure */
+const flamePreview = (measure) => html("div", { class: "preview" }, flameView(measure));
+
+/**
+ * The rest of the overview is of the whole run.
+ * @param {import("./data.mjs").Measure} measure
+ */
+export const stretchOverview = (measure) => [rankings(measure), flamePreview(measure)];
+
+/**
+ * @param {import("./data.mjs").Measure | undefined} measure
+ * @param {HTMLElement | null} strip of the timeline
+ */
+export function overviewView(measure, strip) {
   const { time, memory } = profile;
   return [
     findingsCard(),
     totals(),
     time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
     ...(memory ? memoryCards(memory) : []),
+    strip,
     modulesCard(),
     ...spansCards(LEADERS),
     measure && rankings(measure),
     boundary(),
-    measure && html("div", { class: "preview" }, flameView(measure)),
+    measure && flamePreview(measure),
     sideBySide(
       hotSpots("Hottest loops", ["iterations", "mean trips", "loop"], profile.loops),
       hotSpots("Hottest indirect calls", ["calls", "targets", "site"], profile.sites)),

@@ -27,7 +27,7 @@ struct Cli {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "counters,counters-v8,record,crossings,wait,serve,page,compile,rewrite,optimize,optimize-v8"
+        default_value = "counters,counters-v8,record,crossings,wait,serve,page,timeline,compile,rewrite,optimize,optimize-v8"
     )]
     parts: Vec<Part>,
 
@@ -67,6 +67,8 @@ enum Part {
     Serve,
     /// Writing the page with the binary in WASM_TALLY, and opening it in Chromium
     Page,
+    /// What ten minutes of timeline add to that page, and how soon a drag redraws it
+    Timeline,
     /// Code size and wasmtime's compile time, with all four kinds
     Compile,
     /// The time and memory that instrumenting takes
@@ -118,6 +120,7 @@ fn main() -> Result<()> {
             Part::Crossings => recording::crossings(cli.rounds),
             Part::Wait => waiting::waits(&programs, cli.rounds),
             Part::Serve => serving::serving(cli.rounds),
+            Part::Timeline => paging::timelines(&programs, cli.rounds),
             Part::Page => paging::pages(&programs, cli.rounds),
             Part::Compile => building::compiling(&programs, cli.rounds),
             Part::Rewrite => building::rewriting(&programs, cli.rounds),

@@ -6,6 +6,7 @@ use std::fmt;
 pub enum Cell {
     Ratio(f64),
     Seconds(f64),
+    Milliseconds(f64),
     Nanoseconds(f64),
     Millions(u64),
     Megabytes(u64),
@@ -55,6 +56,7 @@ impl fmt::Display for Cell {
         match *self {
             Self::Ratio(ratio) => write!(f, "{ratio:.3}"),
             Self::Seconds(seconds) => write!(f, "{seconds:.2} s"),
+            Self::Milliseconds(time) => write!(f, "{time:.0} ms"),
             Self::Nanoseconds(time) => write!(f, "{time:.1} ns"),
             Self::Millions(count) => write!(f, "{:.0} M", count as f64 / 1e6),
             Self::Megabytes(bytes) => write!(f, "{:.1} MB", bytes as f64 / 1e6),

@@ -169,13 +169,19 @@ impl TreeBuilder<'_, '_, u64> {
 
     /// Returns a `tree` of `metric` with only the frames that this builder shows.
     pub fn refolded(mut self, tree: &CallTree, metric: Metric) -> CallTree {
-        tree.inherit(|_, node, caller: Option<&Option<StackId>>| {
-            let caller = caller.copied().flatten();
-            let stack = self.extend(caller, &[node.frame]);
+        let stacks = self.refold(tree);
+        for (old, node) in tree.iter() {
+            let (stack, caller) = (stacks[old], node.parent.and_then(|caller| stacks[caller]));
             self.tree.add(stack.filter(|_| !is_entry_count(metric) || stack != caller), &node.own);
-            stack
-        });
+        }
         self.tree
+    }
+
+    /// Adds the stacks of `tree` in the same way, without their amounts. Returns where each went.
+    pub fn refold(&mut self, tree: &CallTree) -> Vec<Option<StackId>> {
+        tree.inherit(|_, node, caller: Option<&Option<StackId>>| {
+            self.extend(caller.copied().flatten(), &[node.frame])
+        })
     }
 }
 

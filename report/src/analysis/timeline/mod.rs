@@ -9,16 +9,14 @@ pub(crate) use events::{Event, EventKind, adjoin};
 use super::{CallTree, Detail, Frames, IdMap, TreeBuilder};
 use crate::Report;
 use crate::numbers::{percent, short_duration};
-use serde::Serialize;
 use std::ops::Range;
 use wasm_tally_profile::{
     Activity, FrameId, MAX_TRACKS, Metric, SampleRow, StackId, TimedSample, Timeline, Track,
     TrackId, total,
 };
 
-/// What a thread did during a sample.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+/// What a thread did during a sample. `js/page/timeline/data.mjs` has the same order.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Doing {
     Computing,
     Waiting,

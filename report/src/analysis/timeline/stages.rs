@@ -46,23 +46,24 @@ impl ShownTimeline<'_> {
 
         let (all, mut stages) = (track.samples.len(), Vec::new());
         let least = (LEAST.0 as f64).max(all as f64 * LEAST.1);
-        self.tree.inherit(|stack: StackId, node, around: Option<&usize>| {
-            let around = around.copied().unwrap_or(all);
+        self.tree.inherit(|stack: StackId, node, outer: Option<&(usize, usize)>| {
+            // The samples of the stage that it lies in, and how many stages lie around it.
+            let (around, lane) = outer.copied().unwrap_or((all, 0));
             let is_stage = |&Extent { first, last, samples }: &Extent| {
                 let [samples, between] = [samples, last + 1 - first].map(|count| count as f64);
                 samples >= least.max(NEARLY_ALL * between) && samples < NEARLY_ALL * around as f64
             };
             let Some(Extent { first, last, samples }) = extents[stack].filter(is_stage) else {
-                return around;
+                return (around, lane);
             };
             let time = track.samples[first].0.start..track.samples[last].0.end;
             stages.push(Event {
                 time,
                 kind: EventKind::Stage,
                 name: frames.name_in_path(node.frame.id),
-                lane: 0,
+                lane,
             });
-            samples
+            (samples, lane + 1)
         });
         stages
     }

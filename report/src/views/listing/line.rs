@@ -1,5 +1,7 @@
 //! What every view of a function is made of.
 
+use wasm_tally_profile::{FunctionId, Offset};
+
 /// One line of a listing.
 #[derive(Default)]
 pub(crate) struct Line {
@@ -12,6 +14,8 @@ pub(crate) struct Line {
     pub instructions: u64,
     /// For each of the listing's metrics, the amount here; empty for none.
     pub amounts: Vec<u64>,
+    /// The operators that those amounts of a line of source are at.
+    pub sampled: Vec<(FunctionId, Offset)>,
     pub notes: Vec<String>,
 }
 

@@ -5,7 +5,7 @@ use super::margin::Margin;
 use crate::analysis::{Frames, Placed, SourceLine, lines_of};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use wasm_tally_profile::{Counts, FrameId};
+use wasm_tally_profile::{Counts, FrameId, Offset};
 
 /// A line into which a library was inlined can have dozens of branches.
 const MAX_NOTES: usize = 6;
@@ -39,7 +39,7 @@ pub(super) fn list(frames: &Frames<'_>, subject: FrameId, margins: &[Margin<'_>]
             let (line, notes) = lines.entry(number).or_default();
             line.count = line.count.into_iter().chain(code.count).reduce(u64::saturating_add);
             for offset in code.operators {
-                line.amounts.accumulate(&margin.amounts(offset).to_vec());
+                add_samples(line, margin, offset);
                 notes.extend(
                     margin
                         .source_notes(offset)
@@ -55,9 +55,7 @@ pub(super) fn list(frames: &Frames<'_>, subject: FrameId, margins: &[Margin<'_>]
             }
         }
         let without_line = operators.iter().filter(|(_, _, line, _)| line.is_none());
-        without_line.for_each(|&(offset, ..)| {
-            unplaced.amounts.accumulate(&margin.amounts(offset).to_vec())
-        });
+        without_line.for_each(|&(offset, ..)| add_samples(&mut unplaced, margin, offset));
     }
 
     let mut files = BTreeMap::<_, Vec<_>>::new();
@@ -79,6 +77,13 @@ pub(super) fn list(frames: &Frames<'_>, subject: FrameId, margins: &[Margin<'_>]
         listing.lines.push(unplaced);
     }
     listing
+}
+
+fn add_samples(line: &mut Line, margin: &Margin<'_>, offset: Offset) {
+    if let amounts @ [_, ..] = margin.amounts(offset) {
+        line.amounts.accumulate(&amounts.to_vec());
+        line.sampled.push((margin.method.id(), offset));
+    }
 }
 
 /// Keeps the notes of the operators that ran most, in their order.

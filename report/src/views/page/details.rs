@@ -7,7 +7,7 @@ use crate::analysis::{FlowView, body_size};
 use crate::views::listing::{Line, NOT_FOUND, Text};
 use crate::{Annotator, Error, Report, View};
 use serde::Serialize;
-use wasm_tally_profile::{FrameId, FunctionId, MethodProfile, Metric};
+use wasm_tally_profile::{FrameId, FunctionId, MethodProfile, Metric, Offset};
 
 /// Functions are listed, the hottest first, until their bodies add up to this many bytes. The rest
 /// keep their counts and calls.
@@ -31,6 +31,8 @@ struct Details {
     /// Why there is no listing.
     unlisted: Option<&'static str>,
     source: Vec<PackedLine>,
+    /// The line of that, the row of a wasm function and an offset, for each operator that has samples.
+    sampled: Vec<(usize, usize, u32)>,
     /// Whether the source has text, and not only line numbers.
     readable: bool,
     wasm: Vec<PackedLine>,
@@ -85,7 +87,7 @@ pub(super) fn add(
         .collect();
     let (functions, others) = functions.split_at_mut(listed(report, rows).len());
     others.iter_mut().for_each(|(_, details)| details.unlisted = Some(UNLISTED));
-    add_code(report, &annotator, functions, texts)?;
+    add_code(report, &annotator, rows, functions, texts)?;
 
     let (mut ends, mut start, mut size) = (Vec::new(), 0, 0);
     for (end, details) in (1..).zip(&all) {
@@ -128,7 +130,7 @@ fn add_inlining(
             let methods =
                 hosts.iter().filter_map(|&host| FrameId::Function(host).method(report.profile));
             searched += methods.map(body_size).sum::<u64>();
-            details.set_source(annotator, annotator.list_inlined(id, &hosts));
+            details.set_source(annotator, rows, annotator.list_inlined(id, &hosts));
         } else if id.is_inlined() {
             details.unlisted = Some(UNLISTED);
         }
@@ -180,6 +182,7 @@ fn calls(report: &Report<'_>, rows: &Rows, id: FrameId) -> Details {
 fn add_code(
     report: &Report<'_>,
     annotator: &Annotator<'_, '_>,
+    rows: &Rows,
     functions: &mut [(&MethodProfile, &mut Details)],
     texts: impl FnOnce() -> Vec<Text>,
 ) -> Result<(), Error> {
@@ -210,14 +213,20 @@ fn add_code(
     let sources = annotator.list(&methods, Some(View::Source));
     let texts = annotator.list_printed(&methods, Some(View::Wasm), &texts());
     for (((_, details), source), wasm) in functions.iter_mut().zip(sources?).zip(texts?) {
-        details.set_source(annotator, source);
+        details.set_source(annotator, rows, source);
         details.wasm = pack_lines(annotator, wasm);
     }
     Ok(())
 }
 
 impl Details {
-    fn set_source(&mut self, annotator: &Annotator<'_, '_>, lines: Vec<Line>) {
+    fn set_source(&mut self, annotator: &Annotator<'_, '_>, rows: &Rows, lines: Vec<Line>) {
+        for (position, line) in lines.iter().enumerate() {
+            let place = |&(function, offset): &(FunctionId, Offset)| {
+                Some((position, rows.position(function.into())?, offset.0))
+            };
+            self.sampled.extend(line.sampled.iter().filter_map(place));
+        }
         self.readable = lines.first().is_some_and(|file| !file.text.ends_with(NOT_FOUND));
         self.source = pack_lines(annotator, lines);
     }

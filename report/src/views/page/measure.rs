@@ -60,12 +60,19 @@ fn measure(
     }
 }
 
-/// Returns each one's amount, the row of the function that has most of it, its position, number and text.
-fn hottest_lines(
+/// A line's amount, the row of the function that has most of it, its position, number and text.
+type HotLine = (u64, usize, String, u32, String);
+
+pub(super) fn describe_line(
     original: &Original<'_>,
-    rows: &Rows,
-    tree: &CallTree,
-) -> Vec<(u64, usize, String, u32, String)> {
+    amount: u64,
+    row: usize,
+    line: SourceLine,
+) -> HotLine {
+    (amount, row, printable(&original.short_line(line)), line.number, text_of(original, line))
+}
+
+fn hottest_lines(original: &Original<'_>, rows: &Rows, tree: &CallTree) -> Vec<HotLine> {
     let owners = tree.nodes().filter(|node| node.own > 0);
     let parts = Vec::from_iter(add_up(
         owners.filter_map(|node| Some(((node.frame.line?, node.frame.id), node.own))),
@@ -76,8 +83,6 @@ fn hottest_lines(
     });
     let mut lines: Vec<_> = lines.collect();
     lines.sort_by_key(|line| Reverse(line.0));
-    let describe = |(amount, row, line): (_, _, SourceLine)| {
-        (amount, row, printable(&original.short_line(line)), line.number, text_of(original, line))
-    };
+    let describe = |(amount, row, line)| describe_line(original, amount, row, line);
     lines.into_iter().take(MAX_LINES).map(describe).collect()
 }

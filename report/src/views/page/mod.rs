@@ -10,6 +10,7 @@ mod parts;
 mod rows;
 mod sizes;
 mod spans;
+mod timeline;
 
 pub(crate) use document::Document;
 pub(crate) use parts::{largest_stacks, offer, printable, text_of};
@@ -78,6 +79,7 @@ impl Report<'_> {
                 folding.as_ref(),
             )?;
         }
+        timeline::add(document, self, &rows, folding.as_ref())?;
         document.add("sizes", &sizes::Sizes::new(self, &rows, references.map(joined)))?;
         let chunks = details::add(document, self, &rows, || texts.map(joined).unwrap_or_default())?;
         let index = object! {
@@ -85,6 +87,8 @@ impl Report<'_> {
             findings: Vec::from_iter(findings.iter().map(|finding| index::finding(finding, &rows))),
             folded: has_library.then_some(opens_folded),
             chunks: chunks,
+            has_timeline: self.timeline().is_some(),
+            is_stretch: self.profile.stretch().is_some(),
             #[serde(flatten)]
             overview: index::overview(self, &rows),
         };

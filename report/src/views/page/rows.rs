@@ -13,7 +13,7 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// Has also all that is on the stacks of `metrics`, or that `findings` name.
+    /// Has also all that is on the stacks of `metrics` or of the timeline, or that `findings` name.
     pub fn new(report: &Report<'_>, metrics: &[Metric], findings: &[Finding]) -> Self {
         let mut ids = report.frame_ids();
         for id in report.profile.methods().filter(|each| each.ran()).map(MethodProfile::id) {
@@ -24,6 +24,13 @@ impl Rows {
         metrics
             .iter()
             .for_each(|&metric| ids.extend(report.inclusive_totals(metric).functions.keys()));
+        ids.extend(
+            report
+                .timeline()
+                .into_iter()
+                .flat_map(|all| all.tree.nodes())
+                .map(|node| node.frame.id),
+        );
         ids.extend(findings.iter().flat_map(Finding::functions));
         let (mut ids, wholes) = (
             Vec::from_iter(ids),
