@@ -12,7 +12,7 @@ function fill(element, attributes, children) {
 function html(tag, attributes = {}, ...children) {
 	return fill(document.createElement(tag), attributes, children.flat());
 }
-const CARD_EDGES = 45;
+const CARD_EDGES = 60;
 function contentWidth() {
 	const main = document.querySelector("main") ?? document.body;
 	return main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft) - CARD_EDGES;
@@ -202,6 +202,7 @@ function frameAt(root, keys) {
 	return frame;
 }
 // page/common/widgets.mjs
+const LONG_FIGURE = 9;
 const figureCell = (text) => html("td", { class: "figure" }, text);
 const nameCell = (...content) => html("td", { class: "name" }, ...content.map((each) => typeof each === "string" ? wrappable(each) : each));
 const codeName = (name, { href, title, note } = {}) => html(href ? "a" : "span", {
@@ -215,17 +216,20 @@ const card = (title, note, ...content) => html("section", { class: "card" }, htm
 function grid(headings, rows) {
 	const last = headings.length - 1;
 	const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
-	const table = html("table", {
-		class: last > 3 && "wide",
-		"--figures": Math.max(last, 2)
-	}, html("thead", {}, html("tr", {}, head)), html("tbody"));
+	const table = html("table", { class: last > 3 && "wide" }, html("thead", {}, html("tr", {}, head)), html("tbody"));
 	fillGrid(table, rows);
 	return table;
 }
 function fillGrid(table, rows) {
 	table.tBodies[0].replaceChildren(...rows.map((cells) => html("tr", {}, cells)));
 	const figures = rows.flatMap((cells) => cells.slice(0, -1)).filter((cell) => cell.childElementCount === 0);
-	table.style.setProperty("--longest", String(largest(figures.map((cell) => (cell.textContent ?? "").length))));
+	const [count, longest] = [Math.max(table.rows[0].cells.length - 1, 2), largest(figures.map((cell) => (cell.textContent ?? "").length))];
+	const sizes = {
+		"--longest": longest,
+		"--figures": count,
+		"--phone-columns": count > 4 ? 3 : longest > LONG_FIGURE ? 2 : count
+	};
+	for (const [name, value] of Object.entries(sizes)) table.style.setProperty(name, String(value));
 }
 const tabs = (label, links) => html("nav", {
 	class: "tabs",
@@ -372,7 +376,7 @@ function stackNote({ source, divided }) {
 		estimated: "self is exact; totals and callers are estimated, and exact with --paths"
 	}[source] + (divided && source === "exact" ? "; inlined code is shared among paths in proportion" : "");
 }
-function metricSwitch(metrics) {
+function metricSwitch(metrics, isSelfOnly) {
 	const current = chosenMetric(metrics);
 	const select = html("select", {
 		id: "metric",
@@ -381,7 +385,8 @@ function metricSwitch(metrics) {
 		value: each.name,
 		selected: each === current
 	}, each.label)));
-	return current && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${current.source}` }, current.source));
+	const trust = current && (isSelfOnly ? selfNote(current) : current.source);
+	return trust && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${trust}` }, trust));
 }
 // page/common/shell.mjs
 function toggleTheme() {
@@ -658,6 +663,6 @@ await showPage({
 	],
 	warnings: comparison.warnings,
 	sections: sections.filter((section) => !!section),
-	controls: (view) => [view !== "lines" && metricSwitch(comparison.metrics)],
+	controls: (view) => [view !== "lines" && metricSwitch(comparison.metrics, view === "functions")],
 	draw: drawComparison
 });

@@ -104,7 +104,7 @@ function html(tag, attributes = {}, ...children) {
 function svg(tag, attributes = {}, ...children) {
 	return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.flat());
 }
-const CARD_EDGES = 45;
+const CARD_EDGES = 60;
 function contentWidth() {
 	const main = document.querySelector("main") ?? document.body;
 	return main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft) - CARD_EDGES;
@@ -158,7 +158,7 @@ function stackNote({ source, divided }) {
 		estimated: "self is exact; totals and callers are estimated, and exact with --paths"
 	}[source] + (divided && source === "exact" ? "; inlined code is shared among paths in proportion" : "");
 }
-function metricSwitch(metrics) {
+function metricSwitch(metrics, isSelfOnly) {
 	const current = chosenMetric(metrics);
 	const select = html("select", {
 		id: "metric",
@@ -167,7 +167,8 @@ function metricSwitch(metrics) {
 		value: each.name,
 		selected: each === current
 	}, each.label)));
-	return current && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${current.source}` }, current.source));
+	const trust = current && (isSelfOnly ? selfNote(current) : current.source);
+	return trust && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${trust}` }, trust));
 }
 // page/common/names.mjs
 const PIXELS_PER_LETTER = 7;
@@ -183,6 +184,7 @@ function shortened(name, letters) {
 }
 const fitted = (name, pixels) => shortened(name, Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER));
 // page/common/widgets.mjs
+const LONG_FIGURE = 9;
 const shareCell = (part, whole, tone = "count") => html("td", {
 	class: `share ${tone}`,
 	"--share": part / (whole || 1)
@@ -200,17 +202,20 @@ const card = (title, note, ...content) => html("section", { class: "card" }, htm
 function grid(headings, rows) {
 	const last = headings.length - 1;
 	const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
-	const table = html("table", {
-		class: last > 3 && "wide",
-		"--figures": Math.max(last, 2)
-	}, html("thead", {}, html("tr", {}, head)), html("tbody"));
+	const table = html("table", { class: last > 3 && "wide" }, html("thead", {}, html("tr", {}, head)), html("tbody"));
 	fillGrid(table, rows);
 	return table;
 }
 function fillGrid(table, rows) {
 	table.tBodies[0].replaceChildren(...rows.map((cells) => html("tr", {}, cells)));
 	const figures = rows.flatMap((cells) => cells.slice(0, -1)).filter((cell) => cell.childElementCount === 0);
-	table.style.setProperty("--longest", String(largest(figures.map((cell) => (cell.textContent ?? "").length))));
+	const [count, longest] = [Math.max(table.rows[0].cells.length - 1, 2), largest(figures.map((cell) => (cell.textContent ?? "").length))];
+	const sizes = {
+		"--longest": longest,
+		"--figures": count,
+		"--phone-columns": count > 4 ? 3 : longest > LONG_FIGURE ? 2 : count
+	};
+	for (const [name, value] of Object.entries(sizes)) table.style.setProperty(name, String(value));
 }
 const tiles = (figures) => html("dl", { class: "tiles" }, figures.map(([value, label]) => html("div", {}, html("dt", {}, label), html("dd", {}, value))));
 const tabs = (label, links) => html("nav", {
@@ -511,8 +516,8 @@ function treeTable({ metric, whole }, roots, order) {
 		"share",
 		"function"
 	], []);
-	table.classList.add("tree");
 	Object.assign(table, {
+		className: "tree",
 		role: "treegrid",
 		ariaLabel: "Call tree"
 	});
@@ -2273,6 +2278,6 @@ await showPage({
 	warnings: profile.warnings,
 	sections: sections.filter((section) => !!section),
 	subviews: { function: "functions" },
-	controls: (view) => UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics), foldSwitch()],
+	controls: (view) => UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics, view === "lines" && !isFolded()), foldSwitch()],
 	draw: drawView
 });

@@ -122,11 +122,11 @@ test("the figures on the page", async (t) => {
     assert.equal(await work.textContent(".line[aria-current] .runs"), "50");
   });
 
-  await t.test("the metric's badge is not above a view that does not depend on it", async (t) => {
+  await t.test("the metric's badge is not above a view that is exact", async (t) => {
     const badges = async (page) => (await page.innerText("header")).match(/sampled|estimated/g);
     const page = await pages.open(t, "sample", "#functions?metric=time");
     assert.deepEqual(await badges(page), ["sampled"]);
-    for (const hash of ["#coverage?metric=time", "#coverage/0?metric=time", "#size?metric=instructions"]) {
+    for (const hash of ["#coverage?metric=time", "#coverage/0?metric=time", "#size?metric=instructions", "#lines?metric=instructions"]) {
       await show(page, hash);
       assert.equal(await badges(page), null, hash);
     }

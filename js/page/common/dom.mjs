@@ -41,8 +41,8 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.flat());
 }
 
-/** A card's padding and border, and room for a scroll bar. */
-const CARD_EDGES = 45;
+/** A card's padding and border, and room for its scroll bar and the page's. */
+const CARD_EDGES = 60;
 
 /** Returns at most the pixels that a card has inside, for a drawing that is not on the page yet. */
 export function contentWidth() {

@@ -50,11 +50,15 @@ export function stackNote({ source, divided }) {
   return notes[source] + (divided && source === "exact" ? "; inlined code is shared among paths in proportion" : "");
 }
 
-/** @param {Metric[]} metrics */
-export function metricSwitch(metrics) {
+/**
+ * @param {Metric[]} metrics
+ * @param {boolean} isSelfOnly whether the view has no stacks or totals, which alone can be estimates
+ */
+export function metricSwitch(metrics, isSelfOnly) {
   const current = chosenMetric(metrics);
   const options = metrics.map((each) => html("option", { value: each.name, selected: each === current }, each.label));
   const select = html("select", { id: "metric", onchange: () => (location.hash = addressWith({ metric: select.value })) }, options);
-  return current && html("div", { class: "control" },
-    html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${current.source}` }, current.source));
+  const trust = current && (isSelfOnly ? selfNote(current) : current.source);
+  return trust && html("div", { class: "control" },
+    html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${trust}` }, trust));
 }

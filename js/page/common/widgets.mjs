@@ -7,6 +7,8 @@ import { grouped, largest, percent } from "./numbers.mjs";
 
 /** @typedef {import("./dom.mjs").Child} Content */
 
+const LONG_FIGURE = 9;
+
 /**
  * A share, drawn as a bar behind its figure.
  * @param {number} part
@@ -59,7 +61,7 @@ export const card = (title, note, ...content) =>
 export function grid(headings, rows) {
   const last = headings.length - 1;
   const head = headings.map((text, column) => html("th", { class: column === last ? "name" : "figure" }, text));
-  const table = html("table", { class: last > 3 && "wide", "--figures": Math.max(last, 2) }, html("thead", {}, html("tr", {}, head)), html("tbody"));
+  const table = html("table", { class: last > 3 && "wide" }, html("thead", {}, html("tr", {}, head)), html("tbody"));
   fillGrid(table, rows);
   return table;
 }
@@ -70,9 +72,11 @@ export function grid(headings, rows) {
  */
 export function fillGrid(table, rows) {
   table.tBodies[0].replaceChildren(...rows.map((cells) => html("tr", {}, cells)));
-  // In a narrow window the figures go below the name, in as many columns as keep the longest whole.
+  // In a narrow window the figures go below the name, in no more columns than keep the longest whole.
   const figures = rows.flatMap((cells) => cells.slice(0, -1)).filter((cell) => cell.childElementCount === 0);
-  table.style.setProperty("--longest", String(largest(figures.map((cell) => (cell.textContent ?? "").length))));
+  const [count, longest] = [Math.max(table.rows[0].cells.length - 1, 2), largest(figures.map((cell) => (cell.textContent ?? "").length))];
+  const sizes = { "--longest": longest, "--figures": count, "--phone-columns": count > 4 ? 3 : longest > LONG_FIGURE ? 2 : count };
+  for (const [name, value] of Object.entries(sizes)) table.style.setProperty(name, String(value));
 }
 
 /** @param {[value: string, label: string][]} figures */

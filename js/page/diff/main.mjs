@@ -90,6 +90,6 @@ await showPage({
   ],
   warnings: comparison.warnings,
   sections: sections.filter((section) => !!section),
-  controls: (view) => [view !== "lines" && metricSwitch(comparison.metrics)],
+  controls: (view) => [view !== "lines" && metricSwitch(comparison.metrics, view === "functions")],
   draw: drawComparison,
 });

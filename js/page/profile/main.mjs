@@ -65,6 +65,6 @@ await showPage({
   warnings: profile.warnings,
   sections: sections.filter((section) => !!section),
   subviews: { function: "functions" },
-  controls: (view) => (UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics), foldSwitch()]),
+  controls: (view) => (UNWEIGHED_VIEWS.includes(view) ? [] : [metricSwitch(profile.metrics, view === "lines" && !isFolded()), foldSwitch()]),
   draw: drawView,
 });

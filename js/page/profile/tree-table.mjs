@@ -32,8 +32,7 @@ const MOST_OPENED = 48;
  */
 export function treeTable({ metric, whole }, roots, order) {
   const table = grid([`total ${metric.label}`, "share", `self ${metric.label}`, "share", "function"], []);
-  table.classList.add("tree");
-  Object.assign(table, { role: "treegrid", ariaLabel: "Call tree" });
+  Object.assign(table, { className: "tree", role: "treegrid", ariaLabel: "Call tree" });
   /** @type {WeakMap<Element, TreeRow>} */
   const rowOf = new WeakMap();
   /** @type {TreeRow | undefined} */
