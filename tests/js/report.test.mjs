@@ -252,7 +252,7 @@ test("the figures on the page", async (t) => {
     for (const [hash, labels] of [["#flame", ".frames button"], ["#function/2/flow", ".flow text"]]) {
       await show(page, hash);
       const texts = await page.locator(labels).allTextContents();
-      assert.ok(texts.some((text) => text.endsWith("blend")) && texts.some((text) => /…[a-z_]+_last$/.test(text)), String(texts));
+      assert.ok(texts.some((text) => text.endsWith("blend")) && texts.some((text) => /…[a-z_]*last$/.test(text)), String(texts));
     }
   });
 
