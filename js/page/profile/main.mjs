@@ -90,6 +90,6 @@ await showPage({
   warnings: profile.warnings,
   sections: sections.filter((section) => !!section),
   subviews: { function: "functions" },
-  controls: (view) => (UNWEIGHED_VIEWS.includes(view) ? [] : [view !== "timeline" && metricSwitch(profile.metrics), foldSwitch()]),
+  controls: (view) => (UNWEIGHED_VIEWS.includes(view) ? [] : [view !== "timeline" && metricSwitch(profile.metrics, view === "lines" && !isFolded()), foldSwitch()]),
   draw: drawView,
 });
