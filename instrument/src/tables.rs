@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use wasm_tally_module::CoreModule;
-use wasmparser::{
-    ConstExpr, Element, ElementItems, ElementKind, ExternalKind, Operator, Result, TableInit,
-};
+use wasm_tally_module::internal::lone_operator;
+use wasmparser::{Element, ElementItems, ElementKind, ExternalKind, Operator, Result, TableInit};
 
 /// Returns the table that `operator` changes.
 pub(crate) fn written_table(operator: &Operator<'_>) -> Option<u32> {
@@ -42,7 +41,7 @@ pub(crate) fn initial_slots(
         if table_index.unwrap_or(0) != table {
             continue;
         }
-        let Some(Operator::I32Const { value }) = lone_operator(offset_expr)? else {
+        let Some(Operator::I32Const { value }) = lone_operator(offset_expr) else {
             return Ok(None);
         };
         for (position, item) in (0..).zip(items(element)?) {
@@ -65,13 +64,7 @@ fn items<'a>(element: &Element<'a>) -> Result<Vec<Option<Operator<'a>>>> {
             .map(|function| Ok(Some(Operator::RefFunc { function_index: function? })))
             .collect(),
         ElementItems::Expressions(_, expressions) => {
-            expressions.into_iter().map(|item| lone_operator(&item?)).collect()
+            expressions.into_iter().map(|item| Ok(lone_operator(&item?))).collect()
         }
     }
-}
-
-fn lone_operator<'a>(expression: &ConstExpr<'a>) -> Result<Option<Operator<'a>>> {
-    let mut operators = expression.get_operators_reader();
-    let first = operators.read()?;
-    Ok(operators.is_end_then_eof().then_some(first))
 }

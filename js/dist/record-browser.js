@@ -1262,9 +1262,10 @@ if (typeof WebAssembly === "object") (() => {
 		if (!isObject(error) || seenErrors.has(error)) return;
 		seenErrors.add(error);
 		const cause = trapCause(error);
-		if (cause || Reflect.get(error, "name") === "RuntimeError" || isA("Exception", error)) trapErrors.add(error);
+		const isRuntimeError = Reflect.get(error, "name") === "RuntimeError";
+		if (cause || isRuntimeError || isA("Exception", error)) trapErrors.add(error);
+		if (cause || isRuntimeError) addMark("trap", labelOf(Reflect.get(error, "message")), now());
 		if (!cause) return;
-		addMark("trap", labelOf(Reflect.get(error, "message")), now());
 		const { frames, isWhole, isInHook } = topFrames(stackLines(error));
 		const [top, bottom] = [frames.at(0), frames.at(-1)];
 		if (bottom && isWhole && definers.get(callee) === scope && callee.name === String(bottom.function)) scope.source.url ??= bottom.url;
@@ -1915,7 +1916,9 @@ if (typeof WebAssembly === "object") (() => {
 			scope.clearPending = pending ? () => pending.value = 0n : exports[`${PREFIX}clear-pending`];
 			const path = exports[`${PREFIX}path`];
 			scope.swapPath = path ? swapperOf(path) : exports[`${PREFIX}swap-path`];
+			const endEnrolling = beginStep("instrumenting", scope.source.tally ? void 0 : scope.source.place);
 			enroll(scope, exports, module);
+			endEnrolling();
 			installSpanHook(scope, exports);
 			installLinks(scope, exports);
 			installHeapHooks(scope, exports);

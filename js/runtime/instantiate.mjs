@@ -174,7 +174,10 @@ function adopt(instance, module, scope) {
     scope.clearPending = pending ? () => (pending.value = 0n) : exports[`${PREFIX}clear-pending`];
     const path = exports[`${PREFIX}path`];
     scope.swapPath = path ? swapperOf(path) : exports[`${PREFIX}swap-path`];
+    // The first instance of a module has the recorder set itself up.
+    const endEnrolling = beginStep("instrumenting", scope.source.tally ? undefined : scope.source.place);
     enroll(scope, exports, module);
+    endEnrolling();
     installSpanHook(scope, exports);
     installLinks(scope, exports);
     installHeapHooks(scope, exports);

@@ -170,10 +170,10 @@ function listTrap(error, scope, callee) {
   if (!isObject(error) || seenErrors.has(error)) return;
   seenErrors.add(error);
   const cause = trapCause(/** @type {Error} */ (error));
-  if (cause || Reflect.get(error, "name") === "RuntimeError" || isA("Exception", error))
-    trapErrors.add(error);
+  const isRuntimeError = Reflect.get(error, "name") === "RuntimeError";
+  if (cause || isRuntimeError || isA("Exception", error)) trapErrors.add(error);
+  if (cause || isRuntimeError) addMark("trap", labelOf(Reflect.get(error, "message")), now());
   if (!cause) return;
-  addMark("trap", labelOf(Reflect.get(error, "message")), now());
 
   const { frames, isWhole, isInHook } = topFrames(stackLines(/** @type {Error} */ (error)));
   const [top, bottom] = [frames.at(0), frames.at(-1)];

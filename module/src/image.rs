@@ -1,9 +1,10 @@
 //! A module's memory as its data segments leave it.
 
+use crate::constants::constant;
 use crate::core_module::CoreModule;
 use crate::error::MAX_FILE_SIZE;
 use std::ops::Range;
-use wasmparser::{ConstExpr, DataKind, Operator};
+use wasmparser::DataKind;
 
 /// The first memory.
 pub struct Image {
@@ -12,21 +13,13 @@ pub struct Image {
     filled: Vec<Range<usize>>,
 }
 
-/// Returns the value of an expression that is one `i32.const`.
-pub(crate) fn constant(expression: &ConstExpr<'_>) -> Option<u32> {
-    match expression.get_operators_reader().read().ok()? {
-        Operator::I32Const { value } => Some(value.cast_unsigned()),
-        _ => None,
-    }
-}
-
 impl Image {
     /// Returns nothing if its segments are not at constant addresses, or it has none.
     pub fn of(module: &CoreModule<'_>) -> Option<Self> {
         let mut segments = Vec::new();
         for segment in module.data_segments() {
             if let DataKind::Active { memory_index: 0, offset_expr } = &segment.kind {
-                let start = constant(offset_expr)? as usize;
+                let start = usize::try_from(constant(offset_expr)?).ok()?;
                 segments.push((start..start.checked_add(segment.data.len())?, segment.data));
             }
         }

@@ -6,6 +6,7 @@
 
 mod access;
 mod binary;
+mod constants;
 mod core_module;
 mod debug;
 mod error;
@@ -48,6 +49,7 @@ pub use {
 pub mod internal {
     pub use crate::access::{Access, is_control, memory_operand, mnemonic};
     pub use crate::binary::features;
+    pub use crate::constants::{constant, lone_operator};
     pub use crate::flow_builder::{FlowBuilder, is_counted, is_plain};
     pub use crate::image::Image;
     pub use crate::names::listed_names;

@@ -169,7 +169,7 @@ fn merged_runs_keep_their_tracks_in_any_order_and_each_begins_at_zero() {
     );
     assert_eq!(
         under(&folder.stacks("p.tally", "time", &["--from", "0.5", "--to", "0.6"]), "spike"),
-        60 * MILLISECOND
+        60
     );
 }
 

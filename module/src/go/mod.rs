@@ -71,7 +71,7 @@ impl GoProgram {
         else {
             return None;
         };
-        (crate::image::constant(offset_expr)? == FIRST_SLOT).then_some(())?;
+        (crate::constants::constant(offset_expr)? == u64::from(FIRST_SLOT)).then_some(())?;
         let functions: Vec<_> =
             items.into_iter().map(|item| item.ok().map(FunctionIndex)).collect::<Option<_>>()?;
         let table = Table::find(crate::image::Image::of(module)?, functions.len())?;

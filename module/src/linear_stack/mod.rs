@@ -6,13 +6,14 @@ mod scan;
 
 pub use moves::Move;
 
+use crate::constants::constant;
 use crate::go::GoProgram;
 use crate::names::global_names;
 use crate::{CoreModule, Offset};
 use rayon::prelude::*;
 use scan::Scan;
 use std::collections::BTreeMap;
-use wasmparser::{ConstExpr, ExternalKind, GlobalType, Operator, TypeRef, ValType};
+use wasmparser::{ExternalKind, GlobalType, TypeRef, ValType};
 
 /// Linkers put no data below this, so an access there is one through a null pointer.
 const FIRST_DATA: u64 = 1024;
@@ -96,13 +97,4 @@ fn find_pointer(module: &CoreModule<'_>, scans: &[Scan]) -> Option<(u32, ValType
         (rank > (false, 0)).then_some((rank, (index, ty, top.filter(|&top| top > 0))))
     });
     candidates.max_by_key(|each| each.0).map(|each| each.1)
-}
-
-fn constant(expression: &ConstExpr<'_>) -> Option<u64> {
-    let mut operators = expression.get_operators_reader().into_iter().map_while(Result::ok);
-    match (operators.next()?, operators.next()?) {
-        (Operator::I32Const { value }, Operator::End) => Some(value.cast_unsigned().into()),
-        (Operator::I64Const { value }, Operator::End) => Some(value.cast_unsigned()),
-        _ => None,
-    }
 }

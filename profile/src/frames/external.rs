@@ -31,6 +31,14 @@ impl std::fmt::Display for ExternalId {
 }
 
 impl External {
+    /// What a JavaScript function without a name is called.
+    pub(crate) const ANONYMOUS: &str = "(anonymous)";
+
+    /// Tells whether it has no name of its own.
+    pub fn is_anonymous(&self) -> bool {
+        self.name == Self::ANONYMOUS
+    }
+
     /// Describes a function of the binary of another `plan`.
     pub(crate) fn of(plan: &Plan, id @ (module, function): FunctionId) -> Self {
         let (name, file) = (plan.name(module, function), plan.source().file_name().to_owned());

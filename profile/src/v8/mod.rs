@@ -167,7 +167,7 @@ impl V8Samples {
     /// Returns nothing for a frame of the engine, of Node or of wasm-tally.
     fn frame_of(&mut self, role: Role, frame: &CallFrame) -> Option<FrameId> {
         let name =
-            if frame.function_name.is_empty() { "(anonymous)" } else { &frame.function_name };
+            if frame.function_name.is_empty() { External::ANONYMOUS } else { &frame.function_name };
         let (name, file) =
             (name.to_owned(), code_file_name(&frame.url).unwrap_or("page").to_owned());
         let external = match role {

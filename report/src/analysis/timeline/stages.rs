@@ -4,7 +4,7 @@ use super::{Event, EventKind, ShownTimeline, ShownTrack};
 use crate::Report;
 use crate::analysis::Frames;
 use std::cmp::Reverse;
-use wasm_tally_profile::StackId;
+use wasm_tally_profile::{External, FrameId, StackId};
 
 /// A stage has at least so many samples, and this share of its track's.
 const LEAST: (usize, f64) = (10, 0.01);
@@ -49,9 +49,10 @@ impl ShownTimeline<'_> {
         self.tree.inherit(|stack: StackId, node, outer: Option<&(usize, usize)>| {
             // The samples of the stage that it lies in, and how many stages lie around it.
             let (around, lane) = outer.copied().unwrap_or((all, 0));
+            let is_nameless = matches!(node.frame.id, FrameId::External(id) if frames.profile.external(id).is_some_and(External::is_anonymous));
             let is_stage = |&Extent { first, last, samples }: &Extent| {
                 let [samples, between] = [samples, last + 1 - first].map(|count| count as f64);
-                samples >= least.max(NEARLY_ALL * between) && samples < NEARLY_ALL * around as f64
+                !is_nameless && samples >= least.max(NEARLY_ALL * between) && samples < NEARLY_ALL * around as f64
             };
             let Some(Extent { first, last, samples }) = extents[stack].filter(is_stage) else {
                 return (around, lane);
