@@ -50,9 +50,10 @@ pub fn hint(message: &str) {
     }
 }
 
-/// Says how to get names, if most functions that ran have none.
+/// Says how to get names, if most functions that ran have none. An interpreter's would not help.
 pub fn hint_at_names(profile: &Profile) {
-    let ran = profile.methods().filter(|method| method.ran());
+    let is_own = |module| !profile.interpreters().contains_key(&module);
+    let ran = profile.methods().filter(|method| method.ran() && is_own(method.module()));
     let (named, unnamed): (Vec<_>, Vec<_>) = ran.partition(|method| method.symbol().is_some());
     if unnamed.len() > named.len() {
         hint(

@@ -41,6 +41,7 @@ pub struct Options {
     pub(crate) spans: Vec<String>,
     pub(crate) are_spans_optional: bool,
     pub(crate) is_for_javascript: bool,
+    pub(crate) follows_scripts: bool,
     pub(crate) without: Vec<Shortcut>,
 }
 
@@ -64,6 +65,7 @@ impl Default for Options {
             spans: Vec::new(),
             are_spans_optional: false,
             is_for_javascript: false,
+            follows_scripts: true,
             without: Vec::new(),
         }
     }
@@ -127,6 +129,12 @@ impl Options {
     #[must_use]
     pub fn for_javascript(self) -> Self {
         Self { is_for_javascript: true, ..self }
+    }
+
+    /// Treats an interpreter as any other module, so that its script's functions are no frames.
+    #[must_use]
+    pub fn without_scripts(self) -> Self {
+        Self { follows_scripts: false, ..self }
     }
 
     /// Turns a shortcut off. The counts are the same.

@@ -5,6 +5,7 @@ use wasm_encoder::{CustomSection, Encode, Section};
 use wasm_tally_plan::parts::allocations::Blocks;
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_plan::parts::paths::{HeapState, Paths};
+use wasm_tally_plan::parts::scripts::Scripts;
 use wasm_tally_plan::parts::values::Values;
 use wasm_tally_profile::{InstructionWeights, ModuleIndex, Plan};
 
@@ -20,9 +21,11 @@ pub(crate) fn append(wasm: Vec<u8>) -> Result<Vec<u8>, Error> {
         (&plan.module(module).expect("it is a core module").parts, InstructionWeights::new(&plan)?);
     let rows = parts.get::<Values>().map(|values| [values.first_cell, values.confirmation_cell()]);
     let paths = parts.get::<Paths>();
-    let unread = paths.map(|paths| match paths.has_heap() {
-        true => [paths.first_cell, paths.state(HeapState::Clock)],
-        false => [paths.first_cell, paths.first_point()],
+    // The region of scripts lies right before that of paths.
+    let scripts = parts.get::<Scripts>().map(|scripts| scripts.first_slot());
+    let unread = paths.map(|paths| {
+        let end = if paths.has_heap() { paths.state(HeapState::Clock) } else { paths.first_point() };
+        [scripts.unwrap_or(u32::MAX).min(paths.first_cell), end]
     });
     let heap = paths
         .filter(|_| parts.get::<Blocks>().is_some())

@@ -21,6 +21,8 @@ mod input;
 pub mod linear_stack;
 mod module_name;
 mod names;
+#[doc(hidden)]
+pub mod scripts;
 mod short_name;
 mod symbol;
 

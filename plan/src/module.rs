@@ -2,8 +2,9 @@
 
 use crate::function::FunctionPlan;
 use crate::kinds::Kinds;
-use crate::part::Parts;
+use crate::part::{Parts, Placed};
 use crate::parts::paths::Paths;
+use crate::parts::scripts::{Followed, Scripts};
 use crate::source::Source;
 use serde::{Deserialize, Serialize};
 use wasm_tally_module::{FunctionIndex, ModuleIndex};
@@ -62,6 +63,11 @@ impl ModulePlan {
     /// Returns how many of an instance's cells the solver needs, given a way to read one.
     pub fn used_cells(&self, read: impl FnOnce(u32) -> u64) -> u32 {
         self.parts.get::<Paths>().map_or(self.cells, |paths| paths.used_cells(read))
+    }
+
+    /// Returns the part for scripts, if the module is an interpreter whose scripts are followed.
+    pub fn followed_scripts(&self) -> Option<(&Placed<Scripts>, Followed)> {
+        self.parts.get::<Scripts>().and_then(|part| Some((part, part.followed?)))
     }
 
     /// Returns each defined function with its index.

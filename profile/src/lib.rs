@@ -20,6 +20,7 @@ mod paths;
 mod recording;
 mod samples;
 mod saved;
+mod scripts;
 mod solve;
 mod spans;
 mod stacks;
@@ -40,6 +41,7 @@ pub use model::{
 };
 pub use paths::{CallPath, CallPaths, PathCounts, PathTable};
 pub use recording::{Recording, folder, pair_binaries};
+pub use scripts::Interpreter;
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, ImageId, JavaScriptTime, MetricCursor,
     NativeOffset, SampleRow, SampleTable, SampledStacks, Samples, Shortening, Side, Spot,

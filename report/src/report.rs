@@ -1,12 +1,13 @@
 //! Chooses what a report shows, and keeps what has been worked out for it.
 
 use crate::analysis::{
-    Allocators, Breakdown, CallGraph, CallTree, Detail, Frames, GoCode, Inclusive, ShortNames,
+    Allocators, Breakdown, CallGraph, CallTree, Detail, Frames, GoCode, Inclusive, ScriptFrames, ShortNames, script_calls,
     ShownTimeline, Timing,
 };
 use crate::views::Layout;
 use crate::{Error, Framing, LibraryFrames, Original, Sort, Terminal};
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use wasm_tally_profile::{FrameId, Metric, Profile};
 
@@ -27,6 +28,8 @@ pub struct Report<'a> {
 #[derive(Default)]
 struct Cache<'a> {
     by_wasm_function: OnceCell<Box<Report<'a>>>,
+    without_scripts: OnceCell<Box<Report<'a>>>,
+    script_calls: OnceCell<BTreeMap<FrameId, u64>>,
     timing: OnceCell<Timing>,
     timeline: OnceCell<Option<ShownTimeline<'a>>>,
     call_graph: OnceCell<Rc<CallGraph>>,
@@ -128,8 +131,24 @@ impl<'a> Report<'a> {
         if self.frames.is_plain() {
             return self;
         }
+        if self.frames.shows_scripts() {
+            return self.without_scripts().by_wasm_function();
+        }
         let framing = self.frames.framing.inlined(false).library_frames(LibraryFrames::Called);
         self.cache.by_wasm_function.get_or_init(|| self.reframed(self.original, framing).into())
+    }
+
+    /// Returns the figures of an interpreter as of any other program.
+    pub(crate) fn without_scripts(&self) -> &Self {
+        if !self.frames.shows_scripts() {
+            return self;
+        }
+        let framing = self.frames.framing.scripts(ScriptFrames::Hidden);
+        self.cache.without_scripts.get_or_init(|| self.reframed(self.original, framing).into())
+    }
+
+    pub(crate) fn script_calls(&self) -> &BTreeMap<FrameId, u64> {
+        self.cache.script_calls.get_or_init(|| script_calls(self.profile))
     }
 
     pub(crate) fn timing(&self) -> &Timing {

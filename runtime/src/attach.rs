@@ -6,7 +6,7 @@ use crate::internals::{drop_before_memories, drop_before_memories_async};
 use crate::method_map::Subscribers;
 use crate::profiler::Shared;
 use crate::registry::StoreKey;
-use crate::sampler::go_stack;
+use crate::sampler::guest_stack;
 use crate::store_entry::{Attached, StoreEntry};
 use crate::thresholds::hot_hook;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,7 +29,7 @@ impl Profiler {
         install_clock(&mut *store, instance)?;
         self.0.traps.learn(instance.module(&*store), counters.module);
 
-        go_stack::offer(&counters, store);
+        guest_stack::offer(&counters, store);
 
         let mut registry = self.0.registry();
         let entry = registry

@@ -133,6 +133,8 @@ pub(crate) struct PathFrame {
     pub record: u32,
     /// What the function found in the path global when it was entered.
     pub caller: u32,
+    /// Whether that is only its caller's path if it was invited.
+    pub is_open: bool,
     /// The instructions that each of its calls stands for.
     pub per_call: i32,
     /// The helper that adds to a cell of a record, if that is not done inline.

@@ -12,6 +12,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use wasm_encoder::InstructionSink;
 use wasm_tally_module::go::GoProgram;
+use wasm_tally_module::scripts::Engine;
 use wasm_tally_module::{Callee, CoreModule, FlowGraph, FunctionIndex, ModuleIndex, Offset};
 use wasm_tally_plan::{Layout, Part, Parts, Placed, Storage};
 use wasm_tally_profile::SavedProfile;
@@ -126,6 +127,8 @@ pub(crate) struct Module<'a> {
     /// The calls that lie in inlined code, if paths are counted.
     pub inlined_calls: &'a InlinedCalls,
     pub go: Option<&'a GoProgram>,
+    /// The interpreter that it is.
+    pub engine: Option<&'a Engine>,
     pub shortcuts: &'a CallShortcuts,
     pub marks: &'a Marks<'a>,
 }

@@ -8,6 +8,7 @@ mod go_stack;
 mod marks;
 mod paths;
 mod resumptions;
+pub(crate) mod scripts;
 mod stack;
 mod thresholds;
 mod values;
@@ -15,6 +16,7 @@ mod values;
 pub(crate) use contract::{Function, FunctionProbe, Module, Probe, Watched, Writer};
 
 use wasmparser::Operator;
+use wasmparser::types::Types;
 
 /// Returns the probes that the options ask for. Their code at any one place is in this order.
 pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
@@ -29,6 +31,8 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
         resumptions::probe(module),
         go_stack::probe(module),
         marks::probe(module),
+        // Last, since it writes after an operator at which it stops.
+        scripts::probe(module),
     ];
     probes.into_iter().flatten().collect()
 }
@@ -38,6 +42,14 @@ pub(crate) fn enabled<'a>(module: &'a Module<'a>) -> Vec<Box<dyn Probe + 'a>> {
 #[inline]
 pub(crate) fn is_watched(operator: &Operator<'_>) -> bool {
     values::watches(operator) || bytes::watches(operator) || allocations::watches(operator)
+}
+
+/// Tells whether the module's first memory has 32-bit addresses and the usual pages.
+fn has_plain_memory(types: &Types) -> bool {
+    let types = types.as_ref();
+    types.memory_count() > 0
+        && !types.memory_at(0).memory64
+        && types.memory_at(0).page_size_log2.is_none()
 }
 
 #[cfg(test)]

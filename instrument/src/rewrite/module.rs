@@ -9,7 +9,7 @@ use crate::emit::{Additions, Cells, Incrementer, Locals, MAX_MEMORIES};
 use crate::inlined_calls::InlinedCalls;
 use crate::marks::Marks;
 use crate::matching::names_of;
-use crate::probes::{self, Probe};
+use crate::probes::{self, Probe, scripts};
 use crate::shortcuts::{CallShortcuts, Shortcut};
 use crate::validate::Outline;
 use crate::{Error, Exports, Options};
@@ -45,7 +45,9 @@ impl Job<'_> {
             module, options, guide, position: (index, _), allocators, is_concurrent, ..
         } = *self;
         let go = GoProgram::of(module);
-        let storage = self.storage(go.is_some(), warnings);
+        let engine = scripts::find_engine(module, &outline.types, options);
+        let has_own_stack = go.is_some() || scripts::followed(engine.as_ref(), options).is_some();
+        let storage = self.storage(has_own_stack, warnings);
         let shortcuts = CallShortcuts::find(module, options, &self.marks.functions());
         let subject = probes::Module {
             shortcuts: &shortcuts,
@@ -60,6 +62,7 @@ impl Job<'_> {
             links_paths: self.links_paths,
             inlined_calls: self.inlined_calls,
             go: go.as_ref(),
+            engine: engine.as_ref(),
             marks: self.marks,
         };
         let mut probes = probes::enabled(&subject);
@@ -123,10 +126,10 @@ impl Job<'_> {
         Ok((writer.finish_with(PLAN_SECTION, |bytes| plan.encode_onto(bytes)), plan.parts))
     }
 
-    /// A Go module has cells even if nothing is counted, since a sampler reads its stack from them.
-    fn storage(&self, is_go: bool, warnings: &mut Vec<String>) -> Storage {
+    /// Go and interpreters have cells even if nothing is counted, since a sampler reads their own stack from them.
+    fn storage(&self, has_own_stack: bool, warnings: &mut Vec<String>) -> Storage {
         let asked = self.options.storage;
-        if self.options.kinds.is_empty() && self.options.thresholds.is_none() && !is_go {
+        if self.options.kinds.is_empty() && self.options.thresholds.is_none() && !has_own_stack {
             Storage::Globals
         } else if asked == Storage::Memory && self.module.memory_count >= MAX_MEMORIES {
             warnings.push(format!("the counters are kept in globals, because the module already has {MAX_MEMORIES} memories"));

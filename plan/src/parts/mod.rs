@@ -7,6 +7,7 @@ pub mod go_stack;
 pub mod links;
 pub mod paths;
 pub mod resumptions;
+pub mod scripts;
 pub mod shortcuts;
 pub mod spans;
 pub mod stack;
@@ -33,4 +34,5 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<resumptions::Resumptions>,
     Parts::load::<go_stack::GoStack>,
     Parts::load::<spans::SpanMarks>,
+    Parts::load::<scripts::Scripts>,
 ];

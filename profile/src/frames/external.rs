@@ -18,10 +18,13 @@ pub struct External {
     pub name: String,
     /// The last part of the path of its script or its binary.
     pub file: String,
-    /// Where it begins, if it is JavaScript.
+    /// Where it begins, if it is JavaScript or of a script.
     pub line: Option<u32>,
     /// The SHA-256 of its binary and its place there, if that was profiled too.
     pub wasm: Option<(String, FunctionId)>,
+    /// The whole path of its file, if an interpreter in the binary ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<String>,
 }
 
 impl std::fmt::Display for ExternalId {
@@ -31,7 +34,7 @@ impl std::fmt::Display for ExternalId {
 }
 
 impl External {
-    /// What a JavaScript function without a name is called.
+    /// What a function without a name is called.
     pub(crate) const ANONYMOUS: &str = "(anonymous)";
 
     /// Tells whether it has no name of its own.
@@ -42,7 +45,7 @@ impl External {
     /// Describes a function of the binary of another `plan`.
     pub(crate) fn of(plan: &Plan, id @ (module, function): FunctionId) -> Self {
         let (name, file) = (plan.name(module, function), plan.source().file_name().to_owned());
-        Self { name, file, line: None, wasm: Some((plan.source().sha256.clone(), id)) }
+        Self { name, file, line: None, wasm: Some((plan.source().sha256.clone(), id)), script: None }
     }
 
     /// Adds it to the `known` ones, and returns its frame.

@@ -18,7 +18,7 @@ pub enum FrameId {
     Function(FunctionId),
     /// All the inlined copies of one function. Only a report finds these, from debug information.
     Inlined(InlinedId),
-    /// A function in JavaScript or in another binary; see [`Profile::external`](crate::Profile::external).
+    /// A function in JavaScript, in an interpreter's script or in another binary; see [`Profile::external`](crate::Profile::external).
     External(ExternalId),
     /// The engine's support for an instruction, such as `memory.copy`.
     Runtime,
@@ -37,7 +37,7 @@ pub enum FrameId {
 pub struct StackFrame {
     /// What ran.
     pub id: FrameId,
-    /// The call site in the frame before it, if recorded.
+    /// The call site in the frame before it, if recorded. In a script's function, it is a line.
     pub site: Option<Offset>,
 }
 
@@ -61,9 +61,15 @@ impl FrameId {
         matches!(self, Self::Inlined(_))
     }
 
-    /// Tells whether it is wasm code of a profiled binary.
+    /// Tells whether it is a function of a script that a profiled binary interpreted.
+    pub fn is_script(self, profile: &Profile) -> bool {
+        let Self::External(id) = self else { return false };
+        profile.external(id).is_some_and(|external| external.script.is_some())
+    }
+
+    /// Tells whether it is wasm code of a profiled binary, or of a script that such code ran.
     pub fn is_defined(self, profile: &Profile) -> bool {
-        self.is_inlined() || self.method(profile).is_some()
+        self.is_inlined() || self.method(profile).is_some() || self.is_script(profile)
     }
 
     /// Tells whether it is an imported function.

@@ -62,6 +62,7 @@ impl Profile {
         self.0.crossings.accumulate(&other.0.crossings);
         self.0.spans.accumulate(&other.0.spans);
         self.0.runs.accumulate(&other.0.runs);
+        self.0.interpreters.extend(other.0.interpreters.clone());
 
         keep_one(&mut self.0.source.path, &other.source().path);
         self.mark_saturation();
@@ -79,6 +80,7 @@ impl Profile {
     pub(crate) fn merge_remarks(&mut self, other: &Self) {
         other.caveats().iter().for_each(|caveat| self.mark_inexact(caveat.kinds, &caveat.reason));
         self.0.externals.extend(other.0.externals.clone());
+        self.0.scripts.extend(other.0.scripts.clone());
         self.0.calls_other_modules |= other.calls_other_modules();
         let called = self.0.called_binaries.as_ref().zip(other.0.called_binaries.as_ref());
         self.0.called_binaries = called.map(|(own, others)| own | others);

@@ -1,6 +1,7 @@
 //! The profile of a whole file.
 
 use super::{ByteCounts, Endings, MethodProfile, Run};
+use crate::scripts::{Interpreter, ScriptFunctions};
 use crate::spans::{OldRequests, Part, Spans};
 use crate::{
     CallPaths, Counts, External, ExternalId, FunctionId, FunctionIndex, Heap, Kind, Kinds, Metric,
@@ -39,6 +40,11 @@ pub(crate) struct StoredProfile {
     pub further_sources: Vec<(ModuleIndex, Source)>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub externals: BTreeMap<ExternalId, External>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub interpreters: BTreeMap<ModuleIndex, Interpreter>,
+    /// They are only needed until the samples have been added.
+    #[serde(skip)]
+    pub scripts: ScriptFunctions,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Samples>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -149,9 +149,11 @@ impl CallPaths {
         self.metrics.contains(&metric.parts()[0])
     }
 
-    /// Returns the sum over all paths, if `metric` was collected.
+    /// Returns the sum over all paths, if `metric` was collected. Calls of a script's functions are not in it.
     pub fn total(&self, metric: Metric) -> Option<u64> {
-        self.has(metric).then(|| total(self.table.nodes().map(|node| node.own.get(metric))))
+        let of_wasm =
+            self.table.nodes().filter(|node| !matches!(node.frame.id, FrameId::External(_)));
+        self.has(metric).then(|| total(of_wasm.map(|node| node.own.get(metric))))
     }
 
     /// Returns the part of [`Self::total`] that is on [cut](FrameId::Cut) paths.

@@ -178,6 +178,10 @@ pub(super) fn combine(mut profiles: Vec<Profile>) -> Option<Profile> {
         whole.spans.unite(&new.spans(part.spans));
         // The binaries of one recording have the same runs.
         whole.runs.extend(part.runs);
+        let renumbered = |(module, each): (ModuleIndex, _)| {
+            (ModuleIndex(new.first_module.saturating_add(module.0)), each)
+        };
+        whole.interpreters.extend(part.interpreters.into_iter().map(renumbered));
 
         let (file, is_alone) = (part.source.file_name(), part.modules.len() == 1);
         for module in part.modules {

@@ -4,7 +4,7 @@ use super::Reading;
 use super::paths::{is_heap_record, live_at};
 use std::ops::Range;
 use wasm_tally_plan::ModulePlan;
-use wasm_tally_plan::parts::paths::{Field, Header, HeapField, HeapState, Paths};
+use wasm_tally_plan::parts::paths::{Field, Header, HeapField, HeapState, Key, Paths, Step};
 use wasm_tally_plan::parts::values::Values;
 
 /// So many cells are compared at once.
@@ -126,7 +126,10 @@ impl Reading {
         let (mut records, values) = (records.to_vec(), plan.parts.get::<Values>());
         if let Some(paths) = plan.parts.get::<Paths>() {
             let (size, first_count) = (paths.record_size() as usize, Field::Calls as usize);
-            records.chunks_exact_mut(size).for_each(|record| record[first_count..].fill(0));
+            for record in records.chunks_exact_mut(size) {
+                let is_of_script = matches!(Key::of(record), Some(Key { step: Step::Script(_), .. }));
+                record[first_count..if is_of_script { Field::SCRIPT as usize } else { size }].fill(0);
+            }
             for (position, change) in
                 record_changes.into_iter().filter(|each| each.0 % size >= first_count)
             {

@@ -3,11 +3,13 @@
 use super::paths::PathSums;
 use super::reading::Reading;
 use crate::model::Cut;
+use crate::scripts::{self, ScriptFunctions};
 use crate::{FunctionIndex, Offset, StackUse};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_plan::parts::go_stack::GoStack;
+use wasm_tally_plan::parts::scripts::Header;
 use wasm_tally_plan::parts::values::Values;
 use wasm_tally_plan::{Layout, ModulePlan};
 
@@ -47,6 +49,9 @@ pub(crate) struct ModuleSums {
     pub unconfirmed: u64,
     /// The times that a goroutine's stack was too deep to follow.
     pub too_deep: u64,
+    /// The same for a script's stack, and the script's frames that could not be read.
+    pub lost_frames: [u64; 2],
+    pub scripts: ScriptFunctions,
     pub paths: PathSums,
     pub stack: Option<StackUse>,
 }
@@ -71,6 +76,12 @@ impl ModuleSums {
         add(&mut self.unconfirmed, reading.cell(Layout::UNCONFIRMED));
         (plan.parts.get::<GoStack>())
             .inspect(|part| add(&mut self.too_deep, reading.cell(part.too_deep())));
+        if let Some((part, _)) = plan.followed_scripts() {
+            for (sum, cell) in self.lost_frames.iter_mut().zip([Header::TooDeep, Header::Unread]) {
+                add(sum, reading.cell(part.header(cell)));
+            }
+            scripts::add_described(&mut self.scripts, plan, reading);
+        }
         for (first, counters) in plan.parts.counters() {
             self.add_counters(reading.within(first..first + counters.total()), sign);
         }
@@ -106,6 +117,8 @@ impl ModuleSums {
         });
         add(&mut self.unconfirmed, other.unconfirmed);
         add(&mut self.too_deep, other.too_deep);
+        self.lost_frames.iter_mut().zip(other.lost_frames).for_each(|(sum, more)| add(sum, more));
+        self.scripts.extend(other.scripts.clone());
         self.paths.add_sums(&other.paths, order);
         self.stack = self.stack.take().max(other.stack.clone());
     }

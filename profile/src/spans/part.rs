@@ -140,6 +140,7 @@ impl Part {
             modules: modules.collect(),
             further_sources: whole.0.further_sources.clone(),
             externals: whole.0.externals.clone(),
+            interpreters: whole.0.interpreters.clone(),
             samples: samples.map(|(own, all)| Samples { images: all.images.clone(), ..own }),
             paths,
             heap,

@@ -78,6 +78,7 @@ impl Profile {
 
     /// Adds the spans of `other`, in which the same binary ran without counters.
     pub fn add_uncounted_spans(&mut self, other: &Self) {
+        self.0.externals.extend(other.0.externals.clone());
         for (name, summary) in other.spans() {
             let named = self.0.spans.entry(name, summary.kind);
             let uncounted =

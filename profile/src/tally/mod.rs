@@ -25,6 +25,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_plan::parts::go_stack::GoStack;
+use wasm_tally_plan::parts::scripts::Scripts;
+use crate::scripts::{Interpreter, ScriptFunctions};
 
 /// The raw counters of any number of instances of one [`Plan`], and the traps that they met.
 ///
@@ -278,6 +280,10 @@ impl Tally {
         let path_sums: Vec<_> = self.modules.iter().map(|sums| &sums.paths).collect();
         let solve::paths::Solved { paths, heap, has_guessed, doubts } =
             solve::paths::solve(&self.plan, &path_sums, &modules);
+        let scripts = ScriptFunctions::from_iter(self.modules.iter().flat_map(|sums| sums.scripts.clone()));
+        let of_scripts = scripts.values().map(|function| (function.id, function.external.clone()));
+        let interpreters = (self.plan.modules())
+            .filter_map(|module| Some((module.position.0, Interpreter::of(module)?)));
         let stored = StoredProfile {
             source: self.plan.source().clone(),
             kinds: self.plan.kinds(),
@@ -293,7 +299,9 @@ impl Tally {
                 .called_binaries
                 .clone()
                 .filter(|_| self.plan.kinds().contains(Kind::Paths)),
-            externals: path_sums.iter().flat_map(|sums| sums.externals.clone()).collect(),
+            externals: path_sums.iter().flat_map(|sums| sums.externals.clone()).chain(of_scripts).collect(),
+            interpreters: interpreters.collect(),
+            scripts,
             ..StoredProfile::default()
         };
         let mut profile =
@@ -326,6 +334,16 @@ impl Tally {
                 GoStack::DEPTH
             );
             profile.mark_inexact(Kind::Paths.into(), reason);
+        }
+        let reasons = [
+            format!("a script's stack was more than {} frames deep, so some paths lack callers", Scripts::DEPTH),
+            "some functions of the script could not be read or had no room, so their callers have their counts".to_owned(),
+        ];
+        for (position, reason) in reasons.iter().enumerate() {
+            let has_lost = self.modules.iter().any(|module| module.lost_frames[position] != 0);
+            if has_lost && self.plan.kinds().contains(Kind::Paths) {
+                profile.mark_inexact(Kind::Paths.into(), reason);
+            }
         }
         if self.modules.iter().any(|module| module.paths.has_lost_callers) {
             let reason =

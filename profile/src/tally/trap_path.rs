@@ -64,7 +64,7 @@ impl Records<'_> {
     }
 
     fn key(&mut self, record: u32) -> Option<Key> {
-        Key::decode(self.field(record, Field::Key)?)
+        Key::read(|field| self.field(record, field))
     }
 
     fn field(&mut self, record: u32, field: Field) -> Option<u64> {

@@ -184,10 +184,11 @@ impl V8Samples {
                     file,
                     line: frame.line_number.saturating_add(1).try_into().ok(),
                     wasm: None,
+                    script: None,
                 }
             }
             Role::Other(Side::OtherWasm) if is_wasm(frame) => {
-                External { name, file: "other wasm".to_owned(), line: None, wasm: None }
+                External { name, file: "other wasm".to_owned(), line: None, wasm: None, script: None }
             }
             _ => return None,
         };

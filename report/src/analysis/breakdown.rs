@@ -54,8 +54,8 @@ impl Breakdown {
         for metric in Metric::ALL.iter().copied().filter(is_part) {
             let mut add =
                 |place, amount| parts.entry(place).or_default().counts[metric].accumulate(&amount);
-            if frames.folds_calls() {
-                // Only stacks say which line a call of the standard library came from.
+            if frames.folds_counts() {
+                // Only stacks say where a call that is not shown came from.
                 places(frames, &report.tree(metric, Detail::Lines))
                     .for_each(|(place, amount)| add(place, amount));
                 continue;

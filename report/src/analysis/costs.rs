@@ -101,6 +101,13 @@ impl<'a> Report<'a> {
             _ if metric.is_sampled() => Some(self.timing().cost(id, metric).own.value),
             _ if !metric.is_of_functions() => Some(self.allocators()?.of(metric, id)),
             Metric::Backedges => self.go.backedges(method?),
+            _ if id.is_script(self.profile) => {
+                self.profile.paths()?;
+                Some(match is_divisible(metric) {
+                    true => self.breakdown().of(id).get(metric),
+                    false => self.script_calls().get(&id).copied().unwrap_or(0),
+                })
+            }
             _ if self.frames.is_plain() || !is_divisible(metric) => metric.of(method?),
             _ => (id.is_inlined() || method?.has(metric.kind()?))
                 .then(|| self.breakdown().of(id).get(metric)),
@@ -113,10 +120,10 @@ impl<'a> Report<'a> {
             return None;
         }
         // Folding library code hides some functions, and changes nothing for the others.
-        let report = if self.frames.folds_calls() && !id.is_inlined() {
-            self.by_wasm_function()
-        } else {
-            self
+        let report = match id {
+            _ if id.is_script(self.profile) => self,
+            _ if self.frames.folds_calls() && !id.is_inlined() => self.by_wasm_function(),
+            _ => self.without_scripts(),
         };
         let on_stacks = report.inclusive_totals(metric).functions.get(&id).copied();
         // Where paths were cut, a function's own count may say more.
@@ -169,6 +176,7 @@ impl<'a> Report<'a> {
         let ran =
             self.profile.methods().filter(|method| method.ran()).map(|method| method.id().into());
         let mut ids: BTreeSet<_> = ran.chain(self.timing().frame_ids()).collect();
+        ids.extend(self.script_calls().keys().filter(|_| self.frames.shows_scripts()));
         if self.frames.shows_inlined() {
             let on_paths =
                 self.profile.paths().map(|_| self.inclusive_totals(Metric::Instructions));
@@ -180,12 +188,17 @@ impl<'a> Report<'a> {
 
     /// Returns the functions, inlined or not, that pass the filter, in order.
     pub(crate) fn rows(&self) -> Vec<FrameId> {
-        let is_folded = |id| {
-            self.frames.folds_calls()
-                && self.frames.is_library(id)
-                && self.breakdown().hosts(id).next().is_none()
+        let may_be_folded = |id: FrameId| {
+            (self.frames.folds_calls() && self.frames.is_library(id))
+                || (self.frames.folds_counts()
+                    && self.frames.folds_interpreter()
+                    && (id.is_inlined() || self.frames.is_of_interpreter(id)))
         };
-        let shown = |&id: &FrameId| id.is_defined(self.profile) && self.shows(id) && !is_folded(id);
+        let is_uncounted = |id: FrameId| match id.is_script(self.profile) {
+            true => self.profile.paths().is_none(),
+            false => may_be_folded(id) && self.breakdown().hosts(id).next().is_none(),
+        };
+        let shown = |&id: &FrameId| id.is_defined(self.profile) && self.shows(id) && !is_uncounted(id);
         self.in_order(self.sort, self.frame_ids().into_iter().filter(shown))
     }
 
@@ -201,7 +214,7 @@ impl<'a> Report<'a> {
     }
 
     /// Ties, and kinds that were not collected, fall to the next count.
-    fn in_order(&self, sort: Sort, ids: impl Iterator<Item = FrameId>) -> Vec<FrameId> {
+    pub(super) fn in_order(&self, sort: Sort, ids: impl Iterator<Item = FrameId>) -> Vec<FrameId> {
         let mut ids: Vec<_> = ids.collect();
         // Time differs from run to run, so it breaks ties only where nothing was counted.
         let last = if self.profile.kinds().is_empty() { Metric::Time } else { Metric::Bytes };

@@ -49,8 +49,9 @@ impl Frames<'_> {
         let those = |test: &dyn Fn(FrameId) -> bool| {
             Vec::from_iter(all.iter().copied().filter(|&id| test(id)))
         };
-        let exact =
+        let mut exact =
             those(&|id| self.symbol(id).as_deref() == Some(wanted) || self.name(id) == wanted);
+        prefer(&mut exact, |id| !id.is_script(self.profile));
         if !exact.is_empty() {
             return Ok(exact);
         }
@@ -70,6 +71,7 @@ impl Frames<'_> {
             .methods()
             .map(|method| method.id().into())
             .chain(self.hosts_of_inlined().into_keys())
+            .chain(self.profile.script_functions())
             .collect()
     }
 
@@ -85,8 +87,11 @@ impl Frames<'_> {
         found: Vec<FrameId>,
     ) -> Result<Vec<FrameId>, Error> {
         let describe = |&id: &FrameId| {
-            let index = id.function().map_or("inlined".to_owned(), |(_, index)| index.to_string());
-            format!("{} ({index})", self.name(id))
+            match id {
+                FrameId::Function((_, index)) => format!("{} ({index})", self.name(id)),
+                FrameId::Inlined(_) => format!("{} (inlined)", self.name(id)),
+                _ => self.name(id),
+            }
         };
         let names: Vec<_> = found.iter().take(MATCHES_SHOWN).map(describe).collect();
         match distinct {

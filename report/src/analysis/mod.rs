@@ -20,6 +20,7 @@ mod metrics;
 mod operators;
 mod original;
 mod remarks;
+mod scripts;
 mod spans;
 mod stacks;
 mod timeline;
@@ -37,7 +38,7 @@ pub(crate) use {
     coverage::{FileCoverage, Hits},
     findings::{Evidence, Finding, Phrase},
     flow_view::{FlowBlock, FlowLink, FlowView},
-    framing::{Frame, Frames, ShortNames},
+    framing::{Callers, Frame, Frames, ScriptFrames, ShortNames},
     go::{GoCode, is_resumer},
     heap::{Allocators, typical_sizes, why_missing},
     heap_history::ShownHistory,
@@ -47,6 +48,7 @@ pub(crate) use {
     operators::{amounts_by_operator, is_divisible},
     original::SourceLine,
     remarks::{abnormal_endings, describe_cuts, file_name, parts_counted},
+    scripts::{ScriptLine, script_calls},
     spans::{SpanRow, Spread, span_nouns, span_remarks},
     stacks::{
         CallTree, Detail, ESTIMATED, LEFT_OUT, TreeBuilder, apportion, own_totals, written_stacks,

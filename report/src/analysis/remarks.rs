@@ -40,7 +40,8 @@ impl Report<'_> {
     /// Returns the warnings, and how the runs ended even if that was normally.
     pub(crate) fn remarks(&self) -> Vec<String> {
         let normal = self.profile.endings().filter(Endings::are_normal);
-        self.warnings().into_iter().chain(normal.map(|endings| endings.to_string())).collect()
+        let remarks = self.warnings().into_iter().chain(self.interpreter_remarks());
+        remarks.chain(normal.map(|endings| endings.to_string())).collect()
     }
 
     fn describe_stretch(&self) -> impl Iterator<Item = String> {

@@ -91,7 +91,9 @@ impl<'a> Diff<'a> {
             measure,
             false,
         );
-        let is_framed = reports[0].frames.source.is_some() || reports[0].frames.folds_calls();
+        let is_framed = reports[0].frames.source.is_some()
+            || reports[0].frames.folds_calls()
+            || reports.iter().all(|each| each.frames.shows_scripts());
         let source_functions = is_framed
             .then(|| functions::compare(reports.each_ref(), &matching, &metrics, measure, true));
         let mut diff = Self {

@@ -5,7 +5,7 @@ mod job;
 mod spans;
 
 use crate::analysis::{Frames, Matching, describe_cuts, paired_binaries, unpaired_binaries};
-use crate::{Error, Measure, Report};
+use crate::{Error, LibraryFrames, Measure, Report};
 use job::ALLOW;
 use wasm_tally_profile::{Caveat, FrameId, Kind, Kinds, Metric, Profile, SpanKind, total};
 
@@ -178,6 +178,16 @@ impl Gate {
                 "the {measure}{of} cannot be checked, since they leave out its callees in another module, which {caller} may call"
             )));
         }
+        let is_of_script = |id: &FrameId| id.is_script(report.profile);
+        let has_script = subjects.is_some_and(|subjects| subjects.iter().any(is_of_script));
+        if has_script && (report.profile.paths().is_none() || self.measure.metric == Metric::Backedges) {
+            let needs = "a script's function has no backedges, and its other counts take --paths";
+            return Err(Error::Gate(format!("the {}{of} cannot be checked, since {needs}", self.measure)));
+        }
+        // What a script's function is charged does not depend on how it is shown.
+        let framing = report.frames.framing.library_frames(LibraryFrames::Called);
+        let folded = has_script.then(|| report.reframed(report.original, framing));
+        let report = folded.as_ref().unwrap_or_else(|| report.without_scripts());
         let amount = |metric: Metric| match subjects {
             None => report.whole(metric),
             Some(subjects) if self.measure.is_inclusive => {
@@ -189,6 +199,7 @@ impl Gate {
                     within.filter(|(node, _)| subjects.contains(&node.frame.id)).map(|each| each.1),
                 )
             }
+            Some(subjects) if has_script => total(subjects.iter().filter_map(|&id| report.own(metric, id))),
             Some(subjects) if metric.is_of_functions() => {
                 report.frames.amount_within(metric, subjects)
             }

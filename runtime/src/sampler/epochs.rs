@@ -44,6 +44,7 @@ pub(super) fn start<T: 'static>(
         let frames = frames[skipped..].iter().enumerate();
         let stack: Vec<_> = frames
             .map(|(depth, frame)| addresses.find(frame).unwrap_or(0) + depth.min(1))
+            .chain(super::guest_stack::words())
             .collect();
         answers.add(&own_track, batch(samples), &stack);
         Ok(UpdateDeadline::Continue(1))

@@ -2,7 +2,7 @@
 
 #![expect(unsafe_code)]
 
-use super::go_stack::{self, GoStackState};
+use super::guest_stack::{self, GuestStack};
 use super::{Collector, Sampling, epochs, os};
 use crate::internals::{PROBE_MODULE, StoreContext};
 use crate::registry::StoreKey;
@@ -48,14 +48,14 @@ struct SampledThread {
 /// A store that is being sampled, on one thread at a time.
 struct Sampled {
     context: StoreContext,
-    go: GoStackState,
+    stack: GuestStack,
 }
 
 /// Has this thread sampled in a store, until it is dropped.
 struct SamplingGuard<'a> {
     store: &'a mut Sampled,
     /// What to go back to.
-    outer: (Option<StoreContext>, GoStackState),
+    outer: (Option<StoreContext>, GuestStack),
 }
 
 impl Feed {
@@ -97,6 +97,9 @@ impl Feed {
         if let Some(interval) = sampling.interval().filter(|_| sampling.uses_epochs) {
             profiler.prepare_store(store);
             let _ticking = epochs::start(store, profiler, collector, interval);
+            // SAFETY: it is replaced here, while the store is still borrowed.
+            let _outer = guest_stack::Restoring(unsafe { GuestStack::new(store).install() });
+            self.offer_instances(store);
             return Ok(work(store.as_context_mut()));
         }
         let context = match self.known_context(store) {
@@ -106,7 +109,7 @@ impl Feed {
                 self.learn_context(store, probe)?
             }
         };
-        let mut sampled = Sampled { context, go: GoStackState::new(store) };
+        let mut sampled = Sampled { context, stack: GuestStack::new(store) };
         // SAFETY: the guard ends here, while the store is still borrowed.
         let guard = unsafe { self.enter(&mut sampled) }?;
         self.offer_instances(store);
@@ -136,7 +139,7 @@ impl Feed {
                 self.learn_context(store, probe)?
             }
         };
-        let mut sampled = Sampled { context, go: GoStackState::new(store) };
+        let mut sampled = Sampled { context, stack: GuestStack::new(store) };
         {
             // SAFETY: each guard ends within one poll, while the store is borrowed.
             let _guard = unsafe { self.enter(&mut sampled) }?;
@@ -180,7 +183,7 @@ impl Feed {
             thread.is_in_store = true;
             // SAFETY: dropping the guard replaces both.
             let outer =
-                unsafe { (thread.source.set_store(Some(store.context)), store.go.install()) };
+                unsafe { (thread.source.set_store(Some(store.context)), store.stack.install()) };
             Ok(SamplingGuard { store, outer })
         })
     }
@@ -215,21 +218,21 @@ impl Feed {
 
     fn offer_instances<T: 'static>(&self, store: &Store<T>) {
         if let Some(entry) = self.0.profiler.0.registry().stores.get(&StoreKey::of(store)) {
-            entry.instances.iter().for_each(|instance| go_stack::offer(&instance.counters, store));
+            entry.instances.iter().for_each(|instance| guest_stack::offer(&instance.counters, store));
         }
     }
 }
 
 impl Drop for SamplingGuard<'_> {
     fn drop(&mut self) {
-        let (context, go) = self.outer;
+        let (context, stack) = self.outer;
         THREAD.with_borrow_mut(|thread| {
             let thread = thread.as_mut().expect("it is kept while it is in a store");
             thread.is_in_store = context.is_some();
             // SAFETY: they are nothing, or those of a guard that encloses this one.
             unsafe {
                 thread.source.set_store(context);
-                self.store.go = go.install();
+                self.store.stack = stack.install();
             }
         });
     }

@@ -1,9 +1,9 @@
 //! Counts raw samples by their stack of functions and their innermost address.
 
 use super::Sampling;
-use super::go_stack::{self, GO_FRAMES};
+use super::guest_stack::{self, OWN_FRAMES};
 use super::ring::Batch;
-use super::stacks::Stacks;
+use super::stacks::{RawFrame, Stacks};
 use super::timeline::RawTimeline;
 use crate::Profiler;
 use crate::address_map::{Compiled, compiled_functions};
@@ -22,6 +22,11 @@ pub(super) struct Histogram {
     go_functions: HashMap<FunctionId, u32>,
     /// The functions that resume Go's frames.
     resumers: HashSet<u32>,
+    /// The functions that run a script's bytecode.
+    evals: HashSet<u32>,
+    /// The hashes of scripts' functions. A frame has a position here, plus [`SCRIPT`].
+    pub scripts: Vec<u64>,
+    script_positions: HashMap<u64, u32>,
     /// The modules that only pass calls on, through which a component reaches most of its imports.
     forwarders: HashSet<ModuleIndex>,
     pub all: RawSamples,
@@ -30,6 +35,15 @@ pub(super) struct Histogram {
     pub taps: HashMap<StoreKey, RawSamples>,
     /// Those of the spans that have ended, by name and, unless they are of all, by span.
     pub spans: HashMap<String, BTreeMap<Option<SingleSpan>, RawSamples>>,
+}
+
+/// In a frame's position, the bit that makes it one of a script's function.
+pub(super) const SCRIPT: u32 = 1 << 31;
+
+impl RawFrame for (u32, Return) {
+    fn is_of_script(self) -> bool {
+        self.0 & SCRIPT != 0
+    }
 }
 
 /// Samples whose addresses have yet to be resolved.
@@ -70,6 +84,8 @@ pub(super) enum Return {
     Native(u32),
     /// At this program counter of Go's.
     Go(u64),
+    /// At this offset in a script's bytecode.
+    Script(u32),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -95,7 +111,10 @@ impl Histogram {
         let (plan, code) = (&profiler.0.plan, &profiler.0.code);
         let functions = compiled_functions(plan, code);
         let (mut go_functions, mut resumers) = (HashMap::new(), HashSet::new());
+        let mut evals = HashSet::new();
         for (position, compiled) in (0..).zip(&functions) {
+            let scripts = plan.module(compiled.module).and_then(ModulePlan::followed_scripts);
+            evals.extend(scripts.filter(|(_, all)| all.eval == compiled.function).map(|_| position));
             if let Some(go) =
                 plan.module(compiled.module).and_then(|module| module.parts.get::<GoStack>())
             {
@@ -110,6 +129,9 @@ impl Histogram {
             functions,
             go_functions,
             resumers,
+            evals,
+            scripts: Vec::new(),
+            script_positions: HashMap::new(),
             load_address: code.text().as_ptr().addr(),
             all: RawSamples::default(),
             timeline: RawTimeline::new(sampling),
@@ -126,6 +148,9 @@ impl Histogram {
             load_address: self.load_address,
             go_functions: self.go_functions.clone(),
             resumers: self.resumers.clone(),
+            evals: self.evals.clone(),
+            scripts: self.scripts.clone(),
+            script_positions: HashMap::new(),
             forwarders: self.forwarders.clone(),
             all: std::mem::take(&mut self.all),
             timeline: self.timeline.take(),
@@ -145,11 +170,17 @@ impl Histogram {
         self.spans.values().flat_map(BTreeMap::values).chain([&self.all])
     }
 
+    /// Returns each frame of the stacks that have return addresses.
+    pub fn sited_frames(&self) -> impl Iterator<Item = (u32, Return)> {
+        self.parts().flat_map(|part| part.sited.counts.keys()).flatten().copied()
+    }
+
     /// Adds samples with these addresses: the program counter, then return addresses, and then any
-    /// of Go's frames, after [`GO_FRAMES`].
+    /// of the guest's own frames, after [`OWN_FRAMES`].
     pub fn add(&mut self, track: &TrackId, batch: Batch, words: &[usize]) {
-        let mut parts = words.splitn(2, |&word| word == GO_FRAMES);
-        let (addresses, mut go_frames) = (parts.next().unwrap_or_default(), parts.next());
+        let mut parts = words.splitn(2, |&word| word == OWN_FRAMES);
+        let (addresses, own_frames) = (parts.next().unwrap_or_default(), parts.next());
+        let mut go_frames = own_frames;
         let mut leaf = Leaf { metric: batch.metric, address: 0, depth: Depth::Inside };
         let mut stack = Vec::new();
         for (frame, &address) in addresses.iter().enumerate() {
@@ -188,6 +219,9 @@ impl Histogram {
                 None => leaf.depth = Depth::Beyond,
             }
         }
+        if let Some(words) = own_frames.filter(|_| !self.evals.is_empty()) {
+            stack = self.with_script_frames(&stack, words);
+        }
         stack.reverse();
         self.taps
             .get_mut(&batch.store)
@@ -197,8 +231,29 @@ impl Histogram {
         self.timeline.add_samples(track, batch, &stack, leaf);
     }
 
+    /// Puts the frames of a script outside the call of the interpreter that runs them. Both are innermost first.
+    fn with_script_frames(&mut self, stack: &[(u32, Return)], words: &[usize]) -> Vec<(u32, Return)> {
+        let (mut calls, mut merged) = (guest_stack::script_frames(words), Vec::new());
+        let evals = stack.iter().filter(|frame| self.evals.contains(&frame.0)).count();
+        // On its way in or out, a call has no entries.
+        let is_between = calls.clone().count() + 1 == evals;
+        for (depth, &frame) in stack.iter().enumerate() {
+            merged.push(frame);
+            if self.evals.contains(&frame.0) && !(depth == 0 && is_between) {
+                for &[hash, offset] in calls.next().unwrap_or_default() {
+                    let position = *self.script_positions.entry(hash as u64).or_insert_with(|| {
+                        self.scripts.push(hash as u64);
+                        self.scripts.len() as u32 - 1
+                    });
+                    merged.push((SCRIPT | position, Return::Script(offset as u32)));
+                }
+            }
+        }
+        merged
+    }
+
     fn go_frame(&self, resumer: u32, word: usize) -> Option<(u32, Return)> {
-        let (function, counter) = go_stack::decode(word);
+        let (function, counter) = guest_stack::decode(word);
         let position =
             self.go_functions.get(&(self.functions[resumer as usize].module, function))?;
         Some((*position, Return::Go(counter)))

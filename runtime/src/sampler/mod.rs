@@ -7,7 +7,7 @@
 
 mod epochs;
 mod feed;
-pub(crate) mod go_stack;
+pub(crate) mod guest_stack;
 mod histogram;
 #[cfg_attr(
     all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),

@@ -1,13 +1,13 @@
 //! Turns a histogram of machine addresses into a profile's samples.
 
-use super::histogram::{Depth, Histogram, Leaf, RawSamples, Return};
+use super::histogram::{Depth, Histogram, Leaf, RawSamples, Return, SCRIPT};
 use super::sites;
 use crate::Profiler;
 use crate::address_map::Compiled;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use wasm_tally_module::{Callee, FlowGraph};
 use wasm_tally_profile::{
-    Activity, Amount, CompiledFunction, FunctionIndex, ImageId, Metric, NativeOffset, Plan,
+    Activity, Amount, CompiledFunction, FrameId, FunctionIndex, ImageId, Metric, NativeOffset, Plan,
     Profile, SampledStacks, Samples, Spot, StackFrame, TimedSample, Timeline,
 };
 
@@ -34,11 +34,17 @@ pub(super) fn resolve(
     });
     let functions: HashMap<u32, Sampled> = positions.into_iter().zip(functions).collect();
 
-    let sites = sites::find(histogram, profiler);
+    let (mut sites, scripts) = (sites::find(histogram, profiler), &histogram.scripts);
+    sites.extend(sites::find_lines(histogram, profile));
+    let scripts = Vec::from_iter(scripts.iter().map(|&hash| {
+        profile.find_script_frame(hash, None).map_or(FrameId::Cut, |(frame, _)| frame)
+    }));
     let frame = |caller: Option<(u32, Return)>, (position, _): (u32, Return)| {
-        let Compiled { module, function, .. } = histogram.functions[position as usize];
-        let site = caller.and_then(|caller| sites.get(&caller)).copied();
-        StackFrame { id: (module, function).into(), site }
+        let id = match histogram.functions.get(position as usize) {
+            Some(&Compiled { module, function, .. }) => (module, function).into(),
+            None => scripts[(position & !SCRIPT) as usize],
+        };
+        StackFrame { id, site: caller.and_then(|caller| sites.get(&caller)).copied() }
     };
     let mut spots = HashMap::new();
     let mut spot = |innermost: Option<u32>, leaf: &Leaf| {

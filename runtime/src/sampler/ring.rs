@@ -8,6 +8,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const CAPACITY: usize = 1 << 19;
 /// A deeper stack loses its outermost frames.
 pub(super) const MAX_FRAMES: usize = 1024;
+/// The guest's own frames follow, with up to two words each.
+const MAX_WORDS: usize = 3 * MAX_FRAMES + 1;
 
 /// The words before an entry's addresses.
 const HEADER: usize = 5;
@@ -43,11 +45,11 @@ impl Ring {
             return;
         }
         let start = self.written.load(Relaxed);
-        if start - self.read.load(Acquire) + HEADER + MAX_FRAMES > CAPACITY {
+        if start - self.read.load(Acquire) + HEADER + MAX_WORDS > CAPACITY {
             return self.count_loss();
         }
         let mut end = start + HEADER;
-        for address in addresses.take(MAX_FRAMES) {
+        for address in addresses.take(MAX_WORDS) {
             self.word(end).store(address, Relaxed);
             end += 1;
         }

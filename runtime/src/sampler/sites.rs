@@ -1,18 +1,18 @@
 //! Finds the calls, in the original module, that return addresses stand for.
 
-use super::histogram::{Histogram, Return};
+use super::histogram::{Histogram, Return, SCRIPT};
 use crate::Profiler;
 use crate::address_map::Compiled;
-use std::collections::{BTreeMap, HashMap};
-use wasm_tally_profile::{Offset, Plan};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use wasm_tally_profile::{Offset, Plan, Profile};
 use wasmparser::Operator;
 
 /// Returns the site of each frame in the histogram's stacks that has one.
 pub(super) fn find(histogram: &Histogram, profiler: &Profiler) -> HashMap<(u32, Return), Offset> {
     let mut returns = BTreeMap::<u32, Vec<Return>>::new();
-    let frames: std::collections::HashSet<_> =
-        histogram.parts().flat_map(|part| part.sited.counts.keys()).flatten().collect();
-    for &(position, to) in frames.into_iter().filter(|frame| frame.1 != Return::Nowhere) {
+    let frames: HashSet<_> = histogram.sited_frames().collect();
+    let is_in_wasm = |frame: &(u32, Return)| matches!(frame.1, Return::Native(_) | Return::Go(_));
+    for (position, to) in frames.into_iter().filter(is_in_wasm) {
         returns.entry(position).or_default().push(to);
     }
     let callers: Vec<_> =
@@ -28,11 +28,22 @@ pub(super) fn find(histogram: &Histogram, profiler: &Profiler) -> HashMap<(u32, 
             Return::Go(counter) => {
                 find_go_call(plan, &histogram.functions[position as usize], counter)
             }
-            Return::Nowhere => None,
+            Return::Nowhere | Return::Script(_) => None,
         };
         sites.extend(returns.into_iter().filter_map(|to| Some(((position, to), site(to)?))));
     }
     sites
+}
+
+/// Returns the site of each frame of a script, which is its line.
+pub(super) fn find_lines(histogram: &Histogram, profile: &Profile) -> HashMap<(u32, Return), Offset> {
+    let frames: HashSet<_> = histogram.sited_frames().collect();
+    let line = |frame @ (position, to): (u32, Return)| {
+        let Return::Script(offset) = to else { return None };
+        let hash = histogram.scripts[(position & !SCRIPT) as usize];
+        Some((frame, Offset(profile.find_script_frame(hash, Some(offset))?.1?)))
+    };
+    frames.into_iter().filter_map(line).collect()
 }
 
 /// A call in Go begins by storing its return address, as a constant.

@@ -11,6 +11,11 @@ use wasm_tally_profile::Shortening;
 const MAX_WHOLE_FRAMES: usize = 1 << 17;
 const MAX_FOLDED_FRAMES: usize = 1 << 22;
 
+pub(super) trait RawFrame: Copy + Hash + Eq {
+    /// Tells whether it is a script's function, which the frames inside it work for.
+    fn is_of_script(self) -> bool;
+}
+
 /// Samples by their frames, outermost first, and then by `Leaf`.
 pub(super) struct Stacks<Frame, Leaf> {
     pub counts: HashMap<Vec<Frame>, HashMap<Leaf, u64>>,
@@ -27,7 +32,7 @@ impl<Frame, Leaf> Default for Stacks<Frame, Leaf> {
     }
 }
 
-impl<Frame: Copy + Hash + Eq, Leaf: Copy + Hash + Eq> Stacks<Frame, Leaf> {
+impl<Frame: RawFrame, Leaf: Copy + Hash + Eq> Stacks<Frame, Leaf> {
     pub fn add_all(&mut self, other: &Self) {
         self.shortening = self.shortening.max(other.shortening);
         for (stack, leaves) in &other.counts {
@@ -69,12 +74,14 @@ impl<Frame: Copy + Hash + Eq, Leaf: Copy + Hash + Eq> Stacks<Frame, Leaf> {
     }
 }
 
-/// Keeps the outermost frame of each function and the innermost frame of all, each with its caller.
+/// Keeps the outermost frame of each function and the innermost frames of all and of a script, each with its caller.
 /// So self and total amounts stay as they are, and so does the call that led to each function.
-fn fold_recursion<Frame: Copy + Hash + Eq>(stack: &[Frame]) -> Vec<Frame> {
+fn fold_recursion<Frame: RawFrame>(stack: &[Frame]) -> Vec<Frame> {
     let mut seen = HashSet::new();
     let mut is_needed: Vec<bool> = stack.iter().map(|function| seen.insert(function)).collect();
     is_needed.last_mut().into_iter().for_each(|innermost| *innermost = true);
+    let script = stack.iter().rposition(|frame| frame.is_of_script());
+    script.into_iter().for_each(|innermost| is_needed[innermost] = true);
     let kept = (0..stack.len()).filter(|&frame| is_needed[frame] || is_needed[frame + 1]);
     kept.map(|frame| stack[frame]).collect()
 }
@@ -82,6 +89,17 @@ fn fold_recursion<Frame: Copy + Hash + Eq>(stack: &[Frame]) -> Vec<Frame> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl RawFrame for i32 {
+        fn is_of_script(self) -> bool {
+            self < 0
+        }
+    }
+
+    #[test]
+    fn folding_keeps_the_function_that_a_script_is_in() {
+        assert_eq!(fold_recursion(&[-1, 5, -2, 5, -2, 5, -1, 5, 6]), [-1, 5, -2, 5, -1, 5, 6]);
+    }
 
     #[test]
     fn folding_keeps_each_function_with_its_first_caller() {

@@ -15,11 +15,7 @@ use wasm_tally_plan::{Kind, Layout, Parts, Placed, Storage};
 pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {
     // A sampler cannot read globals.
     let is_of_use = module.storage == Storage::Memory || module.options.kinds.contains(Kind::Paths);
-    let types = module.types.as_ref();
-    let has_memory = types.memory_count() > 0
-        && !types.memory_at(0).memory64
-        && types.memory_at(0).page_size_log2.is_none();
-    let go = module.go.filter(|_| is_of_use && has_memory)?;
+    let go = module.go.filter(|_| is_of_use && super::has_plain_memory(module.types))?;
     Some(Box::new(GoStackProbe { go, part: Placed::default(), resume: 0, path: None }))
 }
 

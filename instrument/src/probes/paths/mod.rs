@@ -8,7 +8,7 @@ mod marks;
 mod tree;
 
 use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, place};
-use super::edges;
+use super::{edges, scripts};
 use crate::emit::{Additions, Cells, Locals, PathFrame, PathTree, Records};
 use crate::error::Error;
 use boundary::{Boundary, Manner};
@@ -131,7 +131,8 @@ impl Probe for PathProbe<'_> {
         let table = self.module.links_paths.then(|| additions.add_links()).flatten();
         self.link_helpers = table
             .map(|table| Linker { table, path: current, records, part, makers }.append(additions));
-        tree::append_enter(additions, records, part, makers);
+        let has_scripts = scripts::followed(self.module.engine, self.module.options).is_some();
+        tree::append_enter(additions, records, part, makers, has_scripts);
         self.part.helpers = first..additions.function_count();
         let tree = PathTree { current, enter: self.part.enter().0, adder, take_back };
         additions.paths = Some(self.part.clone());
@@ -146,7 +147,9 @@ impl Probe for PathProbe<'_> {
         let (records, PathTree { current, adder, .. }) = self.tree.expect("it has been appended");
         let is_inline = matches!(records.0, Cells::Memory { .. }) && !locals.has_deep_loops;
         let Shape { counted, per_call, .. } = self.shapes.of(function);
+        let is_open = self.boundary.of(function.index) == Manner::Open;
         let variables = PathFrame {
+            is_open,
             records,
             per_call: *per_call,
             record: locals.add(ValType::I32),
@@ -154,7 +157,6 @@ impl Probe for PathProbe<'_> {
             adder: (!is_inline).then_some(adder),
         };
         locals.frame = Some(variables);
-        let is_open = self.boundary.of(function.index) == Manner::Open;
         Ok(Some(Box::new(Frame {
             module: self.module,
             function,

@@ -51,9 +51,10 @@ pub(super) fn append_enter(
     records: Records,
     part: &Placed<Paths>,
     Makers { find, make, cut }: Makers,
+    has_scripts: bool,
 ) {
     let tree = Tree { records, part };
-    let extend = additions.function(&[I32; 3], &[I32], &tree.extend(make));
+    let extend = additions.function(&[I32; 3], &[I32], &tree.extend(make, has_scripts));
     additions.function(&[I32; 3], &[I32], &tree.enter(find, cut, extend));
 }
 
@@ -164,7 +165,7 @@ impl Tree<'_> {
     ///
     /// Deep recursion is folded into an earlier frame of the function, but never past the first
     /// frame of another. So the same functions are on the path, and inclusive counts stay exact.
-    fn extend(&self, make: u32) -> Function {
+    fn extend(&self, make: u32, has_scripts: bool) -> Function {
         let [state, frame, passed, record, step] = [2, 3, 4, 5, 6];
         let (records, mut body) = (self.records, Function::new([(4, ValType::I32)]));
         let code = &mut body.instructions();
@@ -187,6 +188,13 @@ impl Tree<'_> {
         records.get_high(code, frame, KEY).i32_const(Step::MASK.cast_signed()).i32_and();
         code.local_tee(step).local_get(STEP).i32_ne().if_(Empty);
         records.get_high(code, frame, TARGET).local_get(passed).i32_or().local_set(passed);
+        if has_scripts {
+            // An earlier frame of the interpreter works for another of the script's functions.
+            let scripts = Step::SCRIPTS.start.cast_signed();
+            code.local_get(step).i32_const(scripts).i32_ge_u();
+            code.local_get(STEP).i32_const(scripts).i32_lt_u().i32_and();
+            code.i32_const(IS_FIRST).i32_mul().local_get(passed).i32_or().local_set(passed);
+        }
         // The frames above one of another instance are not in these cells.
         records.get_low(code, frame, KEY).i32_const(0);
         code.local_get(step).i32_const(Step::Foreign(0).code().cast_signed()).i32_lt_u().select();

@@ -5,7 +5,7 @@ use wasm_tally_module::FunctionIndex;
 /// A cell of a record. Those from [`Self::Calls`] on are counts, and wrap.
 #[derive(Clone, Copy, Debug)]
 pub enum Field {
-    /// The next record in its bucket.
+    /// The next record in its bucket. In the high half, a script's function has the record of the interpreter below it.
     Next,
     /// Its [`Key`].
     Key,
@@ -36,6 +36,11 @@ pub enum Field {
     Heap,
 }
 
+impl Field {
+    /// Where the record of a script's function has its [id](crate::parts::scripts::Description::Id), in place of a count.
+    pub const SCRIPT: Self = Self::Grown;
+}
+
 /// The bits of a record's state.
 pub mod state {
     /// It stands for all the paths below its parent that had no room.
@@ -61,6 +66,8 @@ pub enum Step {
     Object(u32),
     /// All that had no room.
     Cut,
+    /// A call of the script's function that has this id.
+    Script(u64),
     /// Nothing: the record stands for a path of the instance with this number, which is its key's caller.
     Foreign(u32),
 }
@@ -69,15 +76,18 @@ impl Step {
     const OBJECT: u32 = 1 << 24;
     const CUT: u32 = 2 << 24;
     const FOREIGN: u32 = 3 << 24;
+    /// The codes of scripts' functions: the first, plus the offset of the description in cells.
+    pub const SCRIPTS: std::ops::Range<u32> = Self::CUT + 1..Self::FOREIGN;
     /// The bits that a code takes up.
     pub const MASK: u32 = (1 << 26) - 1;
 
-    /// Returns the number that probes know it by.
+    /// Returns the number that probes know it by. For a script's function, only the instance knows that.
     pub fn code(self) -> u32 {
         match self {
             Self::Function(function) => function.0,
             Self::Object(ty) => Self::OBJECT + ty,
             Self::Cut => Self::CUT,
+            Self::Script(_) => Self::SCRIPTS.start,
             Self::Foreign(instance) => Self::FOREIGN + instance,
         }
     }
@@ -101,13 +111,22 @@ impl Key {
         Self::MARK | u64::from(self.step.code()) << 32 | u64::from(self.caller)
     }
 
-    /// Reads a cell, unless it holds no key.
-    pub fn decode(cell: u64) -> Option<Self> {
+    /// Returns that of a record, unless it has none.
+    pub fn of(record: &[u64]) -> Option<Self> {
+        Self::read(|field| record.get(field as usize).copied())
+    }
+
+    /// Does the same, given a way to read the record's cells.
+    pub fn read(mut field: impl FnMut(Field) -> Option<u64>) -> Option<Self> {
+        let cell = field(Field::Key)?;
         let step = match (cell.checked_sub(Self::MARK)? >> 32) as u32 {
             function @ ..Step::OBJECT => Step::Function(FunctionIndex(function)),
             object @ Step::OBJECT..Step::CUT => Step::Object(object - Step::OBJECT),
             Step::CUT => Step::Cut,
             foreign @ Step::FOREIGN..=Step::MASK => Step::Foreign(foreign - Step::FOREIGN),
+            code if Step::SCRIPTS.contains(&code) => {
+                Step::Script(field(Field::SCRIPT).filter(|&id| id != 0)?)
+            }
             _ => return None,
         };
         Some(Self { caller: cell as u32, step })

@@ -4,7 +4,7 @@ use crate::{Plan, Reading};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use wasm_tally_plan::parts::links::Links;
-use wasm_tally_plan::parts::paths::{Field, Key, Paths, Step};
+use wasm_tally_plan::parts::paths::{Key, Paths, Step};
 use wasm_tally_plan::{ModulePlan, Placed};
 
 /// A reading of each instance in one store or thread, by the number that the host gave it. See
@@ -67,7 +67,7 @@ impl<'a> Instance<'a> {
 
     /// Returns the numbers of the instances that called it.
     fn callers(self) -> impl Iterator<Item = u32> {
-        self.records().filter_map(|record| match Key::decode(record[Field::Key as usize])?.step {
+        self.records().filter_map(|record| match Key::of(record)?.step {
             Step::Foreign(number) => Some(number),
             _ => None,
         })

@@ -40,7 +40,7 @@ impl PathSums {
             (Walk::new(self, plan, others), Vec::<Option<Place<'_>>>::new());
         for (record, is_needed) in instance.records().zip(find_needed(instance)) {
             let place_at = |address| *places.get(part.number_of(address)?)?;
-            let key = Key::decode(record[Field::Key as usize]);
+            let key = Key::of(record);
             let folded_into =
                 key.and_then(|_| place_at(record[Field::Target as usize] as u32)?.stack);
             folded_into.inspect(|&stack| walk.sums.tree[stack].own.is_folded = true);
@@ -56,7 +56,7 @@ impl PathSums {
             let add = |sum: &mut u64, count: u64| *sum = sum.wrapping_add(count.wrapping_mul(sign));
             let blocks = Field::Allocations as usize..=Field::LiveBlocks as usize;
             // A record may be padded.
-            let fields = Field::Calls as usize..=Field::Objects as usize;
+            let fields = Field::Calls as usize..=last_count(key) as usize;
             for ((field, sum), &count) in fields.zip(&mut own.cells).zip(counts) {
                 if !(is_in_foreign_allocator && blocks.contains(&field)) {
                     add(sum, count);
@@ -112,13 +112,20 @@ impl PathSums {
     }
 }
 
+/// A script's function has only calls. The rest is counted for the interpreter below it.
+fn last_count(key: Key) -> Field {
+    if let Step::Script(_) = key.step { Field::Calls } else { Field::Objects }
+}
+
 /// Tells for each record whether it leads to any count. Of those in a span, few do.
 fn find_needed(instance: Instance<'_>) -> Vec<bool> {
-    let has_counts =
-        |record: &[u64]| record[Field::Calls as usize..].iter().any(|&count| count != 0);
+    let has_counts = |record: &[u64]| match Key::of(record) {
+        Some(Key { step: Step::Script(_), .. }) => record[Field::Calls as usize] != 0,
+        _ => record[Field::Calls as usize..].iter().any(|&count| count != 0),
+    };
     let mut are_needed = Vec::from_iter(instance.records().map(has_counts));
     for (number, record) in instance.records().enumerate().rev() {
-        let key = Key::decode(record[Field::Key as usize])
+        let key = Key::of(record)
             .filter(|key| !matches!(key.step, Step::Foreign(_)));
         let parent = key.and_then(|key| instance.part.number_of(instance.part.parent_of(key)));
         if let Some(parent) = parent.filter(|&parent| parent < number) {

@@ -2,7 +2,7 @@
 
 use super::PathSums;
 use super::linked::{Instance, LinkedInstances};
-use crate::{External, FrameId, FunctionIndex, Offset, Plan, StackFrame, StackId};
+use crate::{External, ExternalId, FrameId, FunctionIndex, Offset, Plan, StackFrame, StackId};
 use std::collections::{HashMap, HashSet};
 use wasm_tally_plan::parts::paths::state::IN_ALLOCATOR;
 use wasm_tally_plan::parts::paths::{Field, Key, Paths, Step};
@@ -67,7 +67,7 @@ impl<'a, 's> Walk<'a, 's> {
             }
             // Damaged cells may lead in a circle.
             let record = instance.record(address).filter(|_| seen.insert((number, address)))?;
-            let key = Key::decode(record[Field::Key as usize])?;
+            let key = Key::of(record)?;
             let is_in_allocator = (record[Field::Target as usize] >> 32) as i32 & IN_ALLOCATOR != 0;
             inner.push(((number, address), instance, key, is_in_allocator));
             path = key.caller;
@@ -84,9 +84,14 @@ impl<'a, 's> Walk<'a, 's> {
     }
 
     fn step(&mut self, instance: Instance<'a>, from: Place<'a>, key: Key) -> Option<Place<'a>> {
+        // What was called is the interpreter.
+        let called = match (key.step, instance.module.followed_scripts()) {
+            (Step::Script(_), Some((_, scripts))) => Key { step: Step::Function(scripts.eval), ..key },
+            _ => key,
+        };
         let site = from
             .site
-            .or_else(|| from.function.and_then(|(part, caller)| part.find_site(caller, key)));
+            .or_else(|| from.function.and_then(|(part, caller)| part.find_site(caller, called)));
         let (module, mut function) = (instance.module.position.0, None);
         let id = match key.step {
             Step::Foreign(_) => return Some(Place { function: None, site, ..from }),
@@ -99,6 +104,7 @@ impl<'a, 's> Walk<'a, 's> {
                         .intern(&mut self.sums.externals),
                 }
             }
+            Step::Script(id) => FrameId::External(ExternalId(id)),
             Step::Object(ty) => FrameId::Object(module, ty),
             Step::Cut => FrameId::Cut,
         };

@@ -60,8 +60,11 @@ fn is_unoptimised(body: &FunctionBody<'_>) -> bool {
 }
 
 pub(super) fn unnamed(report: &Report<'_>, gauge: &Gauge<'_>) -> Option<Finding> {
-    let is_unnamed =
-        |id: FrameId| id.method(report.profile).is_some_and(|method| method.symbol().is_none());
+    // Whoever wrote the script did not build its interpreter.
+    let is_unnamed = |id: FrameId| {
+        id.method(report.profile).is_some_and(|method| method.symbol().is_none())
+            && !report.frames.is_of_interpreter(id)
+    };
     let nodes = gauge.tree.nodes().filter(|node| is_unnamed(node.frame.id));
     Some(Finding {
         kind: "no_names",

@@ -41,6 +41,9 @@ impl Frames<'_> {
         let Some(method) = self.profile.method(caller.0, caller.1) else { return Vec::new() };
         let callee = match callee {
             FrameId::Function((module, callee)) => Some(callee).filter(|_| module == caller.0),
+            _ if callee.is_script(self.profile) => {
+                self.profile.interpreters().get(&caller.0).and_then(|interpreter| interpreter.eval)
+            }
             FrameId::External(_) => None,
             _ => return Vec::new(),
         };

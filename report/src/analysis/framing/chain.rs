@@ -108,6 +108,7 @@ impl Frames<'_> {
         let known = self.known.borrow().libraries.get(&id).copied();
         known.unwrap_or_else(|| {
             let is_library = id.is_defined(self.profile)
+                && !id.is_script(self.profile)
                 && match self.source.zip(self.home_of(id)) {
                     Some((original, home)) => {
                         let path = original.path(home.file);

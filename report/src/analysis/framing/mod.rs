@@ -7,6 +7,7 @@ mod operators;
 mod settings;
 
 pub(crate) use names::ShortNames;
+pub(crate) use settings::ScriptFrames;
 pub use settings::{Framing, LibraryFrames};
 
 use super::IdMap;
@@ -35,6 +36,7 @@ pub(crate) struct Frames<'a> {
     /// The original, if it has lines.
     pub source: Option<&'a Original<'a>>,
     pub framing: Framing,
+    has_scripts: bool,
     known: RefCell<Known>,
 }
 
@@ -51,14 +53,14 @@ struct Known {
 impl<'a> Frames<'a> {
     pub fn new(profile: &'a Profile, original: Option<&'a Original<'a>>, framing: Framing) -> Self {
         let source = original.filter(|original| original.has_lines());
-        Self { profile, source, framing, known: RefCell::default() }
+        Self { profile, source, framing, has_scripts: profile.script_functions().next().is_some(), known: RefCell::default() }
     }
 
-    /// Returns the same with calls of the standard library folded, for [`TreeBuilder::refolded`](super::TreeBuilder::refolded).
+    /// Returns the same with calls of the standard library and of an interpreter folded, for [`TreeBuilder::refolded`](super::TreeBuilder::refolded).
     pub fn folding(&self) -> Self {
         let known = Known { libraries: self.known.borrow().libraries.clone(), ..Known::default() };
         Self {
-            framing: self.framing.library_frames(LibraryFrames::None),
+            framing: self.framing.library_frames(LibraryFrames::None).scripts(ScriptFrames::Instead),
             known: known.into(),
             ..*self
         }
@@ -71,6 +73,22 @@ impl<'a> Frames<'a> {
     /// Tells whether calls of the standard library are charged to their callers.
     pub fn folds_calls(&self) -> bool {
         self.framing.library == LibraryFrames::None
+    }
+
+    pub fn shows_scripts(&self) -> bool {
+        self.has_scripts && self.framing.scripts != ScriptFrames::Hidden
+    }
+
+    /// Tells whether an interpreter's functions are charged to the script's.
+    pub fn folds_interpreter(&self) -> bool {
+        self.has_scripts
+            && self.framing.scripts == ScriptFrames::Instead
+            && self.framing.library != LibraryFrames::All
+    }
+
+    /// Tells whether a function's counts depend on its callers. Only call paths can move them to a script.
+    pub fn folds_counts(&self) -> bool {
+        self.folds_calls() || (self.folds_interpreter() && self.profile.paths().is_some())
     }
 
     /// Returns the frames of the operator of `function` at `offset`, outermost first.
@@ -96,15 +114,46 @@ impl<'a> Frames<'a> {
 
     /// Tells whether there is a frame for each wasm function, and no other.
     pub fn is_plain(&self) -> bool {
-        !self.shows_inlined() && !self.folds_calls()
+        !self.shows_inlined() && !self.folds_calls() && !self.shows_scripts()
     }
 
-    /// Tells whether the next frame of a stack is shown. `is_called_by_user` is carried down the stack.
-    pub fn keeps(&self, id: FrameId, is_called_by_user: &mut bool) -> bool {
-        if self.folds_calls() && self.is_library(id) {
-            return !*is_called_by_user;
+    /// Tells whether the next frame of a stack is shown. `callers` is carried down the stack.
+    pub fn keeps(&self, id: FrameId, callers: &mut Callers) -> bool {
+        if self.has_scripts && id.is_script(self.profile) {
+            if self.shows_scripts() {
+                *callers = Callers { has_user: true, has_script: true, is_in_interpreter: true };
+            }
+            return self.shows_scripts();
         }
-        *is_called_by_user = true;
+        if callers.has_script && self.folds_interpreter() {
+            // An inlined function goes with the one that holds it, which is the last that was shown, or none.
+            callers.is_in_interpreter =
+                if id.is_inlined() { callers.is_in_interpreter } else { self.is_of_interpreter(id) };
+            if callers.is_in_interpreter {
+                return false;
+            }
+        }
+        if self.folds_calls() && self.is_library(id) {
+            return !callers.has_user;
+        }
+        callers.has_user = true;
         true
     }
+
+    /// An interpreter in a component has the C library as a module of its own.
+    pub fn is_of_interpreter(&self, id: FrameId) -> bool {
+        let FrameId::Function((module, _)) = id else { return id == FrameId::Runtime };
+        id.is_defined(self.profile)
+            && (self.profile.interpreters().contains_key(&module)
+                || self.profile.module_name(module) == Some("libc.so"))
+    }
+}
+
+/// What is on a stack so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Callers {
+    /// Any of the program's own code.
+    has_user: bool,
+    has_script: bool,
+    is_in_interpreter: bool,
 }

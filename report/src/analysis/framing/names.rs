@@ -16,6 +16,10 @@ impl Frames<'_> {
             }
             FrameId::Runtime => "(engine: bulk memory, growth, GC)".to_owned(),
             FrameId::External(id) => match self.profile.external(id) {
+                Some(External { name, file, line: Some(0), script: Some(_), .. }) => match file.is_empty() {
+                    true => name.clone(),
+                    false => format!("{name} ({file})"),
+                },
                 Some(External { name, file, line: Some(line), .. }) => {
                     format!("{name} ({file}:{line})")
                 }
@@ -32,17 +36,18 @@ impl Frames<'_> {
         }
     }
 
-    fn external(&self, id: FrameId) -> Option<&External> {
+    pub fn external(&self, id: FrameId) -> Option<&External> {
         if let FrameId::External(id) = id { self.profile.external(id) } else { None }
     }
 
     pub fn is_javascript(&self, id: FrameId) -> bool {
-        self.external(id).is_some_and(|external| external.line.is_some())
+        self.external(id).is_some_and(|external| external.line.is_some() && external.script.is_none())
     }
 
     pub fn symbol(&self, id: FrameId) -> Option<String> {
         match id {
             FrameId::Inlined(id) => Some(self.source?.inlined(id).symbol.clone()),
+            _ if id.is_script(self.profile) => Some(self.external(id)?.name.clone()),
             _ => id.method(self.profile)?.symbol().map(str::to_owned),
         }
     }
@@ -58,7 +63,7 @@ impl Frames<'_> {
         known.unwrap_or_else(|| {
             let name = self.name(id);
             let name: Rc<str> =
-                if self.is_javascript(id) { name } else { short_name(&stable_name(&name)) }.into();
+                if self.external(id).is_some_and(|each| each.line.is_some()) { name } else { short_name(&stable_name(&name)) }.into();
             self.known.borrow_mut().short_names.insert(id, name.clone());
             name
         })
@@ -68,6 +73,7 @@ impl Frames<'_> {
     pub fn tag_of(&self, id: FrameId) -> Option<String> {
         Some(match id {
             FrameId::Function((_, index)) => format!(" [func {index}]"),
+            FrameId::External(_) => format!(" [{}]", self.external(id)?.script.as_ref()?),
             _ => format!(" [{}]", self.source?.short_line(self.home_of(id)?)),
         })
     }
@@ -97,7 +103,7 @@ impl Frames<'_> {
     /// Returns the same for where a function begins.
     pub fn exported_home(&self, id: FrameId) -> Option<(String, u32)> {
         match self.external(id) {
-            Some(external) => Some((external.file.clone(), external.line?)),
+            Some(external) => Some((external.script.as_ref().unwrap_or(&external.file).clone(), external.line?)),
             None => self.exported(self.home_of(id)?),
         }
     }

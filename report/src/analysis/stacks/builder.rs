@@ -2,7 +2,7 @@
 
 use super::CallTree;
 use super::divide::spread;
-use crate::analysis::{Frame, Frames, amounts_by_operator};
+use crate::analysis::{Callers, Frame, Frames, amounts_by_operator};
 use std::collections::BTreeMap;
 use wasm_tally_profile::{
     Counts, FrameId, Kind, Metric, SampleRow, StackFrame, StackId, StackNode, StackTable, add_up,
@@ -19,13 +19,13 @@ pub(crate) struct TreeBuilder<'f, 'a, V> {
     frames: &'f Frames<'a>,
     detail: Detail,
     pub tree: CallTree<V>,
-    /// For each stack, whether any of its frames is the program's own.
-    has_user: Vec<bool>,
+    /// For each stack, what is on it.
+    callers: Vec<Callers>,
 }
 
 impl<'f, 'a, V: Counts + Default + Clone> TreeBuilder<'f, 'a, V> {
     pub fn new(frames: &'f Frames<'a>, detail: Detail) -> Self {
-        Self { frames, detail, tree: CallTree::default(), has_user: Vec::new() }
+        Self { frames, detail, tree: CallTree::default(), callers: Vec::new() }
     }
 
     /// Returns the tree of the samples for which `weigh` gives an amount.
@@ -109,11 +109,11 @@ impl<'f, 'a, V: Counts + Default + Clone> TreeBuilder<'f, 'a, V> {
     }
 
     fn extend(&mut self, mut parent: Option<StackId>, frames: &[Frame]) -> Option<StackId> {
+        let mut callers = parent.map(|parent| self.callers[parent]).unwrap_or_default();
         for &frame in frames {
-            let mut has_user = parent.is_some_and(|parent| self.has_user[parent]);
-            if self.frames.keeps(frame.id, &mut has_user) {
+            if self.frames.keeps(frame.id, &mut callers) {
                 parent = Some(self.tree.child(parent, self.shown(frame)));
-                self.has_user.resize(self.tree.iter().len(), has_user);
+                self.callers.resize(self.tree.iter().len(), callers);
             }
         }
         parent

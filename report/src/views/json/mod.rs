@@ -3,6 +3,7 @@
 mod costs;
 mod functions;
 mod memory;
+mod scripts;
 mod whole;
 
 /// Makes a value that serialises as an object with these fields, in this order.
@@ -64,13 +65,16 @@ impl Report<'_> {
             source: profile.source(),
             modules: whole::modules(profile),
             totals: whole::totals(plain),
-            functions: functions::of_wasm(self),
+            functions: functions::of_wasm(self.without_scripts()),
             host: Vec::from_iter(host),
             paths: profile.paths().map(whole::paths),
             heap: memory::heap(self),
             stack: memory::stack(self),
-            inlined: self.frames.shows_inlined().then(|| functions::inlined(self)),
-            lines: self.frames.source.map(|_| functions::lines(self)),
+            inlined: self.frames.shows_inlined().then(|| functions::inlined(self.without_scripts())),
+            lines: self.frames.source.map(|_| functions::lines(self.without_scripts())),
+            interpreters: scripts::interpreters(profile),
+            script_functions: self.frames.shows_scripts().then(|| scripts::functions(self)),
+            script_lines: self.has_sampled_scripts().then(|| scripts::lines(self)),
             phases: Vec::from_iter(profile.phases()),
             requests: self.requests(),
             spans: Some(self.spans()).filter(|spans| !spans.is_empty()),

@@ -130,6 +130,7 @@ fn function(report: &Report<'_>, id: FrameId) -> impl Serialize {
         full_name: (full_name != name).then(|| printable(&full_name)),
         about: report.describe(id).as_deref().or(kind).map(printable),
         defined: id.is_defined(report.profile),
+        script: id.is_script(report.profile),
         inlined: id.is_inlined(),
         library: report.frames.is_library(id),
         instructions: report.own(Metric::Instructions, id),

@@ -22,6 +22,7 @@ use crate::{Error, LibraryFrames, Original, PathFilter, Report};
 use std::io::Write;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use wasm_tally_module::CoreModule;
+use crate::analysis::{Finding, ScriptFrames};
 use wasm_tally_profile::{Metric, ModuleIndex};
 
 impl Report<'_> {
@@ -34,12 +35,15 @@ impl Report<'_> {
         let mut document = Document::default();
         // The page folds library code itself, so it needs the frames that were not folded.
         let framing = self.frames.framing.library_frames(LibraryFrames::Called);
-        let unfolded = self.frames.folds_calls().then(|| self.reframed(self.original, framing));
+        let is_folded = self.frames.folds_calls() || self.frames.folds_interpreter();
+        let unfolded =
+            is_folded.then(|| self.reframed(self.original, framing.scripts(ScriptFrames::Beside)));
+        let findings = self.findings();
         let modules = self.original.map(Original::core_modules);
         thread::scope(|scope| {
             unfolded.as_ref().unwrap_or(self).add_parts(
                 &mut document,
-                unfolded.is_some(),
+                (unfolded.is_some(), &findings),
                 modules.as_deref(),
                 scope,
             )
@@ -52,7 +56,7 @@ impl Report<'_> {
     fn add_parts<'s>(
         &'s self,
         document: &mut Document,
-        opens_folded: bool,
+        (opens_folded, findings): (bool, &[Finding]),
         modules: Option<&'s [(ModuleIndex, &CoreModule<'_>)]>,
         scope: &'s Scope<'s, '_>,
     ) -> Result<(), Error> {
@@ -60,14 +64,13 @@ impl Report<'_> {
         let mut metrics = self.offered_metrics();
         let first = self
             .metric
-            .or(self.is_well_sampled().then_some(Metric::Time))
+            .or((self.is_well_sampled() && !self.counts_lead()).then_some(Metric::Time))
             .or(metrics.iter().copied().find(|each| !each.is_sampled()));
         metrics.sort_by_key(|&metric| Some(metric) != first);
-        let findings = self.findings();
-        let rows = rows::Rows::new(self, &metrics, &findings);
+        let rows = rows::Rows::new(self, &metrics, findings);
         let listed = details::listed(self, &rows);
         let texts = modules.map(|modules| scope.spawn(move || print(modules, &listed)));
-        let has_library = rows.ids.iter().any(|&id| self.frames.is_library(id));
+        let has_library = self.frames.shows_scripts() || rows.ids.iter().any(|&id| self.frames.is_library(id));
         let folding = has_library.then(|| self.frames.folding());
         for (position, &metric) in metrics.iter().enumerate() {
             measure::add(

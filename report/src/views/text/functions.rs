@@ -60,6 +60,8 @@ impl Report<'_> {
         let notes = [
             (self.frames.folds_calls() && !has_paths)
                 .then_some("library calls are shared out by call counts, exactly with --paths"),
+            (self.frames.folds_interpreter() && has_paths)
+                .then_some("a script's function has the interpreter's work for it"),
             has_paths.then_some("inclusive adds callees"),
             Some(if has_resumptions {
                 "a function is resumed after its stack was unwound"

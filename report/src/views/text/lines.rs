@@ -1,11 +1,29 @@
 //! The hottest source lines of the whole program.
 
+use crate::analysis::ScriptLine;
 use crate::numbers::{grouped, percent};
 use crate::{Report, Sort};
 use std::io::{self, Write};
 use wasm_tally_profile::{Kind, Metric, total};
 
 impl Report<'_> {
+    pub(super) fn write_script_lines(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (lines, whole) = (self.script_lines(), self.whole(Metric::Time));
+        let title = ["Script lines", "sampled; without the script's functions that they call"];
+        self.layout.write_list(out, title, ["time", "line"], &lines, |table, line| {
+            table.add([percent(line.time.value, whole), self.describe_script_line(line)]);
+        })
+    }
+
+    fn describe_script_line(&self, ScriptLine { function, number, text, .. }: &ScriptLine) -> String {
+        const SHOWN: usize = 80;
+        let place = self.frames.external(*function).map(|function| {
+            format!("{}:{number} in {}", function.file, function.name)
+        });
+        let text = text.iter().flat_map(|text| ": ".chars().chain(text.chars().take(SHOWN)));
+        place.unwrap_or_default() + &String::from_iter(text)
+    }
+
     pub(super) fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {
         let Some(original) = self.frames.source else { return Ok(()) };
         let (lines, instructions) = (self.lines(), self.profile.instructions());

@@ -35,6 +35,10 @@ impl Report<'_> {
         self.write_moments(out)?;
         self.write_memory_details(out)?;
         self.write_javascript_callers(out)?;
+        self.without_scripts().write_code(out)
+    }
+
+    fn write_code(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_lines(out)?;
         let picked = self
             .breakdown()
@@ -67,7 +71,7 @@ impl Report<'_> {
         }
         self.write_binaries(out)?;
         self.write_spans(out)?;
-        if let (Some(text), []) = (&self.filter, &rows[..]) {
+        if let (Some(text), [], []) = (&self.filter, &rows[..], &self.script_functions()[..]) {
             return writeln!(
                 out,
                 "\nNo function that ran has {:?} in its name.",
@@ -75,11 +79,18 @@ impl Report<'_> {
             );
         }
         self.write_main_stack(out)?;
+        let counts_lead = self.counts_lead();
+        if counts_lead {
+            self.write_functions(out, &rows)?;
+        }
         self.write_time(out)?;
+        self.write_script_lines(out)?;
         if self.profile.kinds().is_empty() {
             return Ok(());
         }
-        self.write_functions(out, &rows)?;
+        if !counts_lead {
+            self.write_functions(out, &rows)?;
+        }
         self.write_crossings(out)?;
         self.write_paths(out)
     }

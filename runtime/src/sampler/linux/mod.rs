@@ -8,7 +8,8 @@ mod ticks;
 mod timer;
 
 use super::feed::Code;
-use super::go_stack;
+use super::guest_stack;
+use super::ring::MAX_FRAMES;
 use super::ring::{Batch, Ring};
 use super::sampling::{FIRST_EVENT, Sampling, TIME, WAITING};
 use crate::internals::StoreContext;
@@ -165,7 +166,7 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
             let frames = unsafe { state.stack.walk(context, store) };
             state.ring.push(
                 Batch { store: store.1, metric, samples, end },
-                frames.chain(go_stack::words()),
+                frames.take(MAX_FRAMES).chain(guest_stack::words()),
             );
         });
     };
