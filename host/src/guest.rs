@@ -93,7 +93,7 @@ impl<'a> Guest<'a> {
     ///
     /// Fails if the guest cannot be started or its counters cannot be read.
     pub fn run(self, mut on_snapshot: impl FnMut(Profile)) -> Result<Outcome, HostError> {
-        let Self { profiler, mut store, entry, providers, launch } = self;
+        let Self { profiler, store, entry, providers, launch } = self;
         let sampling = &launch.sampling;
         let others: Vec<_> = providers.iter().filter_map(Profiler::module).cloned().collect();
         let (sampler, feed) =
@@ -102,13 +102,13 @@ impl<'a> Guest<'a> {
         let is_shared =
             |export: ExportType<'_>| export.ty().memory().is_some_and(MemoryType::is_shared);
         let has_shared = profiler.module().is_some_and(|module| module.exports().any(is_shared));
-        store.data_mut().limits.feed = feed.clone().filter(|_| !has_shared);
+        providers.iter().for_each(|provider| provider.mark_start_up_on(&profiler));
         let (signals, snapshots) = (SignalGuard::new()?, SnapshotSignal::new()?);
         let sampler = sampler.map(Arc::new);
         let phase = Arc::new(Phase::new(
             launch,
             [&profiler].into_iter().chain(&providers).cloned().collect(),
-            sampler,
+            sampler.clone(),
         ));
         // The phase holds the profiler.
         let listener = Arc::downgrade(&phase);
@@ -123,11 +123,14 @@ impl<'a> Guest<'a> {
             let watch = Watch { profiler: &profiler, providers: &providers, phase: &phase };
             let store = &mut { store };
             [&profiler].into_iter().chain(&providers).for_each(|each| each.prepare_store(store));
+            store.data_mut().limits.feed = feed.clone().filter(|_| !has_shared);
             let result = match feed {
                 Some(feed) => feed.sample(store, |mut store| entry(watch, &mut store))?,
                 None => entry(watch, &mut store.as_context_mut()),
             }?;
             let span = phase.span();
+            // Otherwise the readings of memory would go on while the counts are solved.
+            sampler.inspect(|sampler| sampler.freeze());
             let ending = match result {
                 Ok(values) => Ending::Returned(values),
                 Err(error) => match error.downcast_ref::<I32Exit>() {

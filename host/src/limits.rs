@@ -7,6 +7,8 @@ use wasmtime::{
 
 #[derive(Default)]
 pub(crate) struct Limits {
+    /// Set it once the profilers have prepared the store. They make it a heap of objects, which wasmtime
+    /// reports as it does a memory.
     pub feed: Option<Feed>,
     /// What the feed has been told of this store.
     bytes: i64,

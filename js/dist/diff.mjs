@@ -113,16 +113,28 @@ function remember(changes, gesture) {
 // page/common/names.mjs
 const PIXELS_PER_LETTER = 7;
 const LABEL_INDENT = 5;
+const PLACE = /(?<=\S)(?: \[[^[\]]*\]| \((?:[^()]|\([^()]*\))*\))+$/;
 const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
 const partsOf = (name) => name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
 const wrappable = (name) => partsOf(name).flatMap((part, position) => position > 0 ? [html("wbr"), part] : [part]);
+function tailsOf(name) {
+	const tails = [];
+	let [start, depth] = [0, 0];
+	for (const part of partsOf(name)) {
+		if (depth <= 0) tails.push(name.slice(start));
+		start += part.length;
+		depth += part.split(/[<([]/).length - part.split(/[>)\]]/).length;
+	}
+	return tails;
+}
 function shortened(name, letters) {
-	const parts = partsOf(name);
-	while (parts.length > 1 && parts.join("").length > letters) parts.shift();
-	const rest = [...parts.join("")];
+	if (name.length <= letters) return name;
+	const tails = tailsOf(name.replace(PLACE, ""));
+	const rest = [...tails.find((tail) => tail.length <= letters) ?? tails[tails.length - 1].replace(/(?<=\w)[<(].*[>)]$/, "")];
 	return rest.length > letters ? `…${rest.slice(rest.length - letters + 1).join("")}` : rest.join("");
 }
-const fitted = (name, pixels) => shortened(name, Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER));
+const lettersIn = (pixels) => Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER);
+const fitted = (name, pixels) => shortened(name, lettersIn(pixels));
 // page/common/numbers.mjs
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 new Intl.NumberFormat("en-US", {
@@ -394,14 +406,16 @@ function metricSwitch(metrics, isSelfOnly) {
 	return trust && html("div", { class: "control" }, html("label", { for: "metric" }, "Metric"), select, html("span", { class: `badge ${trust}` }, trust));
 }
 // page/common/shell.mjs
+const SECTION_KEYS = [..."1234567890"];
 function toggleTheme() {
 	const { style } = document.documentElement;
 	style.colorScheme = (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches) ? "light" : "dark";
 	putInStorage("localStorage", "scheme", style.colorScheme);
 }
+const partWithKey = (key) => document.querySelector(`main [data-keys~="${CSS.escape(key)}"]:not(.preview *)`);
 function passToView(event) {
-	const [part, target] = [document.querySelector("main [data-keys]:not(.preview *)"), event.target];
-	if (event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree") || !part?.getAttribute("data-keys")?.split(" ").includes(event.key) || part.contains(target)) return;
+	const [part, target] = [partWithKey(event.key), event.target];
+	if (event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree") || !part || part.contains(target)) return;
 	const item = part.querySelector("[tabindex=\"0\"]") ?? part;
 	item.focus();
 	if (!item.dispatchEvent(new KeyboardEvent("keydown", {
@@ -412,8 +426,8 @@ function passToView(event) {
 }
 function useShortcut(event, { sections }) {
 	if (event.target instanceof HTMLInputElement && event.target.type !== "checkbox" || event.ctrlKey || event.metaKey || event.altKey) return;
-	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
-	if (section) location.hash = addressTo([section[0]]);
+	const [section, search] = [sections[SECTION_KEYS.indexOf(event.key)], document.getElementById("search")];
+	if (section && !partWithKey(event.key)) location.hash = addressTo([section[0]]);
 	else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
 	else if (event.key.toLowerCase() === "f") document.getElementById("fold")?.click();
 	else if (event.key !== "/") return passToView(event);
@@ -453,7 +467,7 @@ async function showPage(page) {
 	}
 	document.documentElement.style.colorScheme = stored("localStorage", "scheme") ?? "";
 	document.title = `${title} · wasm-tally`;
-	const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
+	const keys = `Keys: 1 to ${sections.length < SECTION_KEYS.length ? sections.length : "9 and 0"} for the views, / to search, M for the metric.`;
 	document.body.append(html("header", {}, html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", {
 		id: "theme",
 		onclick: toggleTheme

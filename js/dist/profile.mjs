@@ -178,16 +178,33 @@ function metricSwitch(metrics, isSelfOnly) {
 // page/common/names.mjs
 const PIXELS_PER_LETTER = 7;
 const LABEL_INDENT = 5;
+const PLACE = /(?<=\S)(?: \[[^[\]]*\]| \((?:[^()]|\([^()]*\))*\))+$/;
 const withoutImportPaths = (text) => text.replace(/(?<![\w./-])[\w-]+(?:\.[\w-]+)+\/(?:[\w.~-]+\/)*/g, "");
 const partsOf = (name) => name.split(/(?<=::|[./])(?=[\p{L}_]|\(\*)(?!func\d|gowrap\d|c$)/u);
 const wrappable = (name) => partsOf(name).flatMap((part, position) => position > 0 ? [html("wbr"), part] : [part]);
+function tailsOf(name) {
+	const tails = [];
+	let [start, depth] = [0, 0];
+	for (const part of partsOf(name)) {
+		if (depth <= 0) tails.push(name.slice(start));
+		start += part.length;
+		depth += part.split(/[<([]/).length - part.split(/[>)\]]/).length;
+	}
+	return tails;
+}
 function shortened(name, letters) {
-	const parts = partsOf(name);
-	while (parts.length > 1 && parts.join("").length > letters) parts.shift();
-	const rest = [...parts.join("")];
+	if (name.length <= letters) return name;
+	const tails = tailsOf(name.replace(PLACE, ""));
+	const rest = [...tails.find((tail) => tail.length <= letters) ?? tails[tails.length - 1].replace(/(?<=\w)[<(].*[>)]$/, "")];
 	return rest.length > letters ? `…${rest.slice(rest.length - letters + 1).join("")}` : rest.join("");
 }
-const fitted = (name, pixels) => shortened(name, Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER));
+const lettersIn = (pixels) => Math.floor((pixels - LABEL_INDENT) / PIXELS_PER_LETTER);
+const widthOf = (label) => LABEL_INDENT + label.length * PIXELS_PER_LETTER;
+const fitted = (name, pixels) => shortened(name, lettersIn(pixels));
+function clipped(text, pixels) {
+	const [all, letters] = [[...text], lettersIn(pixels)];
+	return all.length > letters ? `${all.slice(0, letters - 1).join("")}…` : text;
+}
 // page/common/widgets.mjs
 const LONG_FIGURE = 9;
 const shareCell = (part, whole, tone = "count") => html("td", {
@@ -252,14 +269,16 @@ function searchTest() {
 	return words && ((name) => words.every((word) => name.toLowerCase().includes(word)));
 }
 // page/common/shell.mjs
+const SECTION_KEYS = [..."1234567890"];
 function toggleTheme() {
 	const { style } = document.documentElement;
 	style.colorScheme = (style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches) ? "light" : "dark";
 	putInStorage("localStorage", "scheme", style.colorScheme);
 }
+const partWithKey = (key) => document.querySelector(`main [data-keys~="${CSS.escape(key)}"]:not(.preview *)`);
 function passToView(event) {
-	const [part, target] = [document.querySelector("main [data-keys]:not(.preview *)"), event.target];
-	if (event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree") || !part?.getAttribute("data-keys")?.split(" ").includes(event.key) || part.contains(target)) return;
+	const [part, target] = [partWithKey(event.key), event.target];
+	if (event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree") || !part || part.contains(target)) return;
 	const item = part.querySelector("[tabindex=\"0\"]") ?? part;
 	item.focus();
 	if (!item.dispatchEvent(new KeyboardEvent("keydown", {
@@ -270,8 +289,8 @@ function passToView(event) {
 }
 function useShortcut(event, { sections }) {
 	if (event.target instanceof HTMLInputElement && event.target.type !== "checkbox" || event.ctrlKey || event.metaKey || event.altKey) return;
-	const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
-	if (section) location.hash = addressTo([section[0]]);
+	const [section, search] = [sections[SECTION_KEYS.indexOf(event.key)], document.getElementById("search")];
+	if (section && !partWithKey(event.key)) location.hash = addressTo([section[0]]);
 	else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
 	else if (event.key.toLowerCase() === "f") document.getElementById("fold")?.click();
 	else if (event.key !== "/") return passToView(event);
@@ -311,7 +330,7 @@ async function showPage(page) {
 	}
 	document.documentElement.style.colorScheme = stored("localStorage", "scheme") ?? "";
 	document.title = `${title} · wasm-tally`;
-	const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
+	const keys = `Keys: 1 to ${sections.length < SECTION_KEYS.length ? sections.length : "9 and 0"} for the views, / to search, M for the metric.`;
 	document.body.append(html("header", {}, html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", {
 		id: "theme",
 		onclick: toggleTheme
@@ -506,13 +525,15 @@ const DOING_OF_METRIC = {
 	waiting: DOING.waiting,
 	probes: DOING.probes
 };
+const chosenEnds = () => ["from", "to"].map((key) => Number.parseFloat(chosen(key)) * 1e6);
+const isStretchAsked = () => chosenEnds().some(Number.isFinite);
 function chosenStretch({ start, end }) {
-	const [from, to] = ["from", "to"].map((key) => Number.parseFloat(chosen(key)) * 1e6);
+	const [from, to] = chosenEnds();
 	const stretch = {
 		from: Number.isFinite(from) ? Math.max(from, start) : start,
 		to: Number.isFinite(to) ? Math.min(to, end) : end
 	};
-	return (Number.isFinite(from) || Number.isFinite(to)) && stretch.from < stretch.to ? stretch : null;
+	return isStretchAsked() && stretch.from < stretch.to ? stretch : null;
 }
 const inSeconds = (time) => String(Math.round(time) / 1e6);
 function choicesFor(timeline, stretch) {
@@ -581,6 +602,7 @@ function measureOf(timeline, stretch, metric) {
 			...metric,
 			label: `${metric.label} in the stretch`
 		},
+		isOfStretch: true,
 		whole: sum([...costs.values()].map(({ own }) => own)),
 		costs,
 		tree: largestStacks(timeline, owns, totals),
@@ -628,7 +650,7 @@ const functionLink = (row, ...more) => Object.assign(bareLink(row, profile.funct
 const searchedName = (row) => `${profile.functions[row].name} ${profile.functions[row].full_name ?? ""}`;
 // page/timeline/layout.mjs
 const COMMON = .95;
-const BRIDGED = 15e3;
+const adjoin = (timeline, gap, length) => gap <= Math.max(timeline.bridged_gap, length);
 const columnAt = ({ from, to, columns }, time) => columns * (time - from) / (to - from);
 const timeAt = ({ from, to, columns }, column) => from + (to - from) * column / columns;
 function columnsOf$1({ doing }, track, scale) {
@@ -680,7 +702,7 @@ function boxesOf(timeline, { starts, lengths, places }, samples, room) {
 		const [from, length] = [starts[samples[column]], lengths[samples[column]]];
 		shown.forEach((node, row) => {
 			const last = rows[row].at(-1);
-			if (last?.node === node && last.end === lastEnd && (lastEnd === column || from - last.time.to <= BRIDGED)) [last.end, last.time.to] = [column + 1, from + length];
+			if (last?.node === node && last.end === lastEnd && (lastEnd === column || adjoin(timeline, from - last.time.to, length))) [last.end, last.time.to] = [column + 1, from + length];
 			else rows[row].push({
 				node,
 				first: column,
@@ -697,7 +719,7 @@ function boxesOf(timeline, { starts, lengths, places }, samples, room) {
 }
 function exactTimeOf(timeline, track, { node, time }) {
 	const { starts, lengths, places } = track;
-	const goesOn = (sample, neighbour) => Math.abs(starts[neighbour] - starts[sample]) <= lengths[sample] + BRIDGED && stackAt(timeline, places[neighbour]).includes(node);
+	const goesOn = (sample, neighbour) => adjoin(timeline, Math.abs(starts[neighbour] - starts[sample]) - lengths[sample], lengths[sample]) && stackAt(timeline, places[neighbour]).includes(node);
 	let [first, last] = [sampleFrom(track, time.from), sampleFrom(track, time.to) - 1];
 	while (goesOn(first, first - 1)) first--;
 	while (goesOn(last, last + 1)) last++;
@@ -705,6 +727,19 @@ function exactTimeOf(timeline, track, { node, time }) {
 		from: starts[first],
 		to: starts[last] + lengths[last]
 	};
+}
+// page/timeline/labels.mjs
+const KINDS = {
+	span: "span ",
+	failed_span: "failed span ",
+	host_call: "in the host: ",
+	instrumenting: "wasm-tally "
+};
+function fittedLabel(label, look, pixels) {
+	if (widthOf(label) <= pixels) return label;
+	const name = label.slice(KINDS[look]?.length ?? 0);
+	if (look === "start_up" || look === "instrumenting") return [name, name.split(" ")[0]].find((way) => widthOf(way) <= pixels) ?? "";
+	return look === "trap" || look.endsWith("span") && /^[^:<(]+ [^[(]/.test(name) ? clipped(name, pixels) : fitted(name, pixels);
 }
 // page/timeline/track.mjs
 const READABLE_COLUMNS = 30;
@@ -724,25 +759,27 @@ function drawing(attributes, box, shapes, inspect, labels = []) {
 	inspectors.set(element, inspect);
 	return element;
 }
-function fittedLabel(label, look, pixels) {
-	const isStep = look === "start_up" || look === "instrumenting";
-	return (isStep ? [label, label.replace(/^wasm-tally /, "").split(" ")[0]] : []).find((way) => fitted(way, pixels) === way) ?? (isStep ? "" : fitted(label, pixels));
-}
 function drawBars(rows, { columns }, labelsOverflow) {
 	const shapes = [];
 	const labels = [];
-	for (const [row, bars] of rows.entries()) for (const [position, { first, end, look, label }] of bars.entries()) {
+	const labelEnds = new Map();
+	for (const [row, bars] of rows.entries()) for (const [position, bar] of bars.entries()) {
+		const { first, end, look, label } = bar;
 		const [width, room] = [end - first, (labelsOverflow && !look.endsWith("span") ? bars[position + 1]?.first ?? columns : end) - first];
 		shapes.push([look, `M${first},${row}v.94h${width > 3 ? width - 1 : width}v-.94z`]);
-		if (room >= READABLE_COLUMNS) labels.push(html("span", {
+		const text = room >= READABLE_COLUMNS && fittedLabel(label, look, room);
+		if (!text) continue;
+		labels.push(html("span", {
 			"--depth": row,
 			"--left": first / columns,
 			"--width": room / columns
-		}, fittedLabel(label, look, room)));
+		}, text));
+		labelEnds.set(bar, first + Math.min(room, widthOf(text)));
 	}
 	const inspect = (column, height) => {
 		const bars = rows[Math.floor(height * rows.length)] ?? [];
-		const bar = bars.find(({ first, end }) => first <= column && column < end) ?? bars.find(({ first, end }) => first - 2 <= column && column < end + 2);
+		const within = (margin) => bars.find((each) => each.first - margin <= column && column < Math.max(each.end, labelEnds.get(each) ?? 0) + margin);
+		const bar = within(0) ?? within(2);
 		const time = bar?.time();
 		return time && {
 			text: `${bar?.label}${time.to - time.from > 1 ? ` · ${shortDuration((time.to - time.from) * 1e3)}` : ""}`,
@@ -859,7 +896,11 @@ function drawTrack(timeline, track, scale, room) {
 	return parts.some(Boolean) && html("div", { class: "track" }, html("h3", {}, track.name), parts);
 }
 // page/timeline/chart.mjs
-const [PIXELS_PER_TICK, LEAST_DRAG] = [110, 4];
+const [PIXELS_PER_TICK, LEAST_TICKS, LEAST_DRAG] = [
+	110,
+	6,
+	4
+];
 const AROUND = 5e3;
 const moment = (time, step) => `${(time / 1e6).toFixed(Math.min(6, Math.max(0, 6 - Math.floor(Math.log10(step)))))} s`;
 function addressOfStretch(timeline, { from, to }) {
@@ -870,7 +911,10 @@ function addressOfStretch(timeline, { from, to }) {
 	}));
 }
 function drawAxis(scale) {
-	const least = Math.max(1, (scale.to - scale.from) * PIXELS_PER_TICK / scale.columns);
+	const stepOf = (pixels) => Math.max(1, (scale.to - scale.from) * pixels / scale.columns);
+	const wanted = Math.min(PIXELS_PER_TICK, scale.columns / LEAST_TICKS);
+	const labelWidth = widthOf(moment(scale.to, stepOf(wanted)));
+	const least = stepOf(Math.max(wanted, labelWidth));
 	const power = 10 ** Math.floor(Math.log10(least));
 	const step = Number([
 		1,
@@ -879,7 +923,7 @@ function drawAxis(scale) {
 		10
 	].map((factor) => factor * power).find((each) => each >= least));
 	const ticks = [];
-	for (let time = Math.ceil(scale.from / step) * step; columnAt(scale, time) < scale.columns - 70; time += step) ticks.push(html("span", { "--left": columnAt(scale, time) / scale.columns }, moment(time, step)));
+	for (let time = Math.ceil(scale.from / step) * step; columnAt(scale, time) < scale.columns - labelWidth; time += step) ticks.push(html("span", { "--left": columnAt(scale, time) / scale.columns }, moment(time, step)));
 	return html("div", { class: "axis" }, ticks);
 }
 function drawChart(timeline, tracks, { shown, picked, room }) {
@@ -930,7 +974,13 @@ function drawChart(timeline, tracks, { shown, picked, room }) {
 		tip.style.setProperty("--left", String(column / scale.columns));
 		tip.style.setProperty("--top", String(event.clientY - chart.getBoundingClientRect().top));
 	}
+	function cancelOnEscape(event) {
+		if (event.key !== "Escape") return;
+		event.stopPropagation();
+		release();
+	}
 	function release() {
+		removeEventListener("keydown", cancelOnEscape, true);
 		[press, tip.hidden] = [void 0, true];
 		select(picked);
 	}
@@ -942,6 +992,7 @@ function drawChart(timeline, tracks, { shown, picked, room }) {
 			target: event.target
 		};
 		chart.setPointerCapture(event.pointerId);
+		addEventListener("keydown", cancelOnEscape, true);
 	});
 	chart.addEventListener("pointerup", (event) => {
 		const stretch = press && (dragged(event) ?? inspect(event, press.target)?.time);
@@ -961,10 +1012,24 @@ const [STACK_ROWS, LEAST_ROWS, MOST_ROWS] = [
 	6,
 	24
 ];
+const ALL = profile.is_stretch ? "this part of the run" : "the whole run";
+const LEGEND = {
+	computing: "computing",
+	waiting: "waiting",
+	outside: "outside wasm",
+	start_up: "start-up",
+	instrumenting: "instrumenting",
+	stage: "stage",
+	span: "span",
+	failed_span: "failed span",
+	host_call: "in the host",
+	trap: "trap"
+};
 const wholeOf = ({ start, end }) => ({
 	from: start,
 	to: Math.max(end, start + 1)
 });
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const spelled = ({ from, to }) => [from, to].map((time) => moment(time, Math.min(1e3, (to - from) / 10))).join(" to ");
 const timedMeasures = (timeline, stretch) => ["time", "waiting"].flatMap((wanted) => profile.metrics.filter(({ name }) => name === wanted)).map((metric) => measureOf(timeline, stretch, metric));
 function mainStack({ tree, whole, metric }) {
@@ -986,11 +1051,15 @@ function describePicked(timeline, stretch, isApplied) {
 	return html("p", {
 		class: "picked",
 		role: "status"
-	}, html("b", {}, spelled(stretch)), `: ${spent || "no samples"}. ${scope} Exact counts are for the whole run, or for a span. `, html("a", { href: addressWith({
+	}, html("b", {}, spelled(stretch)), `: ${spent || "no samples"}. ${scope} ${profile.is_stretch ? "" : "Exact counts are for the whole run, or for a span. "}`, html("a", { href: addressWith({
 		from: null,
 		to: null
-	}) }, "Show the whole run"));
+	}) }, `Show ${profile.is_stretch ? "all of " : ""}${ALL}`));
 }
+const emptyStretchNote = (timeline) => html("p", {
+	class: "caveat",
+	role: "status"
+}, `That stretch is empty or lies outside the timeline, which goes from ${spelled(wholeOf(timeline))}. All of it is shown.`);
 function stripCard(timeline, picked, isApplied) {
 	const busiest = [...timeline.tracks].sort((a, b) => b.places.length - a.places.length).slice(0, STRIP_TRACKS);
 	const tracks = timeline.tracks.filter((track) => busiest.includes(track));
@@ -1000,11 +1069,24 @@ function stripCard(timeline, picked, isApplied) {
 		hasCurves: false
 	};
 	const cut = timeline.tracks.length > tracks.length ? `; the ${tracks.length} busiest of ${timeline.tracks.length} tracks` : "";
-	return html("section", { class: "card strip" }, html("h2", {}, html("a", { href: addressTo(["timeline"]) }, "The whole run"), " ", html("small", {}, `sampled; drag to pick a stretch${cut}`)), drawChart(timeline, tracks, {
+	return html("section", { class: "card strip" }, html("h2", {}, html("a", { href: addressTo(["timeline"], {
+		from: null,
+		to: null
+	}) }, capitalized(ALL)), " ", html("small", {}, `sampled; drag to pick a stretch${cut}`)), drawChart(timeline, tracks, {
 		shown: wholeOf(timeline),
 		picked,
 		room
 	}), picked && describePicked(timeline, picked, isApplied));
+}
+function legend({ doing, tracks, moments }) {
+	const looks = {
+		[DOING.waiting]: "waiting",
+		[DOING.javaScript]: "outside",
+		[DOING.engine]: "outside"
+	};
+	const events = [...tracks.flatMap((track) => track.events), ...moments.map(([, event]) => event)];
+	const used = new Set([...doing.map((each) => looks[each] ?? "computing"), ...events.map(([, , kind]) => kind)]);
+	return html("ul", { class: "legend" }, Object.entries(LEGEND).map(([look, text]) => used.has(look) && html("li", {}, html("i", { class: look }), text)));
 }
 function stretchForm(timeline, shown) {
 	const [from, to] = ["from", "to"].map((id) => html("input", {
@@ -1025,11 +1107,7 @@ function stretchForm(timeline, shown) {
 	return html("form", {
 		class: "toolbar",
 		onsubmit: (event) => (event.preventDefault(), pick())
-	}, html("label", {}, "From ", from), html("label", {}, "to ", to, " s"), html("button", {}, "Pick"), html("ul", { class: "legend" }, [
-		"computing",
-		"waiting",
-		"outside"
-	].map((look) => html("li", {}, html("i", { class: look }), look === "outside" ? "outside wasm" : look))));
+	}, html("label", {}, "From ", from), html("label", {}, "to ", to, " s"), html("button", {}, "Pick"), legend(timeline));
 }
 function momentsCard(timeline) {
 	const hasThreads = timeline.tracks.filter(({ places }) => places.length > 0).length > 1;
@@ -1044,7 +1122,8 @@ function momentsCard(timeline) {
 			class: "code"
 		}, label, hasThreads && html("small", {}, timeline.tracks[track].name)))
 	]);
-	return rows.length > 0 && card("What stands out", "in the whole run; each picks its stretch", grid([
+	const cut = rows.length < timeline.moment_count ? `${rows.length} of ${grouped(timeline.moment_count)} ` : "";
+	return rows.length > 0 && card("What stands out", `${cut}in ${ALL}; each picks its stretch`, grid([
 		"from",
 		"length",
 		"what"
@@ -1063,7 +1142,8 @@ function functionsCard(measures, title) {
 		shareCell(total, whole, "time"),
 		nameCell(functionLink(row))
 	]);
-	return card(title, "sampled; computing and waiting", top.length > 0 ? grid([
+	const hasWaiting = measures.some(({ metric }) => metric.name === "waiting");
+	return card(title, hasWaiting ? "sampled; computing and waiting" : "sampled", top.length > 0 ? grid([
 		"self",
 		"total",
 		"function"
@@ -1078,7 +1158,7 @@ function timelineView(timeline, picked) {
 	};
 	const measures = timedMeasures(timeline, shown);
 	const [largest] = [...measures].sort((a, b) => b.whole - a.whole);
-	const remarks = timeline.remarks.map((text) => remark(`${text[0].toUpperCase()}${text.slice(1)}.`));
+	const remarks = timeline.remarks.map((text) => remark(`${capitalized(text)}.`));
 	return [card(picked ? `Timeline from ${spelled(picked)}` : "Timeline", "stacks are sampled; drag to pick a stretch, or click a call or an event", stretchForm(timeline, shown), picked && largest && mainStack(largest), drawChart(timeline, timeline.tracks, {
 		shown,
 		room
@@ -2133,7 +2213,8 @@ function heatedListing(lines, instructions, wanted, prefersTime) {
 		isAsked: asked !== void 0
 	});
 	const shortcuts = hottest.slice(0, SHORTCUTS).map((line) => html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, percent(weights[line], sum(weights)))));
-	const note = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
+	const counted = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
+	const note = profile.is_stretch ? "Time is sampled. A stretch has no counts of runs." : counted;
 	return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, `Most ${isByTime ? "time" : "instructions"} at`), shortcuts, html("span", {}, note)), frame];
 }
 function instructionsOfWasm({ wasm, blocks }) {
@@ -2200,15 +2281,14 @@ function functionsView(measure) {
 	});
 	const columns = [
 		...measure ? costColumns(measure) : [],
-		count("calls", "entries"),
-		count("loop repeats", "backedges"),
+		...profile.is_stretch || measure?.isOfStretch ? [] : [count("calls", "entries"), count("loop repeats", "backedges")],
 		{
 			title: "function",
 			cell: (row) => nameCell(functionLink(row))
 		}
 	];
 	const rows = [...functions.keys()].filter((row) => !(isFolded() && functions[row].library) || measure?.costs.has(row));
-	const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", "exact"];
+	const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", profile.is_stretch ? "" : "exact"];
 	return [card(title, note, sortedTable("functions", rows, searchedName, columns))];
 }
 // page/profile/function.mjs
@@ -2296,9 +2376,14 @@ function causesCard(measure, row) {
 }
 async function functionView(measure, detailsOf, id, view, line) {
 	const row = profile.functions.findIndex((each) => each.id === id);
-	if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
+	if (row < 0) return [remark(`Function ${id} ${profile.is_stretch ? "was not sampled in this stretch" : "did not run in this profile"}.`)];
 	const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
-	const neighbours = html("div", { class: "aside" }, !inlined && neighbourCard("Callers", details.callers), details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining), defined && !inlined && neighbourCard("Callees", details.callees), details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites)));
+	const neighbours = html("div", { class: "aside" }, profile.is_stretch ? card("Callers and callees", "", remark("A stretch has no counts of calls. The sampled stacks that lead here are below.")) : [
+		!inlined && neighbourCard("Callers", details.callers),
+		details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining),
+		defined && !inlined && neighbourCard("Callees", details.callees),
+		details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites))
+	]);
 	return [
 		html("h2", { class: "code title" }, full_name ?? name, html("small", {}, [
 			defined && !inlined && `function ${id}`,
@@ -2673,6 +2758,10 @@ function boundary() {
 function modulesCard() {
 	const { modules } = profile;
 	const [time, instructions] = [sum(modules.map((each) => each.time)), sum(modules.map((each) => each.instructions))];
+	if (profile.is_stretch) {
+		const shares = modules.map((each) => [shareCell(each.time, time, "time"), nameCell(each.file)]);
+		return modules.length > 1 && card("Modules", "each without its callees in the others; sampled", grid(["time", "module"], shares));
+	}
 	const rows = modules.map((each) => [
 		shareCell(each.time, time, "time"),
 		shareCell(each.instructions, instructions),
@@ -2693,7 +2782,7 @@ function overviewView(measure, strip) {
 	return [
 		findingsCard(),
 		totals(),
-		time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
+		time && !time.is_enough && remark(`This ${profile.is_stretch ? "stretch is" : "run was"} too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
 		...memory ? memoryCards(memory) : [],
 		strip,
 		modulesCard(),
@@ -2891,6 +2980,7 @@ function foldSwitch() {
 	}), "Fold library code");
 }
 async function drawBody(view, [first, ...rest], measure, findDetails) {
+	if (profile.is_stretch && ["coverage", "size"].includes(view)) return [remark("This view needs counts, which have no time. Make the page without --from and --to.")];
 	if (view === "coverage") return coverageView(first);
 	if (view === SPANS_TITLE.toLowerCase()) return spansView(first);
 	if (view === "memory" && profile.memory) return memoryView(profile.memory);
@@ -2909,7 +2999,12 @@ async function drawView(view, parts) {
 	const needsTimeline = ["overview", "timeline"].includes(view) || chosen("from") || chosen("to");
 	const timeline = profile.has_timeline && needsTimeline ? await chosenTimeline() : null;
 	const stretch = timeline && chosenStretch(timeline);
-	if (timeline && view === "timeline") return [stretch && stripCard(timeline, stretch, true), ...timelineView(timeline, stretch)];
+	const note = timeline && !stretch && isStretchAsked() && emptyStretchNote(timeline);
+	if (timeline && view === "timeline") return [
+		note,
+		stretch && stripCard(timeline, stretch, true),
+		...timelineView(timeline, stretch)
+	];
 	const whole = UNWEIGHED_VIEWS.includes(view) ? void 0 : await chosenMeasure();
 	if (timeline && stretch && whole && whole.metric.name in DOING_OF_METRIC) {
 		const measure = measureOf(timeline, stretch, whole.metric);
@@ -2917,7 +3012,7 @@ async function drawView(view, parts) {
 		return [stripCard(timeline, stretch, true), ...body ?? stretchOverview(measure)];
 	}
 	const [strip, body] = [timeline && stripCard(timeline, stretch, false), await drawBody(view, parts, whole, detailsOf)];
-	return stretch ? [strip, ...body ?? overviewView(whole, null)] : body ?? overviewView(whole, strip);
+	return stretch ? [strip, ...body ?? overviewView(whole, null)] : [note, ...body ?? overviewView(whole, strip)];
 }
 const sections = [
 	["overview", "Overview"],
@@ -2927,8 +3022,8 @@ const sections = [
 	["flame", "Flame graph"],
 	profile.has_lines && ["lines", "Lines"],
 	!!profile.memory && ["memory", "Memory"],
-	["coverage", "Coverage"],
-	["size", "Size"],
+	!profile.is_stretch && ["coverage", "Coverage"],
+	!profile.is_stretch && ["size", "Size"],
 	profile.spans.length > 0 && [SPANS_TITLE.toLowerCase(), SPANS_TITLE]
 ];
 await showPage({

@@ -4,6 +4,7 @@
 // every few instances, all cells are read and let go. A call into an instance takes hold of them again.
 
 /** @import { Counters, Scope } from "./types.mjs" */
+import { releaseLevels } from "./timeline.mjs";
 
 const INSTANCES_IN_A_ROUND = 8;
 
@@ -46,6 +47,7 @@ export function wakeGroup({ group }) {
 export function makeRoom(beforeSleep) {
   if (++instances % INSTANCES_IN_A_ROUND !== 0) return;
   beforeSleep();
+  releaseLevels();
   const groups = new Set([...called, ...restless].map(({ group }) => group));
   const running = new Set([...groups].flatMap((group) => [...group].map(({ counters }) => counters)));
   for (const counters of awake) {

@@ -6,7 +6,9 @@ import { now, origin } from "./clock.mjs";
 /** @typedef {"fetching" | "instrumenting" | "compiling" | "instantiating" | "starting" | "trap" | "span" | "failed_span"} MarkKind */
 /** @typedef {{ start: number, end: number, kind: MarkKind, label: string }} Mark */
 
-const [MAX_MARKS, MAX_LEVELS, MAX_NAME_LENGTH] = [20_000, 2048, 1000];
+const [MAX_MARKS, MAX_LEVELS, MAX_NAME_LENGTH] = [20_000, 4096, 1000];
+/** The equal times into which readings are thinned. Each keeps up to four. */
+const BUCKETS = MAX_LEVELS / 8;
 /** In microseconds: the first step by which marks are thinned, and about the least time between two readings. */
 const [FIRST_STEP, READING_GAP] = [125, 2000];
 /** The most calls of one function between two readings. */
@@ -22,6 +24,8 @@ let marks = [];
 let markStep = 0;
 /** The time, the memory's size and the live bytes, by the module's id. @type {Map<string, (number | null)[][]>} */
 const levels = new Map();
+/** The instance that was read last, by the module's id. @type {Map<string, Scope>} */
+const lastRead = new Map();
 /** The module under which each memory is shown. @type {WeakMap<WebAssembly.Memory, object>} */
 const owners = new WeakMap();
 
@@ -98,8 +102,11 @@ export const newCrossing = (index) => ({
  * Reads the memory and the live bytes of an instance. Only its own thread can, so this is done at crossings.
  * @param {Scope} scope
  */
-export function readLevels({ source: { tally }, memory, storage }) {
+export function readLevels(scope) {
+  const { memory, storage } = scope;
+  const { tally } = scope.source;
   if (!timeline.isOn || !tally || !storage) return;
+  lastRead.set(tally.id, scope);
   const { source, extent = 0, clearHigh } = storage;
   const cell = extent - LIVE_BEFORE_EXTENT;
   const live =
@@ -118,16 +125,28 @@ export function readLevels({ source: { tally }, memory, storage }) {
   levels.set(tally.id, all);
 }
 
+/** Reads the instances that were read last once more, and lets the engine free them. */
+export function releaseLevels() {
+  lastRead.forEach(readLevels);
+  lastRead.clear();
+}
+
 /**
- * Keeps the first reading, the last, and the highest in each of many equal times.
+ * Keeps the first reading, the last, and each gauge's lowest and highest in each of many equal times.
  * @param {(number | null)[][]} all
  */
 function thinned(all) {
   const [first, last] = [all[0], all[all.length - 1]];
-  const width = (Number(last[0]) - Number(first[0]) + 1) / (MAX_LEVELS / 2);
-  const rising = all.slice(1, -1).sort((a, b) => Number(a[2]) - Number(b[2]) || Number(a[1]) - Number(b[1]));
-  const highest = new Map(rising.map((level) => [Math.floor(Number(level[0]) / width), level]));
-  return [first, ...[...highest.values()].sort((a, b) => Number(a[0]) - Number(b[0])), last];
+  const width = (Number(last[0]) - Number(first[0]) + 1) / BUCKETS;
+  const kept = new Set([first, last]);
+  for (const gauge of [1, 2].filter((gauge) => last[gauge] !== null)) {
+    for (const sign of [1, -1]) {
+      const sorted = [...all].sort((a, b) => sign * (Number(a[gauge]) - Number(b[gauge])));
+      const extremes = new Map(sorted.map((level) => [Math.floor(Number(level[0]) / width), level]));
+      extremes.forEach((level) => kept.add(level));
+    }
+  }
+  return all.filter((level) => kept.has(level));
 }
 
 /**
@@ -154,6 +173,7 @@ export function forgetTimeline() {
 /** Returns the fields of a dump, if there is a timeline. */
 export function describeTimeline() {
   if (!timeline.isOn) return "";
+  lastRead.forEach(readLevels);
   const entries = marks.map(
     ({ start, end, kind, label }) =>
       `[${[start, end].map((time) => Math.round(origin + time))},"${kind}",{${label}}]`,

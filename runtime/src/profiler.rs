@@ -37,6 +37,8 @@ pub(crate) struct Shared {
     pub statuses: StoreStatuses,
     /// The latest that was started, which gives spans their time.
     pub sampler: RwLock<Weak<Collector>>,
+    /// The guest whose timeline has this module's start-up, if that is another.
+    pub importer: OnceLock<Weak<Self>>,
     registry: Mutex<StoreRegistry>,
 }
 
@@ -102,6 +104,7 @@ impl Profiler {
             subscribers: Arc::default(),
             statuses: StoreStatuses::new(),
             sampler: RwLock::default(),
+            importer: OnceLock::new(),
             registry,
         })))
     }

@@ -25,6 +25,10 @@ enum Worst {
 }
 
 impl SpanArgs {
+    pub fn is_given(&self) -> bool {
+        self.span.is_some()
+    }
+
     pub fn narrow(&self, recording: &mut Recording) -> Result<()> {
         let Some(typed) = self.span.as_deref().map(str::trim) else { return Ok(()) };
         let all = recording.spans();

@@ -56,6 +56,7 @@ pub struct Hosted<'a> {
     original: OnceCell<Option<Arc<DebugFiles>>>,
     /// The originals of the preloaded modules.
     providers: Vec<Arc<DebugFiles>>,
+    provider_paths: Vec<PathBuf>,
     output: Output,
     map_output: Option<Output>,
     start_up: StartUp,
@@ -66,10 +67,11 @@ pub struct Hosted<'a> {
 struct StartUp(RefCell<Timeline>);
 
 impl StartUp {
-    fn step<R>(&self, kind: MarkKind, module: &Path, work: impl FnOnce() -> R) -> R {
+    fn step<R>(&self, kind: MarkKind, modules: &[&Path], work: impl FnOnce() -> R) -> R {
         let (start, result) = (timeline_now(), work());
-        let mark =
-            Mark::since(start, kind, module.file_name().unwrap_or_default().to_string_lossy());
+        let names =
+            modules.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+        let mark = Mark::since(start, kind, Vec::from_iter(names).join(", "));
         self.0.borrow_mut().add_mark(&TrackId::of_this_process(), mark);
         result
     }
@@ -93,7 +95,7 @@ impl HostedArgs {
     ) -> Result<Hosted<'a>> {
         wasm_tally_host::survive_snapshot_signals()?;
         let start_up = StartUp::default();
-        let wasm = start_up.step(MarkKind::Fetching, module, || files::read_wasm(module))?;
+        let wasm = start_up.step(MarkKind::Fetching, &[module], || files::read_wasm(module))?;
         let symbols = self.symbols.symbols.iter().map(PathBuf::as_path);
         let mut inputs: Vec<_> = [module]
             .into_iter()
@@ -118,7 +120,7 @@ impl HostedArgs {
                 cached = CacheEntry::of(&files, &options);
             }
             let instrument = || self.instrument(module, &files, options, cached.as_ref());
-            (start_up.step(MarkKind::Instrumenting, module, instrument)?, Some(files).into())
+            (start_up.step(MarkKind::Instrumenting, &[module], instrument)?, Some(files).into())
         } else {
             ensure!(
                 launch.phase.is_empty() && self.counters.span.is_empty(),
@@ -130,14 +132,16 @@ impl HostedArgs {
         };
         let mut providers = Vec::new();
         for (name, path) in preloads {
-            let load = || self.load_provider(path, plan.kinds());
-            let (plan, original) = start_up.step(MarkKind::Instrumenting, path, load)?;
+            let wasm = start_up.step(MarkKind::Fetching, &[path], || files::read_wasm(path))?;
+            let load = || self.load_provider(path, wasm, plan.kinds());
+            let (plan, original) = start_up.step(MarkKind::Instrumenting, &[path], load)?;
             launch.preloads.push((name.clone(), plan));
             providers.extend(original);
         }
         Ok(Hosted {
             args: self,
             providers,
+            provider_paths: preloads.iter().map(|(_, path)| path.clone()).collect(),
             module,
             size,
             plan,
@@ -151,8 +155,12 @@ impl HostedArgs {
     }
 
     /// Also returns its original, unless it has been instrumented before.
-    fn load_provider(&self, path: &Path, kinds: Kinds) -> Result<(Plan, Option<Arc<DebugFiles>>)> {
-        let wasm = files::read_wasm(path)?;
+    fn load_provider(
+        &self,
+        path: &Path,
+        wasm: Vec<u8>,
+        kinds: Kinds,
+    ) -> Result<(Plan, Option<Arc<DebugFiles>>)> {
         if Plan::is_instrumented(&wasm) {
             return Ok((Plan::from_instrumented(wasm).about(path)?, None));
         }
@@ -283,7 +291,9 @@ impl Hosted<'_> {
         let plan = self.plan.clone();
         let compile =
             || console::with_progress("compiling", self.module, self.size, || compile(plan));
-        self.start_up.step(MarkKind::Compiling, self.module, compile).about(self.module)
+        let providers = self.provider_paths.iter().map(PathBuf::as_path);
+        let modules = Vec::from_iter([self.module].into_iter().chain(providers));
+        self.start_up.step(MarkKind::Compiling, &modules, compile).about(self.module)
     }
 
     /// Describes the code to other tools, and prints hot functions until what is returned is dropped.

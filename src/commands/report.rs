@@ -189,8 +189,15 @@ impl Report {
     fn remark(&self, report: &Selection<'_>) {
         match self.format() {
             Format::Text | Format::Html => console::hint_at_names(report.profile()),
-            Format::Folded | Format::KeepFuncs | Format::Trace => {
+            Format::Folded | Format::KeepFuncs => {
                 report.warnings().iter().for_each(|each| say("warning", each))
+            }
+            Format::Trace => {
+                let all = report.warnings().into_iter().chain(report.whole_timeline_remarks());
+                all.for_each(|each| say("warning", &each))
+            }
+            Format::Firefox => {
+                report.timeline_remarks().iter().for_each(|each| say("warning", each))
             }
             _ => {}
         }
@@ -231,6 +238,10 @@ impl Report {
             (
                 self.stretch.is_given() && (needs_counts || picks_counts),
                 "--from and --to pick samples, and counts have no time; for the counts of a part of a run, use --span",
+            ),
+            (
+                self.spans.is_given() && self.format() == Format::Trace,
+                "--format trace shows the timeline, which --span leaves out; for a part of that, use --from and --to",
             ),
             (self.sort.is_some() && !is_list, "--sort needs --format text or json"),
             (

@@ -1,11 +1,13 @@
 //! The timeline: stretches of it, its exports, and what real runs put on it.
 
-use crate::support::{Folder, project_path, table, under};
+use crate::support::{Folder, engine, project_path, table, under};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::ops::Range;
 use wasm_tally_profile::{
     Activity, Amount, FrameId, FunctionIndex, Gauge, Level, Mark, MarkKind, Metric, ModuleIndex,
-    Profile, SampledStacks, Samples, Spot, StackFrame, Timeline, TrackId,
+    Profile, SampledStacks, Samples, Spot, StackFrame, TimedSpot, Timeline, TrackId,
 };
 
 const MILLISECOND: u64 = 1_000_000;
@@ -59,6 +61,33 @@ fn known() -> Folder {
     let folder = Folder::new();
     write_known(&folder, "p", 1_700_000_000_000 * MILLISECOND);
     folder
+}
+
+/// Makes `p.tally` with one track, which `fill` is given with the stack of a call to the host and its spot.
+fn made_up(fill: impl FnOnce(&mut Timeline, &TrackId, [StackFrame; 2], TimedSpot)) -> Folder {
+    let folder = Folder::with(
+        "m.wat",
+        r#"(module (import "wasi_snapshot_preview1" "sched_yield" (func $yield (result i32)))
+          (memory (export "memory") 1)
+          (func $main (export "_start") (drop (call $yield))))"#,
+    );
+    folder.ok(&["run", "--sample-rate", "0", "-o", "p.tally", "m.wat"]);
+    let (mut timeline, mut track) = (Timeline::default(), TrackId::of_this_process());
+    track.origin = 0;
+    let frames =
+        [1, 0].map(|index| StackFrame::from(FrameId::from((ModuleIndex(0), FunctionIndex(index)))));
+    let spot = Spot { activity: Activity::Code, address: None };
+    fill(&mut timeline, &track, frames, (spot, Some(Metric::Time)));
+    let mut profile = Profile::load(folder.path("p.tally")).unwrap();
+    profile.add_timeline(&timeline);
+    profile.save(folder.path("p.tally")).unwrap();
+    folder
+}
+
+fn mark(milliseconds: Range<u64>, kind: MarkKind, name: &str) -> Mark {
+    let mut mark = Mark::since(milliseconds.start * MILLISECOND, kind, name);
+    mark.end = milliseconds.end * MILLISECOND;
+    mark
 }
 
 fn export(folder: &Folder, format: &str, flags: &[&str]) -> Value {
@@ -126,7 +155,9 @@ fn stretches_add_up_to_the_whole_in_every_format_and_have_no_counts() {
             .for_each(|(stack, time)| *parts.entry(stack).or_default() += time);
         let report = export(&folder, "json", flags);
         assert!(
-            report["totals"]["instructions"].is_null() && report["timeline"]["is_stretch"] == true,
+            report["totals"]["instructions"].is_null()
+                && report["exact"].is_null()
+                && report["timeline"]["is_stretch"] == true,
             "{report}"
         );
         for format in ["html", "pprof", "firefox", "trace", "callgrind"] {
@@ -151,6 +182,137 @@ fn a_stretch_that_cannot_be_shown_is_refused_with_the_reason() {
     refused(&["--from", "0"], &["p.tally", "no timeline"]);
     refused(&["--format", "trace"], &["no timeline"]);
     assert!(folder.json("p.tally")["timeline"].is_null());
+}
+
+#[test]
+fn a_list_that_is_cut_says_so_and_keeps_the_trap_and_the_longest() {
+    let folder = known();
+    let text = folder.ok(&["report", "p.tally", "--top", "3"]).stdout;
+    assert!(text.contains("Timeline (3 of 7;"), "{text}");
+    let report = export(&folder, "json", &["--top", "3"]);
+    let names = list(&report["timeline"]["moments"]).iter().map(|each| &each["name"]);
+    assert_eq!(Vec::from_iter(names), ["first", "second", "oops"]);
+    assert_eq!(report["timeline"]["moment_count"], 7);
+}
+
+#[test]
+fn a_profile_that_has_a_timeline_is_never_said_to_need_recording_again() {
+    let folder = made_up(|timeline, track, frames, spot| {
+        timeline.add_mark(track, mark(0..100, MarkKind::Compiling, "m.wat"));
+        timeline.add_sample(track, 300 * MILLISECOND..301 * MILLISECOND, frames, spot);
+    });
+    let file = export(&folder, "firefox", &["--from", "0.05", "--to", "0.1"]);
+    assert_eq!(list(&file["threads"][0]["markers"]["startTime"]), [50.0]);
+    for (flags, reason) in [
+        ("--span x --worst --format trace", "which --span leaves out"),
+        ("--to 0.1 --format folded", "no wasm was sampled in that stretch"),
+        ("--from 0.15 --to 0.2 --format firefox", "no wasm was sampled in that stretch"),
+        ("--from 0.15 --to 0.2 --format trace", "nothing happened in that stretch"),
+        ("--from 0.2 --format folded --metric cycles", "a stretch has no cycles"),
+    ] {
+        let args = Vec::from_iter(["report", "p.tally"].into_iter().chain(flags.split(' ')));
+        folder.refused(&args, &[reason]);
+    }
+}
+
+#[test]
+fn a_call_goes_on_over_a_short_gap_in_its_samples() {
+    let folder = made_up(|timeline, track, frames, spot| {
+        let brief_calls = [400, 410, 420, 430];
+        for tick in (0..50).chain(65..200).chain(216..250).chain(brief_calls) {
+            timeline.add_sample(track, tick * MILLISECOND..(tick + 1) * MILLISECOND, frames, spot);
+        }
+    });
+    let trace = export(&folder, "trace", &[]);
+    let slices = |category: &str| {
+        let own = list(&trace["traceEvents"]).iter().filter(|each| each["cat"] == category);
+        Vec::from_iter(own.map(|each| ["ts", "dur"].map(|key| each[key].as_u64().unwrap() / 1000)))
+    };
+    assert_eq!(slices("host_call"), [[0, 200], [216, 34]]);
+    assert_eq!(slices("wasm"), [[0, 200], [216, 34], [400, 31]]);
+}
+
+#[test]
+fn every_format_that_shows_a_thinned_timeline_says_so_once() {
+    let folder = made_up(|timeline, track, _, _| {
+        for tick in 0..41_000 {
+            timeline.add_mark(track, mark(tick..tick + 1, MarkKind::Span, "brief"));
+        }
+    });
+    for flags in [&[][..], &["--to", "1s"]] {
+        for format in ["text", "trace", "firefox"] {
+            let output = folder.ok(&[&["report", "p.tally", "--format", format], flags].concat());
+            let remarks = if format == "text" { &output.stdout } else { &output.stderr };
+            assert_eq!(remarks.matches("only the longest span").count(), 1, "{format} {flags:?}");
+            assert!(format == "text" || output.stdout.contains("(the timeline is thinned)"));
+        }
+    }
+}
+
+/// Returns each size that the memory had, in pages.
+fn memory_sizes(profile: &Profile) -> Vec<u64> {
+    let tracks = profile.timeline().into_iter().flat_map(Timeline::tracks);
+    let levels = tracks.filter_map(|(_, track)| track.levels.get(&Gauge::Memory(None))).flatten();
+    let mut sizes = Vec::from_iter(levels.map(|level| level.bytes >> 16));
+    sizes.dedup();
+    sizes
+}
+
+#[test]
+fn the_memory_size_is_the_guests_alone() {
+    let grows =
+        r#"(module (memory 1) (func (export "_start") (drop (memory.grow (i32.const 2)))))"#;
+    for (module, sizes) in [(grows, &[0, 1, 3][..]), (MODULE, &[])] {
+        let folder = Folder::with("m.wat", module);
+        for flags in [&[][..], &["--paths"], &["--sample-by-epochs"]] {
+            folder.ok(&[&["run", "-o", "p.tally"], flags, &["m.wat"]].concat());
+            let profile = Profile::load(folder.path("p.tally")).unwrap();
+            assert_eq!(memory_sizes(&profile), sizes, "{flags:?}");
+        }
+    }
+}
+
+#[test]
+fn each_sampler_has_its_own_memory_size() {
+    use wasm_tally_runtime::{Options, Profiler, Sampler, Sampling};
+    let started = [1, 2].map(|pages| {
+        let profiler = Profiler::new(engine(), MODULE.as_bytes(), &Options::new()).unwrap();
+        let (sampler, feed) = Sampler::start(&profiler, &Sampling::default().rate(1000), &[]);
+        feed.note_memory(pages << 16);
+        (profiler, sampler)
+    });
+    let sizes = started.map(|(profiler, sampler)| {
+        let mut profile = profiler.snapshot_without_store().unwrap();
+        sampler.snapshot(&mut profile);
+        memory_sizes(&profile)
+    });
+    assert_eq!(sizes, [[0, 1], [0, 2]]);
+}
+
+#[test]
+fn a_preloaded_module_has_its_own_start_up_and_a_span_that_exits_is_marked() {
+    let folder = Folder::with("lib.wat", r#"(module (func $f (export "f")) (start $f))"#);
+    folder.write(
+        "m.wat",
+        r#"(module (import "lib" "f" (func $f))
+          (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+          (memory (export "memory") 1)
+          (func $main (export "_start") (call $f) (call $exit (i32.const 0))))"#,
+    );
+    folder.ok(&["run", "--preload", "lib=lib.wat", "--span", "main", "-o", "p.tally", "m.wat"]);
+    let trace = export(&folder, "trace", &[]);
+    let names =
+        Vec::from_iter(list(&trace["traceEvents"]).iter().filter_map(|each| each["name"].as_str()));
+    for step in [
+        "fetching lib.wat",
+        "wasm-tally instrumenting lib.wat",
+        "compiling m.wat, lib.wat",
+        "instantiating lib.wat",
+        "start function of lib.wat",
+    ] {
+        assert!(names.contains(&step), "no {step} in {names:?}");
+    }
+    assert!(names.iter().any(|name| name.contains("span main")), "{names:?}");
 }
 
 #[test]
@@ -319,7 +481,22 @@ fn a_servers_periods_make_one_timeline_with_a_span_for_each_request() {
     assert_eq!(Vec::from_iter(spans.map(|mark| &mark.name)), ["GET /"; 6]);
     let memory = &tracks[0].1.levels[&Gauge::Memory(None)];
     assert!(
-        memory.iter().any(|level| level.bytes > 0) && memory.last().unwrap().bytes == 0,
+        memory.iter().any(|level| level.bytes == 2 << 16) && memory.last().unwrap().bytes == 0,
         "{memory:?}"
     );
+}
+
+#[test]
+#[ignore = "depends on a timeout"]
+fn a_request_that_outlasts_the_server_is_a_failed_span() {
+    let folder = Folder::new();
+    let served = folder.serve(&[&project_path("tests/programs/handler.wat")]);
+    let mut client = std::net::TcpStream::connect(("127.0.0.1", served.port)).unwrap();
+    client.write_all(b"GET /long HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    client.read_exact(&mut [0]).unwrap();
+    served.signal("TERM");
+    served.wait();
+    let found = moments(&folder.json("s.tally"));
+    let [start, end] = found.get("GET /long").unwrap_or_else(|| panic!("{found:?}"));
+    assert!(end - start >= 4000 * MILLISECOND, "{found:?}");
 }

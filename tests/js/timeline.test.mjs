@@ -2,6 +2,9 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { shortened } from "../../js/page/common/names.mjs";
+import { fittedLabel } from "../../js/page/timeline/labels.mjs";
+import { describeTimeline, readLevels, timeline } from "../../js/runtime/timeline.mjs";
 import { Pages, cardText, cells, show } from "./pages.mjs";
 import { Recording, recordPage, servePages } from "./recording.mjs";
 import { succeeded } from "./support.mjs";
@@ -17,6 +20,44 @@ function byThread(events) {
   return Object.groupBy(events.filter(({ ph }) => ph === "X" || ph === "I"), ({ tid }) => names.get(tid));
 }
 
+test("a label that does not fit keeps the name", () => {
+  for (const [name, expected] of [
+    ["late_b [b.wasm]", "late_b"],
+    ["sleepy (n.cjs:4)", "sleepy"],
+    ["Shape.area (lib/shapes.py:12)", "Shape.area"],
+    ["Polygon.area (a (copy).py:12) [b.wasm]", "area"],
+    ["core::ptr::drop<alloc::string::String>", "drop"],
+    ["<a::B as c::D>::next", "next"],
+    ["http.(*conn).serve", "serve"],
+    ["f (a.py:1)", "f (a.py:1)"],
+  ]) assert.equal(shortened(name, 10), expected);
+  for (const [label, look, expected] of [
+    ["failed span GET /long", "failed_span", "GET /long"],
+    ["span GET /users/all", "span", "GET /user…"],
+    ["span tests::parses", "span", "parses"],
+    ["in the host: sleepy (n.cjs:4)", "host_call", "sleepy"],
+    ["trap: out of bounds", "trap", "trap: out…"],
+    ["compiling app.wasm", "start_up", "compiling"],
+  ]) assert.equal(fittedLabel(label, look, 75), expected);
+});
+
+test("thinned readings keep each gauge's lowest and highest, and a dump takes a last one", () => {
+  timeline.isOn = true;
+  const [memory, cells] = [{ buffer: { byteLength: 0 } }, [0n]];
+  const scope = { source: { tally: { id: "a" } }, memory, storage: { source: () => cells[0], extent: 6, clearHigh() {} } };
+  const odd = { 100: [1, 500], 101: [9000, 500], 102: [500, 2], 103: [500, 8000] };
+  for (let round = 0; round < 20_000; round++) {
+    const [size, live] = odd[round] ?? [500, 500 + (round % 2)];
+    [memory.buffer.byteLength, cells[0]] = [size, BigInt(live)];
+    readLevels(scope);
+  }
+  memory.buffer.byteLength = 777;
+  const levels = JSON.parse(`{${describeTimeline().slice(1)}}`).levels.a.map(([, ...bytes]) => String(bytes));
+  assert.deepEqual(Object.values(odd).filter((bytes) => !levels.includes(String(bytes))), []);
+  assert.ok(levels.length <= 4096);
+  assert.equal(levels.at(-1), "777,501");
+});
+
 test("the timeline of a run", async (t) => {
   const pages = await Pages.start(t);
   pages.compile("pipeline", "p", "-O2");
@@ -27,8 +68,13 @@ test("the timeline of a run", async (t) => {
     const page = await pages.open(t, "p");
     for (const name of STAGES) {
       await show(page, "#timeline");
-      const { x, y } = await page.locator(".bars span").getByText(name, { exact: true }).first().boundingBox();
-      await page.mouse.click(x + 1, y + 8);
+      // Stages are below the spans, which may have the same name. The end of a spike's label lies beyond its bar.
+      const { right, top } = await page.locator(".bars:first-of-type span").getByText(name, { exact: true }).last().evaluate((label) => {
+        const text = new Range();
+        text.selectNodeContents(label);
+        return text.getBoundingClientRect().toJSON();
+      });
+      await page.mouse.click(right - 3, top + 6);
       await drawn(page);
       assert.match(await page.locator(".main-stack").textContent(), new RegExp(`${name === "await_lock" ? "waiting" : "computing"} is in .*> ${name}`));
       assert.ok(Math.abs(choices(page).from - secondsOf(name)[0]) < 1e-5, name);
@@ -53,6 +99,7 @@ test("the timeline of a run", async (t) => {
     const part = pages.json("p", "--from", picked.from, "--to", picked.to);
     await page.getByRole("link", { name: "Functions", exact: true }).click();
     await page.waitForSelector("#sorted");
+    assert.equal(await page.locator("#sorted th", { hasText: "calls" }).count(), 0);
     const totals = new Map((await cells(page)).map((row) => [row.at(-1), row[2]]));
     for (const name of ["read_input", "rebuild_index", "write_output"]) {
       assert.equal(totals.get(name), `${part.functions.find((each) => each.name === name)?.total_samples ?? 0} ms`, name);
@@ -91,6 +138,58 @@ test("the timeline of a run", async (t) => {
     await page.keyboard.press("Enter");
     await page.waitForSelector(".main-stack");
     assert.match(await page.locator(".main-stack").textContent(), /write_output/);
+  });
+
+  await t.test("a stretch outside the run is said to be, Escape cancels a drag, and the strip's title leads to the whole run", async (t) => {
+    const page = await pages.open(t, "p", "#timeline");
+    await page.locator("#from").fill("9000");
+    await page.locator("#to").fill("9001");
+    await page.keyboard.press("Enter");
+    await drawn(page);
+    assert.match(await page.locator("main .caveat").textContent(), /outside the timeline/);
+
+    await show(page, "#timeline");
+    const { x, y } = await page.locator(".chart").boundingBox();
+    await page.mouse.move(x + 100, y + 5);
+    await page.mouse.down();
+    await page.mouse.move(x + 300, y + 5);
+    await page.keyboard.press("Escape");
+    await page.mouse.up();
+    assert.equal(await page.evaluate(() => location.hash), "#timeline");
+
+    await show(page, "#flame?from=0.1");
+    assert.equal(await page.getByRole("link", { name: "The whole run", exact: true }).getAttribute("href"), "#timeline");
+  });
+
+  await t.test("the legend has each kind of bar, and a phone's axis has several ticks", async (t) => {
+    const page = await pages.open(t, "p", "#timeline", { viewport: { width: 390, height: 800 } });
+    const legend = await page.locator(".legend li").allTextContents();
+    assert.deepEqual(legend, ["computing", "waiting", "start-up", "instrumenting", "stage", "span", "in the host"]);
+    const colours = await page.locator(".legend i").evaluateAll((all) => all.map((each) => getComputedStyle(each).backgroundColor));
+    assert.equal(new Set(colours).size, legend.length);
+    assert.ok((await page.locator(".axis span").count()) >= 2);
+  });
+
+  await t.test("a page of a stretch claims neither the whole run nor counts", async (t) => {
+    const [from] = secondsOf("rebuild_index");
+    succeeded(pages.tally("report", "p.tally", "--from", String(from), "--to", String(from + 0.02), "-o", "part.html"));
+    const page = await pages.open(t, "part");
+    const { index } = report.functions.find(({ name }) => name === "churn");
+    for (const view of ["overview", "timeline", "functions", "tree", "flame", "lines", "coverage", "size", `function/${index}`, `flame?from=${from + 0.005}`]) {
+      await show(page, `#${view}`);
+      assert.doesNotMatch(await page.locator("main").innerText(), /whole run|this run|exact|was counted|again|debug information/i, view);
+    }
+  });
+
+  await t.test("0 is the key of the tenth view, unless a flow graph takes it", async (t) => {
+    const { functions } = pages.make("all", ["--allocations", "--span", "rebuild_index", "p.wasm"]);
+    const page = await pages.open(t, "all", `#function/${functions.find(({ name }) => name === "churn").index}/flow`);
+    assert.match(await page.locator("footer").textContent(), /1 to 9 and 0/);
+    await page.keyboard.press("0");
+    assert.match(await page.evaluate(() => location.hash), /^#function/);
+    await show(page, "#overview");
+    await page.keyboard.press("0");
+    assert.equal(await page.evaluate(() => location.hash), "#spans");
   });
 
   await t.test("DevTools reads the trace, and nests its calls", async (t) => {
@@ -160,7 +259,8 @@ test("in Node it has JavaScript, traps, the memory within a long call, and evenl
     for (const until = Date.now() + 200; Date.now() < until; );
     wasmTally.span("growing", () => m.late(Date.now() + 300));
     for (let round = 0; round < 45_000; round++) wasmTally.span("brief", () => round);
-    try { m.fail(); } catch {}`);
+    try { m.fail(); } catch {}
+    m.memory.grow(1);`);
   folder.record(["main.cjs"]);
   const events = traceOf(folder, "tally");
   const named = (name) => events.filter((event) => event.name === name);
@@ -168,8 +268,23 @@ test("in Node it has JavaScript, traps, the memory within a long call, and evenl
   assert.ok(named("(JavaScript)").some(({ ts }) => ts < growing.ts) && named("trap: unreachable").length === 1 && named("fetching m.wasm").length === 1);
   const grown = named("memory size").find(({ args }) => args.bytes === 100 << 16);
   assert.ok(grown.ts >= growing.ts && grown.ts < growing.ts + growing.dur - 100, JSON.stringify([grown, growing]));
+  assert.equal(named("memory size").at(-1).args.bytes, 101 << 16);
+  assert.doesNotMatch(succeeded(folder.tally("report", "tally")), /waiting/);
   assert.ok(named("span brief").length > 50 && named("span brief").length <= 20_000);
   const report = folder.recorded();
   assert.equal(report.spans.find(({ name }) => name === "brief").count, 45_000);
   assert.match(report.timeline.remarks.join(), /only the longest span/);
+});
+
+test("the page says how much of what stands out it lists", async (t) => {
+  const [folder, pages] = [new Recording(t).wasm(SPINNER), await Pages.start(t)];
+  folder.write("main.cjs", `const bytes = require("fs").readFileSync("m.wasm");
+    const m = new WebAssembly.Instance(new WebAssembly.Module(bytes), { env: { now: Date.now } }).exports;
+    for (let round = 0; round < 20; round++) wasmTally.start("round " + round);
+    m.early(Date.now() + 500);
+    for (let round = 0; round < 20; round++) wasmTally.stop();`);
+  folder.record(["main.cjs"]);
+  succeeded(folder.tally("report", "tally", "-o", pages.path("many.html")));
+  const page = await pages.open(t, "many", "#timeline");
+  assert.match(await cardText(page, "What stands out"), new RegExp(`16 of ${folder.recorded().timeline.moment_count} in the whole run`));
 });

@@ -111,13 +111,15 @@ impl Handler {
             (&self.pres[number], self.stats.as_ref().map(|stats| &stats.builds[number]));
         let profiler = build.map(|build| &build.profiler);
         let feed = build.and_then(|build| Some(&build.sampling.as_ref()?.1));
-        store.data_mut().limits.feed = feed.cloned();
         store.limiter(|state| &mut state.limits);
         let deadline =
             self.timeout.map(|timeout| Deadline::set(&mut store, timeout, profiler.cloned()));
         let span = profiler.zip(ticket.as_ref()).map(|(profiler, ticket)| {
             profiler.begin_span(&mut store, &ticket.name(), SpanKind::Request)
         });
+        // All builds tell the same feed, so that its curve is the sum of their memories.
+        let first = self.stats.as_ref().and_then(|stats| stats.builds[0].sampling.as_ref());
+        store.data_mut().limits.feed = first.map(|(_, feed)| feed.clone());
         let result = match (failure, feed) {
             (Some(error), _) => Err(error.into()),
             (None, None) => {

@@ -11,7 +11,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
-use wasm_tally_profile::{Caveat, Ending, Kinds, Plan, Profile, Run, SingleSpan, SpanKind};
+use wasm_tally_profile::{
+    Caveat, Ending, Kinds, Mark, MarkKind, Plan, Profile, Run, SingleSpan, SpanKind, Timeline,
+    TrackId, timeline_now,
+};
 use wasm_tally_runtime::{Error, Feed, OpenSpan, Profiler, Sampler, Sampling, StoreCounts};
 use wasmtime::{Engine, Store, Trap};
 
@@ -39,14 +42,16 @@ pub(super) struct Build {
 /// A request that has come.
 pub(super) struct Ticket {
     route: Route,
+    /// When it came, on the timeline.
+    arrival: u64,
     /// Which of the builds is to answer it.
     pub build: usize,
 }
 
 #[derive(Default)]
 struct Entries {
-    /// How many of each route have come and not ended.
-    under_way: HashMap<Route, u64>,
+    /// The arrivals of each route's requests that have not ended.
+    under_way: HashMap<Route, Vec<u64>>,
     /// The dearest first.
     dearest: Vec<Ended>,
     told: HashSet<(Route, String)>,
@@ -103,17 +108,18 @@ impl RequestStats {
     /// Notes that a request has come.
     pub fn begin(&self, method: &Method, path: &str) -> Ticket {
         let route = self.routes.find(method.as_str(), path);
-        *self.entries().under_way.entry(route.clone()).or_default() += 1;
+        let arrival = timeline_now();
+        self.entries().under_way.entry(route.clone()).or_default().push(arrival);
         let takes = |share: &Mutex<Share>| {
             share.lock().unwrap_or_else(PoisonError::into_inner).takes(&route)
         };
-        Ticket { build: usize::from(!self.share.as_ref().is_none_or(takes)), route }
+        Ticket { build: usize::from(!self.share.as_ref().is_none_or(takes)), route, arrival }
     }
 
     /// Enters a request whose `span` began at `started`, and which ended in `result`.
     pub fn enter(
         &self,
-        Ticket { route, build }: Ticket,
+        Ticket { route, arrival, build }: Ticket,
         (span, started): (OpenSpan, SystemTime),
         mut store: Store<State>,
         result: wasmtime::Result<()>,
@@ -131,7 +137,10 @@ impl RequestStats {
         drop(store);
         let instructions = counts.as_ref().and_then(StoreCounts::instructions);
         let entries = &mut *self.entries();
-        entries.under_way.entry(route.clone()).and_modify(|requests| *requests -= 1);
+        let arrivals = entries.under_way.entry(route.clone()).or_default();
+        if let Some(position) = arrivals.iter().position(|&each| each == arrival) {
+            arrivals.swap_remove(position);
+        }
         let rank =
             entries.dearest.partition_point(|dearer| dearer.counts.instructions() >= instructions);
         if let Some(counts) = counts.filter(|_| rank < self.most_dearest) {
@@ -147,7 +156,7 @@ impl RequestStats {
         let mut tally = self.builds[0].profiler.take_dropped();
         let uncounted = self.builds.get(1).map(|build| build.profiler.take_dropped());
         let mut abandoned = if is_last { self.entries().under_way.clone() } else { HashMap::new() };
-        abandoned.retain(|_, requests| *requests > 0);
+        abandoned.retain(|_, arrivals| !arrivals.is_empty());
         (!abandoned.is_empty()).then(|| tally.mark_inexact(Kinds::AVAILABLE, Caveat::ABANDONED));
         let now = SystemTime::now();
         let started = std::mem::replace(&mut *period, now);
@@ -157,12 +166,20 @@ impl RequestStats {
         if let Some(uncounted) = uncounted {
             profile.add_uncounted_spans(&uncounted.solve().map_err(Error::from)?);
         }
-        abandoned.iter().for_each(|(route, &count)| {
-            profile.fail_spans(&name_of(route), SpanKind::Request, count)
-        });
+        let mut unended = Timeline::default();
+        for (route, arrivals) in &abandoned {
+            profile.fail_spans(&name_of(route), SpanKind::Request, arrivals.len() as u64);
+            for &arrival in arrivals {
+                let mark = Mark::since(arrival, MarkKind::FailedSpan, name_of(route));
+                unended.add_mark(&TrackId::of_this_process(), mark);
+            }
+        }
         let mut lost = 0;
         for (sampler, _) in self.builds.iter().filter_map(|build| build.sampling.as_ref()) {
             lost += sampler.take(&mut profile);
+        }
+        if !abandoned.is_empty() && profile.timeline().is_some() {
+            profile.add_timeline(&unended);
         }
         profile.add_run(Run::new(
             started,

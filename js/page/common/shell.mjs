@@ -18,6 +18,9 @@ import { tabs } from "./widgets.mjs";
  * @property {(view: string, parts: string[]) => Promise<Part[]>} draw
  */
 
+/** One for each section, as they lie on a keyboard. */
+const SECTION_KEYS = [..."1234567890"];
+
 function toggleTheme() {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -26,13 +29,19 @@ function toggleTheme() {
 }
 
 /**
- * Passes a key to the part of the view that lists it in `data-keys`, wherever the focus is.
+ * Returns the part of the view that lists `key` in `data-keys`.
+ * @param {string} key
+ */
+const partWithKey = (key) => document.querySelector(`main [data-keys~="${CSS.escape(key)}"]:not(.preview *)`);
+
+/**
+ * Passes a key to the part of the view that wants it, wherever the focus is.
  * @param {KeyboardEvent} event
  */
 function passToView(event) {
-  const [part, target] = [document.querySelector("main [data-keys]:not(.preview *)"), /** @type {Element} */ (event.target)];
+  const [part, target] = [partWithKey(event.key), /** @type {Element} */ (event.target)];
   const isTaken = event.defaultPrevented || target.closest(event.key === "Enter" ? "a, button, select" : "select, .scrolls, .tree");
-  if (isTaken || !part?.getAttribute("data-keys")?.split(" ").includes(event.key) || part.contains(target)) return;
+  if (isTaken || !part || part.contains(target)) return;
   const item = /** @type {HTMLElement} */ (part.querySelector('[tabindex="0"]') ?? part);
   item.focus();
   if (!item.dispatchEvent(new KeyboardEvent("keydown", { key: event.key, bubbles: true, cancelable: true }))) event.preventDefault();
@@ -45,8 +54,8 @@ function passToView(event) {
 function useShortcut(event, { sections }) {
   const isTyping = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  const [section, search] = [sections[Number(event.key) - 1], document.getElementById("search")];
-  if (section) location.hash = addressTo([section[0]]);
+  const [section, search] = [sections[SECTION_KEYS.indexOf(event.key)], document.getElementById("search")];
+  if (section && !partWithKey(event.key)) location.hash = addressTo([section[0]]);
   else if (event.key.toLowerCase() === "m") document.getElementById("metric")?.focus();
   else if (event.key.toLowerCase() === "f") document.getElementById("fold")?.click();
   else if (event.key !== "/") return passToView(event);
@@ -82,7 +91,7 @@ export async function showPage(page) {
 
   document.documentElement.style.colorScheme = stored("localStorage", "scheme") ?? "";
   document.title = `${title} · wasm-tally`;
-  const keys = `Keys: 1 to ${sections.length} for the views, / to search, M for the metric.`;
+  const keys = `Keys: 1 to ${sections.length < SECTION_KEYS.length ? sections.length : "9 and 0"} for the views, / to search, M for the metric.`;
   document.body.append(
     html("header", {},
       html("div", { class: "heading" }, html("h1", {}, title), page.badges, html("button", { id: "theme", onclick: toggleTheme }, "Light / dark")),

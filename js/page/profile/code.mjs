@@ -6,6 +6,7 @@ import { hex, percent, sum } from "../common/numbers.mjs";
 import { remark, tabs } from "../common/widgets.mjs";
 import { workOf } from "../flow/fold.mjs";
 import { flowGraph } from "../flow/graph.mjs";
+import { profile } from "./data.mjs";
 import { addressOf } from "./links.mjs";
 import { drawListing } from "./listing.mjs";
 
@@ -27,7 +28,8 @@ function heatedListing(lines, instructions, wanted, prefersTime) {
   const { frame, goTo } = drawListing({ lines, first: asked ?? hottest[0] ?? 0, isAsked: asked !== undefined });
   const shortcuts = hottest.slice(0, SHORTCUTS).map((line) =>
     html("button", { onclick: () => (remember({ line }), goTo(line)) }, lines[line][0], html("small", {}, percent(weights[line], sum(weights)))));
-  const note = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
+  const counted = lines.some((line) => line[3] > 0) ? "Runs are exact, and time is sampled." : "Runs are exact.";
+  const note = profile.is_stretch ? "Time is sampled. A stretch has no counts of runs." : counted;
   return [html("div", { class: "toolbar chips" }, shortcuts.length > 0 && html("span", {}, `Most ${isByTime ? "time" : "instructions"} at`), shortcuts, html("span", {}, note)), frame];
 }
 

@@ -79,6 +79,7 @@ import { unpack } from "../common/unpack.mjs";
  * The chosen metric, with or without library code.
  * @typedef {object} Measure
  * @property {import("../common/metric.mjs").Metric} metric
+ * @property {boolean} [isOfStretch] whether it has only the stretch that is picked
  * @property {number} whole
  * @property {Map<number, { own: number, total: number }>} costs by row
  * @property {import("../common/stacks.mjs").Tree} tree

@@ -105,13 +105,13 @@ function causesCard(measure, row) {
  */
 export async function functionView(measure, detailsOf, id, view, line) {
   const row = profile.functions.findIndex((each) => each.id === id);
-  if (row < 0) return [remark(`Function ${id} did not run in this profile.`)];
+  if (row < 0) return [remark(`Function ${id} ${profile.is_stretch ? "was not sampled in this stretch" : "did not run in this profile"}.`)];
   const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
-  const neighbours = html("div", { class: "aside" },
+  const neighbours = html("div", { class: "aside" }, profile.is_stretch ? card("Callers and callees", "", remark("A stretch has no counts of calls. The sampled stacks that lead here are below.")) : [
     !inlined && neighbourCard("Callers", details.callers),
     details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining),
     defined && !inlined && neighbourCard("Callees", details.callees),
-    details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites)));
+    details.sites.length > 0 && card("Indirect calls", "targets of each site", siteTables(row, details.sites))]);
   return [
     html("h2", { class: "code title" }, full_name ?? name, html("small", {}, [defined && !inlined && `function ${id}`, details.home, about].filter(Boolean).join(" · "))),
     figuresOf(measure, row, details),

@@ -49,11 +49,11 @@ export function functionsView(measure) {
   const count = (title, field) => ({ title, key: (row) => functions[row][field], cell: (row) => figureCell(grouped(functions[row][field])) });
   const columns = [
     ...(measure ? costColumns(measure) : []),
-    count("calls", "entries"),
-    count("loop repeats", "backedges"),
+    // Counts are for the whole run.
+    ...(profile.is_stretch || measure?.isOfStretch ? [] : [count("calls", "entries"), count("loop repeats", "backedges")]),
     { title: "function", cell: (/** @type {number} */ row) => nameCell(functionLink(row)) },
   ];
   const rows = [...functions.keys()].filter((row) => !(isFolded() && functions[row].library) || measure?.costs.has(row));
-  const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", "exact"];
+  const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", profile.is_stretch ? "" : "exact"];
   return [card(title, note, sortedTable("functions", rows, searchedName, columns))];
 }

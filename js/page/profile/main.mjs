@@ -6,8 +6,8 @@ import { metricSwitch } from "../common/metric.mjs";
 import { showPage } from "../common/shell.mjs";
 import { remark } from "../common/widgets.mjs";
 import { chosenTimeline } from "../timeline/data.mjs";
-import { DOING_OF_METRIC, chosenStretch, measureOf, withTimeOf } from "../timeline/stretch.mjs";
-import { stripCard, timelineView } from "../timeline/view.mjs";
+import { DOING_OF_METRIC, chosenStretch, isStretchAsked, measureOf, withTimeOf } from "../timeline/stretch.mjs";
+import { emptyStretchNote, stripCard, timelineView } from "../timeline/view.mjs";
 import { treeView } from "./call-tree.mjs";
 import { coverageView } from "./coverage.mjs";
 import { chosenMeasure, detailsOf, isFolded, profile } from "./data.mjs";
@@ -36,6 +36,7 @@ function foldSwitch() {
  * @param {typeof detailsOf} findDetails
  */
 async function drawBody(view, [first, ...rest], measure, findDetails) {
+  if (profile.is_stretch && ["coverage", "size"].includes(view)) return [remark("This view needs counts, which have no time. Make the page without --from and --to.")];
   if (view === "coverage") return coverageView(first);
   if (view === SPANS_TITLE.toLowerCase()) return spansView(first);
   if (view === "memory" && profile.memory) return memoryView(profile.memory);
@@ -56,7 +57,8 @@ async function drawView(view, parts) {
   const needsTimeline = ["overview", "timeline"].includes(view) || chosen("from") || chosen("to");
   const timeline = profile.has_timeline && needsTimeline ? await chosenTimeline() : null;
   const stretch = timeline && chosenStretch(timeline);
-  if (timeline && view === "timeline") return [stretch && stripCard(timeline, stretch, true), ...timelineView(timeline, stretch)];
+  const note = timeline && !stretch && isStretchAsked() && emptyStretchNote(timeline);
+  if (timeline && view === "timeline") return [note, stretch && stripCard(timeline, stretch, true), ...timelineView(timeline, stretch)];
   const whole = UNWEIGHED_VIEWS.includes(view) ? undefined : await chosenMeasure();
   if (timeline && stretch && whole && whole.metric.name in DOING_OF_METRIC) {
     const measure = measureOf(timeline, stretch, whole.metric);
@@ -64,7 +66,7 @@ async function drawView(view, parts) {
     return [stripCard(timeline, stretch, true), ...(body ?? stretchOverview(measure))];
   }
   const [strip, body] = [timeline && stripCard(timeline, stretch, false), await drawBody(view, parts, whole, detailsOf)];
-  return stretch ? [strip, ...(body ?? overviewView(whole, null))] : (body ?? overviewView(whole, strip));
+  return stretch ? [strip, ...(body ?? overviewView(whole, null))] : [note, ...(body ?? overviewView(whole, strip))];
 }
 
 /** @type {([string, string] | false)[]} */
@@ -76,8 +78,8 @@ const sections = [
   ["flame", "Flame graph"],
   profile.has_lines && ["lines", "Lines"],
   !!profile.memory && ["memory", "Memory"],
-  ["coverage", "Coverage"],
-  ["size", "Size"],
+  !profile.is_stretch && ["coverage", "Coverage"],
+  !profile.is_stretch && ["size", "Size"],
   profile.spans.length > 0 && [SPANS_TITLE.toLowerCase(), SPANS_TITLE],
 ];
 

@@ -77,6 +77,10 @@ function boundary() {
 function modulesCard() {
   const { modules } = profile;
   const [time, instructions] = [sum(modules.map((each) => each.time)), sum(modules.map((each) => each.instructions))];
+  if (profile.is_stretch) {
+    const shares = modules.map((each) => [shareCell(each.time, time, "time"), nameCell(each.file)]);
+    return modules.length > 1 && card("Modules", "each without its callees in the others; sampled", grid(["time", "module"], shares));
+  }
   const rows = modules.map((each) => [
     shareCell(each.time, time, "time"),
     shareCell(each.instructions, instructions),
@@ -104,7 +108,7 @@ export function overviewView(measure, strip) {
   return [
     findingsCard(),
     totals(),
-    time && !time.is_enough && remark(`This run was too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
+    time && !time.is_enough && remark(`This ${profile.is_stretch ? "stretch is" : "run was"} too short to sample well${profile.entries === null ? "" : ", so trust the counts over the times"}.`),
     ...(memory ? memoryCards(memory) : []),
     strip,
     modulesCard(),

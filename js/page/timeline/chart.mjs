@@ -2,6 +2,7 @@
 
 import { addressWith } from "../common/address.mjs";
 import { contentWidth, html } from "../common/dom.mjs";
+import { widthOf } from "../common/names.mjs";
 import { columnAt, timeAt } from "./layout.mjs";
 import { choicesFor } from "./stretch.mjs";
 import { drawTrack, inspectors } from "./track.mjs";
@@ -9,7 +10,7 @@ import { drawTrack, inspectors } from "./track.mjs";
 /** @import { Stretch, Timeline, Track } from "./data.mjs" */
 /** @import { Scale } from "./layout.mjs" */
 
-const [PIXELS_PER_TICK, LEAST_DRAG] = [110, 4];
+const [PIXELS_PER_TICK, LEAST_TICKS, LEAST_DRAG] = [110, 6, 4];
 /** In microseconds: what is picked around an event that has no length. */
 const AROUND = 5000;
 
@@ -31,11 +32,14 @@ export function addressOfStretch(timeline, { from, to }) {
 
 /** @param {Scale} scale */
 function drawAxis(scale) {
-  const least = Math.max(1, ((scale.to - scale.from) * PIXELS_PER_TICK) / scale.columns);
+  const stepOf = (/** @type {number} */ pixels) => Math.max(1, ((scale.to - scale.from) * pixels) / scale.columns);
+  const wanted = Math.min(PIXELS_PER_TICK, scale.columns / LEAST_TICKS);
+  const labelWidth = widthOf(moment(scale.to, stepOf(wanted)));
+  const least = stepOf(Math.max(wanted, labelWidth));
   const power = 10 ** Math.floor(Math.log10(least));
   const step = Number([1, 2, 5, 10].map((factor) => factor * power).find((each) => each >= least));
   const ticks = [];
-  for (let time = Math.ceil(scale.from / step) * step; columnAt(scale, time) < scale.columns - 70; time += step)
+  for (let time = Math.ceil(scale.from / step) * step; columnAt(scale, time) < scale.columns - labelWidth; time += step)
     ticks.push(html("span", { "--left": columnAt(scale, time) / scale.columns }, moment(time, step)));
   return html("div", { class: "axis" }, ticks);
 }
@@ -96,7 +100,16 @@ export function drawChart(timeline, tracks, { shown, picked, room }) {
     tip.style.setProperty("--top", String(event.clientY - chart.getBoundingClientRect().top));
   }
 
+  /** @param {KeyboardEvent} event */
+  function cancelOnEscape(event) {
+    if (event.key !== "Escape") return;
+    // A flame graph below would take it too.
+    event.stopPropagation();
+    release();
+  }
+
   function release() {
+    removeEventListener("keydown", cancelOnEscape, true);
     [press, tip.hidden] = [undefined, true];
     select(picked);
   }
@@ -105,6 +118,7 @@ export function drawChart(timeline, tracks, { shown, picked, room }) {
     if (event.button !== 0) return;
     press = { time: timeAt(scale, columnOf(event)), x: event.clientX, target: /** @type {Element} */ (event.target) };
     chart.setPointerCapture(event.pointerId);
+    addEventListener("keydown", cancelOnEscape, true);
   });
   chart.addEventListener("pointerup", (event) => {
     const stretch = press && (dragged(event) ?? inspect(event, press.target)?.time);

@@ -26,6 +26,8 @@ export const DOING = { computing: 0, waiting: 1, probes: 2, javaScript: 3, engin
  * @property {number} end
  * @property {string[]} remarks
  * @property {[track: number, event: TimedEvent][]} moments
+ * @property {number} moment_count with those that are left out
+ * @property {number} bridged_gap the time without a sample over which a call goes on
  * @property {Track[]} tracks
  * @property {number[]} doing for each place
  * @property {(number | null)[]} hosts for each place, the row of the wasm function whose own code it is in

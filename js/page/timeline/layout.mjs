@@ -15,8 +15,12 @@ import { DOING, sampleFrom } from "./data.mjs";
 
 /** A call that this share of the columns has says nothing about any moment. */
 const COMMON = 0.95;
-/** A call goes on over so many microseconds without a sample, in which its thread may have waited for a core. */
-const BRIDGED = 15_000;
+
+/**
+ * Tells whether two samples are near enough to be of one call. So does `adjoin` in `report/src/analysis/timeline/events.rs`.
+ * @type {(timeline: Timeline, gap: number, length: number) => boolean}
+ */
+const adjoin = (timeline, gap, length) => gap <= Math.max(timeline.bridged_gap, length);
 
 /** @type {(scale: Scale, time: number) => number} */
 export const columnAt = ({ from, to, columns }, time) => (columns * (time - from)) / (to - from);
@@ -92,7 +96,7 @@ export function boxesOf(timeline, { starts, lengths, places }, samples, room) {
     const [from, length] = [starts[samples[column]], lengths[samples[column]]];
     shown.forEach((node, row) => {
       const last = rows[row].at(-1);
-      const goesOn = last?.node === node && last.end === lastEnd && (lastEnd === column || from - last.time.to <= BRIDGED);
+      const goesOn = last?.node === node && last.end === lastEnd && (lastEnd === column || adjoin(timeline, from - last.time.to, length));
       if (goesOn) [last.end, last.time.to] = [column + 1, from + length];
       else rows[row].push({ node, first: column, end: column + 1, time: { from, to: from + length } });
     });
@@ -112,7 +116,7 @@ export function exactTimeOf(timeline, track, { node, time }) {
   const { starts, lengths, places } = track;
   /** @type {(sample: number, neighbour: number) => boolean} */
   const goesOn = (sample, neighbour) =>
-    Math.abs(starts[neighbour] - starts[sample]) <= lengths[sample] + BRIDGED && stackAt(timeline, places[neighbour]).includes(node);
+    adjoin(timeline, Math.abs(starts[neighbour] - starts[sample]) - lengths[sample], lengths[sample]) && stackAt(timeline, places[neighbour]).includes(node);
   let [first, last] = [sampleFrom(track, time.from), sampleFrom(track, time.to) - 1];
   while (goesOn(first, first - 1)) first--;
   while (goesOn(last, last + 1)) last++;

@@ -15,15 +15,20 @@ const [MAX_NODES, MAX_LINES] = [20_000, 500];
 /** What each metric that has times is made of. @type {Record<string, number | undefined>} */
 export const DOING_OF_METRIC = { time: DOING.computing, waiting: DOING.waiting, probes: DOING.probes };
 
+/** Returns the address's two ends, each of which may be no number. */
+const chosenEnds = () => ["from", "to"].map((key) => Number.parseFloat(chosen(key)) * 1e6);
+
+export const isStretchAsked = () => chosenEnds().some(Number.isFinite);
+
 /**
  * The address has it in seconds, as `--from` and `--to` take it.
  * @param {Timeline} timeline
  * @returns {Stretch | null}
  */
 export function chosenStretch({ start, end }) {
-  const [from, to] = ["from", "to"].map((key) => Number.parseFloat(chosen(key)) * 1e6);
+  const [from, to] = chosenEnds();
   const stretch = { from: Number.isFinite(from) ? Math.max(from, start) : start, to: Number.isFinite(to) ? Math.min(to, end) : end };
-  return (Number.isFinite(from) || Number.isFinite(to)) && stretch.from < stretch.to ? stretch : null;
+  return isStretchAsked() && stretch.from < stretch.to ? stretch : null;
 }
 
 /** @param {number} time */
@@ -110,6 +115,7 @@ export function measureOf(timeline, stretch, metric) {
   const hottest = [...byLine.keys()].filter((line) => byLine[line] > 0).sort((a, b) => byLine[b] - byLine[a]).slice(0, MAX_LINES);
   return {
     metric: { ...metric, label: `${metric.label} in the stretch` },
+    isOfStretch: true,
     whole: sum([...costs.values()].map(({ own }) => own)),
     costs,
     tree: largestStacks(timeline, owns, totals),

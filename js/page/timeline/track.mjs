@@ -1,10 +1,11 @@
 // Draws one track: its events, how busy it was, its stacks in order of time, and its memory.
 
 import { html, svg } from "../common/dom.mjs";
-import { fitted } from "../common/names.mjs";
+import { widthOf } from "../common/names.mjs";
 import { largest, shortDuration, size } from "../common/numbers.mjs";
 import { profile } from "../profile/data.mjs";
 import { DOING } from "./data.mjs";
+import { fittedLabel } from "./labels.mjs";
 import { boxesOf, columnAt, columnsOf, exactTimeOf, timeAt } from "./layout.mjs";
 
 /** @import { Curve, Stretch, Timeline, Track } from "./data.mjs" */
@@ -38,16 +39,6 @@ function drawing(attributes, box, shapes, inspect, labels = []) {
 }
 
 /**
- * A step of start-up is told by its first words.
- * @type {(label: string, look: string, pixels: number) => string}
- */
-function fittedLabel(label, look, pixels) {
-  const isStep = look === "start_up" || look === "instrumenting";
-  const ways = isStep ? [label, label.replace(/^wasm-tally /, "").split(" ")[0]] : [];
-  return ways.find((way) => fitted(way, pixels) === way) ?? (isStep ? "" : fitted(label, pixels));
-}
-
-/**
  * @param {Bar[][]} rows
  * @param {Scale} scale
  * @param {boolean} [labelsOverflow] whether a label may go on up to the next bar, unless it is of one span among many
@@ -56,17 +47,24 @@ function drawBars(rows, { columns }, labelsOverflow) {
   /** @type {[string, string][]} */
   const shapes = [];
   const labels = [];
+  /** The column at which the label of a bar ends. @type {Map<Bar, number>} */
+  const labelEnds = new Map();
   for (const [row, bars] of rows.entries()) {
-    for (const [position, { first, end, look, label }] of bars.entries()) {
+    for (const [position, bar] of bars.entries()) {
+      const { first, end, look, label } = bar;
       const [width, room] = [end - first, (labelsOverflow && !look.endsWith("span") ? (bars[position + 1]?.first ?? columns) : end) - first];
       shapes.push([look, `M${first},${row}v.94h${width > 3 ? width - 1 : width}v-.94z`]);
-      if (room >= READABLE_COLUMNS) labels.push(html("span", { "--depth": row, "--left": first / columns, "--width": room / columns }, fittedLabel(label, look, room)));
+      const text = room >= READABLE_COLUMNS && fittedLabel(label, look, room);
+      if (!text) continue;
+      labels.push(html("span", { "--depth": row, "--left": first / columns, "--width": room / columns }, text));
+      labelEnds.set(bar, first + Math.min(room, widthOf(text)));
     }
   }
   /** @type {Inspector} */
   const inspect = (column, height) => {
     const bars = rows[Math.floor(height * rows.length)] ?? [];
-    const bar = bars.find(({ first, end }) => first <= column && column < end) ?? bars.find(({ first, end }) => first - 2 <= column && column < end + 2);
+    const within = (/** @type {number} */ margin) => bars.find((each) => each.first - margin <= column && column < Math.max(each.end, labelEnds.get(each) ?? 0) + margin);
+    const bar = within(0) ?? within(2);
     const time = bar?.time();
     return time && { text: `${bar?.label}${time.to - time.from > 1 ? ` · ${shortDuration((time.to - time.from) * 1000)}` : ""}`, time };
   };

@@ -2,7 +2,7 @@
 
 import { addressTo, addressWith } from "../common/address.mjs";
 import { html } from "../common/dom.mjs";
-import { duration, percent, shortDuration } from "../common/numbers.mjs";
+import { duration, grouped, percent, shortDuration } from "../common/numbers.mjs";
 import { card, figureCell, grid, nameCell, remark, shareCell, sideBySide } from "../common/widgets.mjs";
 import { profile } from "../profile/data.mjs";
 import { bareLink, functionLink } from "../profile/links.mjs";
@@ -16,9 +16,19 @@ import { choicesFor, inSeconds, measureOf, timeByDoing } from "./stretch.mjs";
 const [STRIP_TRACKS, FUNCTIONS_SHOWN] = [4, 12];
 /** The rows of stacks for all tracks together, and the least and the most for one. */
 const [STACK_ROWS, LEAST_ROWS, MOST_ROWS] = [48, 6, 24];
+/** A page that was made with `--from` or `--to` has only a part of the run. */
+const ALL = profile.is_stretch ? "this part of the run" : "the whole run";
+/** What each colour stands for, but those of functions. @type {Record<string, string>} */
+const LEGEND = {
+  computing: "computing", waiting: "waiting", outside: "outside wasm", start_up: "start-up", instrumenting: "instrumenting",
+  stage: "stage", span: "span", failed_span: "failed span", host_call: "in the host", trap: "trap",
+};
 
 /** @type {(timeline: Timeline) => Stretch} */
 const wholeOf = ({ start, end }) => ({ from: start, to: Math.max(end, start + 1) });
+
+/** @param {string} text */
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 
 /** @param {Stretch} stretch */
 const spelled = ({ from, to }) => [from, to].map((time) => moment(time, Math.min(1000, (to - from) / 10))).join(" to ");
@@ -56,9 +66,16 @@ function describePicked(timeline, stretch, isApplied) {
   const spent = parts.filter(([time]) => time > 0).map(([time, what]) => `${duration(time)} ${what}`).join(", ");
   const scope = isApplied ? "Times are of this stretch." : "This view does not go by the stretch.";
   return html("p", { class: "picked", role: "status" },
-    html("b", {}, spelled(stretch)), `: ${spent || "no samples"}. ${scope} Exact counts are for the whole run, or for a span. `,
-    html("a", { href: addressWith({ from: null, to: null }) }, "Show the whole run"));
+    html("b", {}, spelled(stretch)), `: ${spent || "no samples"}. ${scope} ${profile.is_stretch ? "" : "Exact counts are for the whole run, or for a span. "}`,
+    html("a", { href: addressWith({ from: null, to: null }) }, `Show ${profile.is_stretch ? "all of " : ""}${ALL}`));
 }
+
+/**
+ * Says that the stretch in the address has no time in common with the timeline.
+ * @param {Timeline} timeline
+ */
+export const emptyStretchNote = (timeline) =>
+  html("p", { class: "caveat", role: "status" }, `That stretch is empty or lies outside the timeline, which goes from ${spelled(wholeOf(timeline))}. All of it is shown.`);
 
 /**
  * The whole run in a few rows, with the stretch that is `picked`.
@@ -72,9 +89,20 @@ export function stripCard(timeline, picked, isApplied) {
   const room = { stacks: busiest[1]?.places.length > 0 ? 2 : 3, lanes: 1, hasCurves: false };
   const cut = timeline.tracks.length > tracks.length ? `; the ${tracks.length} busiest of ${timeline.tracks.length} tracks` : "";
   return html("section", { class: "card strip" },
-    html("h2", {}, html("a", { href: addressTo(["timeline"]) }, "The whole run"), " ", html("small", {}, `sampled; drag to pick a stretch${cut}`)),
+    html("h2", {}, html("a", { href: addressTo(["timeline"], { from: null, to: null }) }, capitalized(ALL)), " ", html("small", {}, `sampled; drag to pick a stretch${cut}`)),
     drawChart(timeline, tracks, { shown: wholeOf(timeline), picked, room }),
     picked && describePicked(timeline, picked, isApplied));
+}
+
+/**
+ * Has only the colours that the timeline uses.
+ * @param {Timeline} timeline
+ */
+function legend({ doing, tracks, moments }) {
+  const looks = { [DOING.waiting]: "waiting", [DOING.javaScript]: "outside", [DOING.engine]: "outside" };
+  const events = [...tracks.flatMap((track) => track.events), ...moments.map(([, event]) => event)];
+  const used = new Set([...doing.map((each) => looks[each] ?? "computing"), ...events.map(([, , kind]) => kind)]);
+  return html("ul", { class: "legend" }, Object.entries(LEGEND).map(([look, text]) => used.has(look) && html("li", {}, html("i", { class: look }), text)));
 }
 
 /**
@@ -89,7 +117,7 @@ function stretchForm(timeline, shown) {
   };
   return html("form", { class: "toolbar", onsubmit: (event) => (event.preventDefault(), pick()) },
     html("label", {}, "From ", from), html("label", {}, "to ", to, " s"), html("button", {}, "Pick"),
-    html("ul", { class: "legend" }, ["computing", "waiting", "outside"].map((look) => html("li", {}, html("i", { class: look }), look === "outside" ? "outside wasm" : look))));
+    legend(timeline));
 }
 
 /** @param {Timeline} timeline */
@@ -100,7 +128,8 @@ function momentsCard(timeline) {
     figureCell(to - from > 1 ? shortDuration((to - from) * 1000) : ""),
     nameCell(html("a", { href: addressOfStretch(timeline, { from, to }), class: "code" }, label, hasThreads && html("small", {}, timeline.tracks[track].name))),
   ]);
-  return rows.length > 0 && card("What stands out", "in the whole run; each picks its stretch", grid(["from", "length", "what"], rows));
+  const cut = rows.length < timeline.moment_count ? `${rows.length} of ${grouped(timeline.moment_count)} ` : "";
+  return rows.length > 0 && card("What stands out", `${cut}in ${ALL}; each picks its stretch`, grid(["from", "length", "what"], rows));
 }
 
 /**
@@ -113,7 +142,8 @@ function functionsCard(measures, title) {
   const rows = [...new Set(measures.flatMap(({ costs }) => [...costs.keys()]))].map((row) => ({ row, own: amountOf(row, "own"), total: amountOf(row, "total") }));
   const top = rows.sort((a, b) => b.own - a.own || b.total - a.total).slice(0, FUNCTIONS_SHOWN);
   const cells = top.map(({ row, own, total }) => [shareCell(own, whole, "time"), shareCell(total, whole, "time"), nameCell(functionLink(row))]);
-  return card(title, "sampled; computing and waiting", top.length > 0 ? grid(["self", "total", "function"], cells) : remark("No wasm was sampled then."));
+  const hasWaiting = measures.some(({ metric }) => metric.name === "waiting");
+  return card(title, hasWaiting ? "sampled; computing and waiting" : "sampled", top.length > 0 ? grid(["self", "total", "function"], cells) : remark("No wasm was sampled then."));
 }
 
 /**
@@ -125,7 +155,7 @@ export function timelineView(timeline, picked) {
   const room = { stacks: Math.min(MOST_ROWS, Math.max(LEAST_ROWS, Math.floor(STACK_ROWS / sampled))), lanes: 4, hasCurves: true };
   const measures = timedMeasures(timeline, shown);
   const [largest] = [...measures].sort((a, b) => b.whole - a.whole);
-  const remarks = timeline.remarks.map((text) => remark(`${text[0].toUpperCase()}${text.slice(1)}.`));
+  const remarks = timeline.remarks.map((text) => remark(`${capitalized(text)}.`));
   return [
     card(picked ? `Timeline from ${spelled(picked)}` : "Timeline", "stacks are sampled; drag to pick a stretch, or click a call or an event",
       stretchForm(timeline, shown), picked && largest && mainStack(largest), drawChart(timeline, timeline.tracks, { shown, room }), remarks,

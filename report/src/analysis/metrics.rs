@@ -65,6 +65,9 @@ impl Report<'_> {
     /// Returns those that an export has: the one that was asked for, or else at least one.
     pub(crate) fn exported_metrics(&self) -> Result<Vec<Metric>, Error> {
         let metrics = self.metric.map_or_else(|| self.shown_metrics(), |metric| vec![metric]);
+        if metrics.is_empty() && self.profile.stretch().is_some() {
+            return Err(Error::missing("no wasm was sampled in that stretch; pick a wider one"));
+        }
         if metrics.is_empty() {
             return Err(Error::missing(
                 "it has neither samples nor edge counts, and no bytes were moved; record it again with edge counters",
@@ -103,6 +106,9 @@ impl Report<'_> {
         let has = self.has(metric);
         Err(Error::Missing(match metric.kind() {
             _ if has && !(is_inclusive && self.basis(metric) == Basis::Estimated) => return Ok(()),
+            _ if self.profile.stretch().is_some() => {
+                format!("a stretch has no {metric}; leave out --from and --to")
+            }
             _ if has && self.profile.paths().is_some() => {
                 format!("call paths do not count {metric}")
             }

@@ -51,7 +51,7 @@ pub(crate) use {
     stacks::{
         CallTree, Detail, ESTIMATED, LEFT_OUT, TreeBuilder, apportion, own_totals, written_stacks,
     },
-    timeline::{Doing, Event, EventKind, Place, ShownTimeline, ShownTrack, adjoin},
+    timeline::{BRIDGED_GAP, Doing, Event, EventKind, Place, ShownTimeline, ShownTrack, adjoin},
     timing::{Sampled, Timing},
     unused::{
         Group, Keeper, References, Unused, body_size, is_unused, references, unused_stretches,

@@ -31,14 +31,17 @@ impl Report<'_> {
     ///
     /// Fails if the profile has no timeline, or if `out` fails.
     pub fn write_trace(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let timeline = self.timeline().ok_or_else(|| Error::missing(crate::NO_TIMELINE))?;
+        let timeline = self.timeline().ok_or_else(|| match self.profile.stretch() {
+            Some(_) => Error::missing("nothing happened in that stretch; pick a wider one"),
+            None => Error::missing(crate::NO_TIMELINE),
+        })?;
         writeln!(out, r#"{{"displayTimeUnit":"ms","traceEvents":["#)?;
         let mut trace = TraceWriter { out, has_events: false, pid: 0, tid: 0 };
         for track in &timeline.tracks {
             if std::mem::replace(&mut trace.pid, track.run + 1) != trace.pid {
                 trace.describe(
                     "process_name",
-                    json!({"name": Printable(&self.title()).to_string()}),
+                    json!({"name": Printable(&self.timeline_title()).to_string()}),
                 )?;
             }
             self.write_events(&mut trace, timeline, track)?;
@@ -96,8 +99,7 @@ impl Report<'_> {
         for (time, place) in &track.samples {
             let inwards =
                 slices_of(timeline, timeline.stacks[*place], timeline.places[*place].doing);
-            let is_next = adjoin(&last, time) && !open.is_empty();
-            let start = if is_next { last.end } else { time.start.max(last.end) };
+            let (is_next, start) = (adjoin(&last, time), time.start.max(last.end));
             let shared = open
                 .iter()
                 .zip(&inwards)

@@ -6,21 +6,19 @@ use super::sampling::FIRST_EVENT;
 use super::{Collector, Feed, Sampling, lock};
 use crate::Profiler;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use wasm_tally_plan::parts::allocations::Blocks;
 use wasm_tally_plan::parts::paths::{Header, Paths};
 use wasm_tally_profile::{
     Gauge, Level, Mark, MarkKind, ModuleIndex, Plan, Timeline, TrackId, timeline_now,
 };
 
-/// The bytes of all memories that any feed has been told of.
-static MEMORY: AtomicU64 = AtomicU64::new(0);
-
 /// A timeline whose addresses have yet to be resolved. There is none unless time is sampled.
 pub(super) struct RawTimeline {
     pub recorded: Option<Timeline<(u32, Return), Leaf>>,
     period: u64,
-    has_memory: bool,
+    /// The bytes of all memories, once the feed has been told of any.
+    memory: Option<u64>,
 }
 
 impl RawTimeline {
@@ -31,7 +29,7 @@ impl RawTimeline {
         Self {
             recorded: period.map(|_| Timeline::default()),
             period: period.unwrap_or(0),
-            has_memory: false,
+            memory: None,
         }
     }
 
@@ -59,8 +57,8 @@ impl RawTimeline {
     }
 
     pub fn read_memory(&mut self) {
-        if self.has_memory {
-            self.add_level(Gauge::Memory(None), MEMORY.load(Relaxed));
+        if let Some(bytes) = self.memory {
+            self.add_level(Gauge::Memory(None), bytes);
         }
     }
 
@@ -114,28 +112,37 @@ impl Feed {
     /// Tells the timeline that the guests' memories have grown by so many bytes, or have been freed. A
     /// [`ResourceLimiter`](wasmtime::ResourceLimiter) knows when.
     pub fn note_memory(&self, change: i64) {
-        let collector = self.collector();
-        collector.change_timeline(|timeline| {
-            timeline.has_memory = true;
+        self.collector().change_timeline(|timeline| {
+            let before = *timeline.memory.get_or_insert(0);
+            timeline.read_memory();
+            timeline.memory = Some(before.saturating_add_signed(change));
             timeline.read_memory();
         });
-        MEMORY.fetch_add(change.cast_unsigned(), Relaxed);
-        collector.change_timeline(RawTimeline::read_memory);
     }
 }
 
 /// Marks the time until it is dropped.
-pub(crate) struct Marking(Arc<Collector>, MarkKind, u64);
+pub(crate) struct Marking(Arc<Collector>, Mark);
 
 impl Profiler {
+    /// Has the timeline of `guest` show the start-up of this module, which that one imports from. Only the first call counts.
+    pub fn mark_start_up_on(&self, guest: &Self) {
+        _ = self.0.importer.set(Arc::downgrade(&guest.0));
+    }
+
     /// Begins a mark, if a sampler runs.
     pub(crate) fn begin_mark(&self, kind: MarkKind) -> Option<Marking> {
-        Some(Marking(self.0.sampler()?, kind, timeline_now()))
+        let (sampler, name) = match self.0.importer.get() {
+            Some(guest) => (guest.upgrade()?.sampler()?, self.0.plan.source().file_name()),
+            None => (self.0.sampler()?, ""),
+        };
+        Some(Marking(sampler, Mark::since(timeline_now(), kind, name)))
     }
 }
 
 impl Drop for Marking {
     fn drop(&mut self) {
-        self.0.add_mark(Mark::since(self.2, self.1, ""));
+        self.1.end = timeline_now();
+        self.0.add_mark(self.1.clone());
     }
 }

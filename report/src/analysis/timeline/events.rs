@@ -6,10 +6,12 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
-use wasm_tally_profile::{FrameId, Mark, MarkKind};
+use wasm_tally_profile::{FrameId, Mark, MarkKind, total};
 
-/// A call to the host is long from so many nanoseconds and samples on.
+/// A call to the host is long from so many sampled nanoseconds and samples on.
 const LONG_CALL: (u64, usize) = (10_000_000, 3);
+/// A call goes on over so many nanoseconds without a sample, in which its thread or the sampler may have waited for a core.
+pub(crate) const BRIDGED_GAP: u64 = 15_000_000;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -84,7 +86,9 @@ impl ShownTimeline<'_> {
         let call = |samples: &[(Range<u64>, usize)]| {
             let (time, place) = (samples[0].0.start..samples.last()?.0.end, samples[0].1);
             let callee = self.places[place].row?.running();
-            let is_long = time.end - time.start >= LONG_CALL.0 && samples.len() >= LONG_CALL.1;
+            // Gaps do not count, or brief calls at a steady pace would make a long one.
+            let sampled = total(samples.iter().map(|(time, _)| time.end - time.start));
+            let is_long = sampled >= LONG_CALL.0 && samples.len() >= LONG_CALL.1;
             let is_of_host = !callee.is_defined(frames.profile)
                 && ![FrameId::Compiling, FrameId::Runtime].contains(&callee);
             (is_long && is_of_host).then(|| Event {
@@ -98,9 +102,9 @@ impl ShownTimeline<'_> {
     }
 }
 
-/// Tells whether two samples are as near as a timer's jitter leaves neighbours.
+/// Tells whether two samples are near enough to be of one call. So does `adjoin` in `js/page/timeline/layout.mjs`.
 pub(crate) fn adjoin(first: &Range<u64>, next: &Range<u64>) -> bool {
-    next.start.saturating_sub(first.end) <= first.end - first.start
+    next.start.saturating_sub(first.end) <= BRIDGED_GAP.max(first.end - first.start)
 }
 
 fn describe(Mark { kind, name, .. }: &Mark) -> (EventKind, String) {

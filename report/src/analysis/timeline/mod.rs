@@ -4,7 +4,7 @@ mod events;
 mod gauges;
 mod stages;
 
-pub(crate) use events::{Event, EventKind, adjoin};
+pub(crate) use events::{BRIDGED_GAP, Event, EventKind, adjoin};
 
 use super::{CallTree, Detail, Frames, IdMap, TreeBuilder};
 use crate::Report;
@@ -152,8 +152,21 @@ impl Report<'_> {
         shown < all - all / 10
     }
 
+    /// Returns the title for an export of the timeline, which has no place for remarks.
+    pub(crate) fn timeline_title(&self) -> String {
+        let is_thinned = self.timeline().is_some_and(|ShownTimeline { stored, .. }| {
+            stored.sample_step().or(stored.mark_step()).is_some() || stored.lacks_tracks()
+        });
+        self.title() + if is_thinned { " (the timeline is thinned)" } else { "" }
+    }
+
+    /// Returns the [remarks](Self::timeline_remarks), unless the [warnings](Self::warnings) have them, as for a stretch.
+    pub fn whole_timeline_remarks(&self) -> Vec<String> {
+        if self.profile.stretch().is_some() { Vec::new() } else { self.timeline_remarks() }
+    }
+
     /// Says what the timeline leaves out.
-    pub(crate) fn timeline_remarks(&self) -> Vec<String> {
+    pub fn timeline_remarks(&self) -> Vec<String> {
         let Some(shown @ ShownTimeline { stored, .. }) = self.timeline() else { return Vec::new() };
         let samples = stored.sample_step().map(|step| {
             format!(

@@ -49,7 +49,8 @@ impl ShownTimeline<'_> {
         self.tree.inherit(|stack: StackId, node, outer: Option<&(usize, usize)>| {
             // The samples of the stage that it lies in, and how many stages lie around it.
             let (around, lane) = outer.copied().unwrap_or((all, 0));
-            let is_nameless = matches!(node.frame.id, FrameId::External(id) if frames.profile.external(id).is_some_and(External::is_anonymous));
+            let is_nameless = node.frame.id == FrameId::Host
+                || matches!(node.frame.id, FrameId::External(id) if frames.profile.external(id).is_some_and(External::is_anonymous));
             let is_stage = |&Extent { first, last, samples }: &Extent| {
                 let [samples, between] = [samples, last + 1 - first].map(|count| count as f64);
                 !is_nameless && samples >= least.max(NEARLY_ALL * between) && samples < NEARLY_ALL * around as f64
@@ -71,9 +72,9 @@ impl ShownTimeline<'_> {
 }
 
 impl Report<'_> {
-    /// Returns up to `most` stages and events with the positions of their tracks, the earliest first: the first
-    /// trap, and then the longest. Of the spans or the host's calls of one name, it has only the longest.
-    pub(crate) fn moments(&self, most: usize) -> Vec<(usize, Event)> {
+    /// Returns the stages and events with the positions of their tracks. It begins with those that are `shown`,
+    /// which are the traps and the longest, in order of time. Of the spans or the host's calls of one name, it has only the longest.
+    pub(crate) fn moments(&self, shown: usize) -> Vec<(usize, Event)> {
         let Some(timeline) = self.timeline() else { return Vec::new() };
         let mut all = Vec::new();
         for (position, track) in timeline.tracks.iter().enumerate() {
@@ -93,8 +94,8 @@ impl Report<'_> {
         all.sort_by_key(|(_, event)| (event.kind != EventKind::Trap, Reverse(event.length())));
         let mut seen = std::collections::HashSet::new();
         all.retain(|(_, event)| event.kind == EventKind::Stage || seen.insert(event.label()));
-        all.truncate(most);
-        all.sort_by_key(|(_, event)| (event.time.start, Reverse(event.time.end)));
+        let shown = shown.min(all.len());
+        all[..shown].sort_by_key(|(_, event)| (event.time.start, Reverse(event.time.end)));
         all
     }
 }

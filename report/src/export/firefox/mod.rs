@@ -63,17 +63,22 @@ impl Report<'_> {
     ///
     /// # Errors
     ///
-    /// Fails if the profile has neither samples nor edge counts, or if `out` fails.
+    /// Fails if the profile has no samples, timeline or edge counts, or if `out` fails.
     pub fn write_firefox(&self, out: &mut dyn Write) -> Result<(), Error> {
-        let mut metrics = self.exported_metrics()?;
         let is_timed = |metric: Metric| metric.unit() == Unit::Nanoseconds;
         let timeline = self.timeline().filter(|_| self.metric.is_none_or(is_timed));
+        let mut metrics = match self.exported_metrics() {
+            // It may have only markers.
+            Err(_) if timeline.is_some() => Vec::new(),
+            metrics => metrics?,
+        };
         let step = timeline.and_then(|_| self.profile.timeline()?.sample_step());
         let interval = step.unwrap_or(match self.period(Metric::Time) {
             1 => MILLISECOND,
             period => period,
         });
-        let title = Printable(&self.title()).to_string();
+        let title = if timeline.is_some() { self.timeline_title() } else { self.title() };
+        let title = Printable(&title).to_string();
         let origin = self.profile.timeline().and_then(|all| all.tracks().next());
         let started = match origin {
             Some((track, _)) => UNIX_EPOCH + Duration::from_nanos(track.origin),

@@ -56,7 +56,7 @@ impl Report<'_> {
             }
         });
         let document = object! {
-            exact: profile.is_exact(),
+            exact: profile.stretch().is_none().then(|| profile.is_exact()),
             caveats: profile.caveats(),
             endings: endings(profile),
             stacks_shortened: profile.samples().and_then(|all| all.stacks(false).shortening),

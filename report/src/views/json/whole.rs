@@ -80,7 +80,10 @@ pub(super) fn javascript(report: &Report<'_>) -> Option<impl Serialize> {
 pub(super) fn timeline(report: &Report<'_>) -> Option<impl Serialize> {
     const MOMENTS: usize = 100;
     let timeline = report.timeline()?;
-    let moments = report.moments(report.layout.top.unwrap_or(MOMENTS)).into_iter().map(|(track, event)| {
+    let shown = report.layout.top.unwrap_or(MOMENTS);
+    let moments = report.moments(shown);
+    let moment_count = moments.len();
+    let moments = moments.into_iter().take(shown).map(|(track, event)| {
         object! { track: track, kind: event.kind, name: event.name, start: event.time.start, end: event.time.end }
     });
     let extent = report
@@ -94,5 +97,6 @@ pub(super) fn timeline(report: &Report<'_>) -> Option<impl Serialize> {
         remarks: report.timeline_remarks(),
         tracks: Vec::from_iter(timeline.tracks.iter().map(|track| track.name.clone())),
         moments: Vec::from_iter(moments),
+        moment_count: moment_count,
     })
 }

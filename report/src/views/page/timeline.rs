@@ -6,7 +6,8 @@ use super::parts::printable;
 use super::rows::Rows;
 use crate::Report;
 use crate::analysis::{
-    CallTree, Detail, Event, Frames, IdMap, Place, ShownTimeline, ShownTrack, TreeBuilder,
+    BRIDGED_GAP, CallTree, Detail, Event, Frames, IdMap, Place, ShownTimeline, ShownTrack,
+    TreeBuilder,
 };
 use crate::views::object;
 use serde::Serialize;
@@ -26,7 +27,8 @@ pub(super) fn add(
     folding: Option<&Frames<'_>>,
 ) -> io::Result<()> {
     let Some(timeline) = report.timeline() else { return Ok(()) };
-    let moments = report.moments(MOMENTS).into_iter().map(|(track, each)| (track, event(&each)));
+    let all_moments = report.moments(MOMENTS);
+    let moments = all_moments.iter().take(MOMENTS).map(|(track, each)| (*track, event(each)));
     let (hosts, offsets): (Vec<_>, Vec<_>) =
         timeline.places.iter().map(|place| operator(report, rows, place).unzip()).unzip();
     let whole = object! {
@@ -34,6 +36,8 @@ pub(super) fn add(
         end: timeline.extent.end.div_ceil(1000),
         remarks: report.timeline_remarks(),
         moments: Vec::from_iter(moments),
+        moment_count: all_moments.len(),
+        bridged_gap: BRIDGED_GAP / 1000,
         tracks: Vec::from_iter(timeline.tracks.iter().map(|each| track(report, timeline, each))),
         doing: Vec::from_iter(timeline.places.iter().map(|place| place.doing as u8)),
         hosts: hosts,

@@ -104,7 +104,8 @@ impl Report<'_> {
             .into_iter()
             .chain(self.describe_heap())
             .chain(self.describe_stack())
-            .chain(self.remarks());
+            .chain(self.remarks())
+            .chain(self.whole_timeline_remarks());
         remarks.try_for_each(|remark| writeln!(out, "  {}", Printable(&remark)))
     }
 
@@ -118,6 +119,17 @@ impl Report<'_> {
         let [instructions, time] =
             [Metric::Instructions, Metric::Time].map(|metric| self.whole(metric));
         let title = ["Modules", "each without its callees in the others"];
+        if self.profile.stretch().is_some() {
+            return self.layout.write_list(
+                out,
+                title,
+                ["time", "module"],
+                &rows,
+                |table, &(_, (file, own))| {
+                    table.add([percent(own, time), file.to_owned()]);
+                },
+            );
+        }
         self.layout.write_list(
             out,
             title,

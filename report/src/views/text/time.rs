@@ -17,14 +17,14 @@ impl Report<'_> {
         };
         if time.samples > 0 || waiting.samples > 0 || !probes.is_empty() {
             let host = percent(self.timing().in_host(self.profile), time.value);
-            let ([computing, waiting], count) = (
-                [time.value, waiting.value].map(duration),
-                counted(time.samples, "sample", "samples"),
-            );
-            writeln!(
-                out,
-                "{computing} computing ({count}; {host} in the host), {waiting} waiting{probes}"
-            )?;
+            let (computing, count) =
+                (duration(time.value), counted(time.samples, "sample", "samples"));
+            // V8 cannot tell that a thread is blocked, so to have found no waiting says nothing.
+            let waiting = match waiting.value {
+                0 if samples.javascript().is_some() => String::new(),
+                waiting => format!(", {} waiting", duration(waiting)),
+            };
+            writeln!(out, "{computing} computing ({count}; {host} in the host){waiting}{probes}")?;
         }
         Ok(())
     }
