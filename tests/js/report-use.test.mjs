@@ -85,7 +85,7 @@ test("using the page", async (t) => {
 
   await t.test("a frame is zoomed into and opened by keyboard, and the zoom is in the address", async (t) => {
     const page = await pages.open(t, "callers", "#overview?metric=calls");
-    await press(page, "4");
+    await press(page, "5");
     await page.waitForSelector('main[data-path="flame"]');
     await press(page, "Tab", "Tab", "ArrowDown", "ArrowDown", "Enter");
     const frames = (page) => page.locator(".frames button").allTextContents();
