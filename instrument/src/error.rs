@@ -37,6 +37,9 @@ pub enum Error {
     /// A span does not name functions of this module.
     #[error("no span can be made: {0}")]
     UnfitSpan(String),
+    /// The module cannot write its own dump in the [`Host`](crate::Host) that was named.
+    #[error("the module cannot report its counts to this host: {0}")]
+    UnfitHost(String),
     /// The limit on call paths needs more memory than an instance's counters can have.
     #[error(
         "so many call paths would take more than 2 GiB of counters; lower the limit (`--max-paths`)"

@@ -1,6 +1,7 @@
 //! Puts counters into a WebAssembly module or component, and optimises one by its profile.
 //!
-//! What [`instrument`] returns is a drop-in replacement: it has no new imports, and no index moves.
+//! What [`instrument`] returns is a drop-in replacement: it has no new imports, and no index moves,
+//! unless it is for a [`Host`].
 //! Run it in any engine, and turn its counters into a profile with `wasm-tally-profile`.
 //!
 //! ```
@@ -18,6 +19,7 @@ mod edit;
 mod emit;
 mod error;
 mod exposure;
+mod hosts;
 mod inlined_calls;
 mod lookup;
 mod marks;
@@ -33,6 +35,7 @@ mod weights;
 
 pub use allocator::Allocator;
 pub use error::Error;
+pub use hosts::Host;
 pub use marks::{PhaseEnd, PhaseMark};
 pub use optimize::{OptimizeOptions, Optimized, Summary, optimize};
 pub use options::{Exports, Options};

@@ -1,9 +1,11 @@
 use crate::allocator::Allocator;
+use crate::hosts::Host;
 use crate::marks::PhaseMark;
 use crate::matching::Symbols;
 use crate::shortcuts::Shortcut;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
+use std::time::Duration;
 use wasm_tally_module::DebugFiles;
 use wasm_tally_plan::parts::thresholds::Limits;
 use wasm_tally_profile::{FunctionIndex, Kinds, ModuleIndex, Placement, Profile, Storage};
@@ -28,6 +30,9 @@ pub struct Options {
     pub(crate) guide: Option<Arc<Profile>>,
     pub(crate) storage: Storage,
     pub(crate) exports: Exports,
+    pub(crate) host: Option<Host>,
+    pub(crate) dump_exports: Vec<String>,
+    pub(crate) dump_period: Duration,
     pub(crate) thresholds: Option<Limits>,
     pub(crate) direct_hotness: bool,
     pub(crate) source_path: Option<String>,
@@ -52,6 +57,9 @@ impl Default for Options {
             guide: None,
             storage: Storage::default(),
             exports: Exports::default(),
+            host: None,
+            dump_exports: Vec::new(),
+            dump_period: Duration::from_secs(10),
             thresholds: None,
             direct_hotness: false,
             source_path: None,
@@ -165,6 +173,26 @@ impl Options {
     #[must_use]
     pub fn exports(self, exports: Exports) -> Self {
         Self { exports, ..self }
+    }
+
+    /// Has a core module write its own dump, through what `host` offers. That adds imports, and
+    /// takes the place of the [exports](Self::exports).
+    #[must_use]
+    pub fn host(self, host: Host) -> Self {
+        Self { host: Some(host), ..self }
+    }
+
+    /// For [`Host::Wasi`], also writes a dump each time that `export` returns.
+    #[must_use]
+    pub fn dump_at(mut self, export: impl Into<String>) -> Self {
+        self.dump_exports.push(export.into());
+        self
+    }
+
+    /// For [`Host::ProxyWasm`], sets the least time between two dumps of a worker. The default is ten seconds.
+    #[must_use]
+    pub fn dump_every(self, dump_period: Duration) -> Self {
+        Self { dump_period, ..self }
     }
 
     /// Makes each instance call [`HOT_HOOK`](wasm_tally_profile::exports::HOT_HOOK) at the very

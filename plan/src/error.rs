@@ -54,6 +54,11 @@ pub enum Error {
         "another tool changed the module after it was instrumented; run that tool first and instrument last"
     )]
     ChangedAfterInstrumenting,
+    /// The module's counters can only be had from the dumps that it writes.
+    #[error(
+        "the module was instrumented with --host; run it in that host and `collect` its log, or pass the original"
+    )]
+    WritesOwnDump,
     /// A name is not that of a counter kind.
     #[error(
         "unknown counter kind {0:?}; list some of entry, backedge, edge, value, bytes, paths and allocations, or say none"

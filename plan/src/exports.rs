@@ -57,6 +57,9 @@ pub const SWAP_PATH: &str = "wasm-tally:swap-path";
 /// Where only functions are exported, `(i32) -> ()` in place of setting [`SPAN`].
 pub const SET_SPAN: &str = "wasm-tally:set-span";
 
+/// In a module that writes its own dump, the only added export. It is an identifier, so that any language can call it.
+pub const DUMP: &str = "wasm_tally_dump";
+
 /// The slot of [`HOOKS`] for `(funcref, funcref) -> i32`: are they the same function?
 pub const SAME_HOOK: u32 = 0;
 /// What [`SAME_HOOK`] returns in place of 1 to promise that no foreign function will take that one's

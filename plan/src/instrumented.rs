@@ -4,6 +4,7 @@ use crate::error::Error;
 use crate::exports;
 use crate::kinds::Kinds;
 use crate::module::ModulePlan;
+use crate::parts::own_dump::OwnDump;
 use crate::section::PLAN_SECTION;
 use crate::source::Source;
 use std::fmt;
@@ -47,8 +48,19 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// Fails if `wasm` is not instrumented, was changed afterwards, or is from a later release.
+    /// Fails if `wasm` is not instrumented, was changed afterwards, is from a later release, or
+    /// [writes its own dump](Self::writes_own_dump).
     pub fn from_instrumented(wasm: impl Into<Vec<u8>>) -> Result<Self, Error> {
+        let plan = Self::for_collecting(wasm)?;
+        if plan.writes_own_dump() { Err(Error::WritesOwnDump) } else { Ok(plan) }
+    }
+
+    /// Reads the plan of any instrumented binary, to add up its dumps.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `wasm` is not instrumented, was changed afterwards, or is from a later release.
+    pub fn for_collecting(wasm: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let wasm = wasm.into();
         let binary = Binary::parse(&wasm)?;
         if binary.modules.is_empty() {
@@ -84,6 +96,11 @@ impl Plan {
     /// Tells whether a binary has counters in it.
     pub fn is_instrumented(wasm: &[u8]) -> bool {
         Binary::parse(wasm).is_ok_and(|binary| binary.modules.iter().any(has_counters))
+    }
+
+    /// Tells whether it was instrumented for one host, to which it writes its dump. No other can read its counters.
+    pub fn writes_own_dump(&self) -> bool {
+        self.0.modules[0].plan.parts.get::<OwnDump>().is_some()
     }
 
     /// Returns the instrumented binary, which is what an engine should run.

@@ -4,6 +4,7 @@ use crate::error::Error;
 use crate::layout::Layout;
 use crate::module::ModulePlan;
 use crate::part::StoredPart;
+use crate::parts::own_dump::OwnDump;
 use crate::parts::paths::Paths;
 use crate::{parts, version1};
 use wasm_tally_module::CoreModule;
@@ -73,11 +74,12 @@ impl ModulePlan {
         const CELLS_OF_TABLES: usize = 1 << 22;
         const CELLS_PER_BYTE: usize = 128;
         let fixed = self.parts.get::<Paths>().map_or(self.cells, |paths| paths.first_cell);
+        let added_imports = self.parts.get::<OwnDump>().map_or(0, |part| part.added_imports);
         self.cells <= Layout::MAX_CELLS
             && (fixed as usize).saturating_sub(CELLS_OF_TABLES) / CELLS_PER_BYTE
                 <= module.range.len()
             && self.parts.fit(self.functions.len(), self.cells)
             && self.functions.len() <= module.bodies.len()
-            && self.imports.len() == module.function_imports().count()
+            && self.imports.len() + added_imports as usize == module.function_imports().count()
     }
 }

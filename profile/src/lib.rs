@@ -29,7 +29,7 @@ mod v8;
 
 pub use arithmetic::{Counts, add_up, total};
 pub use atomic_file::AtomicFile;
-pub use dump::{Dump, SpanTimes};
+pub use dump::{Dump, LinesFound, LoggedDumps, SpanTimes};
 pub use frames::{External, ExternalId, FrameId, FunctionId, InlinedId, StackFrame};
 pub use heap::{BlockCounts, Heap, HeapLayout, HeapPoint, History, JavaScriptCaller, MemoryGrowth};
 pub use linear_stack::{FrameRun, StackDepth, StackUse};

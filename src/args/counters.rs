@@ -91,6 +91,11 @@ impl CounterArgs {
         self.span.iter().any(|function| function.trim().eq_ignore_ascii_case("tests"))
     }
 
+    /// Tells whether any flag says where counters go.
+    pub fn is_placed(&self) -> bool {
+        self.placement.is_some() || self.guide.is_some()
+    }
+
     fn placement(&self) -> Placement {
         match self.placement {
             None | Some(PlacementArg::Tree) => Placement::Tree,

@@ -1,13 +1,14 @@
-use crate::console::say;
+use crate::console::{note, say};
 use crate::files::{self, About, Output};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use flate2::read::GzDecoder;
+use flate2::read::{GzDecoder, MultiGzDecoder};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use wasm_tally_module::MAX_FILE_SIZE;
-use wasm_tally_profile::{CpuProfile, Dump, Plan, Tally, V8Samples};
+use wasm_tally_profile::{CpuProfile, Dump, LoggedDumps, Plan, Profile, Tally, V8Samples};
 
 /// Turn raw counters from any other host into a profile
 #[derive(Args)]
@@ -15,14 +16,15 @@ use wasm_tally_profile::{CpuProfile, Dump, Plan, Tally, V8Samples};
 Examples:
   wasm-tally collect app.counted.wasm wasm-tally-*.dump.json -o app.tally
   wasm-tally collect app.counted.wasm dumps/ -o app.tally
+  wasm-tally collect filter.counted.wasm envoy.log -o filter.tally
   wasm-tally collect app.counted.wasm dumps/ Trace-20260101T120000.json.gz -o app.tally")]
 pub struct Collect {
     /// The instrumented module that ran
     #[arg(value_name = "INSTRUMENTED")]
     module: PathBuf,
 
-    /// Its dumps, or folders of *.dump.json files; and for time, any .cpuprofile or DevTools trace of the same run
-    #[arg(value_name = "DUMP", required = true)]
+    /// Its dumps, or folders of *.dump.json files; and for time, any .cpuprofile or DevTools trace of the same run. After `instrument --host`: any logs, folders of *.log files, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
     dumps: Vec<PathBuf>,
 
     /// Where to write the profile
@@ -32,11 +34,22 @@ pub struct Collect {
 
 impl Collect {
     pub fn execute(self) -> Result<ExitCode> {
-        let dumps = files::expand_folders(&self.dumps, ".dump.json")?;
+        let plan = Plan::for_collecting(files::read_wasm(&self.module)?).about(&self.module)?;
+        let suffix = if plan.writes_own_dump() { ".log" } else { ".dump.json" };
+        let dumps = files::expand_folders(&self.dumps, suffix)?;
         let inputs: Vec<_> = dumps.iter().chain([&self.module]).map(PathBuf::as_path).collect();
         let output = Output::check(&self.output, &inputs)?;
-        let plan = Plan::from_instrumented(files::read_wasm(&self.module)?).about(&self.module)?;
 
+        let profile = match plan.writes_own_dump() {
+            true => self.read_logs(&plan, &dumps)?,
+            false => self.read_dumps(&plan, dumps)?,
+        };
+        profile.caveats().iter().for_each(|caveat| say("warning", &caveat.to_string()));
+        output.write(&profile.to_bytes())?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn read_dumps(&self, plan: &Plan, dumps: Vec<PathBuf>) -> Result<Profile> {
         let (mut sampled, mut others) = (Vec::new(), Vec::new());
         for path in dumps {
             match read_threads(&path).about(&path)? {
@@ -49,7 +62,7 @@ impl Collect {
             !dumps.is_empty(),
             "a .cpuprofile or a trace has no counts; pass the dumps of the same run too"
         );
-        let mut tally = Tally::new(&plan);
+        let mut tally = Tally::new(plan);
         let mut foreign = Vec::new();
         for path in &dumps {
             if !Dump::parse(&files::read(path)?)
@@ -71,13 +84,51 @@ impl Collect {
         foreign.iter().for_each(|fault| say("warning", &format!("{fault}, and is left out")));
         let mut profile = tally.solve().about(&self.module)?;
         if !sampled.is_empty() {
-            add_up(&plan, &sampled).finish(&mut profile);
+            add_up(plan, &sampled).finish(&mut profile);
             profile.start_timeline_at(None);
         }
-        profile.caveats().iter().for_each(|caveat| say("warning", &caveat.to_string()));
-        output.write(&profile.to_bytes())?;
-        Ok(ExitCode::SUCCESS)
+        Ok(profile)
     }
+
+    fn read_logs(&self, plan: &Plan, logs: &[PathBuf]) -> Result<Profile> {
+        let (mut dumps, mut faults) = (LoggedDumps::new(plan), Vec::new());
+        for path in logs {
+            let found = dumps.read(open_log(path).about(path)?).about(path)?;
+            let fault = if found.own + found.damaged > 0 {
+                continue;
+            } else if found.foreign > 0 {
+                format!("its dumps are from another module than {}", self.module.display())
+            } else {
+                "it has no dump".to_owned()
+            };
+            faults.push((format!("{}: {fault}", path.display()), found.foreign > 0));
+        }
+        if faults.len() == logs.len() {
+            match faults.iter().find(|(_, is_foreign)| *is_foreign) {
+                Some((fault, _)) => bail!("{fault}; pass the instrumented file that actually ran"),
+                None => bail!(
+                    "{}; a module writes none if it traps or is killed first, so check how it ended, and that this is where its host logs",
+                    faults[0].0
+                ),
+            }
+        }
+        ensure!(
+            dumps.instance_count() > 0,
+            "every dump is damaged or cut short; pass the whole log, with its lines neither wrapped nor shortened"
+        );
+        faults.iter().for_each(|(fault, _)| say("warning", &format!("{fault}, and is left out")));
+        note(&format!("instances counted: {}", dumps.instance_count()));
+        dumps.tally().and_then(|tally| tally.solve()).about(&self.module)
+    }
+}
+
+fn open_log(path: &Path) -> std::io::Result<Box<dyn Read>> {
+    if files::is_dash(path) {
+        return Ok(Box::new(std::io::stdin()));
+    }
+    let file = File::open(path)?;
+    let is_packed = files::extension(path).as_deref() == Some("gz");
+    Ok(if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
 }
 
 /// Returns the samples of each thread, unless the file is a dump.

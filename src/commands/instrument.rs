@@ -1,4 +1,4 @@
-use crate::args::{CounterArgs, SymbolArgs};
+use crate::args::{CounterArgs, HostArgs, SymbolArgs};
 use crate::console::hint;
 use crate::files::{self, Output};
 use anyhow::Result;
@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use wasm_tally_instrument::{Exports, Storage};
+use wasm_tally_instrument::{Exports, Placement, Storage};
 use wasm_tally_module::Binary;
 
 /// Put counters into a module or component, to run it in any engine
@@ -14,6 +14,7 @@ use wasm_tally_module::Binary;
 #[command(after_help = "\
 Examples:
   wasm-tally instrument app.wasm -o app.counted.wasm
+  wasm-tally instrument filter.wasm -o filter.counted.wasm --host proxy-wasm
   wasm-tally instrument app.wasm -o app.counted.wasm --counters entry,backedge --storage globals")]
 pub struct Instrument {
     /// The module or component, as .wasm or .wat
@@ -36,6 +37,9 @@ pub struct Instrument {
     /// What is exported for a host to read the counters by
     #[arg(long, value_enum, ignore_case = true, default_value = "functions")]
     exports: ExportsArg,
+
+    #[command(flatten)]
+    host: HostArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -85,11 +89,18 @@ impl Instrument {
             .exports(exports)
             .for_javascript()
             .source_path(files::recorded_path(&self.input));
+        let mut options = self.host.apply(options)?;
+        let outlives_traps = self.host.host().is_some_and(|host| host.outlives_traps(&options));
+        if outlives_traps && !self.counters.is_placed() {
+            options = options.placement(Placement::Direct);
+        }
         let files = self.symbols.read(&self.input)?.into();
         let (instrumented, warnings) = self.counters.instrument(&self.input, &files, options)?;
         crate::console::warn_about(&self.input, &warnings);
 
-        hint_at_hosts(&Binary::parse(files.wasm())?, &Binary::parse(&instrumented)?);
+        let original = Binary::parse(files.wasm())?;
+        hint_at_hosts(&original, &Binary::parse(&instrumented)?);
+        self.host.advise(&original, &self.output);
         Ok(instrumented)
     }
 }

@@ -1,6 +1,6 @@
 //! Writes a module again, with entries appended to its sections.
 
-use super::metadata::BRANCH_HINT;
+use super::metadata::{BRANCH_HINT, read_sized};
 use std::ops::Range;
 use wasm_encoder::{Encode, Section, SectionId};
 use wasm_tally_module::CoreModule;
@@ -29,6 +29,8 @@ fn rank(id: u8) -> usize {
 pub(crate) struct Appendix {
     /// By [`rank`].
     entries: [(u32, Vec<u8>); ORDER.len()],
+    /// Contents that take the place of the module's own, by [`rank`].
+    replacements: [Option<Vec<u8>>; ORDER.len()],
     /// Whether the element segments go before the module's own instead.
     pub elements_lead: bool,
 }
@@ -44,6 +46,14 @@ impl Appendix {
             .and_then(|_size| reader.read_var_u32())
             .expect("a section has a size and a count");
         self.entries[rank(section.id())] = (count, encoded[reader.current_position()..].to_vec());
+    }
+
+    /// Takes `section` in place of the module's own. The entries come after it.
+    pub fn replace(&mut self, section: &impl Section) {
+        let mut encoded = Vec::new();
+        section.encode(&mut encoded);
+        let contents = read_sized(&mut BinaryReader::new(&encoded, 0));
+        self.replacements[rank(section.id())] = contents.map(<[u8]>::to_vec);
     }
 }
 
@@ -123,6 +133,7 @@ impl ModuleWriter {
         appendix: &Appendix,
     ) -> wasmparser::Result<()> {
         let (id, (added, entries)) = (ORDER[rank], &appendix.entries[rank]);
+        let old = appendix.replacements[rank].as_deref().unwrap_or(old);
         let mut reader = BinaryReader::new(old, 0);
         let count = encoded(reader.read_var_u32()? + added);
         if id == SectionId::Code {

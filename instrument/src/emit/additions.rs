@@ -5,9 +5,9 @@ use crate::edit::Appendix;
 use std::collections::HashMap;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{
-    CodeSection, ConstExpr, ElementSection, Elements, ExportKind, ExportSection, Function,
-    FunctionSection, GlobalSection, GlobalType, MemorySection, MemoryType, RefType, TableSection,
-    TableType, TypeSection, ValType,
+    CodeSection, ConstExpr, ElementSection, Elements, EntityType, ExportKind, ExportSection,
+    Function, FunctionSection, GlobalSection, GlobalType, ImportSection, MemorySection, MemoryType,
+    RefType, TableSection, TableType, TypeSection, ValType,
 };
 use wasm_tally_module::CoreModule;
 use wasm_tally_plan::Placed;
@@ -37,6 +37,7 @@ pub(crate) struct Additions<'a> {
     module: &'a CoreModule<'a>,
     signatures: HashMap<FuncType, u32>,
     types: TypeSection,
+    imports: ImportSection,
     functions: FunctionSection,
     tables: TableSection,
     memories: MemorySection,
@@ -59,6 +60,7 @@ impl<'a> Additions<'a> {
             module,
             signatures: HashMap::new(),
             types: TypeSection::new(),
+            imports: ImportSection::new(),
             functions: FunctionSection::new(),
             tables: TableSection::new(),
             memories: MemorySection::new(),
@@ -83,6 +85,23 @@ impl<'a> Additions<'a> {
         })
     }
 
+    /// Imports a function, before any is added. The caller must renumber those that the module defines.
+    pub fn import(&mut self, module: &str, name: &str, signature: &FuncType) -> u32 {
+        let ty = self.signature(signature);
+        self.imports.import(module, name, EntityType::Function(ty));
+        self.module.imported_function_count() + self.imports.len() - 1
+    }
+
+    /// Returns the number of functions that were imported.
+    pub fn import_count(&self) -> u32 {
+        self.imports.len()
+    }
+
+    /// Returns the element segments that follow the module's own.
+    pub fn elements(&mut self) -> &mut ElementSection {
+        &mut self.elements
+    }
+
     pub fn function(
         &mut self,
         params: &[wasmparser::ValType],
@@ -97,7 +116,7 @@ impl<'a> Additions<'a> {
 
     /// Returns the number of functions so far, the module's own included.
     pub fn function_count(&self) -> u32 {
-        self.module.function_types.len() as u32 + self.functions.len()
+        self.module.function_types.len() as u32 + self.imports.len() + self.functions.len()
     }
 
     pub fn finish(mut self) -> Appendix {
@@ -105,6 +124,7 @@ impl<'a> Additions<'a> {
         let mut appendix = Appendix::default();
         appendix.elements_lead = self.may_lead_elements();
         appendix.add(&self.types);
+        appendix.add(&self.imports);
         appendix.add(&self.functions);
         appendix.add(&self.tables);
         appendix.add(&self.memories);
@@ -137,9 +157,18 @@ impl<'a> Additions<'a> {
     }
 
     pub fn memory(&mut self, pages: u64) -> u32 {
+        self.add_memory(pages, Some(pages))
+    }
+
+    /// Adds a memory that begins empty.
+    pub fn growable_memory(&mut self) -> u32 {
+        self.add_memory(0, None)
+    }
+
+    fn add_memory(&mut self, minimum: u64, maximum: Option<u64>) -> u32 {
         self.memories.memory(MemoryType {
-            minimum: pages,
-            maximum: Some(pages),
+            minimum,
+            maximum,
             memory64: false,
             shared: false,
             page_size_log2: None,

@@ -12,7 +12,7 @@ mod survey;
 
 use crate::allocator::Allocators;
 use crate::marks::Marks;
-use crate::{Error, Kind, Options, edit, inlined_calls, matching, validate, weights};
+use crate::{Error, Kind, Options, edit, hosts, inlined_calls, matching, validate, weights};
 use wasm_tally_module::{Binary, ModuleIndex, to_binary};
 use wasm_tally_plan::parts::allocations::{Allocations, NO_ALLOCATOR};
 use wasm_tally_plan::sha256;
@@ -58,6 +58,7 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
     );
     let (outlines, binary) = parsed?;
     binary.modules.iter().try_for_each(validate::check_is_original)?;
+    options.host.map(|host| hosts::check(host, &binary, options)).transpose()?;
     let guide = options.guide.as_deref();
     let guide =
         guide.map(|guide| matching::apply(guide, &file, &binary, &options.symbols)).transpose()?;
@@ -99,8 +100,12 @@ pub fn instrument(wasm: &[u8], options: &Options) -> Result<Instrumented, Error>
     if options.kinds.contains(Kind::Allocations) && !sees_allocations && !options.links_paths {
         warnings.push(NO_ALLOCATOR.to_owned());
     }
+    let wasm = match options.host {
+        Some(host) => hosts::link(host, wasm, &binary.modules[0], options)?,
+        None => wasm,
+    };
     check_limits(&wasm)?;
-    let wasm = if options.is_for_javascript && !binary.is_component {
+    let wasm = if options.is_for_javascript && options.host.is_none() && !binary.is_component {
         weights::append(wasm)?
     } else {
         wasm

@@ -138,7 +138,11 @@ impl Job<'_> {
 
     /// No loader sees the exports of a module inside a component.
     fn exports(&self) -> Exports {
-        if self.module.range.start > 0 { Exports::Objects } else { self.options.exports }
+        match self.options.host {
+            Some(_) => Exports::Functions,
+            None if self.module.range.start > 0 => Exports::Objects,
+            None => self.options.exports,
+        }
     }
 
     /// Hashes all that gives the cells their meaning.

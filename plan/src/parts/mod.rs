@@ -5,6 +5,7 @@ pub mod bytes;
 pub mod edges;
 pub mod go_stack;
 pub mod links;
+pub mod own_dump;
 pub mod paths;
 pub mod resumptions;
 pub mod shortcuts;
@@ -26,6 +27,7 @@ pub(crate) const KNOWN: &[Loader] = &[
     Parts::load::<bytes::Bytes>,
     Parts::load::<paths::Paths>,
     Parts::load::<links::Links>,
+    Parts::load::<own_dump::OwnDump>,
     Parts::load::<allocations::Allocations>,
     Parts::load::<allocations::Blocks>,
     Parts::load::<allocations::Insides>,

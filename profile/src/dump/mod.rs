@@ -1,9 +1,12 @@
 //! The dump: raw counters from any host, as JSON. See `docs/instrumented-modules.md`.
 
 mod callers;
+mod line;
+mod log;
 mod spans;
 mod timeline;
 
+pub use log::{LinesFound, LoggedDumps};
 pub use spans::SpanTimes;
 
 use crate::tally::MarkedPhase;
