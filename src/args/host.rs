@@ -70,7 +70,7 @@ impl HostArgs {
         if let Some(name) = names.find_map(ValueEnum::to_possible_value) {
             let name = name.get_name();
             hint(&format!(
-                "the module is built for {name}; with --host {name} it reports its own counts there"
+                "the module is built for {name}; with --host {name} it reports its own counts in any such host"
             ));
         }
         if let Some(host) = self.host() {

@@ -118,7 +118,14 @@ impl Collect {
         );
         faults.iter().for_each(|(fault, _)| say("warning", &format!("{fault}, and is left out")));
         note(&format!("instances counted: {}", dumps.instance_count()));
-        dumps.tally().and_then(|tally| tally.solve()).about(&self.module)
+        let profile = dumps.tally().and_then(|tally| tally.solve()).about(&self.module)?;
+        if !profile.methods().any(|method| method.ran()) {
+            say(
+                "warning",
+                "nothing had run in the instance that wrote the dump; ask the one that did the work, after it",
+            );
+        }
+        Ok(profile)
     }
 }
 

@@ -1,13 +1,13 @@
 use crate::args::{CounterArgs, HostArgs, SymbolArgs};
 use crate::console::hint;
-use crate::files::{self, Output};
+use crate::files::{self, About, Output};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
-
-use wasm_tally_instrument::{Exports, Placement, Storage};
-use wasm_tally_module::Binary;
+use std::sync::Arc;
+use wasm_tally_instrument::{Exports, Host, Options, Placement, Storage};
+use wasm_tally_module::{Binary, DebugFiles};
 
 /// Put counters into a module or component, to run it in any engine
 #[derive(Args)]
@@ -31,9 +31,9 @@ pub struct Instrument {
     #[command(flatten)]
     counters: CounterArgs,
 
-    /// Where the counters live
-    #[arg(long, value_enum, ignore_case = true, default_value = "memory")]
-    storage: StorageArg,
+    /// Where the counters live [default: memory, or what suits --host]
+    #[arg(long, value_enum, ignore_case = true)]
+    storage: Option<StorageArg>,
     /// What is exported for a host to read the counters by
     #[arg(long, value_enum, ignore_case = true, default_value = "functions")]
     exports: ExportsArg,
@@ -82,26 +82,33 @@ impl Instrument {
             ExportsArg::Objects => Exports::Objects,
             ExportsArg::Functions => Exports::Functions,
         };
+        let options = self.host.apply(self.counters.options()?)?;
+        let files: Arc<DebugFiles> = self.symbols.read(&self.input)?.into();
+        let original = Binary::parse(files.wasm()).about(&self.input)?;
         let options = self
-            .counters
-            .options()?
-            .storage(self.storage.into())
+            .suit_host(options, &original)
             .exports(exports)
             .for_javascript()
             .source_path(files::recorded_path(&self.input));
-        let mut options = self.host.apply(options)?;
-        let outlives_traps = self.host.host().is_some_and(|host| host.outlives_traps(&options));
-        if outlives_traps && !self.counters.is_placed() {
-            options = options.placement(Placement::Direct);
-        }
-        let files = self.symbols.read(&self.input)?.into();
         let (instrumented, warnings) = self.counters.instrument(&self.input, &files, options)?;
         crate::console::warn_about(&self.input, &warnings);
 
-        let original = Binary::parse(files.wasm())?;
-        hint_at_hosts(&original, &Binary::parse(&instrumented)?);
+        // typst has multi-memory, and the dump needs it.
+        if self.host.host() != Some(Host::Typst) {
+            hint_at_hosts(&original, &Binary::parse(&instrumented)?);
+        }
         self.host.advise(&original, &self.output);
         Ok(instrumented)
+    }
+
+    /// Lets the host choose the storage and the placement, unless a flag does.
+    fn suit_host(&self, mut options: Options, original: &Binary<'_>) -> Options {
+        let host = self.host.host();
+        if host.is_some_and(|host| host.outlives_traps(&options)) && !self.counters.is_placed() {
+            options = options.placement(Placement::Direct);
+        }
+        let of_host = host.map(|host| host.storage(original, &options));
+        options.storage(self.storage.map(Storage::from).or(of_host).unwrap_or_default())
     }
 }
 

@@ -28,6 +28,7 @@ mod guide;
 mod heap_findings;
 mod heap_oracle;
 mod heap_threads;
+mod hosts;
 mod inlined;
 mod like_wasmtime;
 mod limits;

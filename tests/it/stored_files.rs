@@ -218,6 +218,19 @@ fn a_part_from_a_later_release_is_passed_over() {
     assert_eq!(function(&report, "main")["indirect_calls"][0]["targets"][0]["count"], 5);
 }
 
+/// Two instances each call `work` twice, with a dump after each call. It calls `leaf` through a table.
+#[test]
+fn a_log_with_dumps_of_version_1_is_collected() {
+    let [module, log] = ["own-dump.wasm", "own-dump.log"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    folder.ok(&["collect", &module, &log, "-o", "collected.tally"]);
+    let report = folder.json("collected.tally");
+    assert_eq!(report["exact"], true);
+    assert_eq!(function(&report, "work")["indirect_calls"][0]["targets"][0]["count"], 4);
+    assert_eq!(folder.stacks("collected.tally", "calls", &[])["work;leaf"], 4);
+}
+
 /// Function N has a name of 90,000 letters, and is called N times.
 fn module_with_long_names() -> String {
     let name = |number: usize| format!("$f{number}_{}", "x".repeat(90_000));

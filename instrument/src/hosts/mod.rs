@@ -9,7 +9,7 @@ mod proxy_wasm;
 mod typst;
 mod wasi;
 
-use crate::{Error, Options};
+use crate::{Error, Kind, Options, Storage};
 use link::{HostFunction, Linker};
 use wasm_tally_module::{Binary, CoreModule};
 use wasm_tally_plan::exports::DUMP;
@@ -40,6 +40,8 @@ struct Adapter {
     imports: &'static [HostFunction],
     /// Whether it calls exports from inside its imports.
     calls_back: bool,
+    /// Whether some common engine of it has no multi-memory.
+    may_lack_multi_memory: bool,
     /// Tells whether an instance may write a dump after a call of it trapped.
     outlives_traps: fn(&Options) -> bool,
     /// Adds the way out for the dump, and says when it is taken.
@@ -64,6 +66,20 @@ impl Host {
         // A plug-in may import WASI too.
         let all = [Self::ProxyWasm, Self::Extism, Self::Typst, Self::Wasi];
         all.into_iter().find(|host| (host.adapter().is_host_of)(module))
+    }
+
+    /// Returns the storage that most of its engines can run. Globals are left for the modules that
+    /// compile quickly with them, and have too little room for call paths.
+    pub fn storage(self, binary: &Binary<'_>, options: &Options) -> Storage {
+        const MOST_CODE_FOR_GLOBALS: usize = 2 << 20;
+        let bodies = binary.modules.iter().flat_map(|module| &module.bodies);
+        let is_small = bodies.map(|body| body.len()).sum::<usize>() <= MOST_CODE_FOR_GLOBALS;
+        if self.adapter().may_lack_multi_memory && is_small && !options.kinds.contains(Kind::Paths)
+        {
+            Storage::Globals
+        } else {
+            Storage::Memory
+        }
     }
 
     /// Tells whether an instance may go on after a trap, whose place it cannot know. With

@@ -21,6 +21,8 @@ pub(super) const ADAPTER: Adapter = Adapter {
     is_host_of: |module| imports_from(module, MODULE),
     imports: &[ALLOC, STORE_U8, OUTPUT_SET],
     calls_back: false,
+    // Its SDK for Go runs on wazero.
+    may_lack_multi_memory: true,
     outlives_traps: |_| true,
     link,
     example: |module, log| {

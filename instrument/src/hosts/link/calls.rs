@@ -13,11 +13,7 @@ impl Linker<'_> {
     /// Installs a hook that vouches for every callee, if only the host can call back. That goes
     /// through the exports, whose wrappers clear the pending call.
     pub(super) fn confirm_callees(&mut self, adapter: &Adapter, original: &CoreModule<'_>) {
-        let is_alone = original.imports.iter().all(|import| {
-            adapter.import_modules.contains(&import.module)
-                && !matches!(import.ty, TypeRef::Table(_))
-        });
-        if is_alone && self.helper(exports::SET_HOOK).is_some() {
+        if self.is_alone_with(adapter) && self.helper(exports::SET_HOOK).is_some() {
             let hook = self.function((&[ValType::FUNCREF; 2], &[I32]), &[], |code| {
                 code.i32_const(SAME_FOR_GOOD);
             });
@@ -29,6 +25,14 @@ impl Linker<'_> {
                 Elements::Functions([hook][..].into()),
             );
         }
+    }
+
+    /// Tells whether the module can reach no code but its own and the host's.
+    fn is_alone_with(&self, adapter: &Adapter) -> bool {
+        self.module.imports.iter().all(|import| {
+            adapter.import_modules.contains(&import.module)
+                && !matches!(import.ty, TypeRef::Table(_))
+        })
     }
 
     /// An exit and an `unreachable` end a call, and leave the counters exact. Returns the `() -> ()` to call before the latter.
@@ -58,10 +62,8 @@ impl Linker<'_> {
         let (module, open_calls, before) = (self.module, self.open_calls, self.before_calls);
         let clear_pending = self.helper(exports::CLEAR_PENDING);
         // A trap may have left a path for the next call to continue, as if that were a callback.
-        let is_only_caller =
-            module.imports.iter().all(|import| adapter.import_modules.contains(&import.module));
-        let swap_path =
-            self.helper(exports::SWAP_PATH).filter(|_| is_only_caller && !adapter.calls_back);
+        let is_never_called_back = self.is_alone_with(adapter) && !adapter.calls_back;
+        let swap_path = self.helper(exports::SWAP_PATH).filter(|_| is_never_called_back);
         for export in module.exports.iter().filter(|it| !it.name.starts_with(exports::PREFIX)) {
             if export.kind != ExternalKind::Func {
                 self.additions.export(export.name, export.kind.into(), export.index);

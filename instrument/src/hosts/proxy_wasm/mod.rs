@@ -24,6 +24,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     is_host_of,
     imports: &[LOG, wasi::RANDOM_GET, wasi::CLOCK_TIME_GET],
     calls_back: true,
+    may_lack_multi_memory: false,
     outlives_traps: |_| false,
     link,
     example: |module, log| {
@@ -75,7 +76,9 @@ fn link(linker: &mut Linker<'_>, options: &Options) -> Result<(), Error> {
 fn watch_contexts(linker: &mut Linker<'_>, dump: u32, dump_if_due: u32) -> Result<(), Error> {
     let [live, first] = [(); 2].map(|()| linker.additions.variable(ValType::I32));
     let created = linker.function((&[I32], &[]), &[], |code| {
-        code.global_get(live).i32_eqz().if_(Empty).local_get(0).global_set(first).end();
+        // A trial instance has only one context. A stream's may be the last thing before a trap.
+        code.global_get(live).i32_eqz().if_(Empty).local_get(0).global_set(first);
+        code.else_().call(dump_if_due).end();
         code.global_get(live).i32_const(1).i32_add().global_set(live);
     });
     let deleted = linker.function((&[I32], &[]), &[], |code| {

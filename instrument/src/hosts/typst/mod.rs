@@ -23,6 +23,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     is_host_of: |module| imports_from(module, MODULE),
     imports: &[SEND_RESULT],
     calls_back: false,
+    may_lack_multi_memory: false,
     // typst drops an instance whose call failed.
     outlives_traps: |_| false,
     link,

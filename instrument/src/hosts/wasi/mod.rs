@@ -31,6 +31,8 @@ pub(super) const ADAPTER: Adapter = Adapter {
     },
     imports: &[FD_WRITE, RANDOM_GET, CLOCK_TIME_GET],
     calls_back: false,
+    // wazero and Node 20.
+    may_lack_multi_memory: true,
     outlives_traps: |options| !options.dump_exports.is_empty(),
     link,
     example: |module, log| format!("wasmtime run {module} 2> {log}"),
