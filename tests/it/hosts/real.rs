@@ -54,11 +54,16 @@ fn node_and_wasmtime_for_python() {
     let folder = Folder::new();
     folder.build_c("plugin", &["-O1"], &["-Wl,--export-table"]);
     for flags in FLAGS {
-        folder.run(&[&["run", "--sample-rate=off", "-o", "own.tally"], flags, &["plugin.wasm"]].concat());
+        folder.run(
+            &[&["run", "--sample-rate=off", "-o", "own.tally"], flags, &["plugin.wasm"]].concat(),
+        );
         folder.instrument_for("wasi", "plugin.wasm", flags);
         let node = if flags.is_empty() { "WASM_TALLY_NODE20" } else { "WASM_TALLY_NODE" };
-        for (program, script) in [(required_folder(node), "run_node.mjs"), (python(), "run_wasmtime.py")] {
-            let output = Output::of(&mut folder.program(program, &[&driver(script), "counted.wasm"]));
+        for (program, script) in
+            [(required_folder(node), "run_node.mjs"), (python(), "run_wasmtime.py")]
+        {
+            let output =
+                Output::of(&mut folder.program(program, &[&driver(script), "counted.wasm"]));
             assert_eq!((output.code, output.stdout.as_str()), (Some(3), "111018"), "{output:?}");
             folder.assert_own_counts(&output.stderr, flags, script);
         }

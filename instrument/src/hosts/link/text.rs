@@ -77,14 +77,15 @@ impl Linker<'_> {
         let mix_cells = self.each_cell(|code| {
             code.local_get(0).i64_extend_i32_u().call(mix).local_get(1).call(mix);
         });
-        let open_calls = self.open_calls;
+        let (open_calls, note_start) = (self.open_calls, self.before_calls);
         self.function((&[I32, I32], &[]), &[], |code| {
             code.local_get(0).i64_extend_i32_u().global_set(occasion);
             code.local_get(1).i64_extend_i32_u().global_set(exit_code);
             code.global_get(open_calls).i32_const(0).i32_gt_s().i64_extend_i32_u();
             code.global_set(unfinished);
-            if let Some(clock) = outlet.clock {
-                code.call(clock).global_get(started).i64_sub().global_set(duration);
+            if let Some((clock, note_start)) = outlet.clock.zip(note_start) {
+                // A start function may end the guest before any call.
+                code.call(note_start).call(clock).global_get(started).i64_sub().global_set(duration);
             }
             code.i64_const(1).global_set(digest);
             facts.iter().for_each(|&fact| _ = code.global_get(fact).call(mix));
