@@ -31,7 +31,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     },
     imports: &[FD_WRITE, RANDOM_GET, CLOCK_TIME_GET],
     calls_back: false,
-    // wazero and Node 20.
+    // wazero, Wasmer and Node 20.
     may_lack_multi_memory: true,
     outlives_traps: |options| !options.dump_exports.is_empty(),
     link,
