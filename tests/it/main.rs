@@ -54,6 +54,7 @@ mod samples;
 mod sampling;
 mod saved_profiles;
 #[cfg(target_os = "linux")]
+mod scripts;
 mod serve;
 mod shortcuts;
 mod span_oracle;

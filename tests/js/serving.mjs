@@ -25,10 +25,10 @@ export function buildComponent(name) {
 export class Server {
   messages = "";
 
-  static async start(t, folder, args) {
+  static async start(t, folder, args, timeout = 120_000) {
     const child = spawn(required("WASM_TALLY"), ["serve", "--addr", "127.0.0.1:0", "-o", "s.tally", ...args], {
       cwd: folder.root,
-      timeout: 120_000,
+      timeout,
       killSignal: "SIGKILL",
     });
     t.after(() => child.kill("SIGKILL"));

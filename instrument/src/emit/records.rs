@@ -82,6 +82,20 @@ impl Records {
         code.i32_store(MemArg { align: 2, ..cell_in(memory, field) });
     }
 
+    /// Sets the high half of a cell to the `i32` that `value` pushes.
+    pub fn set_high(
+        self,
+        code: &mut InstructionSink<'_>,
+        record: u32,
+        field: u32,
+        value: impl FnOnce(&mut InstructionSink<'_>),
+    ) {
+        self.set(code, record, field, |code| {
+            value(self.get_low(code, record, field).i64_extend_i32_u());
+            code.i64_extend_i32_u().i64_const(32).i64_shl().i64_or();
+        });
+    }
+
     /// Sets a cell to the address in the local `other`.
     pub fn link(self, code: &mut InstructionSink<'_>, record: u32, field: u32, other: u32) {
         self.set(code, record, field, |code| _ = code.local_get(other).i64_extend_i32_u());

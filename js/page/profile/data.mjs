@@ -13,6 +13,7 @@ import { unpack } from "../common/unpack.mjs";
  * @property {string | null} full_name with its generic arguments and parameters
  * @property {string | null} about
  * @property {boolean} inlined
+ * @property {boolean} script Whether it is of a script that an interpreter ran.
  * @property {boolean} library
  * @property {boolean} defined
  * @property {number | null} instructions

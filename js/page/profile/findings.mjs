@@ -10,7 +10,7 @@ import { SPANS_TITLE } from "./spans.mjs";
 
 /** @param {import("./data.mjs").Finding["evidence"]} evidence */
 function evidenceLink({ view, row, at, metric }) {
-  const [id, choices] = [row === null ? "" : profile.functions[row].id, { metric, fold: profile.folded === null ? null : 0 }];
+  const [id, choices] = [row === null ? "" : profile.functions[row].id, { metric, fold: profile.folded === null ? null : Number(profile.functions.some((each) => each.script)) }];
   const [text, href] = {
     callers: ["See the callers", addressTo(["tree"], { ...choices, up: 1, at: row })],
     code: ["See the code", addressTo(["function", id, "wasm", ...(at === null ? [] : [hex(at)])], choices)],

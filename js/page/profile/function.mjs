@@ -3,12 +3,13 @@
 import { html } from "../common/dom.mjs";
 import { inFull, selfNote, stackNote } from "../common/metric.mjs";
 import { compact, grouped, hex, percent, sum } from "../common/numbers.mjs";
-import { card, figureCell, grid, nameCell, remark, shareCell, tiles } from "../common/widgets.mjs";
+import { card, figureCell, grid, nameCell, remark, shareCell, sideBySide, tiles } from "../common/widgets.mjs";
 import { withCallers } from "./branches.mjs";
 import { TREE_KEYS } from "./call-tree.mjs";
 import { codeCard } from "./code.mjs";
 import { profile } from "./data.mjs";
 import { selfOf } from "./functions.mjs";
+import { lineCell } from "./lines.mjs";
 import { addressOf, functionLink } from "./links.mjs";
 import { treeTable } from "./tree-table.mjs";
 
@@ -98,6 +99,25 @@ function causesCard(measure, row) {
 
 /**
  * @param {import("./data.mjs").Measure | undefined} measure
+ * @param {number} row
+ * @param {import("./data.mjs").Details} details
+ */
+function scriptFunctionView(measure, row, details) {
+  const { name, full_name, entries } = profile.functions[row];
+  const lines = measure?.lines.filter((line) => line[1] === row).sort((a, b) => a[3] - b[3]) ?? [];
+  const cells = lines.map((line) => [shareCell(line[0], measure?.whole ?? 0, "time"), lineCell(line)]);
+  const byCalls = (/** @type {import("./data.mjs").Calls[]} */ calls) => [...calls].sort((a, b) => b[1] - a[1]);
+  return [
+    html("h2", { class: "code title" }, full_name ?? name, html("small", {}, "of the script")),
+    figuresOf(measure, row, details),
+    lines.length > 0 && card("Lines", "sampled; without the script's functions that they call", grid(["share", "line"], cells)),
+    entries !== null && sideBySide(neighbourCard("Callers", byCalls(details.callers)), neighbourCard("Callees", byCalls(details.callees))),
+    causesCard(measure, row),
+  ];
+}
+
+/**
+ * @param {import("./data.mjs").Measure | undefined} measure
  * @param {(row: number) => Promise<import("./data.mjs").Details>} detailsOf
  * @param {string} id
  * @param {string} [view]
@@ -106,7 +126,8 @@ function causesCard(measure, row) {
 export async function functionView(measure, detailsOf, id, view, line) {
   const row = profile.functions.findIndex((each) => each.id === id);
   if (row < 0) return [remark(`Function ${id} ${profile.is_stretch ? "was not sampled in this stretch" : "did not run in this profile"}.`)];
-  const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
+  const [{ name, full_name, about, defined, inlined, script }, details] = [profile.functions[row], await detailsOf(row)];
+  if (script) return scriptFunctionView(measure, row, details);
   const neighbours = html("div", { class: "aside" }, profile.is_stretch ? card("Callers and callees", "", remark("A stretch has no counts of calls. The sampled stacks that lead here are below.")) : [
     !inlined && neighbourCard("Callers", details.callers),
     details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining),

@@ -33,7 +33,8 @@ export function linesView(measure) {
     { title: "share", key, cell: (line) => shareCell(key(line), whole, toneOf(metric)) },
     { title: "line", cell: lineCell },
   ]);
-  const advice = !linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true).");
+  const way = profile.functions.some((each) => each.script) ? "A script has them by time, with library code folded." : "Build it with debug information (-g, or debug = true).";
+  const advice = !linesTellMuch(measure) && remark(`The code that does the work has no lines. ${way}`);
   const note = `${linesNote(metric)}; these ${grouped(lines.length)} make up ${percent(sum(lines.map(key)), whole)}`;
   return [advice, card(`Hottest lines by ${metric.label}`, note, table)];
 }

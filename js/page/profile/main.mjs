@@ -25,7 +25,7 @@ const UNWEIGHED_VIEWS = ["memory", "coverage", "size", SPANS_TITLE.toLowerCase()
 
 function foldSwitch() {
   const onchange = () => (location.hash = addressWith({ fold: Number(!isFolded()) }));
-  const title = "Charge the standard library's functions to the code that called them ( F )";
+  const title = "Charge the functions of the standard library and of an interpreter to the code that called them ( F )";
   return profile.folded !== null && html("label", { class: "control", title }, html("input", { type: "checkbox", id: "fold", checked: isFolded(), onchange }), "Fold library code");
 }
 

@@ -40,7 +40,7 @@ pub enum Header {
     Used,
     /// Counts the times that the stack had no room.
     TooDeep,
-    /// Counts the frames that did not look right, or whose description had no room.
+    /// Counts the frames that did not look right, or whose description or path had no room.
     Unread,
     /// Whether the layout's searches have succeeded.
     IsSearched,

@@ -48,7 +48,7 @@ pub(crate) use {
     operators::{amounts_by_operator, is_divisible},
     original::SourceLine,
     remarks::{abnormal_endings, describe_cuts, file_name, parts_counted},
-    scripts::{ScriptLine, script_calls},
+    scripts::{ScriptLine, calls_among_scripts, script_calls},
     spans::{SpanRow, Spread, span_nouns, span_remarks},
     stacks::{
         CallTree, Detail, ESTIMATED, LEFT_OUT, TreeBuilder, apportion, own_totals, written_stacks,

@@ -1,9 +1,10 @@
 //! What a reader must know besides the figures.
 
+use super::Frames;
 use super::heap::heap_warning;
 use crate::Report;
 use crate::numbers::{counted, grouped, moment, percent};
-use wasm_tally_profile::{Endings, FrameId, Metric, Profile};
+use wasm_tally_profile::{Endings, FrameId, Kind, Metric, PathCounts, Profile, total};
 
 /// How many calls away an import may be, and still say something about a function.
 const IMPORT_DISTANCE: usize = 3;
@@ -15,7 +16,7 @@ impl Report<'_> {
         let ending = abnormal_endings(self.profile).map(|endings| format!(" ({endings})"));
         file_name(self.profile)
             + if self.profile.is_exact() { "" } else { " (NOT EXACT)" }
-            + if describe_cuts(self.profile).is_some() { " (some call paths are cut)" } else { "" }
+            + if describe_cuts(&self.frames).is_some() { " (some call paths are cut)" } else { "" }
             + &ending.unwrap_or_default()
     }
 
@@ -31,7 +32,7 @@ impl Report<'_> {
             .chain(self.describe_stretch())
             .chain(super::span_remarks(self.profile))
             .chain(shortening.map(|each| each.to_string()))
-            .chain(describe_cuts(self.profile))
+            .chain(describe_cuts(&self.frames))
             .chain(heap_warning(self.profile))
             .chain(self.describe_repeated_time())
             .collect()
@@ -110,12 +111,19 @@ pub(crate) fn parts_counted(profile: &Profile) -> impl Iterator<Item = String> {
     profile.phases().map(|phase| format!("counted {phase}")).chain(share)
 }
 
-/// Says how much is on paths that were cut, if any were.
-pub(crate) fn describe_cuts(profile: &Profile) -> Option<String> {
-    let paths = profile.paths()?;
+/// Says how much is on paths that were cut, if any were. A script's function has all that was cut below it, unless
+/// the tree was full.
+pub(crate) fn describe_cuts(frames: &Frames<'_>) -> Option<String> {
+    let (profile, paths) = (frames.profile, frames.profile.paths()?);
+    let is_whole = frames.folds_interpreter() && !profile.caveats().iter().any(|each| each.kinds.contains(Kind::Paths));
+    let table = paths.table();
+    let are_charged = table.inherit(|_, node, outer| {
+        outer == Some(&true) || (is_whole && node.frame.id.is_script(profile))
+    });
+    let cuts = table.iter().filter(|(path, node)| node.frame.id == FrameId::Cut && !are_charged[*path]);
+    let cut: PathCounts = total(cuts.map(|(_, node)| node.own));
     let [calls, instructions, allocations] =
-        [Metric::Calls, Metric::Instructions, Metric::Allocations]
-            .map(|metric| paths.cut(metric).unwrap_or(0));
+        [Metric::Calls, Metric::Instructions, Metric::Allocations].map(|metric| cut[metric]);
     let share = percent(instructions, paths.total(Metric::Instructions).unwrap_or(0));
     let is_cut = calls.max(instructions).max(allocations) > 0;
     let [calls, instructions] = [calls, instructions].map(grouped);

@@ -10,6 +10,8 @@ use wasm_tally_profile::{
 
 /// Decorators come between a function's first line and its name.
 const LINES_BEFORE_NAME: usize = 12;
+/// A minified script is one line. In characters.
+const LINE_SHOWN: usize = 120;
 
 /// A line of a script, with the time in it and in all that it had the interpreter do.
 pub(crate) struct ScriptLine {
@@ -24,6 +26,20 @@ pub(crate) fn script_calls(profile: &Profile) -> BTreeMap<FrameId, u64> {
     let nodes = profile.paths().into_iter().flat_map(|paths| paths.table().nodes());
     let of_scripts = nodes.filter(|node| node.frame.id.is_script(profile));
     add_up(of_scripts.map(|node| (node.frame.id, node.own[Metric::Calls])))
+}
+
+/// Returns the same by the script's function that made them, through whatever wasm.
+pub(crate) fn calls_among_scripts(profile: &Profile) -> BTreeMap<(FrameId, FrameId), u64> {
+    let mut calls = Vec::new();
+    if let Some(paths) = profile.paths() {
+        paths.table().inherit(|_, node, outer: Option<&Option<FrameId>>| {
+            let (caller, id) = (outer.copied().flatten(), node.frame.id);
+            let callee = id.is_script(profile).then_some(id);
+            calls.extend(caller.zip(callee).map(|pair| (pair, node.own[Metric::Calls])));
+            callee.or(caller)
+        });
+    }
+    add_up(calls.into_iter().filter(|&(_, calls)| calls > 0))
 }
 
 impl Report<'_> {
@@ -70,7 +86,7 @@ impl Report<'_> {
             let path = self.frames.external(function).and_then(|each| each.script.as_deref());
             let source = sources.entry(path).or_insert_with(|| self.find_script(path?));
             let text = source.as_ref().and_then(|lines| lines.get((number as usize).checked_sub(1)?));
-            ScriptLine { function, number, time, text: text.map(|text| text.trim().to_owned()) }
+            ScriptLine { function, number, time, text: text.map(|text| text.trim().chars().take(LINE_SHOWN).collect()) }
         };
         let mut lines = Vec::from_iter(lines.into_iter().filter(|each| self.shows(each.0.0)).map(line));
         lines.sort_by_key(|line| Reverse(line.time.value));
@@ -99,7 +115,7 @@ impl Report<'_> {
     }
 
     /// Says what each interpreter is whose script cannot be seen, or not by every metric.
-    pub(super) fn interpreter_remarks(&self) -> Vec<String> {
+    pub(crate) fn interpreter_remarks(&self) -> Vec<String> {
         let is_in_v8 = self.javascript().is_some();
         let remark = |Interpreter { name, obstacle, eval, .. }: &Interpreter| {
             let is_sampled = eval.is_some() && !is_in_v8 && self.has(Metric::Time);

@@ -204,12 +204,13 @@ impl<'a> Diff<'a> {
 
     /// Returns what a reader must know, each with the profile that it is about, if it is about one.
     fn warnings(&self) -> Vec<(Option<&'static str>, String)> {
-        let of_sides = ["old", "new"].into_iter().zip(self.profiles).flat_map(|(side, profile)| {
+        let of_sides = ["old", "new"].into_iter().zip(&self.reports).flat_map(|(side, report)| {
+            let profile = report.profile;
             let caveats = profile.caveats().iter().map(ToString::to_string);
             let warnings = caveats
                 .chain(abnormal_endings(profile))
                 .chain(parts_counted(profile))
-                .chain(describe_cuts(profile));
+                .chain(describe_cuts(&report.frames));
             warnings.map(move |warning| (Some(side), warning))
         });
         of_sides.chain(self.remarks().into_iter().map(|warning| (None, warning))).collect()

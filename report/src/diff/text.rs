@@ -21,7 +21,8 @@ impl Diff<'_> {
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let [old, new] = self.profiles.map(file_name);
         writeln!(out, "{}", self.layout.terminal.paint(style::TITLE, &format!("{old} -> {new}")))?;
-        for (side, profile) in ["old", "new"].into_iter().zip(self.profiles) {
+        for (side, report) in ["old", "new"].into_iter().zip(&self.reports) {
+            let profile = report.profile;
             if let Some(endings) = profile.endings() {
                 let style = if endings.are_normal() { style::PLAIN } else { style::BAD };
                 writeln!(
@@ -30,7 +31,7 @@ impl Diff<'_> {
                     self.layout.terminal.paint(style, &endings.to_string())
                 )?;
             }
-            for remark in parts_counted(profile).chain(describe_cuts(profile)) {
+            for remark in parts_counted(profile).chain(describe_cuts(&report.frames)) {
                 writeln!(out, "  {side}: {}", Printable(&remark))?;
             }
             for caveat in profile.caveats() {

@@ -86,7 +86,7 @@ impl Report<'_> {
         if let Some(shortening) = self.frames.sampled().and_then(|stacks| stacks.shortening) {
             writeln!(out, "desc: Stacks: {shortening}")?;
         }
-        if let Some(cuts) = describe_cuts(self.profile) {
+        if let Some(cuts) = describe_cuts(&self.frames) {
             writeln!(out, "desc: Paths: {cuts}")?;
         }
         writeln!(out, "positions: instr line\nevents: {}", events.join(" "))?;

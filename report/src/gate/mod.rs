@@ -155,7 +155,11 @@ impl Gate {
             !(caveat.kinds.intersection(kinds).is_empty()
                 || self.allows_any_ending && caveat.is_of_a_stopped_run())
         };
-        let cuts = describe_cuts(profile).filter(|_| needs_paths && self.function.is_some());
+        let cuts = self.function.as_ref().filter(|_| needs_paths).and_then(|name| {
+            let found = report.frames.find_by_name(name).unwrap_or_default();
+            let is_of_script = found.iter().any(|id| id.is_script(profile));
+            describe_cuts(&if is_of_script { report } else { report.without_scripts() }.frames)
+        });
         match (profile.caveats().iter().find(matters), cuts, report.check_measure(self.measure)) {
             (Some(caveat), ..) => refuse(format!("{caveat}; record it again")),
             (_, Some(cuts), _) => refuse(cuts),

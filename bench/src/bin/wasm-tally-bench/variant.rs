@@ -40,6 +40,10 @@ pub enum Variant {
     Spans,
     /// Those five and call paths
     Paths,
+    /// Those five, without following an interpreter's script
+    NoScripts,
+    /// The same with call paths
+    PathsNoScripts,
     /// Those five, call paths, allocations and the stack
     Allocations,
     /// Those five and the stack
@@ -128,6 +132,8 @@ impl<'a> Original<'a> {
                 counters.kinds(Kinds::CHEAP).span(name)
             }
             Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
+            Variant::NoScripts => counters.kinds(Kinds::CHEAP).without_scripts(),
+            Variant::PathsNoScripts => counters.kinds(Kinds::CHEAP.with(Kind::Paths)).without_scripts(),
             Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
             Variant::Stack => counters.kinds(Kinds::CHEAP.with(Kind::Stack)),
             Variant::Guided => counters.kinds(Kinds::CHEAP).guide(self.profile()?),
@@ -162,6 +168,8 @@ impl Variant {
                 | Self::OpenTable
                 | Self::Spans
                 | Self::Paths
+                | Self::NoScripts
+                | Self::PathsNoScripts
                 | Self::Allocations
                 | Self::Guided
                 | Self::Direct

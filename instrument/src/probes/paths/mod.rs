@@ -7,6 +7,8 @@ mod links;
 mod marks;
 mod tree;
 
+pub(super) use tree::IS_OF_SCRIPT;
+
 use super::contract::{Findings, Function, FunctionProbe, Module, Probe, Watched, place};
 use super::{edges, scripts};
 use crate::emit::{Additions, Cells, Locals, PathFrame, PathTree, Records};

@@ -11,6 +11,11 @@ use wasmparser::ValType::{I32, I64};
 /// Bits that a function adds to its step, for the helper that finds its record.
 pub(super) const IS_OPEN: i32 = Step::MASK.cast_signed() + 1;
 pub(super) const IS_ALLOCATOR: i32 = IS_OPEN << 1;
+/// Of a script's function, and of the interpreter right below it.
+pub(crate) const IS_OF_SCRIPT: i32 = IS_OPEN << 2;
+
+/// Once the tree is crowded, a path has no more frames of the interpreter below a script's function.
+const DEPTH_BELOW_SCRIPT: i32 = 7;
 
 const NEXT: u32 = Field::Next as u32;
 const KEY: u32 = Field::Key as u32;
@@ -55,7 +60,7 @@ pub(super) fn append_enter(
 ) {
     let tree = Tree { records, part };
     let extend = additions.function(&[I32; 3], &[I32], &tree.extend(make, has_scripts));
-    additions.function(&[I32; 3], &[I32], &tree.enter(find, cut, extend));
+    additions.function(&[I32; 3], &[I32], &tree.enter(find, cut, extend, has_scripts));
 }
 
 struct Tree<'a> {
@@ -215,9 +220,10 @@ impl Tree<'_> {
     }
 
     /// `enter(caller, step and its bits, per_call) -> record to charge`
-    fn enter(&self, find: u32, cut: u32, extend: u32) -> Function {
-        let [per_call, bits, record, state, found] = [2, 3, 4, 5, 6];
-        let (records, mut body) = (self.records, Function::new([(4, ValType::I32)]));
+    fn enter(&self, find: u32, cut: u32, extend: u32, has_scripts: bool) -> Function {
+        let [per_call, bits, record, state, found, is_of_script, depth] = [2, 3, 4, 5, 6, 7, 8];
+        let locals = if has_scripts { 6 } else { 4 };
+        let (records, mut body) = (self.records, Function::new([(locals, ValType::I32)]));
         let code = &mut body.instructions();
         let lacks = |code: &mut InstructionSink<'_>, local, bit| {
             _ = code.local_get(local).i32_const(bit).i32_and().i32_eqz()
@@ -248,6 +254,9 @@ impl Tree<'_> {
         code.if_(Empty).local_get(CALLER).local_get(STEP).call(find).local_tee(found).if_(Empty);
         records.get_low(code, found, TARGET).return_().end().end();
 
+        if has_scripts {
+            code.local_get(bits).i32_const(IS_OF_SCRIPT).i32_and().local_set(is_of_script);
+        }
         code.i32_const(IN_ALLOCATOR)
             .i32_const(0)
             .local_get(bits)
@@ -256,16 +265,21 @@ impl Tree<'_> {
             .select()
             .local_set(bits);
         records.0.get(code, self.part.header(Header::Paths));
-        code.i64_const(self.part.recursion_limit().into()).i64_const(self.part.limit.into());
-        code.local_get(state).i32_const(REPEAT).i32_ge_u().select().i64_lt_u().if_(Empty);
-        code.local_get(CALLER)
-            .local_get(STEP)
-            .local_get(state)
-            .local_get(bits)
-            .i32_or()
-            .call(extend)
-            .return_()
-            .end();
+        if has_scripts {
+            self.push_limit_with_scripts(code, [record, state, is_of_script, depth]);
+        } else {
+            code.i64_const(self.part.recursion_limit().into()).i64_const(self.part.limit.into());
+            code.local_get(state).i32_const(REPEAT).i32_ge_u().select();
+        }
+        code.i64_lt_u().if_(Empty);
+        code.local_get(CALLER).local_get(STEP).local_get(state).local_get(bits).i32_or().call(extend);
+        if has_scripts {
+            code.local_get(CALLER).local_get(STEP).call(find).local_set(found);
+            records.set_high(code, found, NEXT, |code| {
+                code.local_get(depth).local_get(depth).i32_const(0).i32_ne().i32_add();
+            });
+        }
+        code.return_().end();
 
         lacks(code, state, CUT);
         code.if_(Empty).local_get(record).local_get(state).call(cut).local_set(record).end();
@@ -278,6 +292,20 @@ impl Tree<'_> {
         });
         code.local_get(record).end();
         body
+    }
+
+    /// Pushes the limit for a step from `record`, and sets that one's `depth` below a script's function. An interpreter has endless paths
+    /// of its own, in its parser above all, which must leave room for the script's.
+    fn push_limit_with_scripts(&self, code: &mut InstructionSink<'_>, locals: [u32; 4]) {
+        let [record, state, is_of_script, depth] = locals;
+        code.local_get(record).i32_const(0).local_get(is_of_script).i32_eqz().select().if_(Empty);
+        self.records.get_high(code, record, NEXT).local_set(depth).end();
+        code.i64_const(0).i64_const(self.part.limit.into());
+        code.i64_const(self.part.recursion_limit().into());
+        code.i64_const(self.part.crowded_from().min(self.part.recursion_limit()).into());
+        code.local_get(depth).i32_const(DEPTH_BELOW_SCRIPT).i32_lt_u().select();
+        code.local_get(is_of_script).select();
+        code.local_get(state).i32_const(CUT).i32_and().select();
     }
 
     fn find_bucket(&self, code: &mut InstructionSink<'_>, bucket: u32) {

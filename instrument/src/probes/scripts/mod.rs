@@ -44,7 +44,7 @@ pub(crate) fn followed<'a>(
 
 /// Only wasmtime's sampler reads cells.
 fn is_sampled(options: &Options) -> bool {
-    options.exports == Exports::Objects && !options.is_for_javascript
+    options.exports == Exports::Objects && !options.is_for_javascript && options.host.is_none()
 }
 
 pub(super) fn probe<'a>(module: &'a Module<'a>) -> Option<Box<dyn Probe + 'a>> {

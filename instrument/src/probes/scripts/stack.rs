@@ -3,8 +3,9 @@
 use super::code::{Code, Context, address_of};
 use super::describe;
 use crate::emit::{Additions, PathTree};
+use crate::probes::paths::IS_OF_SCRIPT;
 use wasm_encoder::{BlockType::Empty, Function};
-use wasm_tally_plan::parts::paths::{Field, Step, state};
+use wasm_tally_plan::parts::paths::{Field, Key, Step, state};
 use wasm_tally_plan::parts::scripts::{Description, Entry, Header, Scripts};
 use wasmparser::ValType::I32;
 
@@ -22,8 +23,9 @@ pub(super) struct Helpers {
 
 pub(super) fn append(additions: &mut Additions<'_>, context: Context<'_>) -> Helpers {
     let (describe, tree) = (describe::append(additions, context), additions.path_tree);
+    let flags = additions.paths.as_ref().map_or(0, |paths| paths.flags());
     let begin = additions.function(&[I32], &[I32], &begin(context));
-    let switch = additions.function(&[I32; 3], &[I32], &Switch { context, describe, tree }.body());
+    let switch = additions.function(&[I32; 3], &[I32], &Switch { context, describe, tree, flags }.body());
     Helpers { memory: context.memory, begin, switch, path: tree.map(|tree| tree.current) }
 }
 
@@ -62,6 +64,8 @@ struct Switch<'a> {
     context: Context<'a>,
     describe: u32,
     tree: Option<PathTree>,
+    /// The bits that a path has besides the address of its record.
+    flags: u32,
 }
 
 const TOP: u32 = 1;
@@ -219,8 +223,16 @@ impl Switch<'_> {
     fn extend_path(&self, code: &mut Code<'_>, tree: PathTree) {
         let Context { layout, part, .. } = self.context;
         let field = |field: Field, skip| self.context.word(address_of(field as u32) + skip);
-        self.load(code, TOP, Entry::Path).local_get(DESCRIPTION).i32_const(3).i32_shr_u();
-        code.i32_const(Step::SCRIPTS.start.wrapping_sub(part.descriptions().start).cast_signed());
+        // A script's function goes on from what is known of a path that was cut.
+        self.load(code, TOP, Entry::Path).local_set(PATH).loop_(Empty);
+        code.local_get(PATH).i32_const(!self.flags.cast_signed()).i32_and().local_tee(RECORD);
+        let cut = Key { caller: 0, step: Step::Cut }.encode() >> 32;
+        code.i32_load(field(Field::Key, 4)).i32_const((cut as u32).cast_signed()).i32_eq().if_(Empty);
+        code.local_get(RECORD).i32_load(field(Field::Key, 0)).local_set(PATH).br(1).end().end();
+
+        code.local_get(PATH).local_get(DESCRIPTION).i32_const(3).i32_shr_u();
+        let first = Step::SCRIPTS.start.cast_signed() | IS_OF_SCRIPT;
+        code.i32_const(first - part.descriptions().start.cast_signed());
         code.i32_add().i32_const(0).call(tree.enter).local_tee(PATH).local_tee(RECORD);
         code.i32_load(field(Field::Target, 4)).i32_const(state::CUT).i32_and().i32_eqz().if_(Empty);
 
@@ -228,12 +240,14 @@ impl Switch<'_> {
         code.local_get(PATH).local_get(DESCRIPTION);
         code.i64_load(self.context.word(address_of(Description::Id as u32)));
         code.i64_store(field(Field::SCRIPT, 0)).local_get(PATH).local_get(PATH);
-        code.i32_const(Step::Function(layout.eval).code().cast_signed()).i32_const(0);
-        code.call(tree.enter).local_tee(RECORD).i32_store(field(Field::Next, 4)).end();
+        code.i32_const(Step::Function(layout.eval).code().cast_signed() | IS_OF_SCRIPT).i32_const(0);
+        code.call(tree.enter).local_tee(RECORD).i32_store(field(Field::Next, 4));
+        code.local_get(RECORD).i32_const(1).i32_store(field(Field::Next, 4)).end();
 
         code.local_get(PATH).local_get(PATH).i64_load(field(Field::Calls, 0));
         code.push(&layout.is_starting).local_get(IS_CALL).i32_or().i64_extend_i32_u().i64_add();
-        code.i64_store(field(Field::Calls, 0)).end();
+        code.i64_store(field(Field::Calls, 0)).else_();
+        code.count(Header::Unread).end();
     }
 
     fn load<'c, 'a>(&self, code: &'c mut Code<'a>, entry: u32, word: Entry) -> &'c mut Code<'a> {

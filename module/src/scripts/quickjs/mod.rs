@@ -87,9 +87,9 @@ impl Offsets {
         let sites = links.map(|store| (store.at, matches!(store.value.base, Base::Global(_))));
 
         // One search tries each place of `atom_array` with each of a string's characters, and one its length.
-        let atoms = (Code.word(self.realm).word(self.runtime) + (Found(0) & !3)).word(0);
+        let atoms = (Code.word(self.realm).word(self.runtime) + (Found(0) >> 3) * 4).word(0);
         let atom = |number: Value| (atoms.clone() + number * 4).word(0);
-        let characters = |string: Value| string + (Found(0) & 3) * 4 + 12;
+        let characters = |string: Value| string + (Found(0) & 7) * 4 + 12;
         let header = |string: Value| string + Found(1) * 4;
         let text = |string: Value| {
             let length = header(string.clone()).word(0);
@@ -99,7 +99,8 @@ impl Offsets {
         let (null, no) = (atom(1.into()), atom(2.into()));
         let searches = vec![
             Search {
-                count: 512,
+                // The array comes before the frame.
+                count: 2 * self.frame.clamp(0, 1 << 16).cast_unsigned(),
                 test: characters(null.clone()).points_to(b"null")
                     & characters(no.clone()).points_to(b"fals"),
             },

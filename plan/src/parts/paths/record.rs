@@ -5,7 +5,8 @@ use wasm_tally_module::FunctionIndex;
 /// A cell of a record. Those from [`Self::Calls`] on are counts, and wrap.
 #[derive(Clone, Copy, Debug)]
 pub enum Field {
-    /// The next record in its bucket. In the high half, a script's function has the record of the interpreter below it.
+    /// The next record in its bucket. In the high half, a script's function has the record of the interpreter below it, and
+    /// the records from there on have how far below it they are.
     Next,
     /// Its [`Key`].
     Key,

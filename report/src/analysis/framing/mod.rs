@@ -142,7 +142,7 @@ impl<'a> Frames<'a> {
 
     /// An interpreter in a component has the C library as a module of its own.
     pub fn is_of_interpreter(&self, id: FrameId) -> bool {
-        let FrameId::Function((module, _)) = id else { return id == FrameId::Runtime };
+        let FrameId::Function((module, _)) = id else { return [FrameId::Runtime, FrameId::Cut].contains(&id) };
         id.is_defined(self.profile)
             && (self.profile.interpreters().contains_key(&module)
                 || self.profile.module_name(module) == Some("libc.so"))

@@ -14,7 +14,7 @@ use wasm_tally_profile::{Endings, FrameId, FunctionId, MethodProfile, Metric, Mo
 
 const HOT_SPOTS: usize = 8;
 
-pub(super) fn overview(report: &Report<'_>, rows: &Rows) -> impl Serialize {
+pub(super) fn overview<'a>(report: &Report<'a>, of_scripts: &Report<'a>, rows: &Rows) -> impl Serialize {
     let profile = report.profile;
     let [loops, sites] = hot_spots(report, rows);
     let name = |function: FunctionId| report.frames.name_in_path(function.into());
@@ -37,12 +37,13 @@ pub(super) fn overview(report: &Report<'_>, rows: &Rows) -> impl Serialize {
             time: time,
         }
     });
+    let warnings = of_scripts.warnings().into_iter().chain(report.interpreter_remarks());
     object! {
         title: printable(&file_name(profile)),
         modules: Vec::from_iter(modules),
-        has_lines: report.frames.source.is_some(),
+        has_lines: report.frames.source.is_some() || report.has_sampled_scripts(),
         exact: profile.is_exact(),
-        warnings: Vec::from_iter(report.warnings().iter().map(|each| printable(each))),
+        warnings: Vec::from_iter(warnings.map(|each| printable(&each))),
         ending: profile.endings().filter(Endings::are_normal).map(|endings| endings.to_string()),
         defined: profile.methods().count(),
         ran: Unused::of(profile).map(|unused| profile.methods().count() - unused.functions.len()),
@@ -50,13 +51,13 @@ pub(super) fn overview(report: &Report<'_>, rows: &Rows) -> impl Serialize {
         entries: profile.total(Metric::Calls),
         time: time(report),
         heap: of_heap(|metric| profile.total(metric)),
-        memory: super::memory::describe(report, rows),
+        memory: super::memory::describe(of_scripts, rows),
         sides: report.sides(),
         crossings: Vec::from_iter(crossings),
         callers: Vec::from_iter(callers),
         spans: super::spans::rows(report),
         requests: profile.requests().map(|all| (all.count, all.counted())),
-        functions: Vec::from_iter(rows.ids.iter().map(|&id| function(report, id))),
+        functions: Vec::from_iter(rows.ids.iter().map(|&id| function(report, of_scripts, id))),
         loops: loops,
         sites: sites,
     }
@@ -106,7 +107,7 @@ fn time(report: &Report<'_>) -> Option<impl Serialize> {
     })
 }
 
-fn function(report: &Report<'_>, id: FrameId) -> impl Serialize {
+fn function<'a>(report: &Report<'a>, of_scripts: &Report<'a>, id: FrameId) -> impl Serialize {
     let link = match id {
         FrameId::Function((ModuleIndex(0), index)) => index.to_string(),
         FrameId::Function((module, index)) => format!("{module}:{index}"),
@@ -133,10 +134,10 @@ fn function(report: &Report<'_>, id: FrameId) -> impl Serialize {
         script: id.is_script(report.profile),
         inlined: id.is_inlined(),
         library: report.frames.is_library(id),
-        instructions: report.own(Metric::Instructions, id),
+        instructions: if id.is_script(report.profile) { of_scripts } else { report }.own(Metric::Instructions, id),
         entries: report.own(Metric::Calls, id).or(calls),
         backedges: report.own(Metric::Backedges, id),
-        allocated: of_heap(|metric| report.own(metric, id).filter(|&own| own > 0)),
+        allocated: of_heap(|metric| of_scripts.own(metric, id).filter(|&own| own > 0)),
     }
 }
 

@@ -25,23 +25,22 @@ pub(super) fn add(
     let (functions, inclusive) = (report.stacks(metric), report.inclusive_totals(metric));
     let lines =
         report.frames.source.map(|_| report.tree(metric, Detail::Lines)).unwrap_or_default();
-    document.add(id, &measure(report, rows, functions, inclusive, &lines))?;
+    let hottest = |lines: &CallTree| {
+        report.frames.source.map_or(Vec::new(), |original| hottest_lines(original, rows, lines))
+    };
+    document.add(id, &measure(rows, functions, inclusive, hottest(&lines)))?;
     let Some(folding) = folding else { return Ok(()) };
     let fold = |tree, detail| TreeBuilder::new(folding, detail).refolded(tree, metric);
     let (functions, lines) = (fold(functions, Detail::Functions), fold(&lines, Detail::Lines));
-    document.add(
-        format!("{id}-folded"),
-        &measure(report, rows, &functions, &Inclusive::new(&functions), &lines),
-    )
+    let mut lines = hottest(&lines);
+    if metric == Metric::Time {
+        lines.extend(script_lines(report, rows));
+        lines.sort_by_key(|line| Reverse(line.0));
+    }
+    document.add(format!("{id}-folded"), &measure(rows, &functions, &Inclusive::new(&functions), lines))
 }
 
-fn measure(
-    report: &Report<'_>,
-    rows: &Rows,
-    functions: &CallTree,
-    inclusive: &Inclusive,
-    lines: &CallTree,
-) -> impl Serialize {
+fn measure(rows: &Rows, functions: &CallTree, inclusive: &Inclusive, lines: Vec<HotLine>) -> impl Serialize {
     let (own, totals) = (own_totals(functions), functions.totals());
     let costs = inclusive
         .functions
@@ -56,7 +55,7 @@ fn measure(
         whole: functions.whole(),
         costs: Vec::from_iter(costs),
         nodes: Vec::from_iter(nodes),
-        lines: report.frames.source.map_or(Vec::new(), |original| hottest_lines(original, rows, lines)),
+        lines: lines,
     }
 }
 
@@ -70,6 +69,14 @@ pub(super) fn describe_line(
     line: SourceLine,
 ) -> HotLine {
     (amount, row, printable(&original.short_line(line)), line.number, text_of(original, line))
+}
+
+fn script_lines(report: &Report<'_>, rows: &Rows) -> impl Iterator<Item = HotLine> {
+    report.script_lines().into_iter().take(MAX_LINES).filter_map(|line| {
+        let position = format!("{}:{}", report.frames.external(line.function)?.file, line.number);
+        let text = printable(&line.text.unwrap_or_default());
+        Some((line.time.value, rows.position(line.function)?, printable(&position), line.number, text))
+    })
 }
 
 fn hottest_lines(original: &Original<'_>, rows: &Rows, tree: &CallTree) -> Vec<HotLine> {

@@ -22,7 +22,7 @@ use crate::{Error, LibraryFrames, Original, PathFilter, Report};
 use std::io::Write;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use wasm_tally_module::CoreModule;
-use crate::analysis::{Finding, ScriptFrames};
+use crate::analysis::ScriptFrames;
 use wasm_tally_profile::{Metric, ModuleIndex};
 
 impl Report<'_> {
@@ -38,12 +38,11 @@ impl Report<'_> {
         let is_folded = self.frames.folds_calls() || self.frames.folds_interpreter();
         let unfolded =
             is_folded.then(|| self.reframed(self.original, framing.scripts(ScriptFrames::Beside)));
-        let findings = self.findings();
         let modules = self.original.map(Original::core_modules);
         thread::scope(|scope| {
             unfolded.as_ref().unwrap_or(self).add_parts(
                 &mut document,
-                (unfolded.is_some(), &findings),
+                (unfolded.is_some(), if self.frames.folds_interpreter() { self } else { unfolded.as_ref().unwrap_or(self) }),
                 modules.as_deref(),
                 scope,
             )
@@ -52,11 +51,12 @@ impl Report<'_> {
         Ok(document.write(wasm_tally_js::PROFILE_PAGE, out)?)
     }
 
-    /// What needs only the bytes of the `modules` is done meanwhile, on threads of `scope`.
+    /// What needs only the bytes of the `modules` is done meanwhile, on threads of `scope`. The report `of_scripts` is
+    /// this one, but with an interpreter's work charged to its script.
     fn add_parts<'s>(
         &'s self,
         document: &mut Document,
-        (opens_folded, findings): (bool, &[Finding]),
+        (opens_folded, of_scripts): (bool, &Self),
         modules: Option<&'s [(ModuleIndex, &CoreModule<'_>)]>,
         scope: &'s Scope<'s, '_>,
     ) -> Result<(), Error> {
@@ -67,7 +67,8 @@ impl Report<'_> {
             .or((self.is_well_sampled() && !self.counts_lead()).then_some(Metric::Time))
             .or(metrics.iter().copied().find(|each| !each.is_sampled()));
         metrics.sort_by_key(|&metric| Some(metric) != first);
-        let rows = rows::Rows::new(self, &metrics, findings);
+        let findings = of_scripts.findings();
+        let rows = rows::Rows::new(self, &metrics, &findings);
         let listed = details::listed(self, &rows);
         let texts = modules.map(|modules| scope.spawn(move || print(modules, &listed)));
         let has_library = self.frames.shows_scripts() || rows.ids.iter().any(|&id| self.frames.is_library(id));
@@ -93,7 +94,7 @@ impl Report<'_> {
             has_timeline: self.timeline().is_some(),
             is_stretch: self.profile.stretch().is_some(),
             #[serde(flatten)]
-            overview: index::overview(self, &rows),
+            overview: index::overview(self, of_scripts, &rows),
         };
         Ok(document.add("index", &index)?)
     }

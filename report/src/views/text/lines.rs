@@ -16,12 +16,10 @@ impl Report<'_> {
     }
 
     fn describe_script_line(&self, ScriptLine { function, number, text, .. }: &ScriptLine) -> String {
-        const SHOWN: usize = 80;
         let place = self.frames.external(*function).map(|function| {
             format!("{}:{number} in {}", function.file, function.name)
         });
-        let text = text.iter().flat_map(|text| ": ".chars().chain(text.chars().take(SHOWN)));
-        place.unwrap_or_default() + &String::from_iter(text)
+        place.unwrap_or_default() + &text.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
     }
 
     pub(super) fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -1,0 +1,71 @@
+//! Modules that only look like an interpreter. Real ones are in `tests/js/scripts.test.mjs`.
+
+use crate::support::Folder;
+use wasm_tally_instrument::{Kinds, Options, instrument};
+
+/// It has the shape of Lua's interpreter, whose state `_start` takes from a memory full of noise.
+fn impostor(version: &str, seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    // Small words lead to other words, and the others lead out of bounds.
+    let words = (0..1024).map(|_| match random.u8(..8) {
+        0 => random.u32(..),
+        1 => 10,
+        2 => 65_530 + random.u32(..12),
+        _ => 4 * random.u32(..1024),
+    });
+    let noise = String::from_iter(words.flat_map(u32::to_le_bytes).map(|byte| format!("\\{byte:02x}")));
+    let (cases, padding) = ("0 ".repeat(83), "(drop (i32.const 1))".repeat(2000));
+    format!(
+        r#"(module (memory (export "memory") 1)
+        (data (i32.const 0) "{noise}") (data (i32.const 5000) "Lua {version}")
+        (func $execute (param i32 i32)
+          (drop (i32.load offset=48 (i32.load offset=12 (i32.const 8000))))
+          (block (br_table {cases} (local.get 1)))
+          (if (local.get 1) (then (call $execute (i32.add (local.get 0) (i32.const 4)) (i32.const 0))))
+          (drop (i32.load offset=48 (i32.load offset=12 (i32.const 8000))))
+          (return) {padding})
+        (func (export "_start") (local i32)
+          (loop
+            (call $execute (i32.sub (local.get 0) (i32.const 40)) (i32.const 1))
+            (br_if 0 (i32.lt_u (local.tee 0 (i32.add (local.get 0) (i32.const 4))) (i32.const 400))))))"#
+    )
+}
+
+#[test]
+fn noise_for_frames_causes_no_trap_and_changes_no_count() {
+    for seed in 0..6 {
+        let folder = Folder::with("m.wat", impostor("5.4", seed));
+        folder.ok(&["run", "--paths", "-o", "m.tally", "m.wat"]);
+        folder.ok(&["instrument", "--paths", "--storage", "globals", "-o", "blind.wasm", "m.wat"]);
+        folder.ok(&["run", "-o", "blind.tally", "blind.wasm"]);
+        let [report, blind] = ["m.tally", "blind.tally"].map(|profile| folder.json(profile));
+        assert_eq!(report["interpreters"][0]["obstacle"], serde_json::Value::Null);
+        assert_eq!(blind["interpreters"][0]["obstacle"], "the counters are kept in globals");
+        assert_eq!(report["totals"]["instructions"], blind["totals"]["instructions"]);
+        let on_paths: u64 = folder.stacks("m.tally", "instructions", &[]).values().sum();
+        assert_eq!(report["totals"]["instructions"], on_paths);
+        assert!(report["caveats"].to_string().contains("could not be read"), "seed {seed}");
+    }
+}
+
+#[test]
+fn an_unknown_version_is_named_and_not_read() {
+    let folder = Folder::with("m.wat", impostor("5.3", 0));
+    let summary = folder.ok(&["run", "--paths", "-o", "m.tally", "m.wat"]).stderr;
+    assert!(summary.contains("this is Lua 5.3; its script's functions cannot be shown"), "{summary}");
+    let report = folder.json("m.tally");
+    assert!(report["script_functions"].is_null() && report["exact"] == true);
+}
+
+#[test]
+fn a_module_that_is_no_interpreter_gains_no_byte() {
+    let is_changed = |version: &str, kinds: Kinds| {
+        let (wat, options) = (impostor(version, 0), Options::new().kinds(kinds));
+        let [with, without] = [options.clone(), options.without_scripts()]
+            .map(|options| instrument(wat.as_bytes(), &options).unwrap().into_wasm());
+        with != without
+    };
+    for kinds in [Kinds::NONE, Kinds::CHEAP, Kinds::AVAILABLE] {
+        assert_eq!([is_changed("is a moon", kinds), is_changed("5.4", kinds)], [false, true]);
+    }
+}
