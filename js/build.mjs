@@ -8,6 +8,7 @@ const ENTRIES = {
   "wasm-tally.mjs": "runtime/wasm-tally.mjs",
   "record-node.js": "runtime/record-node.mjs",
   "record-browser.js": "runtime/record-browser.mjs",
+  "record-workerd.js": "runtime/record-workerd.mjs",
   "profile.mjs": "page/profile/main.mjs",
   "diff.mjs": "page/diff/main.mjs",
 };

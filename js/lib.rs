@@ -3,10 +3,12 @@
 
 /// The ES module that collects counters in JavaScript hosts.
 pub const RUNTIME: &str = include_str!("dist/wasm-tally.mjs");
-/// The script that `wasm-tally record` loads into Node.
+/// The script that `wasm-tally record` loads into Node, Deno and Bun.
 pub const NODE_RECORDER: &str = include_str!("dist/record-node.js");
 /// The script that `wasm-tally record` runs in each page and worker.
 pub const BROWSER_RECORDER: &str = include_str!("dist/record-browser.js");
+/// The script that `wasm-tally record` adds to each Worker in workerd.
+pub const WORKERD_RECORDER: &str = include_str!("dist/record-workerd.js");
 /// The script of a profile's page.
 pub const PROFILE_PAGE: &str = include_str!("dist/profile.mjs");
 /// The script of a comparison's page.

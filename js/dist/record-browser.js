@@ -1,4 +1,4 @@
-// What `wasm-tally record --browser` has every page, frame and worker run first.
+// What `wasm-tally record` has every page, frame and worker run first.
 // Generated from js/runtime/record-browser.mjs by `npm run build`.
 
 if (typeof WebAssembly === "object") (() => {
@@ -9,8 +9,10 @@ if (typeof WebAssembly === "object") (() => {
 	const agent = globalThis.navigator?.userAgent ?? "";
 	Boolean(versions?.node);
 	const isBun = Boolean(versions?.bun);
+	const deno = versions?.deno && Reflect.get(globalThis, "Deno");
+	"WorkerGlobalScope" in globalThis;
 	globalThis.process?.getBuiltinModule;
-	!isBun && !versions?.deno && Boolean(globalThis.process?.features?.inspector);
+	!isBun && !deno && Boolean(globalThis.process?.features?.inspector);
 	const hasDocument = typeof document === "object";
 	const isBeforeV8_14 = parseInt(versions?.v8) < 14 || Number(/Chrome\/(\d+)/.exec(agent)?.[1]) < 140;
 	const processId = globalThis.process?.pid;
@@ -844,6 +846,8 @@ if (typeof WebAssembly === "object") (() => {
 		124,
 		112
 	];
+	const hookBinaries = [];
+	const compiledHooks = new Map();
 	function functionMaker(params, results, imported, body) {
 		const section = (id, item) => [
 			id,
@@ -885,10 +889,11 @@ if (typeof WebAssembly === "object") (() => {
 			]),
 			...body ? section(10, [body.length, ...body]) : []
 		];
+		hookBinaries.push(Uint8Array.from(bytes));
 		let module;
 		return (f) => {
 			try {
-				module ??= new native.Module(Uint8Array.from(bytes));
+				module ??= compiledHooks.get(String(bytes)) ?? new native.Module(Uint8Array.from(bytes));
 				return new native.Instance(module, { h: { f } }).exports.f;
 			} catch {
 				return null;
@@ -1007,7 +1012,7 @@ if (typeof WebAssembly === "object") (() => {
 		6
 	];
 	const [IS_OUTERMOST, DEPTH_SHIFT] = [16384, 15];
-	const makeHook = hookMaker([I32, I32], []);
+	const makeHook$1 = hookMaker([I32, I32], []);
 	const busy = new Set();
 	function tell(reporter) {
 		const { calls, setSpan } = reporter;
@@ -1044,7 +1049,7 @@ if (typeof WebAssembly === "object") (() => {
 			id: source.tally.id,
 			setSpan
 		};
-		const hook = makeHook((what, event) => report(reporter, what, event));
+		const hook = makeHook$1((what, event) => report(reporter, what, event));
 		if (table) native.tableSet.call(table, SLOT, hook);
 		else exports[`${PREFIX}set-hook`](SLOT, hook);
 	}
@@ -1309,6 +1314,7 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	// runtime/origins.mjs
+	const TOOL = /^node:internal\/deps\/.*|(?<=node_modules[/\\])(vite|vitest|@vitest|undici|miniflare|wrangler|@cloudflare[/\\]vite[\w-]+|playwright(-core)?|(es|cjs)-module-lexer|blake3-wasm|webpack)[/\\](?!.*node_modules).*/;
 	const originOfObject = new WeakMap();
 	const originOfSize = new Map();
 	function noteOrigin(contents, origin, started) {
@@ -1322,6 +1328,12 @@ if (typeof WebAssembly === "object") (() => {
 		const archive = bytesOf(contents, "PK");
 		if (archive) noteMembers(archive, origin.replace(/(?<=:\/\/.*)[?#].*/s, ""));
 		return contents;
+	}
+	function watchResponses() {
+		for (const name of ["arrayBuffer", "bytes"]) patch(globalThis.Response?.prototype, name, async (read, self) => {
+			const started = now();
+			return noteOrigin(await read.call(self), self.url, started);
+		});
 	}
 	function markFetching(origin, started) {
 		const entry = origin.startsWith("http") ? globalThis.performance?.getEntriesByName?.(origin).at(-1) : void 0;
@@ -1357,6 +1369,14 @@ if (typeof WebAssembly === "object") (() => {
 	function callingScript() {
 		return callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]).find(Boolean) ?? "";
 	}
+	function isChosen(origin, otherNames = "") {
+		const { include = [], exclude = [] } = thread.recorder?.filter ?? {};
+		const [names, inTool] = [`${origin}\n${otherNames}`, TOOL.exec(origin)?.[0]];
+		const isIn = (whole) => (text) => whole.toLowerCase().includes(text.toLowerCase());
+		if (exclude.some(isIn(names))) return false;
+		if (inTool) return include.some(isIn(`node_modules/${inTool}`));
+		return include.length === 0 || include.some(isIn(names));
+	}
 	function findModule(input, url) {
 		const { isCountable, hasNames, sideNames } = thread.recorder ? survey(input) : {};
 		const bytes = isCountable && bytesOf(input);
@@ -1365,10 +1385,7 @@ if (typeof WebAssembly === "object") (() => {
 		const file = originOfObject.get(Object(input)) ?? originOfObject.get(bytes.buffer) ?? originOfSize.get(bytes.length);
 		const script = callingScript();
 		const origin = file ?? script;
-		const names = `${origin}\n${file ? "" : sideNames ?? ""}`.toLowerCase();
-		const matches = (text) => names.includes(text.toLowerCase());
-		const { include, exclude } = thread.recorder.filter;
-		if (origin.startsWith("node:internal/deps/") || exclude.some(matches) || include.length > 0 && !include.some(matches)) return void 0;
+		if (!isChosen(origin, file ? "" : sideNames)) return void 0;
 		const storage = hasMultiMemory() ? "memory" : "globals";
 		return {
 			bytes: bytes.slice(),
@@ -1795,11 +1812,12 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	// runtime/targets.mjs
 	const SAME_FOR_GOOD = 2;
+	const makeHook = hookMaker([FUNCREF, FUNCREF], [I32]);
 	const CONFIRMED = Symbol("confirmed");
 	let sameFunctionHook;
 	function getSameFunctionHook() {
 		if (sameFunctionHook !== void 0) return sameFunctionHook;
-		return sameFunctionHook = hookMaker([FUNCREF, FUNCREF], [I32])((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
+		return sameFunctionHook = makeHook((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
 	}
 	function watchSlots(table, slots, scope) {
 		const read = (slot) => native.tableGet.call(table, slot);
@@ -1850,7 +1868,7 @@ if (typeof WebAssembly === "object") (() => {
 		if (source.isInstrumented) {
 			thread.recorder?.begin();
 			thread.seekRunner?.();
-		}
+		} else thread.recorder?.noteUncounted?.(module);
 		if (!isObject(given)) return {
 			scope: isWatched ? newScope(source) : STRANGER,
 			imports: given,
@@ -2203,10 +2221,7 @@ if (typeof WebAssembly === "object") (() => {
 				obey,
 				reply
 			} });
-			for (const name of ["arrayBuffer", "bytes"]) patch(globalThis.Response?.prototype, name, async (read, self) => {
-				const started = now();
-				return noteOrigin(await read.call(self), self.url, started);
-			});
+			watchResponses();
 			patch(globalThis.XMLHttpRequest?.prototype, "response", (get, self) => noteOrigin(get.call(self), self.responseURL), "get");
 			const saveLast = () => this.#isUnsaved && this.#save();
 			const prepareToLeave = () => {

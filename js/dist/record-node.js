@@ -1,13 +1,24 @@
-// What `wasm-tally record -- COMMAND` has every Node process and worker load first.
+// What `wasm-tally record -- COMMAND` has every process and worker of Node, Deno and Bun load first.
 // Generated from js/runtime/record-node.mjs by `npm run build`.
 
 if (typeof WebAssembly === "object") (() => {
 "use strict";
 (function() {
+	// runtime/bun.mjs
+	const withPreload = (options) => ({
+		...options,
+		preload: [...new Set([__filename, options?.preload ?? []].flat())]
+	});
+	function reachBun(finish) {
+		globalThis.Worker = new Proxy(Worker, { construct: (original, [file, options], newTarget) => Reflect.construct(original, [file, withPreload(options)], newTarget) });
+		try {
+			Reflect.get(Object(process.getBuiltinModule("bun:test")), "afterAll")(finish);
+		} catch {}
+	}
 	// runtime/clock.mjs
 	const source = globalThis.performance ?? Date;
-	const read = source.now.bind(source);
-	const now = () => read() * 1e3;
+	const read$1 = source.now.bind(source);
+	const now = () => read$1() * 1e3;
 	const origin = (globalThis.performance?.timeOrigin ?? 0) * 1e3;
 	const ticks = globalThis.process?.hrtime?.bigint;
 	const commonTime = ticks ? () => Number(ticks()) : () => origin + now();
@@ -623,8 +634,11 @@ if (typeof WebAssembly === "object") (() => {
 	const agent = globalThis.navigator?.userAgent ?? "";
 	Boolean(versions?.node);
 	const isBun = Boolean(versions?.bun);
+	const deno = versions?.deno && Reflect.get(globalThis, "Deno");
+	const engineName = isBun ? "bun" : deno ? "deno" : "node";
+	const isWebWorker = "WorkerGlobalScope" in globalThis;
 	const hasBuiltinModules = typeof globalThis.process?.getBuiltinModule === "function";
-	const hasNodeInspector = !isBun && !versions?.deno && Boolean(globalThis.process?.features?.inspector);
+	const hasNodeInspector = !isBun && !deno && Boolean(globalThis.process?.features?.inspector);
 	const hasDocument = typeof document === "object";
 	const isBeforeV8_14 = parseInt(versions?.v8) < 14 || Number(/Chrome\/(\d+)/.exec(agent)?.[1]) < 140;
 	const processId = globalThis.process?.pid;
@@ -748,6 +762,8 @@ if (typeof WebAssembly === "object") (() => {
 		124,
 		112
 	];
+	const hookBinaries = [];
+	const compiledHooks = new Map();
 	function functionMaker(params, results, imported, body) {
 		const section = (id, item) => [
 			id,
@@ -789,10 +805,11 @@ if (typeof WebAssembly === "object") (() => {
 			]),
 			...body ? section(10, [body.length, ...body]) : []
 		];
+		hookBinaries.push(Uint8Array.from(bytes));
 		let module;
 		return (f) => {
 			try {
-				module ??= new native.Module(Uint8Array.from(bytes));
+				module ??= compiledHooks.get(String(bytes)) ?? new native.Module(Uint8Array.from(bytes));
 				return new native.Instance(module, { h: { f } }).exports.f;
 			} catch {
 				return null;
@@ -911,7 +928,7 @@ if (typeof WebAssembly === "object") (() => {
 		6
 	];
 	const [IS_OUTERMOST, DEPTH_SHIFT] = [16384, 15];
-	const makeHook = hookMaker([I32, I32], []);
+	const makeHook$1 = hookMaker([I32, I32], []);
 	const busy = new Set();
 	function tell(reporter) {
 		const { calls, setSpan } = reporter;
@@ -948,7 +965,7 @@ if (typeof WebAssembly === "object") (() => {
 			id: source.tally.id,
 			setSpan
 		};
-		const hook = makeHook((what, event) => report(reporter, what, event));
+		const hook = makeHook$1((what, event) => report(reporter, what, event));
 		if (table) native.tableSet.call(table, SLOT, hook);
 		else exports[`${PREFIX}set-hook`](SLOT, hook);
 	}
@@ -1213,6 +1230,7 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	// runtime/origins.mjs
+	const TOOL = /^node:internal\/deps\/.*|(?<=node_modules[/\\])(vite|vitest|@vitest|undici|miniflare|wrangler|@cloudflare[/\\]vite[\w-]+|playwright(-core)?|(es|cjs)-module-lexer|blake3-wasm|webpack)[/\\](?!.*node_modules).*/;
 	const originOfObject = new WeakMap();
 	const originOfSize = new Map();
 	function noteOrigin(contents, origin, started) {
@@ -1226,6 +1244,12 @@ if (typeof WebAssembly === "object") (() => {
 		const archive = bytesOf(contents, "PK");
 		if (archive) noteMembers(archive, origin.replace(/(?<=:\/\/.*)[?#].*/s, ""));
 		return contents;
+	}
+	function watchResponses() {
+		for (const name of ["arrayBuffer", "bytes"]) patch(globalThis.Response?.prototype, name, async (read, self) => {
+			const started = now();
+			return noteOrigin(await read.call(self), self.url, started);
+		});
 	}
 	function markFetching(origin, started) {
 		const entry = origin.startsWith("http") ? globalThis.performance?.getEntriesByName?.(origin).at(-1) : void 0;
@@ -1261,6 +1285,14 @@ if (typeof WebAssembly === "object") (() => {
 	function callingScript() {
 		return callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]).find(Boolean) ?? "";
 	}
+	function isChosen(origin, otherNames = "") {
+		const { include = [], exclude = [] } = thread.recorder?.filter ?? {};
+		const [names, inTool] = [`${origin}\n${otherNames}`, TOOL.exec(origin)?.[0]];
+		const isIn = (whole) => (text) => whole.toLowerCase().includes(text.toLowerCase());
+		if (exclude.some(isIn(names))) return false;
+		if (inTool) return include.some(isIn(`node_modules/${inTool}`));
+		return include.length === 0 || include.some(isIn(names));
+	}
 	function findModule(input, url) {
 		const { isCountable, hasNames, sideNames } = thread.recorder ? survey(input) : {};
 		const bytes = isCountable && bytesOf(input);
@@ -1269,10 +1301,7 @@ if (typeof WebAssembly === "object") (() => {
 		const file = originOfObject.get(Object(input)) ?? originOfObject.get(bytes.buffer) ?? originOfSize.get(bytes.length);
 		const script = callingScript();
 		const origin = file ?? script;
-		const names = `${origin}\n${file ? "" : sideNames ?? ""}`.toLowerCase();
-		const matches = (text) => names.includes(text.toLowerCase());
-		const { include, exclude } = thread.recorder.filter;
-		if (origin.startsWith("node:internal/deps/") || exclude.some(matches) || include.length > 0 && !include.some(matches)) return void 0;
+		if (!isChosen(origin, file ? "" : sideNames)) return void 0;
 		const storage = hasMultiMemory() ? "memory" : "globals";
 		return {
 			bytes: bytes.slice(),
@@ -1699,11 +1728,12 @@ if (typeof WebAssembly === "object") (() => {
 	}
 	// runtime/targets.mjs
 	const SAME_FOR_GOOD = 2;
+	const makeHook = hookMaker([FUNCREF, FUNCREF], [I32]);
 	const CONFIRMED = Symbol("confirmed");
 	let sameFunctionHook;
 	function getSameFunctionHook() {
 		if (sameFunctionHook !== void 0) return sameFunctionHook;
-		return sameFunctionHook = hookMaker([FUNCREF, FUNCREF], [I32])((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
+		return sameFunctionHook = makeHook((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
 	}
 	function watchSlots(table, slots, scope) {
 		const read = (slot) => native.tableGet.call(table, slot);
@@ -1754,7 +1784,7 @@ if (typeof WebAssembly === "object") (() => {
 		if (source.isInstrumented) {
 			thread.recorder?.begin();
 			thread.seekRunner?.();
-		}
+		} else thread.recorder?.noteUncounted?.(module);
 		if (!isObject(given)) return {
 			scope: isWatched ? newScope(source) : STRANGER,
 			imports: given,
@@ -2068,8 +2098,338 @@ if (typeof WebAssembly === "object") (() => {
 		Reflect.set(globalThis, "wasmTally", controls);
 		return controls;
 	}
+	// runtime/deno.mjs
+	const HELPERS = "wasm-tally deno";
+	const HELPERS_CODE = `wasmTally[Symbol.for("${HELPERS}")]`;
+	const SOURCE_IMPORT = /\bimport(?:\s+source\s+\S+\s+from|\.source\s*\()\s*["'`]([^"'`]+)/g;
+	const COMPILE_OPTIONS = { builtins: ["js-string"] };
+	const importedAsSource = new Set();
+	const exportsOfNamespace = new WeakMap();
+	let mainUrl;
+	const isPermitted = () => [
+		"env",
+		"read",
+		"write",
+		"run",
+		"sys"
+	].every((name) => deno.permissions.querySync({ name }).state === "granted");
+	const read = (url) => process.getBuiltinModule("node:fs").readFileSync(new URL(url));
+	const fileName = (specifier) => specifier.replace(/[?#].*/, "").replace(/.*\//, "");
+	function scriptFor(url) {
+		const module = Reflect.construct(native.Module, [read(url), COMPILE_OPTIONS]);
+		const specifiers = new Set(native.Module.imports(module).map((each) => JSON.stringify(each.module)));
+		const imports = [...specifiers].map((specifier, index) => `[${specifier}, import${index}]`);
+		return [
+			...[...specifiers].map((specifier, index) => `import * as import${index} from ${specifier};`),
+			`import * as own from ${JSON.stringify(url)};`,
+			`const values = ${HELPERS_CODE}.instantiate(${JSON.stringify(url)}, own, [${imports}]);`,
+			...WebAssembly.Module.exports(module).map(({ name }, index) => {
+				const quoted = JSON.stringify(name);
+				return `const export${index} = values(${quoted}); export { export${index} as ${quoted} };`;
+			})
+		].join("\n");
+	}
+	function instantiate(url, own, namespaces) {
+		const imports = namespaces.map(([name, each]) => [name, exportsOfNamespace.get(each) ?? each]);
+		const module = Reflect.construct(WebAssembly.Module, [read(url), COMPILE_OPTIONS]);
+		const { exports } = new WebAssembly.Instance(module, Object.fromEntries(imports));
+		exportsOfNamespace.set(own, exports);
+		return (name) => {
+			const value = exports[name];
+			try {
+				return value instanceof WebAssembly.Global ? value.value : value;
+			} catch {
+				return value;
+			}
+		};
+	}
+	function load(url, context, next) {
+		if (!fileName(url).endsWith(".wasm") || context.importAttributes?.type) {
+			const loaded = next(url, context);
+			if (typeof loaded.source !== "string") return loaded;
+			for (const [, specifier] of loaded.source.matchAll(SOURCE_IMPORT)) importedAsSource.add(fileName(specifier));
+			return url === mainUrl ? {
+				...loaded,
+				source: loaded.source.replaceAll("import.meta.main", "true".padEnd(16))
+			} : loaded;
+		}
+		const isLocal = url.startsWith("file:");
+		if (isLocal && !importedAsSource.has(fileName(url))) try {
+			return {
+				format: "module",
+				source: scriptFor(url),
+				shortCircuit: true
+			};
+		} catch {}
+		else if (isChosen(url)) {
+			const why = `Deno imports it ${isLocal ? "with `import source`" : "from the network"}`;
+			thread.recorder?.miss(why, {
+				origin: url,
+				isInlined: false
+			});
+		}
+		return {
+			source: null,
+			shortCircuit: true
+		};
+	}
+	function wrapperFor(url, isOfWeb) {
+		const [recorder, own] = [process.getBuiltinModule("node:url").pathToFileURL(__filename), url].map((each) => JSON.stringify(each));
+		const code = `import ${recorder}; const release = ${HELPERS_CODE}.become(${own}, ${isOfWeb}); await import(${own}); release?.();`;
+		return new URL(`data:text/javascript,${encodeURIComponent(code)}`);
+	}
+	function become(url, isOfWeb) {
+		mainUrl = url;
+		if (!isOfWeb) return void 0;
+		const location = new URL(url);
+		Object.defineProperty(globalThis, "location", { get: () => location });
+		patch(globalThis, "fetch", (fetch, self, [input, ...rest]) => {
+			const resolved = typeof input === "string" ? URL.parse(input, url) : null;
+			return fetch.call(self, resolved ?? input, ...rest);
+		});
+		return holdMessages();
+	}
+	function holdMessages() {
+		const held = [];
+		const hold = (event) => (event.stopImmediatePropagation(), held.push(event));
+		const release = () => {
+			removeEventListener("message", hold);
+			for (const { data, ports } of held.splice(0)) dispatchEvent(new MessageEvent("message", {
+				data,
+				ports: [...ports]
+			}));
+		};
+		addEventListener("message", hold);
+		const add = addEventListener.bind(globalThis);
+		globalThis.addEventListener = (...args) => {
+			if (args[0] === "message") setTimeout(release);
+			Reflect.apply(add, void 0, args);
+		};
+		patch(globalThis, "onmessage", (set, self, args) => (setTimeout(release), set.apply(self, args)), "set");
+		return release;
+	}
+	function wrapNodeWorker(file, options) {
+		if (options?.eval) return [`require(${JSON.stringify(__filename)}); ${file}`, options];
+		return [wrapperFor(file instanceof URL ? file : process.getBuiltinModule("node:url").pathToFileURL(file), false), options];
+	}
+	function reachWebWorkers() {
+		const inUse = new Set();
+		patch(URL, "revokeObjectURL", (revoke, self, [url]) => inUse.has(url) ? void 0 : revoke.call(self, url));
+		globalThis.Worker = new Proxy(Worker, { construct(original, [file, options], newTarget) {
+			const url = URL.parse(file, isWebWorker ? location.href : void 0);
+			const permissions = options?.deno?.permissions;
+			const isReachable = url && options?.type === "module" && !isObject(permissions) && permissions !== "none";
+			if (isReachable) inUse.add(url.href);
+			const worker = Reflect.construct(original, [isReachable ? wrapperFor(url, true) : file, options], newTarget);
+			if (!isReachable) thread.recorder?.miss("a worker of Deno's could not load the recorder");
+			return worker;
+		} });
+	}
+	function reachDeno(controls) {
+		Object.defineProperty(controls, Symbol.for(HELPERS), { value: {
+			instantiate,
+			become
+		} });
+		const { registerHooks } = process.getBuiltinModule("node:module");
+		if (registerHooks) registerHooks({ load });
+		else thread.recorder?.miss("a Deno older than 2.9 ran, whose imports of wasm cannot be recorded");
+		reachWebWorkers();
+	}
+	// runtime/workerd-link.mjs
+	const WORKER_SETTINGS = "wasmTallySettings";
+	// runtime/workerd-output.mjs
+	const NEWLINE = 10;
+	const UNSAVED = JSON.stringify({ why: "a Worker was ended before it could save its counts" });
+	const drains = new Set();
+	const drainAll = () => drains.forEach((drain) => drain());
+	var WorkerdOutput = class {
+		#fs = { ...process.getBuiltinModule("node:fs") };
+		#folder;
+		#recorder;
+		#pieces = [];
+		#stretches = {};
+		constructor(folder, recorder) {
+			this.#folder = folder;
+			this.#recorder = recorder;
+		}
+		filter(stream) {
+			const { push, destroy } = stream;
+			stream.push = (chunk) => {
+				const rest = chunk ? this.#sift(chunk) : Buffer.concat(this.#pieces.splice(0));
+				const wantsMore = rest.length === 0 || push.call(stream, rest);
+				return chunk ? wantsMore : push.call(stream, null);
+			};
+			const drain = () => {
+				const descriptor = Reflect.get(stream, "_handle")?.fd;
+				try {
+					for (;;) {
+						const chunk = Buffer.allocUnsafe(65536);
+						const length = this.#fs.readSync(descriptor, chunk);
+						if (length === 0) return;
+						this.#sift(chunk.subarray(0, length));
+					}
+				} catch {}
+			};
+			stream.destroy = (error) => {
+				if (drains.delete(drain)) drain();
+				if (drains.size === 0) process.off("exit", drainAll);
+				return destroy.call(stream, error);
+			};
+			if (drains.size === 0) process.on("exit", drainAll);
+			drains.add(drain);
+		}
+		#sift(chunk) {
+			const kept = [];
+			for (let end; (end = chunk.indexOf(NEWLINE) + 1) > 0; chunk = chunk.subarray(end)) {
+				const line = Buffer.concat([...this.#pieces.splice(0), chunk.subarray(0, end)]);
+				if (!(line.includes("wasm-tally message: ") && this.#take(line.toString()))) kept.push(line);
+			}
+			this.#pieces.push(Buffer.from(chunk));
+			return Buffer.concat(kept);
+		}
+		#take(line) {
+			try {
+				const text = line.startsWith("{") ? JSON.parse(line).message : line;
+				const [, kind, worker, body] = new RegExp(`^wasm-tally message: (\\w+) ([\\w-]+) (.*)`, "s").exec(text) ?? [];
+				if (!kind) return false;
+				const marker = `${this.#folder}/${worker}.missed.json`;
+				if (kind === "missed") this.#recorder.miss(body.trim());
+				if (kind === "running") this.#fs.writeFileSync(marker, UNSAVED);
+				if (kind === "stretch") this.#stretches[worker] = (this.#stretches[worker] ?? 0) + 1;
+				if (kind === "dump") {
+					this.#fs.writeFileSync(`${this.#folder}/${worker}-${this.#stretches[worker] ?? 0}.dump.json`, body);
+					this.#fs.rmSync(marker, { force: true });
+				}
+			} catch (error) {
+				this.#recorder.miss(`a Worker could not save its counts: ${Object(error).code ?? error}`);
+			}
+			return true;
+		}
+	};
+	// runtime/miniflare.mjs
+	const KEY = "wasm-tally miniflare";
+	const SELF = `process[Symbol.for("${KEY}")]`;
+	const BUNDLE = /[/\\]miniflare[/\\]dist[/\\]src[/\\]index\.js$/;
+	const USER_SERVICE = "core:user:";
+	const WORD = /(?<=[/"'`])[A-Za-z][\w.-]{0,23}(?=[/"'`?])/g;
+	const withCalls = (text) => text.replace(/^function serializeConfig\((\w+)\) \{/m, `$& ${SELF}?.prepare($1);`).replace(/(?<=await )this\.#sharedOpts(\.core)?\.unsafeModuleFallbackService(?=\()/g, `(${SELF}?.watchFallback($&) ?? $&)`);
+	var Miniflares = class {
+		#fs = { ...process.getBuiltinModule("node:fs") };
+		#settings;
+		#recorder;
+		#prepared = 0;
+		constructor(settings, recorder) {
+			this.#settings = settings;
+			this.#recorder = recorder;
+			patch(process.getBuiltinModule("node:fs"), "readFileSync", (read, self, args) => {
+				const contents = read.apply(self, args);
+				if (typeof contents !== "string" || !BUNDLE.test(String(args[0]))) return contents;
+				Object.defineProperty(process, Symbol.for(KEY), { value: this });
+				return withCalls(contents);
+			});
+		}
+		prepare(config) {
+			this.#prepared++;
+			for (const service of config.services ?? []) if (service.worker && service.name?.startsWith(USER_SERVICE)) service.worker = this.#prepareWorker(service.worker);
+		}
+		watchFallback(serve) {
+			return async (...args) => {
+				const response = await serve(...args);
+				const text = response?.status === 200 ? await response.clone().text() : "";
+				const module = text.includes("\"wasm\"") && JSON.parse(text);
+				if (!Array.isArray(module.wasm)) return response;
+				const path = process.getBuiltinModule("node:path").resolve("/", module.name.split("?")[0]);
+				const wasm = [...this.#swap(Uint8Array.from(module.wasm), path)];
+				return Reflect.construct(response.constructor, [JSON.stringify({
+					...module,
+					wasm
+				})]);
+			};
+		}
+		notice(child) {
+			const isWorkerd = child.spawnargs[1] === "serve" && child.spawnargs.includes("--control-fd=3");
+			if (this.#prepared === 0 || !isWorkerd || !child.stdout) return;
+			this.#prepared--;
+			new WorkerdOutput(this.#settings.folder, this.#recorder).filter(child.stdout);
+			this.#recorder.noteReached(Number(child.pid), "workerd");
+		}
+		#swap(bytes, origin) {
+			const found = {
+				bytes,
+				origin,
+				isInlined: false,
+				storage: "memory"
+			};
+			return survey(bytes).isCountable && isChosen(origin) && this.#recorder.swapNow(found) || bytes;
+		}
+		#prepareWorker(given) {
+			const swapAll = (all = [], key) => all.map((each) => each[key] ? {
+				...each,
+				[key]: this.#swap(each[key], each.name)
+			} : each);
+			const [modules, bindings] = [swapAll(given.modules, "wasm"), swapAll(given.bindings, "wasmModule")];
+			if (bindings.some((each) => each.workerLoader)) this.#recorder.miss("a Worker can load others, whose wasm cannot be recorded");
+			if (modules.some((each) => each.pythonModule !== void 0)) {
+				this.#recorder.miss("a Worker in Python ran, whose wasm cannot be recorded");
+				return given;
+			}
+			const script = given.serviceWorkerScript;
+			if (script !== void 0) {
+				const hooks = hookBinaries.map((wasmModule, index) => ({
+					name: `wasmTallyHook${index}`,
+					wasmModule
+				}));
+				const serviceWorkerScript = `${/^\s*(["'])use strict\1/.exec(script)?.[0] ?? ""};${this.#runtimeFor([])}\n${script}`;
+				return {
+					...given,
+					bindings: [...bindings, ...hooks],
+					serviceWorkerScript
+				};
+			}
+			if (modules.length === 0) return given;
+			const [, folder, main] = /^(.*\/|)(.*)$/s.exec(modules[0].name) ?? [];
+			const from = JSON.stringify(`./${main}`);
+			const entry = `import "./wasm-tally.js"; import * as main from ${from}; export * from ${from};
+      export default wasmTally[Symbol.for("wasm-tally")](main);`;
+			const hooks = hookBinaries.map((wasm, index) => ({
+				name: `${folder}wasm-tally-${index}.wasm`,
+				wasm
+			}));
+			const imports = hooks.map((_, index) => `import wasmTallyHook${index} from "./wasm-tally-${index}.wasm";`);
+			const texts = modules.map((each) => each.esModule ?? each.commonJsModule ?? "");
+			const ours = [{
+				name: `${folder}wasm-tally.mjs`,
+				esModule: entry
+			}, {
+				name: `${folder}wasm-tally.js`,
+				esModule: imports.join("") + this.#runtimeFor(texts)
+			}];
+			return {
+				...given,
+				bindings,
+				modules: [
+					...ours,
+					...modules,
+					...hooks
+				]
+			};
+		}
+		#runtimeFor(texts) {
+			const words = new Set(texts.flatMap((text) => text.match(WORD) ?? []).filter((word) => !/(\d.*){3}/.test(word)));
+			const name = crypto.randomUUID();
+			const settings = JSON.stringify({
+				name,
+				filter: this.#settings.filter,
+				words: [...words]
+			});
+			const hooks = hookBinaries.map((bytes, index) => `["${bytes}", wasmTallyHook${index}]`);
+			const runtime = this.#fs.readFileSync(this.#settings.workerdScript, "utf8");
+			return `globalThis.${WORKER_SETTINGS} = { ...${settings}, hooks: [${hooks}] };\n${runtime}`;
+		}
+	};
 	// runtime/address-space.mjs
 	function addressesLeft() {
+		if (deno) return 1e400;
 		try {
 			const { readFileSync } = process.getBuiltinModule("node:fs");
 			const cap = /Max address space +(\d+)/.exec(readFileSync("/proc/self/limits", "utf8"));
@@ -2082,6 +2442,7 @@ if (typeof WebAssembly === "object") (() => {
 	// runtime/node-recorder.mjs
 	const SETTINGS = "WASM_TALLY_RECORD";
 	const ROOM_FOR_MEMORIES = 2 ** 40;
+	const SAVING_SHARE = .05;
 	const sha256 = (bytes) => process.getBuiltinModule("node:crypto").createHash("sha256").update(bytes).digest("hex");
 	var NodeRecorder = class {
 		#fs = { ...process.getBuiltinModule("node:fs") };
@@ -2089,6 +2450,7 @@ if (typeof WebAssembly === "object") (() => {
 		#settings;
 		#session;
 		#started = [0, 0];
+		#saveDue = 0;
 		#clockLead = Number(process.hrtime.bigint()) / 1e3 - now();
 		#refused = new Set();
 		constructor(settings) {
@@ -2096,7 +2458,7 @@ if (typeof WebAssembly === "object") (() => {
 			this.folder = settings.folder;
 			this.filter = settings.filter;
 			const { threadId } = process.getBuiltinModule("node:worker_threads");
-			thread.name = `${threadId ? `worker ${threadId} of ` : ""}node ${process.pid}:${Math.random()}`;
+			thread.name = `${threadId ? `worker ${threadId} of ` : isWebWorker ? "worker of " : ""}${engineName} ${process.pid}:${Math.random()}`;
 			timeline.isOn = settings.interval > 0;
 		}
 		swapNow(module) {
@@ -2139,18 +2501,24 @@ if (typeof WebAssembly === "object") (() => {
 		announce(child) {
 			this.#tryToWrite(`${dumpName()}.process.json`, JSON.stringify(child));
 		}
+		noteReached(id, engine) {
+			this.#tryToWrite(`${id}.reached`, engine);
+		}
 		begin() {
 			if (this.#session || thread.stopped || !this.#settings.interval || !process.features.inspector) return;
 			this.#session = new (process.getBuiltinModule("node:inspector")).Session();
 			this.#session.connect();
-			this.#session.post("Profiler.enable");
-			this.#session.post("Profiler.setSamplingInterval", { interval: this.#settings.interval });
+			this.#post("Profiler.enable");
+			this.#post("Profiler.setSamplingInterval", { interval: this.#settings.interval });
 			const before = now();
-			this.#session.post("Profiler.start");
+			this.#post("Profiler.start");
 			this.#started = [before, now()];
 		}
-		save() {
+		save(isRoutine) {
+			const before = now();
+			if (isRoutine && before < this.#saveDue) return;
 			this.stop();
+			this.#saveDue = now() + (now() - before + this.#started[1] - this.#started[0]) / SAVING_SHARE;
 		}
 		restart() {
 			this.#session?.disconnect();
@@ -2158,7 +2526,7 @@ if (typeof WebAssembly === "object") (() => {
 			this.begin();
 		}
 		stop() {
-			this.#session?.post("Profiler.stop", (error, result) => {
+			this.#post("Profiler.stop", {}, (error, result) => {
 				if (error) return;
 				const [[before, after], exact] = [this.#started, result.profile.startTime - this.#clockLead];
 				const started = exact > before && exact < after ? exact : before;
@@ -2175,9 +2543,21 @@ if (typeof WebAssembly === "object") (() => {
 			this.#session?.disconnect();
 			this.#session = void 0;
 		}
+		#post(method, parameters = {}, take = () => {}) {
+			const [{ nextTick }, { queueMicrotask }] = [process, globalThis];
+			const deferred = [];
+			const defer = (work, ...args) => void deferred.push(() => work(...args));
+			if (deno || isBun) process.nextTick = globalThis.queueMicrotask = defer;
+			try {
+				this.#session?.post(method, parameters, take);
+			} finally {
+				if (deno || isBun) [process.nextTick, globalThis.queueMicrotask] = [nextTick, queueMicrotask];
+			}
+			for (const work of deferred) work();
+		}
 		#instrument(hash, storage, glue) {
-			const [{ cache, command }, name] = [this.#settings, `${hash}.${storage}.wasm`];
-			const [[program, ...flags], original] = [command, `${this.folder}/${hash}.wasm`];
+			const [{ cache, instrumenter }, name] = [this.#settings, `${hash}.${storage}.wasm`];
+			const [[program, ...flags], original] = [instrumenter, `${this.folder}/${hash}.wasm`];
 			const args = [
 				...flags,
 				original,
@@ -2228,7 +2608,7 @@ if (typeof WebAssembly === "object") (() => {
 		}
 	};
 	function keepFunctionsApart(interval) {
-		if (interval > 0) process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-inlining-max-size=0");
+		if (interval > 0 && !deno && !isBun) process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-inlining-max-size=0");
 	}
 	// runtime/thread-table.mjs
 	var ThreadTable = class {
@@ -2466,7 +2846,8 @@ if (typeof WebAssembly === "object") (() => {
 	// runtime/node-children.mjs
 	const TEXT_OR_ASSIGNMENT = new RegExp(`${/'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<=^|\s)#[^\n]*|<<.*/s.source}|(${/(?:^|&&|\|\||[;\n])\s*(?:(?:export|env)\s+)?(?:\w+=[^\s'"`\\;&|]*\s+)*NODE_OPTIONS=/.source})`, "gs");
 	const optionFor = (script) => `--require "${script.replace(/["\\]/g, "\\$&")}"`;
-	function isConfined(line) {
+	const isDrivenChromium = (file, args) => process.platform !== "win32" && /(chrom|headless_shell|edge|brave)[^/]*$/i.test(file) && args.some((arg) => /^--remote-debugging-(pipe$|port=)/.test(String(arg)));
+	function isConfined$1(line) {
 		let [isOption, isValue] = [false, false];
 		return line.split(/[\s'"]+|(?<=NODE_OPTIONS=)/).some((word) => {
 			const takesValue = /^(-r|-C|--require|--import|--loader|--conditions)$/.test(word);
@@ -2481,10 +2862,12 @@ if (typeof WebAssembly === "object") (() => {
 		#text;
 		#settings;
 		#recorder;
+		#miniflares;
 		constructor(text, recorder) {
 			this.#text = text;
 			this.#settings = JSON.parse(text);
 			this.#recorder = recorder;
+			this.#miniflares = new Miniflares(this.#settings, recorder);
 		}
 		reach() {
 			this.#reachProcesses();
@@ -2497,6 +2880,19 @@ if (typeof WebAssembly === "object") (() => {
 			patch(children.ChildProcess.prototype, "spawn", (spawn, self, [options]) => {
 				if (!Array.isArray(options?.envPairs) || !Array.isArray(options.args)) return spawn.call(self, options);
 				const pairs = options.envPairs.map((pair) => pair.split(/(?<=.)=(.*)/s, 2));
+				const { file, args: given } = options;
+				if (isDrivenChromium(file, given) && (!file.includes("/") || this.#canRead(file))) {
+					const [program, , ...flags] = this.#settings.instrumenter;
+					options.file = program;
+					options.args = [
+						program,
+						"relay",
+						...flags,
+						"--",
+						file,
+						...given.slice(1)
+					];
+				}
 				const [name, ...args] = options.args;
 				const child = this.#prepare(options.file, args, {
 					env: Object.fromEntries(pairs),
@@ -2505,7 +2901,12 @@ if (typeof WebAssembly === "object") (() => {
 				options.envPairs = Object.entries(child.env).map((pair) => pair.join("="));
 				options.args = [name, ...child.args];
 				const result = spawn.call(self, options);
+				if (options.file !== file) Object.assign(self, {
+					spawnfile: file,
+					spawnargs: given
+				});
 				if (self.pid) child.announce(self.pid);
+				if (self.pid) this.#miniflares.notice(self);
 				return result;
 			});
 			for (const name of [
@@ -2520,18 +2921,18 @@ if (typeof WebAssembly === "object") (() => {
 					...options,
 					isLine
 				});
-				let failure;
+				let [failure, id] = [void 0, 0];
 				try {
 					const result = run.call(self, first, ...name === "execSync" ? [] : [args], {
 						...options,
 						env
 					});
-					failure = result?.error;
+					[failure, id] = [result?.error, result?.pid ?? 0];
 					return result;
 				} catch (error) {
 					throw failure = error;
 				} finally {
-					if (Object(failure).code !== "ENOENT") announce(0);
+					if (Object(failure).code !== "ENOENT") announce(id);
 				}
 			});
 			patch(process, "execve", (execve, self, [file, words, env]) => {
@@ -2544,7 +2945,7 @@ if (typeof WebAssembly === "object") (() => {
 		#reachWorkers() {
 			const threads = process.getBuiltinModule("node:worker_threads");
 			threads.setEnvironmentData(SETTINGS, this.#text);
-			threads.Worker = new Proxy(threads.Worker, { construct: (original, [file, options], newTarget) => Reflect.construct(original, [file, this.#prepareWorker(options)], newTarget) });
+			threads.Worker = new Proxy(threads.Worker, { construct: (original, [file, options], newTarget) => Reflect.construct(original, deno ? wrapNodeWorker(file, options) : [file, isBun ? withPreload(options) : this.#prepareWorker(options)], newTarget) });
 		}
 		#prepareWorker(options) {
 			if (options?.name === "wasm-tally signals") return options;
@@ -2571,7 +2972,7 @@ if (typeof WebAssembly === "object") (() => {
 			if (hasOtherUser) this.#handOver(uid);
 			const scripts = hasOtherUser ? this.#settings.scripts.slice(-1) : this.#settings.scripts;
 			const isShell = !isLine && /(^|\/)(ba|da|z)?sh$/.test(file) && args[0] === "-c";
-			const script = isConfined([...isShell ? words.slice(2) : words, `NODE_OPTIONS=${env.NODE_OPTIONS ?? ""}`].join(" ")) ? void 0 : this.#findScript(scripts);
+			const script = isConfined$1([...isShell ? words.slice(2) : words, `NODE_OPTIONS=${env.NODE_OPTIONS ?? ""}`].join(" ")) ? void 0 : this.#findScript(scripts);
 			const quoted = script && process.platform !== "win32" && `'${optionFor(script).replaceAll("'", `'\\''`)} '`;
 			const keep = (text) => quoted ? text.replace(TEXT_OR_ASSIGNMENT, (found, set) => set ? set + quoted : found) : text;
 			const program = isLine ? "sh" : file;
@@ -2587,7 +2988,7 @@ if (typeof WebAssembly === "object") (() => {
 					id,
 					program,
 					firstArgument: words[1],
-					hasRecorder: Boolean(script)
+					hasRecorder: Boolean(/(^|[/\\])bun(\.exe)?$/.test(program) ? this.#findBunScript() : script)
 				})
 			};
 		}
@@ -2597,10 +2998,13 @@ if (typeof WebAssembly === "object") (() => {
 			if (env["WASM_TALLY_RECORD"] !== this.#text) return env;
 			const remove = (options, each) => options.replaceAll(optionFor(each), "");
 			const own = this.#settings.scripts.reduce(remove, String(env.NODE_OPTIONS ?? "")).trim();
-			return {
-				...env,
-				NODE_OPTIONS: `${script ? optionFor(script) : ""} ${own}`.trim()
-			};
+			env.NODE_OPTIONS = `${script ? optionFor(script) : ""} ${own}`.trim();
+			const preload = this.#findBunScript();
+			if (preload && !env.BUN_OPTIONS?.includes(preload)) env.BUN_OPTIONS = `--preload=${preload} ${env.BUN_OPTIONS ?? ""}`.trim();
+			return env;
+		}
+		#findBunScript() {
+			return this.#findScript(this.#settings.scripts.filter((script) => !/\s/.test(script)));
 		}
 		#findScript(scripts = this.#settings.scripts) {
 			return scripts.find((script) => this.#canRead(script));
@@ -2633,8 +3037,10 @@ if (typeof WebAssembly === "object") (() => {
 	function watchFiles() {
 		const fs = process.getBuiltinModule("node:fs");
 		const noter = (file, started = now()) => (contents) => isObject(contents) ? noteOrigin(contents, pathOfFile(file), started) : contents;
-		patch(fs, "readFileSync", (read, self, args) => noter(args[0])(read.apply(self, args)));
-		patch(fs.promises, "readFile", async (read, self, args) => noter(args[0])(await read.apply(self, args)));
+		for (const owner of [fs, deno]) patch(owner, "readFileSync", (read, self, args) => noter(args[0])(read.apply(self, args)));
+		for (const owner of [fs.promises, deno]) patch(owner, "readFile", async (read, self, args) => noter(args[0])(await read.apply(self, args)));
+		if (deno || isBun) watchResponses();
+		for (const name of isBun ? ["arrayBuffer", "bytes"] : []) patch(Blob.prototype, name, async (read, self) => noter(self.name)(await read.call(self)));
 		patch(fs, "readFile", (read, self, args) => {
 			const [done, note] = [args.at(-1), noter(args[0])];
 			const noting = (...results) => (note(results[1]), done(...results));
@@ -2680,6 +3086,16 @@ if (typeof WebAssembly === "object") (() => {
 			cause = Object.getOwnPropertyDescriptor(cause, "cause")?.value;
 		}
 	}
+	function listenForUncaught(onChange) {
+		const listen = (name, note) => globalThis.addEventListener?.(name, (event) => {
+			const before = thread.uncaught.size;
+			note(event);
+			if (thread.uncaught.size !== before) onChange?.();
+		});
+		listen("error", ({ error }) => noteUncaught(error));
+		listen("unhandledrejection", ({ reason, promise }) => noteUncaught(reason, promise));
+		listen("rejectionhandled", ({ promise }) => thread.uncaught.delete(promise));
+	}
 	// runtime/node.mjs
 	const ANSWER_TIMEOUT_MS = 1e3;
 	const BLOCKED_TIMEOUT_MS = 3e4;
@@ -2692,6 +3108,7 @@ if (typeof WebAssembly === "object") (() => {
 	};
 	var NodeHost = class {
 		#threads = process.getBuiltinModule("node:worker_threads");
+		#isMain = this.#threads.isMainThread && !isWebWorker;
 		#timers = { ...process.getBuiltinModule("node:timers") };
 		#inherited = this.#threads.getEnvironmentData("wasm-tally");
 		#threadTable = new ThreadTable(hasNodeInspector, this.#inherited?.buffer);
@@ -2699,8 +3116,8 @@ if (typeof WebAssembly === "object") (() => {
 		#file = new DumpFile();
 		#channel = new this.#threads.BroadcastChannel("wasm-tally");
 		#children = new Set();
-		#signals = this.#threads.isMainThread ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : void 0;
-		#savesEagerly = !this.#threads.isMainThread && (!this.#inherited || isBun);
+		#signals = this.#isMain ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : void 0;
+		#savesEagerly = !this.#isMain && (!this.#inherited || isBun);
 		#isSaveScheduled = false;
 		#isWriting = false;
 		#hasAnswered = false;
@@ -2725,10 +3142,13 @@ if (typeof WebAssembly === "object") (() => {
 			if (this.#savesEagerly) this.#saveBeforeMessages();
 		}
 		#saveBeforeMessages() {
-			patch(this.#threads.MessagePort.prototype, "postMessage", (post, port, args) => {
+			const saveFirst = (original, self, args) => {
 				if (this.#isSaveScheduled && thread.calls === 0 && this.#threadTable.isUnsaved(this.#slot)) this.#save();
-				return post.apply(port, args);
-			});
+				return original.apply(self, args);
+			};
+			patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
+			if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
+			if (deno || isBun) patch(this.#threads.parentPort ?? void 0, "postMessage", saveFirst);
 		}
 		enter() {
 			if (this.#threadTable.statuses[this.#slot] === this.#threadTable.Status.SAVED) this.saveProvisional();
@@ -2739,7 +3159,7 @@ if (typeof WebAssembly === "object") (() => {
 			const { exiting, requests, Request } = this.#threadTable;
 			this.#announce("UNSAVED");
 			const isExiting = Atomics.load(exiting, 0) === 1;
-			if (this.#threads.isMainThread || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
+			if (this.#isMain || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
 			this.#announce("SAVED");
 			if (isExiting) Atomics.wait(exiting, 0, 1, EXIT_STANDSTILL_MS);
 			else Atomics.wait(requests, this.#slot, Request.ASKED, EXIT_STANDSTILL_MS);
@@ -2860,12 +3280,23 @@ if (typeof WebAssembly === "object") (() => {
 				return execve.apply(self, args);
 			});
 			if (isBun) process.on("exit", (code) => this.#saveAtExit(code));
+			if (deno) this.#watchDeno();
+		}
+		#watchDeno() {
+			addEventListener("unload", () => this.#saveAtExit(deno.exitCode));
+			listenForUncaught();
+			for (const name of ["error", "unhandledrejection"]) addEventListener(name, () => thread.calls === 0 && this.#save());
+		}
+		finish() {
+			this.#askDescendants(BLOCKED_TIMEOUT_MS);
+			this.#savesEagerly = false;
+			this.#save();
 		}
 		#saveAtExit(code) {
 			const exitCode = Number(code ?? 0);
 			if (this.#exitCode === exitCode && !this.#threadTable.isUnsaved(this.#slot)) return;
 			this.#exitCode = exitCode;
-			if (this.#threads.isMainThread) Atomics.store(this.#threadTable.exiting, 0, 1);
+			if (this.#isMain) Atomics.store(this.#threadTable.exiting, 0, 1);
 			this.#askDescendants(BLOCKED_TIMEOUT_MS);
 			this.#save();
 		}
@@ -2908,7 +3339,7 @@ if (typeof WebAssembly === "object") (() => {
 		}
 		#writeFinal(interruption) {
 			this.#announce("SAVING");
-			if (this.#threads.isMainThread && this.#threadTable.signal[0] !== 0) restoreTerminal();
+			if (this.#isMain && this.#threadTable.signal[0] !== 0) restoreTerminal();
 			const doubt = [...this.#children].some((slot) => this.#isAbsent(slot)) ? "a worker did not load wasm-tally.mjs" : void 0;
 			this.#isWriting = true;
 			try {
@@ -2917,13 +3348,13 @@ if (typeof WebAssembly === "object") (() => {
 					interruption,
 					run: this.#describeRun()
 				});
-				thread.recorder?.save();
+				thread.recorder?.save(this.#savesEagerly && this.#exitCode === void 0);
 			} finally {
 				this.#isWriting = false;
 			}
 		}
 		#describeRun() {
-			const ending = this.#threads.isMainThread ? this.#describeEnding() : void 0;
+			const ending = this.#isMain ? this.#describeEnding() : void 0;
 			const [started, duration] = [this.#timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
 			return ending && {
 				started,
@@ -2953,6 +3384,7 @@ if (typeof WebAssembly === "object") (() => {
 		reachContexts();
 		const answer = () => host.answer(answer);
 		Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: answer });
+		return host;
 	}
 	// runtime/test-spans.mjs
 	const watched = new WeakSet();
@@ -3025,18 +3457,23 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	// runtime/record-node.mjs
-	const text = process.env["WASM_TALLY_RECORD"] ?? require("worker_threads").getEnvironmentData?.("WASM_TALLY_RECORD");
+	const isConfined = deno ? !isPermitted() : process.permission;
+	const text = !isConfined && (process.env["WASM_TALLY_RECORD"] ?? require("worker_threads").getEnvironmentData?.("WASM_TALLY_RECORD"));
 	const settings = typeof text === "string" && JSON.parse(text);
-	if (process.permission) console.warn("warning: wasm-tally does not record a process under Node's permission model");
-	else if (!settings || !require("fs").existsSync(settings.folder)) {} else if (!hasBuiltinModules) {
+	if (isConfined) {
+		if (!deno) console.warn("warning: wasm-tally does not record a process under Node's permission model");
+	} else if (!settings || !require("fs").existsSync(settings.folder)) {} else if (!hasBuiltinModules) {
 		const why = `Node ${process.versions.node} ran, and only 20.16 and later can be recorded`;
 		require("fs").writeFileSync(`${settings.folder}/${process.pid}.missed.json`, JSON.stringify({ why }));
 	} else install((controls) => {
 		const recorder = thread.recorder = new NodeRecorder(settings);
-		installNodeHost(controls);
+		recorder.noteReached(process.pid, engineName);
+		const host = installNodeHost(controls);
 		watchFiles();
 		if (settings.hasTestSpans) watchTests();
 		new Children(String(text), recorder).reach();
+		if (deno) reachDeno(controls);
+		if (isBun) reachBun(() => host.finish());
 	});
 })();
 })();

@@ -625,8 +625,10 @@ const versions = globalThis.process?.versions;
 const agent = globalThis.navigator?.userAgent ?? "";
 const isNodeLike = Boolean(versions?.node) && agent !== "Cloudflare-Workers";
 const isBun = Boolean(versions?.bun);
+const deno = versions?.deno && Reflect.get(globalThis, "Deno");
+const isWebWorker = "WorkerGlobalScope" in globalThis;
 const hasBuiltinModules = typeof globalThis.process?.getBuiltinModule === "function";
-const hasNodeInspector = !isBun && !versions?.deno && Boolean(globalThis.process?.features?.inspector);
+const hasNodeInspector = !isBun && !deno && Boolean(globalThis.process?.features?.inspector);
 const hasDocument = typeof document === "object";
 const isBeforeV8_14 = parseInt(versions?.v8) < 14 || Number(/Chrome\/(\d+)/.exec(agent)?.[1]) < 140;
 const processId = globalThis.process?.pid;
@@ -750,6 +752,8 @@ const [I32, F64, FUNCREF] = [
 	124,
 	112
 ];
+const hookBinaries = [];
+const compiledHooks = new Map();
 function functionMaker(params, results, imported, body) {
 	const section = (id, item) => [
 		id,
@@ -791,10 +795,11 @@ function functionMaker(params, results, imported, body) {
 		]),
 		...body ? section(10, [body.length, ...body]) : []
 	];
+	hookBinaries.push(Uint8Array.from(bytes));
 	let module;
 	return (f) => {
 		try {
-			module ??= new native.Module(Uint8Array.from(bytes));
+			module ??= compiledHooks.get(String(bytes)) ?? new native.Module(Uint8Array.from(bytes));
 			return new native.Instance(module, { h: { f } }).exports.f;
 		} catch {
 			return null;
@@ -913,7 +918,7 @@ const [BEGINS, ENDS, UNWOUND] = [
 	6
 ];
 const [IS_OUTERMOST, DEPTH_SHIFT] = [16384, 15];
-const makeHook = hookMaker([I32, I32], []);
+const makeHook$1 = hookMaker([I32, I32], []);
 const busy = new Set();
 function tell(reporter) {
 	const { calls, setSpan } = reporter;
@@ -950,7 +955,7 @@ function installSpanHook({ source }, exports) {
 		id: source.tally.id,
 		setSpan
 	};
-	const hook = makeHook((what, event) => report(reporter, what, event));
+	const hook = makeHook$1((what, event) => report(reporter, what, event));
 	if (table) native.tableSet.call(table, SLOT, hook);
 	else exports[`${PREFIX}set-hook`](SLOT, hook);
 }
@@ -1215,6 +1220,7 @@ function findInterruption(entry, willRunOn) {
 	};
 }
 // runtime/origins.mjs
+const TOOL = /^node:internal\/deps\/.*|(?<=node_modules[/\\])(vite|vitest|@vitest|undici|miniflare|wrangler|@cloudflare[/\\]vite[\w-]+|playwright(-core)?|(es|cjs)-module-lexer|blake3-wasm|webpack)[/\\](?!.*node_modules).*/;
 const originOfObject = new WeakMap();
 const originOfSize = new Map();
 function noteOrigin(contents, origin, started) {
@@ -1263,6 +1269,14 @@ function noteMembers(zip, origin) {
 function callingScript() {
 	return callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]).find(Boolean) ?? "";
 }
+function isChosen(origin, otherNames = "") {
+	const { include = [], exclude = [] } = thread.recorder?.filter ?? {};
+	const [names, inTool] = [`${origin}\n${otherNames}`, TOOL.exec(origin)?.[0]];
+	const isIn = (whole) => (text) => whole.toLowerCase().includes(text.toLowerCase());
+	if (exclude.some(isIn(names))) return false;
+	if (inTool) return include.some(isIn(`node_modules/${inTool}`));
+	return include.length === 0 || include.some(isIn(names));
+}
 function findModule(input, url) {
 	const { isCountable, hasNames, sideNames } = thread.recorder ? survey(input) : {};
 	const bytes = isCountable && bytesOf(input);
@@ -1271,10 +1285,7 @@ function findModule(input, url) {
 	const file = originOfObject.get(Object(input)) ?? originOfObject.get(bytes.buffer) ?? originOfSize.get(bytes.length);
 	const script = callingScript();
 	const origin = file ?? script;
-	const names = `${origin}\n${file ? "" : sideNames ?? ""}`.toLowerCase();
-	const matches = (text) => names.includes(text.toLowerCase());
-	const { include, exclude } = thread.recorder.filter;
-	if (origin.startsWith("node:internal/deps/") || exclude.some(matches) || include.length > 0 && !include.some(matches)) return void 0;
+	if (!isChosen(origin, file ? "" : sideNames)) return void 0;
 	const storage = hasMultiMemory() ? "memory" : "globals";
 	return {
 		bytes: bytes.slice(),
@@ -1701,11 +1712,12 @@ function withOriginalStacks(module, name, fn) {
 }
 // runtime/targets.mjs
 const SAME_FOR_GOOD = 2;
+const makeHook = hookMaker([FUNCREF, FUNCREF], [I32]);
 const CONFIRMED = Symbol("confirmed");
 let sameFunctionHook;
 function getSameFunctionHook() {
 	if (sameFunctionHook !== void 0) return sameFunctionHook;
-	return sameFunctionHook = hookMaker([FUNCREF, FUNCREF], [I32])((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
+	return sameFunctionHook = makeHook((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
 }
 function watchSlots(table, slots, scope) {
 	const read = (slot) => native.tableGet.call(table, slot);
@@ -1756,7 +1768,7 @@ function prepareImports(module, given) {
 	if (source.isInstrumented) {
 		thread.recorder?.begin();
 		thread.seekRunner?.();
-	}
+	} else thread.recorder?.noteUncounted?.(module);
 	if (!isObject(given)) return {
 		scope: isWatched ? newScope(source) : STRANGER,
 		imports: given,
@@ -2194,6 +2206,7 @@ var ThreadTable = class {
 };
 // runtime/address-space.mjs
 function addressesLeft() {
+	if (deno) return 1e400;
 	try {
 		const { readFileSync } = process.getBuiltinModule("node:fs");
 		const cap = /Max address space +(\d+)/.exec(readFileSync("/proc/self/limits", "utf8"));
@@ -2375,6 +2388,7 @@ const CHECKPOINTS = {
 };
 var NodeHost = class {
 	#threads = process.getBuiltinModule("node:worker_threads");
+	#isMain = this.#threads.isMainThread && !isWebWorker;
 	#timers = { ...process.getBuiltinModule("node:timers") };
 	#inherited = this.#threads.getEnvironmentData("wasm-tally");
 	#threadTable = new ThreadTable(hasNodeInspector, this.#inherited?.buffer);
@@ -2382,8 +2396,8 @@ var NodeHost = class {
 	#file = new DumpFile();
 	#channel = new this.#threads.BroadcastChannel("wasm-tally");
 	#children = new Set();
-	#signals = this.#threads.isMainThread ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : void 0;
-	#savesEagerly = !this.#threads.isMainThread && (!this.#inherited || isBun);
+	#signals = this.#isMain ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : void 0;
+	#savesEagerly = !this.#isMain && (!this.#inherited || isBun);
 	#isSaveScheduled = false;
 	#isWriting = false;
 	#hasAnswered = false;
@@ -2408,10 +2422,13 @@ var NodeHost = class {
 		if (this.#savesEagerly) this.#saveBeforeMessages();
 	}
 	#saveBeforeMessages() {
-		patch(this.#threads.MessagePort.prototype, "postMessage", (post, port, args) => {
+		const saveFirst = (original, self, args) => {
 			if (this.#isSaveScheduled && thread.calls === 0 && this.#threadTable.isUnsaved(this.#slot)) this.#save();
-			return post.apply(port, args);
-		});
+			return original.apply(self, args);
+		};
+		patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
+		if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
+		if (deno || isBun) patch(this.#threads.parentPort ?? void 0, "postMessage", saveFirst);
 	}
 	enter() {
 		if (this.#threadTable.statuses[this.#slot] === this.#threadTable.Status.SAVED) this.saveProvisional();
@@ -2422,7 +2439,7 @@ var NodeHost = class {
 		const { exiting, requests, Request } = this.#threadTable;
 		this.#announce("UNSAVED");
 		const isExiting = Atomics.load(exiting, 0) === 1;
-		if (this.#threads.isMainThread || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
+		if (this.#isMain || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
 		this.#announce("SAVED");
 		if (isExiting) Atomics.wait(exiting, 0, 1, EXIT_STANDSTILL_MS);
 		else Atomics.wait(requests, this.#slot, Request.ASKED, EXIT_STANDSTILL_MS);
@@ -2543,12 +2560,23 @@ var NodeHost = class {
 			return execve.apply(self, args);
 		});
 		if (isBun) process.on("exit", (code) => this.#saveAtExit(code));
+		if (deno) this.#watchDeno();
+	}
+	#watchDeno() {
+		addEventListener("unload", () => this.#saveAtExit(deno.exitCode));
+		listenForUncaught();
+		for (const name of ["error", "unhandledrejection"]) addEventListener(name, () => thread.calls === 0 && this.#save());
+	}
+	finish() {
+		this.#askDescendants(BLOCKED_TIMEOUT_MS);
+		this.#savesEagerly = false;
+		this.#save();
 	}
 	#saveAtExit(code) {
 		const exitCode = Number(code ?? 0);
 		if (this.#exitCode === exitCode && !this.#threadTable.isUnsaved(this.#slot)) return;
 		this.#exitCode = exitCode;
-		if (this.#threads.isMainThread) Atomics.store(this.#threadTable.exiting, 0, 1);
+		if (this.#isMain) Atomics.store(this.#threadTable.exiting, 0, 1);
 		this.#askDescendants(BLOCKED_TIMEOUT_MS);
 		this.#save();
 	}
@@ -2591,7 +2619,7 @@ var NodeHost = class {
 	}
 	#writeFinal(interruption) {
 		this.#announce("SAVING");
-		if (this.#threads.isMainThread && this.#threadTable.signal[0] !== 0) restoreTerminal();
+		if (this.#isMain && this.#threadTable.signal[0] !== 0) restoreTerminal();
 		const doubt = [...this.#children].some((slot) => this.#isAbsent(slot)) ? "a worker did not load wasm-tally.mjs" : void 0;
 		this.#isWriting = true;
 		try {
@@ -2600,13 +2628,13 @@ var NodeHost = class {
 				interruption,
 				run: this.#describeRun()
 			});
-			thread.recorder?.save();
+			thread.recorder?.save(this.#savesEagerly && this.#exitCode === void 0);
 		} finally {
 			this.#isWriting = false;
 		}
 	}
 	#describeRun() {
-		const ending = this.#threads.isMainThread ? this.#describeEnding() : void 0;
+		const ending = this.#isMain ? this.#describeEnding() : void 0;
 		const [started, duration] = [this.#timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
 		return ending && {
 			started,
@@ -2636,6 +2664,7 @@ function installNodeHost(controls) {
 	reachContexts();
 	const answer = () => host.answer(answer);
 	Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: answer });
+	return host;
 }
 // runtime/wasm-tally.mjs
 const { start, stop, span, download } = install((controls) => {

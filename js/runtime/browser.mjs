@@ -1,4 +1,4 @@
-// Instruments, samples and saves in one page, frame or worker, for `wasm-tally record --browser`.
+// Instruments, samples and saves in one page, frame or worker, for `wasm-tally record`.
 
 /** @import { Found, Host, Interruption, Recorder } from "./types.mjs" */
 import { Link } from "./browser-link.mjs";
@@ -6,7 +6,7 @@ import { now, origin as clockOrigin } from "./clock.mjs";
 import { endStretch } from "./controls.mjs";
 import { hasNews, makeDump, tallies, thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
-import { noteOrigin } from "./origins.mjs";
+import { noteOrigin, watchResponses } from "./origins.mjs";
 import { hasDocument } from "./platform.mjs";
 import { timeline } from "./timeline.mjs";
 import { findInterruption } from "./traps.mjs";
@@ -57,12 +57,7 @@ export class BrowserHost {
     const reply = this.#link.reply.bind(this.#link);
     Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: { flush, obey, reply } });
 
-    for (const name of ["arrayBuffer", "bytes"]) {
-      patch(globalThis.Response?.prototype, name, async (read, self) => {
-        const started = now();
-        return noteOrigin(await read.call(self), self.url, started);
-      });
-    }
+    watchResponses();
     patch(
       globalThis.XMLHttpRequest?.prototype,
       "response",

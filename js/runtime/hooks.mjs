@@ -1,4 +1,5 @@
-// Functions that take a tiny module to make. workerd compiles nothing at run time, so there they are `null`.
+// Functions that take a tiny module to make. workerd compiles nothing at run time, so there they are `null`,
+// unless a recording has given it the modules.
 
 /** @import { Fn } from "./types.mjs" */
 import { native } from "./engine.mjs";
@@ -6,6 +7,11 @@ import { native } from "./engine.mjs";
 /** What stack traces call a hook, even after minifying. */
 export const HOOK_NAME = "wasm-tally hook";
 export const [I32, F64, FUNCREF] = [0x7f, 0x7c, 0x70];
+
+/** The modules of the makers so far. @type {Uint8Array<ArrayBuffer>[]} */
+export const hookBinaries = [];
+/** Those that came compiled, by their bytes as text. @type {Map<string, WebAssembly.Module>} */
+export const compiledHooks = new Map();
 
 /**
  * Returns what instantiates a module with one function type, the import `h.f`, and function 0 as its export.
@@ -30,11 +36,12 @@ function functionMaker(params, results, imported, body) {
     ...section(7, [1, 0x66, 0, 0]),
     ...(body ? section(10, [body.length, ...body]) : []),
   ];
+  hookBinaries.push(Uint8Array.from(bytes));
   /** @type {WebAssembly.Module | undefined} */
   let module;
   return (f) => {
     try {
-      module ??= new native.Module(Uint8Array.from(bytes));
+      module ??= compiledHooks.get(String(bytes)) ?? new native.Module(Uint8Array.from(bytes));
       return /** @type {Fn} */ (new native.Instance(module, { h: { f } }).exports.f);
     } catch {
       return null;

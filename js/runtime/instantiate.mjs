@@ -104,7 +104,7 @@ function prepareImports(module, given) {
   if (source.isInstrumented) {
     thread.recorder?.begin();
     thread.seekRunner?.();
-  }
+  } else thread.recorder?.noteUncounted?.(module);
   if (!isObject(given)) return { scope: isWatched ? newScope(source) : STRANGER, imports: given, tables: [] };
 
   const imports = Object.create(null);

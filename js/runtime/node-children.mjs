@@ -1,8 +1,12 @@
 // Patches Node, so that a recording reaches every process and worker that it starts, and breaks none.
 
 /** @import { NodeRecorder, Settings } from "./node-recorder.mjs" */
+import { withPreload } from "./bun.mjs";
+import { wrapNodeWorker } from "./deno.mjs";
 import { isObject, patch } from "./engine.mjs";
+import { Miniflares } from "./miniflare.mjs";
 import { SETTINGS } from "./node-recorder.mjs";
+import { deno, isBun } from "./platform.mjs";
 import { SIGNAL_THREAD } from "./signals.mjs";
 
 /** @typedef {Record<string, string | undefined>} Variables */
@@ -15,6 +19,16 @@ const TEXT_OR_ASSIGNMENT = new RegExp(`${TEXT.source}|(${ASSIGNMENT.source})`, "
 
 /** @param {string} script */
 const optionFor = (script) => `--require "${script.replace(/["\\]/g, "\\$&")}"`;
+
+/**
+ * Tells whether this is a Chromium that its parent is going to drive. Firefox and Electron take the flag for a port too.
+ * @param {string} file
+ * @param {unknown[]} args
+ */
+const isDrivenChromium = (file, args) =>
+  process.platform !== "win32" &&
+  /(chrom|headless_shell|edge|brave)[^/]*$/i.test(file) &&
+  args.some((arg) => /^--remote-debugging-(pipe$|port=)/.test(String(arg)));
 
 /**
  * Tells whether a command turns on the permission model, under which loading the recorder is an error.
@@ -40,6 +54,7 @@ export class Children {
   #text;
   #settings;
   #recorder;
+  #miniflares;
 
   /**
    * @param {string} text The settings, as the variable has them.
@@ -49,6 +64,7 @@ export class Children {
     this.#text = text;
     this.#settings = /** @type {Settings} */ (JSON.parse(text));
     this.#recorder = recorder;
+    this.#miniflares = new Miniflares(this.#settings, recorder);
   }
 
   reach() {
@@ -65,12 +81,20 @@ export class Children {
     patch(children.ChildProcess.prototype, "spawn", (spawn, self, [options]) => {
       if (!Array.isArray(options?.envPairs) || !Array.isArray(options.args)) return spawn.call(self, options);
       const pairs = options.envPairs.map((/** @type {string} */ pair) => pair.split(/(?<=.)=(.*)/s, 2));
+      const { file, args: given } = options;
+      if (isDrivenChromium(file, given) && (!file.includes("/") || this.#canRead(file))) {
+        const [program, , ...flags] = this.#settings.instrumenter;
+        options.file = program;
+        options.args = [program, "relay", ...flags, "--", file, ...given.slice(1)];
+      }
       const [name, ...args] = options.args;
       const child = this.#prepare(options.file, args, { env: Object.fromEntries(pairs), uid: options.uid });
       options.envPairs = Object.entries(child.env).map((pair) => pair.join("="));
       options.args = [name, ...child.args];
       const result = spawn.call(self, options);
+      if (options.file !== file) Object.assign(self, { spawnfile: file, spawnargs: given });
       if (self.pid) child.announce(self.pid);
+      if (self.pid) this.#miniflares.notice(self);
       return result;
     });
     for (const name of ["spawnSync", "execSync", "execFileSync"]) {
@@ -82,15 +106,15 @@ export class Children {
         if (typeof file !== "string") return run.call(self, file, ...rest);
         const isLine = name === "execSync" || Boolean(options?.shell);
         const { file: first, args, env, announce } = this.#prepare(file, given ?? [], { ...options, isLine });
-        let failure;
+        let [failure, id] = [undefined, 0];
         try {
           const result = run.call(self, first, ...(name === "execSync" ? [] : [args]), { ...options, env });
-          failure = result?.error;
+          [failure, id] = [result?.error, result?.pid ?? 0];
           return result;
         } catch (error) {
-          throw (failure = error);
+          throw (failure = /** @type {any} */ (error));
         } finally {
-          if (Object(failure).code !== "ENOENT") announce(0);
+          if (Object(failure).code !== "ENOENT") announce(id);
         }
       });
     }
@@ -107,7 +131,13 @@ export class Children {
     threads.setEnvironmentData(SETTINGS, this.#text);
     threads.Worker = new Proxy(threads.Worker, {
       construct: (original, [file, options], newTarget) =>
-        Reflect.construct(original, [file, this.#prepareWorker(options)], newTarget),
+        Reflect.construct(
+          original,
+          deno
+            ? wrapNodeWorker(file, options)
+            : [file, isBun ? withPreload(options) : this.#prepareWorker(options)],
+          newTarget,
+        ),
     });
   }
 
@@ -154,7 +184,12 @@ export class Children {
       env: this.#withRecorder(env, script),
       /** @param {number} id */
       announce: (id) =>
-        this.#recorder.announce({ id, program, firstArgument: words[1], hasRecorder: Boolean(script) }),
+        this.#recorder.announce({
+          id,
+          program,
+          firstArgument: words[1],
+          hasRecorder: Boolean(/(^|[/\\])bun(\.exe)?$/.test(program) ? this.#findBunScript() : script),
+        }),
     };
   }
 
@@ -173,7 +208,16 @@ export class Children {
     const remove = (/** @type {string} */ options, /** @type {string} */ each) =>
       options.replaceAll(optionFor(each), "");
     const own = this.#settings.scripts.reduce(remove, String(env.NODE_OPTIONS ?? "")).trim();
-    return { ...env, NODE_OPTIONS: `${script ? optionFor(script) : ""} ${own}`.trim() };
+    env.NODE_OPTIONS = `${script ? optionFor(script) : ""} ${own}`.trim();
+    const preload = this.#findBunScript();
+    if (preload && !env.BUN_OPTIONS?.includes(preload))
+      env.BUN_OPTIONS = `--preload=${preload} ${env.BUN_OPTIONS ?? ""}`.trim();
+    return env;
+  }
+
+  /** `BUN_OPTIONS` knows no quotes. */
+  #findBunScript() {
+    return this.#findScript(this.#settings.scripts.filter((script) => !/\s/.test(script)));
   }
 
   /** @param {string[]} scripts */

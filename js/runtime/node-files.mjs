@@ -1,8 +1,9 @@
-// Patches Node, so that a recording knows each module's file.
+// Patches Node, Deno and Bun, so that a recording knows each module's file.
 
 import { now } from "./clock.mjs";
 import { isObject, patch } from "./engine.mjs";
-import { noteOrigin } from "./origins.mjs";
+import { noteOrigin, watchResponses } from "./origins.mjs";
+import { deno, isBun } from "./platform.mjs";
 
 /** @param {unknown} file */
 function pathOfFile(file) {
@@ -17,8 +18,15 @@ export function watchFiles() {
     (/** @type {unknown} */ file, started = now()) =>
     (/** @type {unknown} */ contents) =>
       isObject(contents) ? noteOrigin(contents, pathOfFile(file), started) : contents;
-  patch(fs, "readFileSync", (read, self, args) => noter(args[0])(read.apply(self, args)));
-  patch(fs.promises, "readFile", async (read, self, args) => noter(args[0])(await read.apply(self, args)));
+  for (const owner of [fs, deno])
+    patch(owner, "readFileSync", (read, self, args) => noter(args[0])(read.apply(self, args)));
+  for (const owner of [fs.promises, deno])
+    patch(owner, "readFile", async (read, self, args) => noter(args[0])(await read.apply(self, args)));
+  // In Node, the first use of `Response` loads its HTTP client.
+  if (deno || isBun) watchResponses();
+  // `Bun.file` returns a blob with a name.
+  for (const name of isBun ? ["arrayBuffer", "bytes"] : [])
+    patch(Blob.prototype, name, async (read, self) => noter(self.name)(await read.call(self)));
   patch(fs, "readFile", (read, self, args) => {
     const [done, note] = [args.at(-1), noter(args[0])];
     /** @type {(...results: unknown[]) => unknown} */

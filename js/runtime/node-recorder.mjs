@@ -1,26 +1,30 @@
-// Instruments and samples in one Node thread. It leaves its files in the recording's folder.
+// Instruments and samples in one thread of Node, Deno or Bun. It leaves its files in the recording's folder.
 
 /** @import { Found, Recorder } from "./types.mjs" */
 /** @import { Session } from "node:inspector" */
 import { addressesLeft } from "./address-space.mjs";
 import { now, origin as clockOrigin } from "./clock.mjs";
 import { dumpName, thread } from "./dump.mjs";
+import { deno, engineName, isBun, isWebWorker } from "./platform.mjs";
 import { timeline } from "./timeline.mjs";
 
 /** The variable that holds the settings. */
 export const SETTINGS = "WASM_TALLY_RECORD";
 /** V8 may reserve 10 GiB of addresses for each memory. With fewer than this, the program needs them itself. */
 const ROOM_FOR_MEMORIES = 2 ** 40;
+/** Routine saves of the samples take at most this share of the time. */
+const SAVING_SHARE = 0.05;
 
 /**
  * `host/src/record/` writes them.
  * @typedef {object} Settings
  * @property {string} folder
  * @property {string | null} cache The folder that keeps instrumented modules for the next recording.
- * @property {string[]} command What instruments a module, given `IN -o OUT --storage STORAGE`.
+ * @property {string[]} instrumenter What instruments a module, given `IN -o OUT --storage STORAGE`.
  * @property {Recorder["filter"]} filter
  * @property {number} interval Microseconds between samples, or 0.
  * @property {boolean} hasTestSpans
+ * @property {string} workerdScript The path of what Workers run.
  * @property {string[]} scripts The copies of this script. The first that can be read is used.
  */
 
@@ -38,6 +42,8 @@ export class NodeRecorder {
   #session;
   /** By the clock of spans, just before and just after V8 began to sample. */
   #started = [0, 0];
+  /** When the samples may next be saved as a routine. */
+  #saveDue = 0;
   /** How far the system's clock is ahead of that. */
   #clockLead = Number(process.hrtime.bigint()) / 1000 - now();
   /** The modules that could not be instrumented. @type {Set<string>} */
@@ -49,7 +55,7 @@ export class NodeRecorder {
     this.folder = settings.folder;
     this.filter = settings.filter;
     const { threadId } = process.getBuiltinModule("node:worker_threads");
-    thread.name = `${threadId ? `worker ${threadId} of ` : ""}node ${process.pid}:${Math.random()}`;
+    thread.name = `${threadId ? `worker ${threadId} of ` : isWebWorker ? "worker of " : ""}${engineName} ${process.pid}:${Math.random()}`;
     timeline.isOn = settings.interval > 0;
   }
 
@@ -102,19 +108,32 @@ export class NodeRecorder {
     this.#tryToWrite(`${dumpName()}.process.json`, JSON.stringify(child));
   }
 
+  /**
+   * Tells `record` that a process is being recorded.
+   * @param {number} id
+   * @param {string} engine
+   */
+  noteReached(id, engine) {
+    this.#tryToWrite(`${id}.reached`, engine);
+  }
+
   begin() {
     if (this.#session || thread.stopped || !this.#settings.interval || !process.features.inspector) return;
     this.#session = new (process.getBuiltinModule("node:inspector").Session)();
     this.#session.connect();
-    this.#session.post("Profiler.enable");
-    this.#session.post("Profiler.setSamplingInterval", { interval: this.#settings.interval });
+    this.#post("Profiler.enable");
+    this.#post("Profiler.setSamplingInterval", { interval: this.#settings.interval });
     const before = now();
-    this.#session.post("Profiler.start");
+    this.#post("Profiler.start");
     this.#started = [before, now()];
   }
 
-  save() {
+  /** @param {boolean} [isRoutine] */
+  save(isRoutine) {
+    const before = now();
+    if (isRoutine && before < this.#saveDue) return;
     this.stop();
+    this.#saveDue = now() + (now() - before + this.#started[1] - this.#started[0]) / SAVING_SHARE;
   }
 
   restart() {
@@ -124,8 +143,7 @@ export class NodeRecorder {
   }
 
   stop() {
-    // A session within the thread answers at once.
-    this.#session?.post("Profiler.stop", (error, result) => {
+    this.#post("Profiler.stop", {}, (error, result) => {
       if (error) return;
       // On most systems V8 goes by the same clock as Node.
       const [[before, after], exact] = [this.#started, result.profile.startTime - this.#clockLead];
@@ -138,13 +156,34 @@ export class NodeRecorder {
   }
 
   /**
+   * Takes the answer at once, as Node gives it. Deno and Bun leave it for the next tick, which an exit does not have.
+   * @param {string} method
+   * @param {object} [parameters]
+   * @param {(error: Error | null, result: any) => void} [take]
+   */
+  #post(method, parameters = {}, take = () => {}) {
+    const [{ nextTick }, { queueMicrotask }] = [process, globalThis];
+    /** @type {(() => void)[]} */
+    const deferred = [];
+    /** @type {(work: Function, ...args: unknown[]) => void} */
+    const defer = (work, ...args) => void deferred.push(() => work(...args));
+    if (deno || isBun) process.nextTick = globalThis.queueMicrotask = defer;
+    try {
+      this.#session?.post(method, parameters, take);
+    } finally {
+      if (deno || isBun) [process.nextTick, globalThis.queueMicrotask] = [nextTick, queueMicrotask];
+    }
+    for (const work of deferred) work();
+  }
+
+  /**
    * @param {string} hash
    * @param {string} storage
    * @param {{ path: string, hash: string }} [glue]
    */
   #instrument(hash, storage, glue) {
-    const [{ cache, command }, name] = [this.#settings, `${hash}.${storage}.wasm`];
-    const [[program, ...flags], original] = [command, `${this.folder}/${hash}.wasm`];
+    const [{ cache, instrumenter }, name] = [this.#settings, `${hash}.${storage}.wasm`];
+    const [[program, ...flags], original] = [instrumenter, `${this.folder}/${hash}.wasm`];
     const args = [...flags, original, "-o", `${this.folder}/${name}`, "--storage", storage];
     if (glue) args.push("--symbols", glue.path);
     if (cache) args.push("--cached-as", `${cache}/${glue ? `${glue.hash}.` : ""}${name}`);
@@ -206,5 +245,6 @@ export class NodeRecorder {
  * @param {number} interval
  */
 function keepFunctionsApart(interval) {
-  if (interval > 0) process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-inlining-max-size=0");
+  if (interval > 0 && !deno && !isBun)
+    process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-inlining-max-size=0");
 }

@@ -1,16 +1,16 @@
-// Saves a Node thread's counts, however the thread ends.
+// Saves the counts of a thread of Node, Deno or Bun, however the thread ends.
 
 /** @import { Worker } from "node:worker_threads" */
 /** @import { Circumstances, Fn } from "./types.mjs" */
 import { DumpFile } from "./dump-file.mjs";
 import { thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
-import { hasNodeInspector, isBun } from "./platform.mjs";
+import { deno, hasNodeInspector, isBun, isWebWorker } from "./platform.mjs";
 import { reachContexts } from "./realms.mjs";
 import { ThreadTable } from "./thread-table.mjs";
 import { SIGNAL_PATIENCE_MS, SignalWatch, restoreTerminal } from "./signals.mjs";
 import { findInterruption } from "./traps.mjs";
-import { noteUncaught } from "./uncaught.mjs";
+import { listenForUncaught, noteUncaught } from "./uncaught.mjs";
 
 /** How long a worker gets to answer, before the thread that ends it goes on. */
 const ANSWER_TIMEOUT_MS = 1000;
@@ -30,6 +30,7 @@ const CHECKPOINTS = { freeMs: 200, share: 0.05 };
  */
 class NodeHost {
   #threads = process.getBuiltinModule("node:worker_threads");
+  #isMain = this.#threads.isMainThread && !isWebWorker;
   /** Copied, since tests replace timers by fake ones. */
   #timers = { ...process.getBuiltinModule("node:timers") };
   #inherited = /** @type {{ buffer: SharedArrayBuffer, slot: number } | undefined} */ (
@@ -42,14 +43,12 @@ class NodeHost {
   #channel = new this.#threads.BroadcastChannel("wasm-tally");
   /** The slots of the workers that this thread started. @type {Set<number>} */
   #children = new Set();
-  #signals = this.#threads.isMainThread
-    ? new SignalWatch(this.#threadTable, () => this.#saveForSignal())
-    : undefined;
+  #signals = this.#isMain ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : undefined;
   /**
    * Whether to save whenever the event loop turns, because the end may come with no notice: in a
    * worker whose parent lacks this module, and in Bun once there are workers.
    */
-  #savesEagerly = !this.#threads.isMainThread && (!this.#inherited || isBun);
+  #savesEagerly = !this.#isMain && (!this.#inherited || isBun);
   #isSaveScheduled = false;
   #isWriting = false;
   /** Whether it has saved for the last time, because it is about to be ended. */
@@ -81,11 +80,15 @@ class NodeHost {
 
   /** A parent may end its worker as soon as it hears that the work is done. */
   #saveBeforeMessages() {
-    patch(this.#threads.MessagePort.prototype, "postMessage", (post, port, args) => {
+    /** @type {Parameters<typeof patch>[2]} */
+    const saveFirst = (original, self, args) => {
       if (this.#isSaveScheduled && thread.calls === 0 && this.#threadTable.isUnsaved(this.#slot))
         this.#save();
-      return post.apply(port, args);
-    });
+      return original.apply(self, args);
+    };
+    patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
+    if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
+    if (deno || isBun) patch(this.#threads.parentPort ?? undefined, "postMessage", saveFirst);
   }
 
   enter() {
@@ -101,7 +104,7 @@ class NodeHost {
     const { exiting, requests, Request } = this.#threadTable;
     this.#announce("UNSAVED");
     const isExiting = Atomics.load(exiting, 0) === 1;
-    if (this.#threads.isMainThread || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
+    if (this.#isMain || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
     this.#announce("SAVED");
     if (isExiting) Atomics.wait(exiting, 0, 1, EXIT_STANDSTILL_MS);
     else Atomics.wait(requests, this.#slot, Request.ASKED, EXIT_STANDSTILL_MS);
@@ -257,6 +260,22 @@ class NodeHost {
     });
     // Bun calls the listeners without `emit`.
     if (isBun) process.on("exit", (code) => this.#saveAtExit(code));
+    if (deno) this.#watchDeno();
+  }
+
+  /** `Deno.exit` gives only the web's notice, and an uncaught error not even that. */
+  #watchDeno() {
+    addEventListener("unload", () => this.#saveAtExit(deno.exitCode));
+    listenForUncaught();
+    for (const name of ["error", "unhandledrejection"])
+      addEventListener(name, () => thread.calls === 0 && this.#save());
+  }
+
+  /** For an end that comes with no other notice. */
+  finish() {
+    this.#askDescendants(BLOCKED_TIMEOUT_MS);
+    this.#savesEagerly = false;
+    this.#save();
   }
 
   /** @param {unknown} code */
@@ -264,7 +283,7 @@ class NodeHost {
     const exitCode = Number(code ?? 0);
     if (this.#exitCode === exitCode && !this.#threadTable.isUnsaved(this.#slot)) return;
     this.#exitCode = exitCode;
-    if (this.#threads.isMainThread) Atomics.store(this.#threadTable.exiting, 0, 1);
+    if (this.#isMain) Atomics.store(this.#threadTable.exiting, 0, 1);
     this.#askDescendants(BLOCKED_TIMEOUT_MS);
     this.#save();
   }
@@ -337,13 +356,13 @@ class NodeHost {
   /** @param {Circumstances["interruption"]} interruption */
   #writeFinal(interruption) {
     this.#announce("SAVING");
-    if (this.#threads.isMainThread && this.#threadTable.signal[0] !== 0) restoreTerminal();
+    if (this.#isMain && this.#threadTable.signal[0] !== 0) restoreTerminal();
     const isAnyAbsent = [...this.#children].some((slot) => this.#isAbsent(slot));
     const doubt = isAnyAbsent ? "a worker did not load wasm-tally.mjs" : undefined;
     this.#isWriting = true;
     try {
       this.#file.write({ doubt, interruption, run: this.#describeRun() });
-      thread.recorder?.save();
+      thread.recorder?.save(this.#savesEagerly && this.#exitCode === undefined);
     } finally {
       this.#isWriting = false;
     }
@@ -351,7 +370,7 @@ class NodeHost {
 
   /** Returns the process's times and its ending, on the main thread. */
   #describeRun() {
-    const ending = this.#threads.isMainThread ? this.#describeEnding() : undefined;
+    const ending = this.#isMain ? this.#describeEnding() : undefined;
     const [started, duration] = [this.#timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
     return ending && { started, duration, ending };
   }
@@ -378,4 +397,5 @@ export function installNodeHost(controls) {
   // Other threads call this through the inspector.
   const answer = () => host.answer(answer);
   Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: answer });
+  return host;
 }

@@ -1,11 +1,16 @@
 // Finds out where the bytes of a module came from, to name its profile and to apply the filter.
 
 /** @import { Found } from "./types.mjs" */
+import { now } from "./clock.mjs";
 import { thread } from "./dump.mjs";
-import { hasMultiMemory } from "./engine.mjs";
+import { hasMultiMemory, patch } from "./engine.mjs";
 import { bytesOf, survey } from "./survey.mjs";
 import { addMark, labelOf } from "./timeline.mjs";
 import { callerLines } from "./traps.mjs";
+
+/** Where the modules of Node, test runners and their like come from: parsers of HTTP and of imports, and hashes. */
+const TOOL =
+  /^node:internal\/deps\/.*|(?<=node_modules[/\\])(vite|vitest|@vitest|undici|miniflare|wrangler|@cloudflare[/\\]vite[\w-]+|playwright(-core)?|(es|cjs)-module-lexer|blake3-wasm|webpack)[/\\](?!.*node_modules).*/;
 
 /** @type {WeakMap<object, string>} */
 const originOfObject = new WeakMap();
@@ -30,6 +35,16 @@ export function noteOrigin(contents, origin, started) {
   const archive = bytesOf(contents, "PK\x03\x04");
   if (archive) noteMembers(archive, origin.replace(/(?<=:\/\/.*)[?#].*/s, ""));
   return contents;
+}
+
+/** Notes the URL of each response that is read whole. */
+export function watchResponses() {
+  for (const name of ["arrayBuffer", "bytes"]) {
+    patch(globalThis.Response?.prototype, name, async (read, self) => {
+      const started = now();
+      return noteOrigin(await read.call(self), self.url, started);
+    });
+  }
 }
 
 /**
@@ -82,6 +97,21 @@ function callingScript() {
 }
 
 /**
+ * Tells whether the filter lets a module from `origin` be counted. A tool's own must be asked for by that tool's name.
+ * @param {string} origin
+ * @param {string} [otherNames]
+ */
+export function isChosen(origin, otherNames = "") {
+  const { include = [], exclude = [] } = thread.recorder?.filter ?? {};
+  const [names, inTool] = [`${origin}\n${otherNames}`, TOOL.exec(origin)?.[0]];
+  /** @type {(whole: string) => (text: string) => boolean} */
+  const isIn = (whole) => (text) => whole.toLowerCase().includes(text.toLowerCase());
+  if (exclude.some(isIn(names))) return false;
+  if (inTool) return include.some(isIn(`node_modules/${inTool}`));
+  return include.length === 0 || include.some(isIn(names));
+}
+
+/**
  * Describes the module in `input`, if it is to be instrumented now.
  * @param {unknown} input
  * @param {string} [url]
@@ -96,12 +126,7 @@ export function findModule(input, url) {
     originOfObject.get(Object(input)) ?? originOfObject.get(bytes.buffer) ?? originOfSize.get(bytes.length);
   const script = callingScript();
   const origin = file ?? script;
-  const names = `${origin}\n${file ? "" : (sideNames ?? "")}`.toLowerCase();
-  const matches = (/** @type {string} */ text) => names.includes(text.toLowerCase());
-  const { include, exclude } = thread.recorder.filter;
-  // Node's HTTP client and its TypeScript parser are wasm too.
-  const isNodes = origin.startsWith("node:internal/deps/");
-  if (isNodes || exclude.some(matches) || (include.length > 0 && !include.some(matches))) return undefined;
+  if (!isChosen(origin, file ? "" : sideNames)) return undefined;
   const storage = hasMultiMemory() ? "memory" : "globals";
   return { bytes: bytes.slice(), origin, isInlined: !file, script: hasNames ? undefined : script, storage };
 }

@@ -8,11 +8,19 @@ export const isNodeLike = Boolean(versions?.node) && agent !== "Cloudflare-Worke
 
 export const isBun = Boolean(versions?.bun);
 
+/** Deno's own API, if this is Deno. @type {any} */
+export const deno = versions?.deno && Reflect.get(globalThis, "Deno");
+
+export const engineName = isBun ? "bun" : deno ? "deno" : "node";
+
+/** Deno's `worker_threads` may take one of these for the main thread. */
+export const isWebWorker = "WorkerGlobalScope" in globalThis;
+
 /** From Node 20.16 on. */
 export const hasBuiltinModules = typeof globalThis.process?.getBuiltinModule === "function";
 
 /** Bun and Deno claim an inspector, which cannot reach other threads. */
-export const hasNodeInspector = !isBun && !versions?.deno && Boolean(globalThis.process?.features?.inspector);
+export const hasNodeInspector = !isBun && !deno && Boolean(globalThis.process?.features?.inspector);
 
 /** A page or a frame, and not a worker. */
 export const hasDocument = typeof document === "object";

@@ -1,4 +1,4 @@
-// What `wasm-tally record --browser` has every page, frame and worker run first.
+// What `wasm-tally record` has every page, frame and worker run first.
 
 import { BrowserHost } from "./browser.mjs";
 import { install } from "./controls.mjs";

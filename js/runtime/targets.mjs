@@ -10,6 +10,8 @@ import { isLinked } from "./scopes.mjs";
 
 const SAME_FOR_GOOD = 2;
 
+const makeHook = hookMaker([FUNCREF, FUNCREF], [I32]);
+
 /** Marks a function. A `WeakSet` would take a call, in which the stack could overflow out of place. */
 const CONFIRMED = Symbol("confirmed");
 /** @type {Fn | null | undefined} */
@@ -18,7 +20,6 @@ let sameFunctionHook;
 /** Returns hook 0. If there is none, the profile says so where it is needed. */
 export function getSameFunctionHook() {
   if (sameFunctionHook !== undefined) return sameFunctionHook;
-  const makeHook = hookMaker([FUNCREF, FUNCREF], [I32]);
   return (sameFunctionHook = makeHook((a, b) => (a === b ? ((a[CONFIRMED] = true), SAME_FOR_GOOD) : 0)));
 }
 

@@ -37,7 +37,7 @@ export const labelText = (name) =>
 /**
  * Returns what the dump knows the spans or the marks of a name by.
  * @param {string} name
- * @param {"marked" | "test"} kind
+ * @param {"marked" | "test" | "request"} kind
  */
 export const labelOf = (name, kind = "marked") =>
   `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;

@@ -81,9 +81,10 @@
  * @property {(module: Found) => Promise<Uint8Array | undefined>} swapLater
  * @property {(why: string, module?: Found) => void} miss Says why wasm, or that module, runs uncounted.
  * @property {() => void} begin Called before instrumented code may run.
- * @property {() => void} save Called after the counts have been saved.
+ * @property {(isRoutine?: boolean) => void} save Called after the counts have been saved. That `isRoutine` if it is done at each turn.
  * @property {(wasStopped: boolean) => void} restart Called by `start`.
  * @property {() => void} stop Called by `stop`.
+ * @property {(module: WebAssembly.Module) => void} [noteUncounted] Called before a module without counters is instantiated.
  * @property {{ include: string[], exclude: string[] }} filter
  * @property {string} [folder] Where dumps go.
  */

@@ -11,6 +11,7 @@ mod merge;
 pub mod open;
 mod optimize;
 mod record;
+mod relay;
 pub mod report;
 mod rewrite;
 mod run;
@@ -36,6 +37,7 @@ pub enum Command {
     Optimize(optimize::Optimize),
     Completions(completions::Completions),
     Rewrite(rewrite::Rewrite),
+    Relay(relay::Relay),
 }
 
 impl Command {
@@ -50,6 +52,7 @@ impl Command {
             Self::Collect(command) => command.execute(),
             Self::Annotate(command) => command.execute(),
             Self::Rewrite(command) => command.execute(),
+            Self::Relay(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Report(command) => command.execute(),
             Self::Diff(command) => command.execute(),

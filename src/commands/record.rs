@@ -14,26 +14,29 @@ use wasm_tally_module::Printable;
 use wasm_tally_profile::folder::listed_files;
 use wasm_tally_profile::{Ending, Recording, SpanKind};
 
-/// Profile all the wasm in a Node command or in a web page
+/// Profile all the wasm in a command of Node, Deno or Bun, or in a web page
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   wasm-tally record -- node app.js
   wasm-tally record --paths --open -- npx vitest run
+  wasm-tally record -- npx playwright test
+  wasm-tally record -- npx wrangler dev
+  wasm-tally record -- deno test -A
   wasm-tally record --browser http://localhost:5173")]
 pub struct Record {
     /// The folder that gets a profile of each module; an earlier recording in it is replaced
     #[arg(short, long, value_name = "DIR", default_value = "tally")]
     output: PathBuf,
 
-    /// Count only modules whose path or URL contains TEXT, in any letter case; an inlined module has its script's
+    /// Count only modules whose path or URL contains TEXT, in any letter case; an inlined module has its script's. Tools' own modules are counted only if it names them
     #[arg(long, value_name = "TEXT")]
     include: Vec<String>,
     /// Leave those modules untouched
     #[arg(long, value_name = "TEXT")]
     exclude: Vec<String>,
 
-    /// Take it that this program, such as chromium, runs no wasm that matters; one that cannot be recorded otherwise makes the recording inexact
+    /// Take it that this program, such as firefox, runs no wasm that matters; one that cannot be recorded otherwise makes the recording inexact
     #[arg(long, value_name = "NAME", conflicts_with = "browser")]
     exclude_program: Vec<String>,
 
@@ -131,7 +134,7 @@ impl Record {
         } else if self.command.is_empty() {
             "check that the page runs some before the recording ends"
         } else {
-            "check that it runs some in Node; for other engines, see `wasm-tally js --help`"
+            "check that it runs some; for engines that cannot be recorded, see `wasm-tally js --help`"
         }
     }
 

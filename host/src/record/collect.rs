@@ -153,7 +153,8 @@ fn solve(
     modules: &mut Vec<RecordedModule>,
 ) -> Result<(), Failure> {
     let mut profile = module.tally.solve()?;
-    if folder.interval() > 0 {
+    // Not every engine has a sampler.
+    if !folder.files(".cpuprofile").is_empty() {
         samples.finish(&mut profile);
         profile.add_timeline(&module.timeline);
     }

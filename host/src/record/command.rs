@@ -1,9 +1,9 @@
-//! Runs a command, with the recorder in each of its Node processes.
+//! Runs a command, with the recorder in each of its processes of Node, Deno and Bun.
 
 #[cfg(target_os = "linux")]
 use super::descendants::Descendants;
 use super::error::RecordError;
-use super::folder::Folder;
+use super::folder::{Folder, SETTINGS};
 use super::process::{Process, is_confined};
 use crate::cache::folder as cache;
 use crate::{SignalGuard, private};
@@ -15,12 +15,11 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
-use wasm_tally_js::NODE_RECORDER;
+use wasm_tally_js::{NODE_RECORDER, WORKERD_RECORDER};
 use wasm_tally_profile::AtomicFile;
 use wasm_tally_profile::Ending;
 
 pub(super) const SCRIPT: &str = "wasm-tally.cjs";
-const SETTINGS: &str = "WASM_TALLY_RECORD";
 /// Less than any engine takes to start and to compile a module.
 const POLL_INTERVAL: Duration = Duration::from_millis(3);
 /// Among very many processes, polling slows down so as to leave them the machine.
@@ -36,10 +35,10 @@ pub(super) fn run(
     signals: &SignalGuard,
 ) -> Result<(Ending, BTreeSet<String>), RecordError> {
     let scripts = write_scripts(folder)?;
-    let mut settings = folder.script_settings();
-    settings["command"] = json!(folder.settings.instrumenter);
-    settings["folder"] = json!(folder.path().to_string_lossy());
-    settings["cache"] = json!(folder.cache.as_deref().map(Path::to_string_lossy));
+    let mut settings = folder.process_settings();
+    let workerd_script = folder.path().with_file_name("workerd.js");
+    fs::write(&workerd_script, WORKERD_RECORDER)?;
+    settings["workerdScript"] = json!(workerd_script.to_string_lossy());
     settings["scripts"] = scripts.iter().map(|script| script.to_string_lossy()).collect();
 
     let own_options = env::var("NODE_OPTIONS").unwrap_or_default();
@@ -52,6 +51,12 @@ pub(super) fn run(
         let quoted = scripts[0].to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
         process.env("NODE_OPTIONS", format!("--require \"{quoted}\" {own_options}").trim_end());
     }
+    // Bun knows no quotes there.
+    let mut paths = scripts.iter().filter_map(|script| script.to_str());
+    if let Some(script) = paths.find(|path| !path.contains(char::is_whitespace)) {
+        let own_options = env::var("BUN_OPTIONS").unwrap_or_default();
+        process.env("BUN_OPTIONS", format!("--preload={script} {own_options}").trim_end());
+    }
 
     #[cfg(target_os = "linux")]
     let mut descendants =
@@ -60,8 +65,8 @@ pub(super) fn run(
         process.spawn().map_err(|error| RecordError::Start(command[0].clone().into(), error))?;
     let (id, first_argument) = (child.id(), texts.get(1).map(|text| text.to_string()));
     let program = texts[0].to_string();
-    let mut watch = Watch { folder, missed: BTreeSet::new() };
-    watch.judge([Process { id, program, first_argument, has_recorder }]);
+    let mut watch = Watch { folder, engines: Vec::new() };
+    watch.note([Process { id, program, first_argument, has_recorder }]);
 
     let mut ended = None;
     let (status, late) = loop {
@@ -70,7 +75,7 @@ pub(super) fn run(
             ended = child.try_wait()?.map(|status| (status, Instant::now()));
         }
         #[cfg(target_os = "linux")]
-        watch.judge(descendants.scan(id));
+        watch.note(descendants.scan(id));
         if let Some((status, when)) = ended {
             #[cfg(target_os = "linux")]
             let late = watch.why_late(descendants.living());
@@ -87,9 +92,9 @@ pub(super) fn run(
         }
         sleep(POLL_INTERVAL.max(SLEEP_FOR_WORK * began.elapsed()).min(MAX_POLL_INTERVAL));
     };
-    watch.judge(watch.announced());
-    watch.missed.extend(late);
-    Ok((system::ending(status), watch.missed))
+    watch.note(watch.announced());
+    let unreached = watch.engines.iter().filter_map(|process| process.why_unreached(folder));
+    Ok((system::ending(status), unreached.chain(late).collect()))
 }
 
 /// Returns the copies of the recorder. The cache's comes first, since a process that outlives the
@@ -115,14 +120,14 @@ fn write_script(path: &Path) -> io::Result<()> {
 
 struct Watch<'a> {
     folder: &'a Folder,
-    missed: BTreeSet<String>,
+    engines: Vec<Process>,
 }
 
 impl Watch<'_> {
-    fn judge(&mut self, processes: impl IntoIterator<Item = Process>) {
+    fn note(&mut self, processes: impl IntoIterator<Item = Process>) {
         let excluded = &self.folder.settings.excluded_programs;
         let judged = processes.into_iter().filter(|process| !process.is_among(excluded));
-        self.missed.extend(judged.filter_map(|process| process.why_unreached()));
+        self.engines.extend(judged.filter(Process::is_engine));
     }
 
     fn why_late(&self, living: impl IntoIterator<Item = Process>) -> Vec<String> {
@@ -149,7 +154,7 @@ pub fn end_as(ending: &Ending) -> ExitCode {
 
 #[cfg(unix)]
 #[expect(unsafe_code)]
-mod system {
+pub(super) mod system {
     use super::{Ending, ExitStatus};
     use libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     use std::os::fd::AsRawFd;
@@ -188,7 +193,7 @@ mod system {
 
 /// The console sends Ctrl-C to every process.
 #[cfg(not(unix))]
-mod system {
+pub(super) mod system {
     use super::{Ending, ExitStatus};
 
     pub fn pass_on(_: i32, _: u32) {}

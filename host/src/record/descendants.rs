@@ -1,6 +1,6 @@
 //! Watches the processes that a command starts, whoever starts them, through Linux's `/proc`.
 
-use super::process::{Process, is_confined};
+use super::process::{Process, is_confined, name_of};
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -87,6 +87,10 @@ impl Descendants {
 
 impl Descendant {
     fn describe(&mut self, id: u32, settings: &str, folder: &Path) -> Option<Process> {
+        // A copy of a process, or a helper that Chromium starts, is judged with its parent.
+        if is_forked(id)? || self.arguments.split(['\0', ' ']).any(is_chromium_helper) {
+            return None;
+        }
         let (arguments, variables) = (&self.arguments, read(id, "environ")?);
         let is_changing = arguments.is_empty()
             || program_of(id)? != self.program
@@ -95,13 +99,15 @@ impl Descendant {
         if is_changing {
             return None;
         }
-        let options = variables.split('\0').find_map(|each| each.strip_prefix("NODE_OPTIONS="));
+        let program = self.program.to_string_lossy().into_owned();
+        let name = if name_of(&program) == "bun" { "BUN_OPTIONS=" } else { "NODE_OPTIONS=" };
+        let options = variables.split('\0').find_map(|each| each.strip_prefix(name));
         let options = options.unwrap_or_default();
         let owner = |path: &Path| path.metadata().ok().map(|about| about.uid());
         let user = owner(Path::new(&format!("/proc/{id}/task")))?;
         Some(Process {
             id,
-            program: self.program.to_string_lossy().into_owned(),
+            program,
             first_argument: arguments.split('\0').nth(1).map(str::to_owned),
             has_recorder: options.contains(super::command::SCRIPT)
                 && variables.split('\0').any(|each| each == settings)
@@ -125,9 +131,24 @@ fn program_of(id: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{id}/exe")).ok()
 }
 
+/// Returns a number of `/proc/ID/stat`, by its position after the name, which may hold anything.
+fn status_field(id: u32, position: usize) -> Option<u32> {
+    read(id, "stat")?.rsplit(')').next()?.split_whitespace().nth(position)?.parse().ok()
+}
+
 fn parent_of(id: u32) -> Option<u32> {
-    // The name, in brackets, may hold anything. The state and the parent follow it.
-    read(id, "stat")?.rsplit(')').next()?.split_whitespace().nth(1)?.parse().ok()
+    status_field(id, 1)
+}
+
+/// Tells whether a process has yet to begin a program of its own.
+fn is_forked(id: u32) -> Option<bool> {
+    const PF_FORKNOEXEC: u32 = 0x40;
+    Some(status_field(id, 6)? & PF_FORKNOEXEC != 0)
+}
+
+fn is_chromium_helper(argument: &str) -> bool {
+    let kind = argument.strip_prefix("--type=");
+    matches!(kind, Some("zygote" | "renderer" | "gpu-process" | "utility" | "broker"))
 }
 
 /// An orphan that has ended would otherwise look alive to a program that waits for it.

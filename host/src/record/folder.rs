@@ -13,16 +13,22 @@ use wasm_tally_instrument::{Options, Storage};
 use wasm_tally_module::DebugFiles;
 use wasm_tally_profile::code_file_name;
 
+/// The variable from which the processes of a command have their settings.
+pub(super) const SETTINGS: &str = "WASM_TALLY_RECORD";
 const WITNESS: &str = "witness";
 
 /// What to record.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Settings {
     /// How modules are instrumented.
+    #[serde(skip, default = "Options::new")]
     pub options: Options,
     /// A program and its flags, by which Node has that done. Given `IN -o OUT --storage STORAGE`, and perhaps
     /// `--symbols FILE` and `--cached-as FILE`, it calls [`rewrite`], and prints why if that fails.
     pub instrumenter: Vec<String>,
     /// The contents of any file that those flags name.
+    #[serde(skip)]
     pub further_input: Vec<u8>,
     /// If there are any, a module's origin must contain one.
     pub include: Vec<String>,
@@ -74,12 +80,17 @@ pub(super) struct Missed {
     pub why: String,
 }
 
+/// The processes of a command get it as JSON.
+#[derive(Deserialize, Serialize)]
 pub(super) struct Folder {
+    #[serde(flatten)]
     pub settings: Settings,
     /// Without one, modules are instrumented in each run.
     pub cache: Option<PathBuf>,
     /// It holds `files`, and a copy of the recorder that those who write there cannot replace.
-    _temporary: tempfile::TempDir,
+    #[serde(skip)]
+    _temporary: Option<tempfile::TempDir>,
+    #[serde(rename = "folder")]
     files: PathBuf,
 }
 
@@ -93,7 +104,29 @@ impl Folder {
         let files = std::path::absolute(temporary.path())?.join("files");
         private::create_folder(&files)?;
         fs::write(files.join(WITNESS), "")?;
-        Ok(Self { settings, cache, _temporary: temporary, files })
+        Ok(Self { settings, cache, _temporary: Some(temporary), files })
+    }
+
+    /// Returns the folder of the recording that this process is a part of.
+    pub fn join(options: Options) -> io::Result<Self> {
+        let mut folder: Self =
+            serde_json::from_str(&std::env::var(SETTINGS).map_err(io::Error::other)?)?;
+        folder.settings.options = options;
+        Ok(folder)
+    }
+
+    /// Notes that a process of `engine` is being recorded, as `NodeRecorder.noteReached` does.
+    pub fn note_reached(&self, process: u32, engine: &str) -> io::Result<()> {
+        fs::write(self.files.join(format!("{process}.reached")), engine)
+    }
+
+    /// Tells whether that was noted. Where the `process` is not known, any of that `engine` will do.
+    pub fn has_reached(&self, process: u32, engine: &str) -> bool {
+        if process != 0 {
+            return self.files.join(format!("{process}.reached")).exists();
+        }
+        let is_engine = |path| fs::read_to_string(path).is_ok_and(|noted| noted == engine);
+        self.files(".reached").iter().any(|(_, path)| is_engine(path))
     }
 
     /// Tells whether something has cleared the folder, and so may have taken counts with it.
@@ -112,8 +145,17 @@ impl Folder {
 
     /// Returns the settings that every script takes.
     pub fn script_settings(&self) -> Value {
-        let Settings { include, exclude, has_test_spans, .. } = &self.settings;
-        json!({"filter": {"include": include, "exclude": exclude}, "interval": self.interval(), "hasTestSpans": has_test_spans})
+        let Settings { include, exclude, .. } = &self.settings;
+        json!({"filter": {"include": include, "exclude": exclude}, "interval": self.interval()})
+    }
+
+    /// Returns those and all else that a process needs.
+    pub fn process_settings(&self) -> Value {
+        let mut settings = self.script_settings();
+        if let Ok(Value::Object(fields)) = serde_json::to_value(self) {
+            fields.into_iter().for_each(|(name, value)| settings[name] = value);
+        }
+        settings
     }
 
     /// Returns the files whose names end in `suffix`, in order, each with the rest of its name.
@@ -133,16 +175,18 @@ impl Folder {
         let name =
             format!("{hash}.{}", if storage == Storage::Memory { "memory" } else { "globals" });
         let counted = self.path().join(format!("{name}.wasm"));
-        fs::write(self.path().join(format!("{hash}.wasm")), wasm)?;
+        // Other processes may be writing and reading the same files.
+        private::write_file(&self.path().join(format!("{hash}.wasm")), wasm)?;
         if !counted.exists() {
             let cached_as = self.cache.as_ref().map(|cache| cache.join(format!("{name}.wasm")));
             let options = self.settings.options.clone().storage(storage);
-            fs::write(
+            private::write_file(
                 &counted,
-                rewrite(|| Ok(DebugFiles::new(wasm.to_vec())), options, cached_as.as_deref())?,
+                &rewrite(|| Ok(DebugFiles::new(wasm.to_vec())), options, cached_as.as_deref())?,
             )?;
         }
-        fs::write(self.path().join(format!("{name}.module.json")), serde_json::to_vec(origin)?)?;
+        let description = self.path().join(format!("{name}.module.json"));
+        private::write_file(&description, &serde_json::to_vec(origin)?)?;
         Ok(fs::read(counted)?)
     }
 

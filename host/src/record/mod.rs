@@ -1,4 +1,4 @@
-//! Profiles every module that Node or Chromium compiles.
+//! Profiles every module that Node, Deno, Bun, workerd or Chromium compiles.
 //!
 //! A script in each thread swaps modules for instrumented ones. What the threads find is gathered in
 //! a temporary folder, and [`Recorder::finish`] makes profiles of it:
@@ -10,6 +10,7 @@
 //! | `*.dump.json`, `*.cpuprofile` | a thread's counts and samples |
 //! | `*.missed.json` | why wasm may have run without being counted |
 //! | `*.process.json` | a process that Node has started |
+//! | `ID.reached` | the engine of a process that is being recorded |
 
 mod browser;
 mod collect;
@@ -22,7 +23,7 @@ mod output;
 mod process;
 mod rewrite;
 
-pub use browser::BrowserOptions;
+pub use browser::{BrowserOptions, relay};
 pub use collect::{Recorded, RecordedModule};
 pub use command::end_as;
 pub use error::RecordError;

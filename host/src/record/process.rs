@@ -1,15 +1,11 @@
 //! Judges each process of a command: could it run wasm that is not counted?
 
+use super::folder::Folder;
 use serde::Deserialize;
 use std::path::Path;
+use std::process::Command;
 
-/// Programs that run wasm, and cannot load the recorder.
-const OTHER_ENGINES: &[&str] = &[
-    "bun",
-    "deno",
-    "workerd",
-    "electron",
-    "d8",
+const CHROMIUMS: &[&str] = &[
     "chrome",
     "chromium",
     "chromium-browser",
@@ -20,6 +16,11 @@ const OTHER_ENGINES: &[&str] = &[
     "headless_shell",
     "msedge",
     "brave",
+];
+/// Programs that run wasm, and cannot load the recorder.
+const OTHER_ENGINES: &[&str] = &[
+    "electron",
+    "d8",
     "firefox",
     "firefox-bin",
     "firefox-esr",
@@ -33,6 +34,12 @@ const OTHER_ENGINES: &[&str] = &[
     "wasmedge",
     "iwasm",
 ];
+/// Deno's commands that run no program in their own process.
+const DENO_TOOLS: &[&str] = &[
+    "add", "audit", "bundle", "cache", "check", "clean", "compile", "coverage", "doc", "fmt", "help",
+    "i", "info", "init", "install", "lint", "outdated", "publish", "remove", "task", "types",
+    "uninstall", "update",
+];
 /// Programs that may be about to start an engine.
 const LAUNCHERS: &[&str] = &[
     "sh", "bash", "dash", "zsh", "fish", "busybox", "cmd", "env", "nohup", "setsid", "timeout",
@@ -44,11 +51,10 @@ const LAUNCHERS: &[&str] = &[
 #[serde(rename_all = "camelCase")]
 pub(super) struct Process {
     /// It is 0 if it is not known.
-    #[cfg_attr(target_os = "linux", expect(dead_code, reason = "`/proc` tells which still run"))]
     pub id: u32,
     pub program: String,
     pub first_argument: Option<String>,
-    /// Whether it loads the recorder, if it is Node.
+    /// Whether its variables name the recorder, if it is Node or Bun.
     pub has_recorder: bool,
 }
 
@@ -62,34 +68,58 @@ impl Process {
         names.iter().any(|name| name.trim().eq_ignore_ascii_case(&self.name()))
     }
 
-    /// Says why its wasm is not counted, if it can run any.
-    pub fn why_unreached(&self) -> Option<String> {
+    pub fn is_engine(&self) -> bool {
+        let name = self.name();
+        let engines = [&["node", "deno", "bun", "workerd"], CHROMIUMS, OTHER_ENGINES];
+        let is_our_host =
+            name == "wasm-tally" && matches!(self.first_argument.as_deref(), Some("run" | "serve"));
+        is_our_host || engines.iter().any(|names| names.contains(&&*name))
+    }
+
+    /// Says why the wasm of an engine that has ended is not counted.
+    pub fn why_unreached(&self, folder: &Folder) -> Option<String> {
         let name = self.name();
         let argument = self.first_argument.as_deref().unwrap_or_default();
         let tells_version =
             matches!((&*name, argument), (_, "--version" | "-V") | ("node" | "bun" | "deno", "-v"));
-        let is_our_host = name == "wasm-tally" && matches!(argument, "run" | "serve");
-        if tells_version {
-            None
-        } else if name == "node" && !self.has_recorder {
-            let why = "a Node process ran without the recorder: its NODE_OPTIONS was replaced, it ran as another user, or it is under the permission model";
-            Some(why.to_owned())
-        } else {
-            (is_our_host || OTHER_ENGINES.contains(&&*name)).then(|| {
-                format!("{name} ran, whose wasm cannot be recorded (if it runs none, pass --exclude-program {name})")
-            })
-        }
+        let is_reached = folder.has_reached(self.id, &name);
+        let why = match &*name {
+            _ if tells_version => return None,
+            "node" if self.has_recorder => return None,
+            "node" => {
+                let why = "a Node process ran without the recorder: its NODE_OPTIONS was replaced, it ran as another user, or it is under the permission model";
+                return Some(why.to_owned());
+            }
+            "wasm-tally" => "whose wasm cannot be recorded",
+            name if OTHER_ENGINES.contains(&name) => "whose wasm cannot be recorded",
+            _ if is_reached => return None,
+            "deno" if DENO_TOOLS.contains(&argument) => return None,
+            "deno" => "but without the recorder, which needs Deno 2.9, -A and its NODE_OPTIONS",
+            // It loads nothing to install packages, or to run a package's script.
+            "bun" if self.has_recorder && self.reads_bun_options() => return None,
+            "bun" => "but without the recorder, which needs Bun 1.3 and its BUN_OPTIONS",
+            "workerd" => "but not under a Miniflare that can be recorded",
+            _ => "but not under Playwright or Puppeteer",
+        };
+        Some(format!("{name} ran, {why} (if it runs no wasm, pass --exclude-program {name})"))
+    }
+
+    fn reads_bun_options(&self) -> bool {
+        let output = Command::new(&self.program).arg("--version").output();
+        let version = output.map(|output| output.stdout).unwrap_or_default();
+        let version = String::from_utf8_lossy(&version);
+        version.split('.').map_while(|part| part.parse::<u32>().ok()).ge([1, 3])
     }
 
     /// Says why the recording is incomplete if this still runs at its end.
     pub fn why_late(&self) -> Option<String> {
         let name = self.name();
-        let may_run_wasm = name == "node" || [OTHER_ENGINES, LAUNCHERS].concat().contains(&&*name);
+        let may_run_wasm = self.is_engine() || LAUNCHERS.contains(&&*name);
         may_run_wasm.then(|| format!("a process of {name} still ran when the recording ended"))
     }
 }
 
-fn name_of(program: &str) -> String {
+pub(super) fn name_of(program: &str) -> String {
     let name = Path::new(program).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     match name.trim_end_matches(|each: char| each.is_ascii_digit() || "-.".contains(each)) {
         "node" | "nodejs" => "node".to_owned(),

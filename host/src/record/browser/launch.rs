@@ -1,13 +1,12 @@
-//! Finds Chromium, starts it, and speaks the DevTools protocol with it over a pair of pipes.
+//! Finds Chromium, and starts it for `record --browser`.
 
 use super::super::error::RecordError;
-use serde_json::{Value, json};
+use super::connection::{Connection, recording_flags};
+use serde_json::json;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 const USUAL_PATHS: &[&str] = &[
@@ -47,12 +46,6 @@ impl BrowserOptions {
         }
     }
 
-    /// Returns a `flag` with the user's values and `ours`, since the browser reads only its last one.
-    fn extended(&self, flag: &str, separator: &str, ours: &str) -> String {
-        let given = self.flags.iter().filter_map(|each| each.to_str()?.strip_prefix(flag));
-        flag.to_owned() + &given.chain([ours]).collect::<Vec<_>>().join(separator)
-    }
-
     fn find(&self) -> Result<PathBuf, RecordError> {
         let search = std::env::var_os("PATH").unwrap_or_default();
         let usual = USUAL_PATHS
@@ -68,12 +61,7 @@ impl BrowserOptions {
 
 /// A running browser, which is closed when this is dropped.
 pub(super) struct Browser {
-    pub messages: Receiver<Value>,
-    /// A thread writes them, since a browser that has hung would block that for ever.
-    commands: Sender<String>,
-    /// Whether it has answered at all, and so may obey when it is told to close.
-    pub has_answered: bool,
-    last_id: u64,
+    pub connection: Connection,
     process: Child,
     home: tempfile::TempDir,
 }
@@ -84,65 +72,22 @@ impl Browser {
         let mut user_data = OsString::from("--user-data-dir=");
         user_data.push(home.path().join("data"));
         let mut command = Command::new(&path);
-        command.arg(user_data).args([
-            "--remote-debugging-pipe",
-            "--no-first-run",
-            "--no-default-browser-check",
-        ]);
-        // A page that is kept for the Back button would be frozen, with workers that have not saved.
-        command.arg("--disable-back-forward-cache");
+        command.arg(user_data).args(["--no-first-run", "--no-default-browser-check"]);
         command.args(options.is_headless.then_some("--headless"));
         command.args((!options.is_sandboxed).then_some("--no-sandbox"));
-        command.args(&options.flags);
-        // With these, a page is detached from us before its `pagehide` listeners run.
-        command.arg(options.extended(
-            "--disable-features=",
-            ",",
-            "RenderDocument,ProactivelySwapBrowsingInstance",
-        ));
-        // Counters may take a module past the 8 MB that a page can otherwise instantiate synchronously.
-        command.arg(options.extended(
-            "--enable-features=",
-            ",",
-            "WebAssemblyUnlimitedSyncCompilation",
-        ));
-        // The sampler charges a function that V8 has inlined to its caller.
-        command
-            .args(is_sampled.then(|| options.extended("--js-flags=", " ", "--no-wasm-inlining")));
+        command.args(&options.flags).args(recording_flags(&options.flags, is_sampled));
         command.arg("about:blank");
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(home.path().join("log"))?);
 
-        let ((input, mut pipe), (replies, output)) = (io::pipe()?, io::pipe()?);
-        let process =
-            spawn(command, input, output).map_err(|error| RecordError::Start(path, error))?;
-        let (sender, messages) = mpsc::channel();
-        std::thread::spawn(move || {
-            let texts = BufReader::new(replies).split(0).map_while(Result::ok);
-            texts
-                .flat_map(|text| serde_json::from_slice(&text))
-                .try_for_each(|message| sender.send(message))
-        });
-        let (commands, queue) = mpsc::channel::<String>();
-        std::thread::spawn(move || {
-            queue.iter().try_for_each(|text| pipe.write_all(text.as_bytes()))
-        });
-        Ok(Self { messages, commands, has_answered: false, last_id: 0, process, home })
-    }
-
-    /// Sends a command to a target's `session`, or if that is empty to the browser, and returns its id.
-    pub fn send(&mut self, session: &str, method: &str, parameters: Value) -> u64 {
-        self.last_id += 1;
-        let mut command = json!({"id": self.last_id, "method": method});
-        command["params"] = parameters;
-        if !session.is_empty() {
-            command["sessionId"] = session.into();
-        }
-        // That the browser is gone shows when its messages end.
-        _ = self.commands.send(format!("{command}\0"));
-        self.last_id
+        // Ctrl-C must not end it before its pages have saved.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let (connection, process) =
+            Connection::start(command, |_| true).map_err(|error| RecordError::Start(path, error))?;
+        Ok(Self { connection, process, home })
     }
 
     /// Says why the browser has shown no page.
@@ -161,9 +106,9 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        self.send("", "Browser.close", json!({}));
+        self.connection.send("", "Browser.close", json!({}));
         let asked = Instant::now();
-        while self.has_answered
+        while self.connection.has_answered
             && matches!(self.process.try_wait(), Ok(None))
             && asked.elapsed() < CLOSING_GRACE
         {
@@ -185,31 +130,4 @@ fn kill_with_children(browser: &mut Child) {
         };
     }
     _ = browser.kill();
-}
-
-/// Starts `command` with the pipes as descriptors 3 and 4.
-#[cfg(unix)]
-#[expect(unsafe_code)]
-fn spawn(mut command: Command, input: PipeReader, output: PipeWriter) -> io::Result<Child> {
-    use std::os::fd::AsRawFd;
-    use std::os::unix::process::CommandExt;
-    let pipes = [input.as_raw_fd(), output.as_raw_fd()];
-    // SAFETY: `fcntl` and `dup2` may be called between `fork` and `exec`, and take no pointers.
-    unsafe {
-        command.pre_exec(move || {
-            // Either pipe may be at 3 or 4 already.
-            let moved = pipes.map(|pipe| libc::fcntl(pipe, libc::F_DUPFD_CLOEXEC, 5));
-            let is_placed = libc::dup2(moved[0], 3) >= 0 && libc::dup2(moved[1], 4) >= 0;
-            if is_placed { Ok(()) } else { Err(io::Error::last_os_error()) }
-        });
-    }
-    // Ctrl-C must not end it before its pages have saved.
-    command.process_group(0).spawn()
-}
-
-#[cfg(not(unix))]
-fn spawn(_: Command, _: PipeReader, _: PipeWriter) -> io::Result<Child> {
-    Err(io::Error::other(
-        "--browser needs Linux or macOS; see `wasm-tally js --help` for the way by hand",
-    ))
 }

@@ -1,6 +1,6 @@
 //! Gets an answer back to a script, which may be unable to return to its event loop.
 
-use super::launch::Browser;
+use super::connection::Connection;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::json;
@@ -19,7 +19,7 @@ pub(super) struct Context {
 
 impl Context {
     /// Makes a `call` of one of the script's functions, and returns the command's id.
-    pub fn call(&self, browser: &mut Browser, call: &str) -> u64 {
+    pub fn call(&self, browser: &mut Connection, call: &str) -> u64 {
         let expression = format!("wasmTally[Symbol.for('wasm-tally')].{call}");
         browser.send(
             &self.session,
@@ -63,7 +63,7 @@ pub(super) struct Questions {
 impl Questions {
     pub fn answer(
         &mut self,
-        browser: &mut Browser,
+        browser: &mut Connection,
         context: Context,
         Question { id, delivery }: Question,
         answer: String,
@@ -82,14 +82,14 @@ impl Questions {
         }
     }
 
-    pub fn take_pause(&mut self, browser: &mut Browser, session: &str) {
+    pub fn take_pause(&mut self, browser: &mut Connection, session: &str) {
         if let Some((context, call)) = self.for_pause.remove(session) {
             self.to_resume.insert(context.call(browser, &call), context.session);
         }
     }
 
     /// Lets a worker go on once it has its answer. Sent any earlier, that command could overtake it.
-    pub fn take_reply(&mut self, browser: &mut Browser, id: u64) {
+    pub fn take_reply(&mut self, browser: &mut Connection, id: u64) {
         if let Some(session) = self.to_resume.remove(&id) {
             browser.send(&session, "Debugger.disable", json!({}));
         }
@@ -97,7 +97,7 @@ impl Questions {
 
     pub fn take_request(
         &mut self,
-        browser: &mut Browser,
+        browser: &mut Connection,
         session: &str,
         request: String,
         url: &str,
@@ -109,21 +109,20 @@ impl Questions {
 
     pub fn take_dialog(
         &mut self,
-        browser: &mut Browser,
+        browser: &mut Connection,
         session: &str,
         message: &str,
-        is_headless: bool,
+        accepts_others: bool,
     ) {
         if let Some(id) = message.strip_prefix(PROMPT) {
             self.waiters.insert(id.to_owned(), (session.to_owned(), None));
             self.hand_over(browser, id);
-        } else if is_headless {
-            // Nobody else could close it.
+        } else if accepts_others {
             browser.send(session, "Page.handleJavaScriptDialog", json!({"accept": true}));
         }
     }
 
-    fn hand_over(&mut self, browser: &mut Browser, id: &str) {
+    fn hand_over(&mut self, browser: &mut Connection, id: &str) {
         if !(self.answers.contains_key(id) && self.waiters.contains_key(id)) {
             return;
         }

@@ -1,7 +1,7 @@
 //! Puts the script into each page, frame and worker, before any of its own.
 
 use super::super::folder::Folder;
-use super::launch::Browser;
+use super::connection::Connection;
 use super::protocol::TargetInfo;
 use super::questions::REQUEST_PATH;
 use serde_json::json;
@@ -16,7 +16,7 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn new(browser: &mut Browser, folder: &Folder) -> Self {
+    pub fn new(browser: &mut Connection, folder: &Folder) -> Self {
         attach_children(browser, "");
         let settings = folder.script_settings();
         let script = format!(
@@ -39,7 +39,7 @@ impl Targets {
     }
 
     /// Takes a `Target.attachedToTarget`, and returns the id of the last command that prepares the target.
-    pub fn attach(&mut self, browser: &mut Browser, session: &str, target: TargetInfo) -> u64 {
+    pub fn attach(&mut self, browser: &mut Connection, session: &str, target: TargetInfo) -> u64 {
         let (id, kind, url) = (&*target.target_id, &*target.kind, &target.url);
         let is_document = matches!(kind, "page" | "iframe");
         let is_worker = kind.contains("work") && !url.starts_with("chrome");
@@ -56,7 +56,9 @@ impl Targets {
             if is_document {
                 send("Page.enable", json!({}));
                 send("Inspector.enable", json!({}));
-                send("Page.addScriptToEvaluateOnNewDocument", json!({"source": self.script}));
+                // A test may fill the empty document that a page begins with.
+                let script = json!({"source": self.script, "runImmediately": true});
+                send("Page.addScriptToEvaluateOnNewDocument", script);
                 let ours = json!({"urlPattern": format!("*{REQUEST_PATH}*")});
                 send("Fetch.enable", json!({"patterns": [ours, {"resourceType": "Document"}]}));
             } else {
@@ -72,7 +74,7 @@ impl Targets {
     }
 }
 
-fn attach_children(browser: &mut Browser, session: &str) {
+fn attach_children(browser: &mut Connection, session: &str) {
     let parameters = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true});
     browser.send(session, "Target.setAutoAttach", parameters);
 }

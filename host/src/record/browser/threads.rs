@@ -1,7 +1,7 @@
 //! Keeps the counts and samples of each page, frame and worker, and has them save.
 
-use super::super::folder::Folder;
-use super::launch::Browser;
+use super::super::folder::{Folder, Missed};
+use super::connection::Connection;
 use super::questions::Context;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -36,11 +36,13 @@ pub(super) struct Threads<'a> {
     folder: &'a Folder,
     all: Vec<Thread>,
     pub is_stopped: bool,
+    /// Why counts would be missing if the browser ended now, as the folder has it.
+    noted_loss: Option<&'static str>,
 }
 
 impl<'a> Threads<'a> {
     pub fn new(folder: &'a Folder) -> Self {
-        Self { folder, all: Vec::new(), is_stopped: false }
+        Self { folder, all: Vec::new(), is_stopped: false, noted_loss: None }
     }
 
     /// Returns the number of a thread, which may be new.
@@ -62,7 +64,7 @@ impl<'a> Threads<'a> {
     }
 
     fn dump_path(&self, number: usize) -> PathBuf {
-        self.folder.path().join(format!("{number}-{}.dump.json", self.all[number].stretch))
+        own_file(self.folder, &format!("{number}-{}.dump.json", self.all[number].stretch))
     }
 
     pub fn save(&mut self, number: usize, dump: &str, is_running: bool) -> io::Result<()> {
@@ -88,11 +90,8 @@ impl<'a> Threads<'a> {
         let Some((number, thread)) = self.all.iter_mut().enumerate().find(is_meant) else {
             return Ok(());
         };
-        let path = self.folder.path().join(format!(
-            "{number}-{}-{}.cpuprofile",
-            thread.stretch,
-            thread.samples.len()
-        ));
+        let name_of_file = format!("{number}-{}-{}.cpuprofile", thread.stretch, thread.samples.len());
+        let path = own_file(self.folder, &name_of_file);
         thread.samples.push(path.clone());
         let mut times = title.rsplit(' ').map_while(|time| time.parse::<f64>().ok());
         let (times, mut profile) = (times.next().zip(times.next()), profile.clone());
@@ -107,7 +106,7 @@ impl<'a> Threads<'a> {
     /// What came before is forgotten, unless `wasmTally.stop()` ended it.
     pub fn start(
         &mut self,
-        browser: &mut Browser,
+        browser: &mut Connection,
         starter: usize,
         was_stopped: bool,
         is_obeying: bool,
@@ -140,7 +139,7 @@ impl<'a> Threads<'a> {
     }
 
     /// Has the others follow a thread that has called `wasmTally.stop()`.
-    pub fn stop(&mut self, browser: &mut Browser, stopper: usize) {
+    pub fn stop(&mut self, browser: &mut Connection, stopper: usize) {
         self.is_stopped = true;
         let others = self.all.iter().enumerate().filter(|&(number, _)| number != stopper);
         for context in others.filter_map(|(_, thread)| thread.context.as_ref()) {
@@ -149,7 +148,7 @@ impl<'a> Threads<'a> {
     }
 
     /// Tells the threads that are `chosen` to save.
-    pub fn flush(&mut self, browser: &mut Browser, chosen: impl Fn(&Context) -> bool) {
+    pub fn flush(&mut self, browser: &mut Connection, chosen: impl Fn(&Context) -> bool) {
         for thread in self.all.iter_mut().filter(|thread| thread.saving.is_none()) {
             let context = thread.context.as_ref().filter(|context| chosen(context));
             thread.saving =
@@ -162,7 +161,7 @@ impl<'a> Threads<'a> {
     }
 
     /// Pauses the threads that are too busy to save. A paused thread runs the commands that wait for it.
-    pub fn pause_busy_threads(&mut self, browser: &mut Browser) {
+    pub fn pause_busy_threads(&mut self, browser: &mut Connection) {
         for thread in &mut self.all {
             let (Some((_, asked)), Some(context)) = (thread.saving, &thread.context) else {
                 continue;
@@ -177,7 +176,7 @@ impl<'a> Threads<'a> {
         }
     }
 
-    pub fn take_reply(&mut self, browser: &mut Browser, id: u64) {
+    pub fn take_reply(&mut self, browser: &mut Connection, id: u64) {
         let asked =
             self.all.iter_mut().filter(|thread| thread.saving.is_some_and(|saving| saving.0 == id));
         asked.for_each(|thread| thread.release(browser));
@@ -192,21 +191,34 @@ impl<'a> Threads<'a> {
         }
     }
 
-    /// Says what is missing of the threads that did not save all.
-    pub fn finish(&self) -> io::Result<()> {
-        for thread in self.all.iter().filter(|thread| !thread.is_ignored) {
-            if thread.is_unsaved {
-                self.folder.miss(None, UNSAVED)?;
-            } else if thread.has_listeners && thread.context.is_none() {
-                self.folder.miss(None, UNHEARD)?;
-            }
+    /// Keeps a file that says what is missing of the threads that have not saved all. A relay may be killed at any time.
+    pub fn note_losses(&mut self) -> io::Result<()> {
+        let mut threads = self.all.iter().filter(|thread| !thread.is_ignored);
+        let loss = if threads.clone().any(|thread| thread.is_unsaved) {
+            Some(UNSAVED)
+        } else {
+            threads.any(|thread| thread.has_listeners && thread.context.is_none()).then_some(UNHEARD)
+        };
+        if loss == std::mem::replace(&mut self.noted_loss, loss) {
+            return Ok(());
         }
-        Ok(())
+        let path = own_file(self.folder, "threads.missed.json");
+        match loss {
+            Some(why) => {
+                fs::write(path, serde_json::to_vec(&Missed { module: None, why: why.to_owned() })?)
+            }
+            None => fs::remove_file(path),
+        }
     }
 }
 
+/// A recording may have several browsers, each with a process of ours.
+pub(super) fn own_file(folder: &Folder, name: &str) -> PathBuf {
+    folder.path().join(format!("browser-{}-{name}", std::process::id()))
+}
+
 impl Thread {
-    fn release(&mut self, browser: &mut Browser) {
+    fn release(&mut self, browser: &mut Connection) {
         if let Some(context) = self.context.as_ref().filter(|_| self.is_paused) {
             browser.send(&context.session, "Debugger.disable", json!({}));
         }
