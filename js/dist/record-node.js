@@ -2103,6 +2103,10 @@ if (typeof WebAssembly === "object") (() => {
 	const HELPERS_CODE = `wasmTally[Symbol.for("${HELPERS}")]`;
 	const SOURCE_IMPORT = /\bimport(?:\s+source\s+\S+\s+from|\.source\s*\()\s*["'`]([^"'`]+)/g;
 	const COMPILE_OPTIONS = { builtins: ["js-string"] };
+	const LEFT_TO_DENO = {
+		source: null,
+		shortCircuit: true
+	};
 	const importedAsSource = new Set();
 	const exportsOfNamespace = new WeakMap();
 	let mainUrl;
@@ -2144,6 +2148,7 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	function load(url, context, next) {
+		if (context.conditions.includes("require") && !/\.c?js$/.test(url)) return LEFT_TO_DENO;
 		if (!fileName(url).endsWith(".wasm") || context.importAttributes?.type) {
 			const loaded = next(url, context);
 			if (typeof loaded.source !== "string") return loaded;
@@ -2168,10 +2173,7 @@ if (typeof WebAssembly === "object") (() => {
 				isInlined: false
 			});
 		}
-		return {
-			source: null,
-			shortCircuit: true
-		};
+		return LEFT_TO_DENO;
 	}
 	function wrapperFor(url, isOfWeb) {
 		const [recorder, own] = [process.getBuiltinModule("node:url").pathToFileURL(__filename), url].map((each) => JSON.stringify(each));
@@ -2323,9 +2325,9 @@ if (typeof WebAssembly === "object") (() => {
 			this.#recorder = recorder;
 			patch(process.getBuiltinModule("node:fs"), "readFileSync", (read, self, args) => {
 				const contents = read.apply(self, args);
-				if (typeof contents !== "string" || !BUNDLE.test(String(args[0]))) return contents;
+				if (!BUNDLE.test(args[0] instanceof URL ? args[0].href : typeof args[0] === "string" ? args[0] : "")) return contents;
 				Object.defineProperty(process, Symbol.for(KEY), { value: this });
-				return withCalls(contents);
+				return typeof contents === "string" ? withCalls(contents) : Buffer.from(withCalls(String(contents)));
 			});
 		}
 		prepare(config) {

@@ -48,9 +48,10 @@ export class Miniflares {
     this.#recorder = recorder;
     patch(process.getBuiltinModule("node:fs"), "readFileSync", (read, self, args) => {
       const contents = read.apply(self, args);
-      if (typeof contents !== "string" || !BUNDLE.test(String(args[0]))) return contents;
+      if (!BUNDLE.test(args[0] instanceof URL ? args[0].href : typeof args[0] === "string" ? args[0] : ""))
+        return contents;
       Object.defineProperty(process, Symbol.for(KEY), { value: this });
-      return withCalls(contents);
+      return typeof contents === "string" ? withCalls(contents) : Buffer.from(withCalls(String(contents)));
     });
   }
 

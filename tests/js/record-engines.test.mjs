@@ -27,7 +27,11 @@ class Project extends Recording {
       WRANGLER_SEND_ERROR_REPORTS: "false",
       WRANGLER_HIDE_BANNER: "true", // It comes with the check for updates.
       XDG_CONFIG_HOME: this.path("config"),
+      TMPDIR: this.root,
     });
+    // Wrangler also checks after an error, unless it has done so lately.
+    fs.mkdirSync(this.path("update-check"));
+    this.write("update-check/wrangler-latest.json", JSON.stringify({ latest: null, lastUpdate: Date.now() }));
     if (engine === NODE_26) fs.symlinkSync(TOOLS, this.path("node_modules"));
     fs.copyFileSync(LIBRARY, this.path("library.wasm"));
     this.wasm(TICK);
@@ -66,7 +70,7 @@ for (const engine of [NODE_26, DENO, BUN]) {
 for (const engine of [DENO, BUN]) {
   test(`${engine.name}: workers of both kinds, children, and the exit code`, (t) => {
     const project = new Project(t, engine).files({
-      "web.mjs": `${LOAD} const { data } = await new Promise((resolve) => (onmessage = resolve)); m.tick(); postMessage(data);`,
+      "web.mjs": `${LOAD} onmessage = ({ data }) => (m.tick(), postMessage(data));`,
       "node.mjs": `${LOAD} import { parentPort, workerData } from "node:worker_threads"; m.tick(); parentPort.postMessage(workerData);`,
       "child.mjs": `${LOAD} m.tick();`,
       "main.mjs": `${LOAD} import threads, { Worker as NodeWorker } from "node:worker_threads"; import { execFileSync, spawn } from "node:child_process"; import { once } from "node:events";
@@ -192,12 +196,14 @@ test("Playwright: a browser that is killed in the middle of wasm is a caveat", (
     new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync("m.wasm"))).exports.tick();
     const page = await (await chromium.launch(${LAUNCH})).newPage();
     await page.goto(url);
-    page.on("console", ({ text }) => process.exit());
+    server.on("request", ({ url }) => url === "/begun" && process.exit());
     await page.evaluate(async () => {
-      const { instance } = await WebAssembly.instantiateStreaming(fetch("/spin.wasm"), { m: { begun: () => console.log() } });
-      // The answer to this comes after the recorder has heard of the instance.
-      await WebAssembly.compileStreaming(fetch("/m.wasm"));
-      instance.exports.spin();
+      const request = new XMLHttpRequest();
+      request.open("GET", "/begun", false);
+      // By the time that it has the answer, the recorder has heard that wasm runs.
+      const begun = () => (new WebAssembly.Module(bytes), request.send());
+      const bytes = await (await fetch("/m.wasm")).arrayBuffer();
+      (await WebAssembly.instantiateStreaming(fetch("/spin.wasm"), { m: { begun } })).instance.exports.spin();
     });`);
   assertInexact(project.recorded(), /before it could save/);
 });

@@ -3,8 +3,11 @@
 use super::file::{CallFrame, CpuProfile};
 use crate::{FunctionIndex, ModuleIndex, Plan, Side};
 use std::collections::{HashMap, HashSet};
+use wasmparser::{KnownCustom, Name, Parser, Payload};
 
 pub(super) const TAGGED_URL: &str = "wasm://wasm/tally-";
+/// Bun gives a frame no URL or offset. Its name has this between the module's, and the function's or its index.
+const BUN_FRAME: &str = ".wasm-function[";
 
 /// Returns the module name by which a recording finds the module in V8's profiles. Without one, V8
 /// gives all large modules of one length the same URL.
@@ -26,6 +29,8 @@ pub(super) enum Role {
 pub(super) struct Roles {
     url: String,
     by_body: HashMap<i64, FunctionIndex>,
+    /// By what Bun calls each function. Those that share a name have none.
+    by_label: HashMap<String, Option<FunctionIndex>>,
 }
 
 impl Roles {
@@ -34,13 +39,25 @@ impl Roles {
         let bodies = (imports as u32..).map(FunctionIndex).map_while(|function| {
             Some((plan.body(ModuleIndex(0), function)?.range().start as i64, function))
         });
-        Self { url: format!("wasm://wasm/{}", module_tag(plan)), by_body: bodies.collect() }
+        let (tag, by_body) = (module_tag(plan), HashMap::from_iter(bodies));
+        let (names, mut by_label) = (function_names(plan.wasm()), HashMap::new());
+        for &function in by_body.values() {
+            let name = names.get(&function.0).map_or(function.0.to_string(), |&name| name.into());
+            let entry = by_label.entry(format!("{tag}{BUN_FRAME}{name}]"));
+            entry.and_modify(|known| *known = None).or_insert(Some(function));
+        }
+        Self { url: format!("wasm://wasm/{tag}"), by_body, by_label }
     }
 
     /// Returns the function of this module that a frame is, going by the module's tag alone.
     fn find_tagged(&self, frame: &CallFrame) -> Option<FunctionIndex> {
         let is_own = frame.url.starts_with(&self.url) && is_wasm(frame);
-        self.by_body.get(&frame.column_number).copied().filter(|_| is_own)
+        let by_body = self.by_body.get(&frame.column_number).copied().filter(|_| is_own);
+        by_body.or_else(|| self.find_labelled(frame))
+    }
+
+    fn find_labelled(&self, frame: &CallFrame) -> Option<FunctionIndex> {
+        *self.by_label.get(&frame.function_name)?
     }
 
     /// Returns the role of each node, given the `others` of the recording.
@@ -58,6 +75,7 @@ impl Roles {
             false => !foreign.contains(&script(frame)),
         };
         let role = |frame: &CallFrame| match self.by_body.get(&frame.column_number) {
+            _ if let Some(function) = self.find_labelled(frame) => Role::Own(function),
             Some(&function) if is_wasm(frame) && is_own(frame) => Role::Own(function),
             // Only this module's crossings are counted, and so only their time can be checked.
             _ if is_crossing(frame) && frame.url.starts_with(TAGGED_URL) && !is_own(frame) => {
@@ -74,14 +92,32 @@ impl Roles {
     }
 }
 
+/// Returns them as the name section has them.
+fn function_names(wasm: &[u8]) -> HashMap<u32, &str> {
+    let mut names = HashMap::new();
+    for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
+        if let Payload::CustomSection(section) = payload
+            && let KnownCustom::Name(subsections) = section.as_known()
+        {
+            for subsection in subsections.into_iter().map_while(Result::ok) {
+                let Name::Function(functions) = subsection else { continue };
+                let functions = functions.into_iter().map_while(Result::ok);
+                names.extend(functions.map(|each| (each.index, each.name)));
+            }
+        }
+    }
+    names
+}
+
 fn is_crossing(frame: &CallFrame) -> bool {
     let name = frame.function_name.to_lowercase().replace('-', "");
-    ["jstowasm", "wasmtojs", "genericjstowasm"].iter().any(|start| name.starts_with(start))
+    ["jstowasm", "wasmtojs", "genericjstowasm", "wasmstub"].iter().any(|start| name.starts_with(start))
 }
 
 pub(super) fn is_wasm(frame: &CallFrame) -> bool {
     let path = frame.url.split(['?', '#']).next().unwrap_or_default();
-    (frame.url.starts_with("wasm://") || path.ends_with(".wasm")) && !is_crossing(frame)
+    let has_url = frame.url.starts_with("wasm://") || path.ends_with(".wasm");
+    (has_url || frame.function_name.contains(BUN_FRAME)) && !is_crossing(frame)
 }
 
 fn other_role(frame: &CallFrame) -> Role {
