@@ -2339,7 +2339,7 @@ if (typeof WebAssembly === "object") (() => {
 				hasListeners: false
 			}), true);
 			patch(EventTarget.prototype, "addEventListener", (add, self, args) => {
-				if (LAST_EVENTS.includes(args[0])) {
+				if (LAST_EVENTS.includes(args[0]) && !/\/@vite\/client|\/vite\/dist\/client\//.test(callingScript())) {
 					this.#listeners.exist = true;
 					this.#expectListeners();
 				}

@@ -2103,10 +2103,6 @@ if (typeof WebAssembly === "object") (() => {
 	const HELPERS_CODE = `wasmTally[Symbol.for("${HELPERS}")]`;
 	const SOURCE_IMPORT = /\bimport(?:\s+source\s+\S+\s+from|\.source\s*\()\s*["'`]([^"'`]+)/g;
 	const COMPILE_OPTIONS = { builtins: ["js-string"] };
-	const LEFT_TO_DENO = {
-		source: null,
-		shortCircuit: true
-	};
 	const importedAsSource = new Set();
 	const exportsOfNamespace = new WeakMap();
 	let mainUrl;
@@ -2148,7 +2144,10 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	function load(url, context, next) {
-		if (context.conditions.includes("require") && !/\.c?js$/.test(url)) return LEFT_TO_DENO;
+		if (context.conditions.includes("require") && url.endsWith(".json")) return {
+			...next(url, context),
+			format: "json"
+		};
 		if (!fileName(url).endsWith(".wasm") || context.importAttributes?.type) {
 			const loaded = next(url, context);
 			if (typeof loaded.source !== "string") return loaded;
@@ -2173,7 +2172,10 @@ if (typeof WebAssembly === "object") (() => {
 				isInlined: false
 			});
 		}
-		return LEFT_TO_DENO;
+		return {
+			source: null,
+			shortCircuit: true
+		};
 	}
 	function wrapperFor(url, isOfWeb) {
 		const [recorder, own] = [process.getBuiltinModule("node:url").pathToFileURL(__filename), url].map((each) => JSON.stringify(each));
@@ -2365,30 +2367,16 @@ if (typeof WebAssembly === "object") (() => {
 			return survey(bytes).isCountable && isChosen(origin) && this.#recorder.swapNow(found) || bytes;
 		}
 		#prepareWorker(given) {
-			const swapAll = (all = [], key) => all.map((each) => each[key] ? {
-				...each,
-				[key]: this.#swap(each[key], each.name)
-			} : each);
-			const [modules, bindings] = [swapAll(given.modules, "wasm"), swapAll(given.bindings, "wasmModule")];
+			const { bindings = [], modules: own = [] } = given;
 			if (bindings.some((each) => each.workerLoader)) this.#recorder.miss("a Worker can load others, whose wasm cannot be recorded");
-			if (modules.some((each) => each.pythonModule !== void 0)) {
-				this.#recorder.miss("a Worker in Python ran, whose wasm cannot be recorded");
-				return given;
-			}
-			const script = given.serviceWorkerScript;
-			if (script !== void 0) {
-				const hooks = hookBinaries.map((wasmModule, index) => ({
-					name: `wasmTallyHook${index}`,
-					wasmModule
-				}));
-				const serviceWorkerScript = `${/^\s*(["'])use strict\1/.exec(script)?.[0] ?? ""};${this.#runtimeFor([])}\n${script}`;
-				return {
-					...given,
-					bindings: [...bindings, ...hooks],
-					serviceWorkerScript
-				};
-			}
-			if (modules.length === 0) return given;
+			if (bindings.some((each) => each.wasmModule && isChosen(each.name))) this.#recorder.miss("a Worker has a module as a binding, and only imported ones can be recorded");
+			const isPython = own.some((each) => each.pythonModule !== void 0);
+			if (isPython) this.#recorder.miss("a Worker in Python ran, whose wasm cannot be recorded");
+			if (isPython || own.length === 0) return given;
+			const modules = own.map((each) => each.wasm ? {
+				...each,
+				wasm: this.#swap(each.wasm, each.name)
+			} : each);
 			const [, folder, main] = /^(.*\/|)(.*)$/s.exec(modules[0].name) ?? [];
 			const from = JSON.stringify(`./${main}`);
 			const entry = `import "./wasm-tally.js"; import * as main from ${from}; export * from ${from};
@@ -2408,7 +2396,6 @@ if (typeof WebAssembly === "object") (() => {
 			}];
 			return {
 				...given,
-				bindings,
 				modules: [
 					...ours,
 					...modules,
@@ -3150,7 +3137,6 @@ if (typeof WebAssembly === "object") (() => {
 			};
 			patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
 			if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
-			if (deno || isBun) patch(this.#threads.parentPort ?? void 0, "postMessage", saveFirst);
 		}
 		enter() {
 			if (this.#threadTable.statuses[this.#slot] === this.#threadTable.Status.SAVED) this.saveProvisional();

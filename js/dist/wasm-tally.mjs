@@ -2428,7 +2428,6 @@ var NodeHost = class {
 		};
 		patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
 		if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
-		if (deno || isBun) patch(this.#threads.parentPort ?? void 0, "postMessage", saveFirst);
 	}
 	enter() {
 		if (this.#threadTable.statuses[this.#slot] === this.#threadTable.Status.SAVED) this.saveProvisional();

@@ -6,7 +6,7 @@ import { now, origin as clockOrigin } from "./clock.mjs";
 import { endStretch } from "./controls.mjs";
 import { hasNews, makeDump, tallies, thread } from "./dump.mjs";
 import { patch } from "./engine.mjs";
-import { noteOrigin, watchResponses } from "./origins.mjs";
+import { callingScript, noteOrigin, watchResponses } from "./origins.mjs";
 import { hasDocument } from "./platform.mjs";
 import { timeline } from "./timeline.mjs";
 import { findInterruption } from "./traps.mjs";
@@ -184,7 +184,8 @@ export class BrowserHost {
     addEventListener("beforeunload", () => this.#expectListeners(), true);
     addEventListener("pagehide", () => this.#link.tell({ kind: "leaving", hasListeners: false }), true);
     patch(EventTarget.prototype, "addEventListener", (add, self, args) => {
-      if (LAST_EVENTS.includes(args[0])) {
+      // Vite's client listens once its server has gone, and runs no wasm.
+      if (LAST_EVENTS.includes(args[0]) && !/\/@vite\/client|\/vite\/dist\/client\//.test(callingScript())) {
         this.#listeners.exist = true;
         this.#expectListeners();
       }

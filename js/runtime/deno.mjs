@@ -11,8 +11,6 @@ const HELPERS = "wasm-tally deno";
 const HELPERS_CODE = `wasmTally[Symbol.for("${HELPERS}")]`;
 const SOURCE_IMPORT = /\bimport(?:\s+source\s+\S+\s+from|\.source\s*\()\s*["'`]([^"'`]+)/g;
 const COMPILE_OPTIONS = { builtins: ["js-string"] };
-/** What a hook returns for a file that Deno is to load itself. @type {any} */
-const LEFT_TO_DENO = { source: null, shortCircuit: true };
 
 /** The file names that are imported as compiled modules. A hook is not told of that. */
 const importedAsSource = new Set();
@@ -74,8 +72,9 @@ function instantiate(url, own, namespaces) {
 
 /** @type {LoadHookSync} */
 function load(url, context, next) {
-  // Deno would take whatever a hook gives to `require` for JavaScript.
-  if (context.conditions.includes("require") && !/\.c?js$/.test(url)) return LEFT_TO_DENO;
+  // Once there is a hook, `require` takes a file without a format for JavaScript.
+  if (context.conditions.includes("require") && url.endsWith(".json"))
+    return { ...next(url, context), format: "json" };
   if (!fileName(url).endsWith(".wasm") || context.importAttributes?.type) {
     const loaded = next(url, context);
     if (typeof loaded.source !== "string") return loaded;
@@ -96,8 +95,8 @@ function load(url, context, next) {
     const why = `Deno imports it ${isLocal ? "with `import source`" : "from the network"}`;
     thread.recorder?.miss(why, /** @type {any} */ ({ origin: url, isInlined: false }));
   }
-  // `next` would read it as text.
-  return LEFT_TO_DENO;
+  // `next` would read it as text. Without a source, Deno loads it itself.
+  return /** @type {any} */ ({ source: null, shortCircuit: true });
 }
 
 /**

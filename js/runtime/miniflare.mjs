@@ -103,27 +103,20 @@ export class Miniflares {
    * @param {any} given
    */
   #prepareWorker(given) {
-    /** @type {(all: any[] | undefined, key: string) => any[]} */
-    const swapAll = (all = [], key) =>
-      all.map((each) => (each[key] ? { ...each, [key]: this.#swap(each[key], each.name) } : each));
-    const [modules, bindings] = [swapAll(given.modules, "wasm"), swapAll(given.bindings, "wasmModule")];
-    if (bindings.some((each) => each.workerLoader))
+    const { bindings = [], modules: own = [] } = given;
+    if (bindings.some((/** @type {any} */ each) => each.workerLoader))
       this.#recorder.miss("a Worker can load others, whose wasm cannot be recorded");
-    if (modules.some((each) => each.pythonModule !== undefined)) {
-      this.#recorder.miss("a Worker in Python ran, whose wasm cannot be recorded");
-      return given;
-    }
+    // Only the syntax of service workers has these, and its console does not reach the output.
+    if (bindings.some((/** @type {any} */ each) => each.wasmModule && isChosen(each.name)))
+      this.#recorder.miss("a Worker has a module as a binding, and only imported ones can be recorded");
+    const isPython = own.some((/** @type {any} */ each) => each.pythonModule !== undefined);
+    if (isPython) this.#recorder.miss("a Worker in Python ran, whose wasm cannot be recorded");
+    if (isPython || own.length === 0) return given;
 
-    const script = given.serviceWorkerScript;
-    if (script !== undefined) {
-      const hooks = hookBinaries.map((wasmModule, index) => ({ name: `wasmTallyHook${index}`, wasmModule }));
-      // The script's directive counts only at the top.
-      const directive = /^\s*(["'])use strict\1/.exec(script)?.[0] ?? "";
-      const serviceWorkerScript = `${directive};${this.#runtimeFor([])}\n${script}`;
-      return { ...given, bindings: [...bindings, ...hooks], serviceWorkerScript };
-    }
-    if (modules.length === 0) return given;
-
+    /** @type {any[]} */
+    const modules = own.map((/** @type {any} */ each) =>
+      each.wasm ? { ...each, wasm: this.#swap(each.wasm, each.name) } : each,
+    );
     const [, folder, main] = /^(.*\/|)(.*)$/s.exec(modules[0].name) ?? [];
     const from = JSON.stringify(`./${main}`);
     const entry = `import "./wasm-tally.js"; import * as main from ${from}; export * from ${from};
@@ -137,7 +130,7 @@ export class Miniflares {
       { name: `${folder}wasm-tally.mjs`, esModule: entry },
       { name: `${folder}wasm-tally.js`, esModule: imports.join("") + this.#runtimeFor(texts) },
     ];
-    return { ...given, bindings, modules: [...ours, ...modules, ...hooks] };
+    return { ...given, modules: [...ours, ...modules, ...hooks] };
   }
 
   /** @param {string[]} texts The Worker's own. */

@@ -88,7 +88,6 @@ class NodeHost {
     };
     patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
     if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
-    if (deno || isBun) patch(this.#threads.parentPort ?? undefined, "postMessage", saveFirst);
   }
 
   enter() {

@@ -91,7 +91,7 @@ function noteMembers(zip, origin) {
 }
 
 /** Returns the path or URL of the innermost script that is not this one. */
-function callingScript() {
+export function callingScript() {
   const scripts = callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]);
   return scripts.find(Boolean) ?? "";
 }

@@ -34,28 +34,41 @@ enum HostArg {
     Extism,
     /// As the result of the function wasm_tally_dump
     Typst,
+    /// Cloudflare Workers: as the result of stop() in the module that `wasm-tally js` writes
+    Workerd,
 }
 
-impl From<HostArg> for Host {
-    fn from(host: HostArg) -> Self {
-        match host {
-            HostArg::Wasi => Self::Wasi,
-            HostArg::ProxyWasm => Self::ProxyWasm,
-            HostArg::Extism => Self::Extism,
-            HostArg::Typst => Self::Typst,
+impl HostArg {
+    /// Returns nothing for a host in which JavaScript reads the counters.
+    fn host(self) -> Option<Host> {
+        match self {
+            Self::Wasi => Some(Host::Wasi),
+            Self::ProxyWasm => Some(Host::ProxyWasm),
+            Self::Extism => Some(Host::Extism),
+            Self::Typst => Some(Host::Typst),
+            Self::Workerd => None,
         }
     }
 }
 
 impl HostArgs {
     pub fn host(&self) -> Option<Host> {
-        self.host.map(Host::from)
+        self.host.and_then(HostArg::host)
+    }
+
+    /// Tells whether the host is known to have multi-memory.
+    pub fn has_multi_memory(&self) -> bool {
+        matches!(self.host, Some(HostArg::Typst | HostArg::Workerd))
     }
 
     pub fn apply(&self, options: Options) -> Result<Options> {
         ensure!(
             self.dump_every.is_none() || self.host() == Some(Host::ProxyWasm),
             "--dump-every is only for --host proxy-wasm; leave it out"
+        );
+        ensure!(
+            self.dump_at.is_empty() || self.host().is_some(),
+            "--dump-at is only for --host wasi; leave it out"
         );
         let options = self.host().into_iter().fold(options, Options::host);
         let options = self.dump_every.into_iter().fold(options, Options::dump_every);
@@ -64,9 +77,20 @@ impl HostArgs {
 
     /// Says what to do with the `output`, or else which host the `original` seems to be for.
     pub fn advise(&self, original: &Binary<'_>, output: &Path) {
+        let module = output.display().to_string();
+        if matches!(self.host, Some(HostArg::Workerd)) {
+            hint("next: wasm-tally js -o wasm-tally.mjs");
+            hint(
+                "begin the Worker with `import { stop } from \"./wasm-tally.mjs\"`, and answer a last request with `new Response(stop())`",
+            );
+            return hint(&format!(
+                "then: curl URL -o counts.dump.json && wasm-tally collect {module} counts.dump.json -o counts.tally"
+            ));
+        }
         let shown = Host::of(original);
         let other = shown.filter(|&shown| Some(shown) != self.host());
-        let mut names = HostArg::value_variants().iter().filter(|&&it| Some(it.into()) == other);
+        let mut names =
+            HostArg::value_variants().iter().filter(|&&it| other.is_some() && it.host() == other);
         if let Some(name) = names.find_map(ValueEnum::to_possible_value) {
             let name = name.get_name();
             hint(&format!(
@@ -74,7 +98,6 @@ impl HostArgs {
             ));
         }
         if let Some(host) = self.host() {
-            let module = output.display().to_string();
             hint(&format!("run it: {}", host.example(&module, "counts.log")));
             hint(&format!("then: wasm-tally collect {module} counts.log -o counts.tally"));
         }

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use wasm_tally_instrument::{Exports, Host, Options, Placement, Storage};
+use wasm_tally_instrument::{Exports, Options, Placement, Storage};
 use wasm_tally_module::{Binary, DebugFiles};
 
 /// Put counters into a module or component, to run it in any engine
@@ -93,8 +93,7 @@ impl Instrument {
         let (instrumented, warnings) = self.counters.instrument(&self.input, &files, options)?;
         crate::console::warn_about(&self.input, &warnings);
 
-        // typst has multi-memory, and the dump needs it.
-        if self.host.host() != Some(Host::Typst) {
+        if !self.host.has_multi_memory() {
             hint_at_hosts(&original, &Binary::parse(&instrumented)?);
         }
         self.host.advise(&original, &self.output);

@@ -4,7 +4,7 @@ use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Write the ES module that collects counters in JavaScript hosts that `record` cannot drive
+/// Write the ES module that collects counters in JavaScript hosts that `record` cannot drive, such as Safari
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

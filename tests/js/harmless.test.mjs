@@ -11,6 +11,12 @@ import { DIVIDE, ENGINES, NODE_20, assertCounts, required, succeeded } from "./s
 const WITH_MEMORY = TICK.replace("(func", "(memory 1) (func");
 const MODULE = `const compiled = new WebAssembly.Module(require("fs").readFileSync("m.wasm"));`;
 
+/** Returns code that runs a program with the name of an engine that cannot be recorded. */
+function runOtherEngine(folder, args) {
+  fs.writeFileSync(folder.path("wasmer"), "#!/bin/sh\n", { mode: 0o755 });
+  return `require("child_process").execFileSync("./wasmer", ${JSON.stringify(args)});`;
+}
+
 for (const engine of ENGINES) {
   test(`${engine.name}: children are counted whatever becomes of NODE_OPTIONS, and one that starts late is waited for`, (t) => {
     const folder = new Recording(t, engine).wasm(TICK);
@@ -116,10 +122,10 @@ test("Node 20's permission flag", (t) => {
 
 test("a program that runs no wasm can be left out, and one that only tells its version is", (t) => {
   const folder = new Recording(t).wasm(TICK);
-  const bun = (...args) => `${LOAD} m.tick(); require("child_process").execFileSync("${required("WASM_TALLY_BUN")}", ${JSON.stringify(args)});`;
-  folder.record(["-e", bun("-e", "0")], ["--exclude-program", "Bun"]);
+  const engine = (...args) => `${LOAD} m.tick(); ${runOtherEngine(folder, args)}`;
+  folder.record(["-e", engine()], ["--exclude-program", "Wasmer"]);
   assertRecorded(folder, 1);
-  folder.record(["-e", bun("--version")]);
+  folder.record(["-e", engine("--version")]);
   assertRecorded(folder, 1);
 });
 
@@ -146,7 +152,6 @@ test("each command of a shell's line keeps the recorder, and its text stays as i
 test("a module that only starts, in an incomplete recording, replaces no earlier one", (t) => {
   const folder = new Recording(t).wasm(TICK);
   folder.record(["-e", `${LOAD} m.tick();`]);
-  const bun = `require("child_process").execFileSync("${required("WASM_TALLY_BUN")}", ["-e", "0"])`;
-  assert.equal(folder.tryToRecord(["-e", `${LOAD} ${bun}`]).status, 1);
+  assert.equal(folder.tryToRecord(["-e", `${LOAD} ${runOtherEngine(folder, [])}`]).status, 1);
   assertRecorded(folder, 1);
 });

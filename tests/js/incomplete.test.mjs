@@ -99,9 +99,8 @@ const COMMANDS = {
   "the same in Node 20": [child(`execFileSync("${NODE_20.program}", ["--experimental-permission", "--allow-fs-read=" + __dirname + "/*", "tick.cjs"])`), /permission model/],
   "a child that outlives the recording": [child(`spawn(process.execPath, ["-e", "setTimeout(() => {}, 20000)"], { stdio: "ignore" }).unref()`), /node still ran/],
   "a shell that has yet to start one": [child(`execSync("(sleep 20; :) > /dev/null 2>&1 &")`), /sh still ran/],
-  "Bun, started by Node": [child(`execFileSync("${required("WASM_TALLY_BUN")}", ["tick.cjs"])`), /bun ran/],
-  "Bun, started by a shell": [child(`execSync("${required("WASM_TALLY_BUN")} slow.cjs; true")`), /bun ran/],
-  "a browser": [child(`spawnSync("chromium", ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--user-data-dir=" + __dirname + "/browser", "--dump-dom", "about:blank"])`), /chromium ran/],
+  "a Bun without its options": [child(`execSync("BUN_OPTIONS= ${required("WASM_TALLY_BUN")} slow.cjs; true")`), /bun ran/],
+  "a browser that nothing drives": [child(`spawnSync("chromium", ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--user-data-dir=" + __dirname + "/browser", "--dump-dom", "about:blank"])`), /chromium ran/],
   "an unreadable dump": [`require("fs").writeFileSync(${FILES} + "/torn.dump.json", "{");`, /dump is left out/],
   "a cleared temporary folder": [`require("fs").rmSync(${FILES} + "/witness");`, /cleared/],
   "a module that cannot be instrumented": [

@@ -29,6 +29,7 @@ for (const date of ["2023-01-01", "2026-09-01"]) {
   test(`the runtime loads and counts in workerd, as of ${date}`, async (t) => {
     const folder = new Folder(t).module(`(module (table (export "table") funcref (elem $divide)) ${DIVIDE}
       (func (export "unused") (drop (call_indirect (param i32) (result i32) (i32.const 1) (i32.const 0)))))`);
+    assert.match(folder.tally("instrument", "m.wat", "-o", "m.wasm", "--host", "workerd").stderr, /wasm-tally js[^]*stop\(\)[^]*wasm-tally collect m\.wasm/);
     fs.copyFileSync(RUNTIME, folder.path("wasm-tally.mjs"));
     folder.write("main.mjs", `import { stop } from "wasm-tally.mjs"; import module from "m.wasm";
       const early = new WebAssembly.Instance(module).exports;

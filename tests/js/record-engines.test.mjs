@@ -232,7 +232,7 @@ const WORKER = `import m from "./m.wasm"; import library from "./library.wasm"; 
     if (pathname === "/library") ${RUN_LIBRARY}(library);
     else if (pathname === "/object") await env.COUNTER.get(env.COUNTER.idFromName("a")).tick();
     else if (pathname.startsWith("/tick/")) tick();
-    else return new Response(null, { status: 500 });
+    else return new Response(tick(), { status: 500 });
     console.log("own line");
     return new Response(Object.keys(env).join());
   } };`;
@@ -252,19 +252,24 @@ test("Miniflare: the library's counts, and a span for each request", (t) => {
   assert.deepEqual(new Set(stdout.split("\n")), new Set(["own line", "COUNTER", ""]));
   assert.deepEqual(project.profiles(), ["library.tally", "m.tally"]);
   project.assertLibraryRanOnce();
-  assertRecorded(project, 3);
-  assert.deepEqual(requests(project.recorded()), [["GET /*", 1, 1, 0], ["GET /library", 1, 0, 0], ["GET /object", 1, 0, 1], ["GET /tick/*", 2, 0, 2]]);
+  assertRecorded(project, 4);
+  assert.deepEqual(requests(project.recorded()), [["GET /*", 1, 1, 1], ["GET /object", 1, 0, 1], ["GET /tick/*", 2, 0, 2]]);
 });
 
-test("Miniflare: a service worker, and the targets of an exported table", (t) => {
+test("Miniflare: the targets of an exported table, and a caveat for a module that is a binding", (t) => {
   const table = `(module (table (export "table") funcref (elem $tick)) (func $tick (drop (i32.const 1))) (func (export "go") (call_indirect (i32.const 0))))`;
-  const project = new Project(t).wasm(table);
-  project.main(`import { Miniflare, convertV4MiniflareOptions } from "miniflare";
-    const script = "addEventListener('fetch', (event) => event.respondWith(new Response(new WebAssembly.Instance(M).exports.go())))";
-    const miniflare = new Miniflare(convertV4MiniflareOptions({ cf: false, script, wasmBindings: { M: "m.wasm" } }));
+  const project = new Project(t).wasm(table).files({
+    "worker.mjs": `import m from "./m.wasm"; export default { fetch: () => new Response(new WebAssembly.Instance(m).exports.go()) };`,
+  });
+  const modules = [{ type: "ESModule", path: "worker.mjs" }, { type: "CompiledWasm", path: "m.wasm" }];
+  const record = (workers) => project.main(`import { Miniflare, convertV4MiniflareOptions } from "miniflare";
+    const miniflare = new Miniflare(convertV4MiniflareOptions({ cf: false, workers: ${JSON.stringify(workers)} }));
     await miniflare.dispatchFetch("http://localhost/");
-    await miniflare.dispose();`);
-  assertRecorded(project, 1, "M.tally");
+    process.exit();`);
+  record([{ modules }]);
+  assertRecorded(project, 1);
+  record([{ modules }, { name: "old", script: "addEventListener('fetch', () => {})", wasmBindings: { M: "m.wasm" } }]);
+  assertInexact(project.recorded(), /as a binding/);
 });
 
 const WRANGLER = JSON.stringify({ name: "app", main: "worker.mjs", compatibility_date: DATE });

@@ -36,9 +36,29 @@ const OTHER_ENGINES: &[&str] = &[
 ];
 /// Deno's commands that run no program in their own process.
 const DENO_TOOLS: &[&str] = &[
-    "add", "audit", "bundle", "cache", "check", "clean", "compile", "coverage", "doc", "fmt", "help",
-    "i", "info", "init", "install", "lint", "outdated", "publish", "remove", "task", "types",
-    "uninstall", "update",
+    "add",
+    "audit",
+    "bundle",
+    "cache",
+    "check",
+    "clean",
+    "compile",
+    "coverage",
+    "doc",
+    "fmt",
+    "help",
+    "i",
+    "info",
+    "init",
+    "install",
+    "lint",
+    "outdated",
+    "publish",
+    "remove",
+    "task",
+    "types",
+    "uninstall",
+    "update",
 ];
 /// Programs that may be about to start an engine.
 const LAUNCHERS: &[&str] = &[

@@ -111,7 +111,9 @@ fn function_names(wasm: &[u8]) -> HashMap<u32, &str> {
 
 fn is_crossing(frame: &CallFrame) -> bool {
     let name = frame.function_name.to_lowercase().replace('-', "");
-    ["jstowasm", "wasmtojs", "genericjstowasm", "wasmstub"].iter().any(|start| name.starts_with(start))
+    ["jstowasm", "wasmtojs", "genericjstowasm", "wasmstub"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 pub(super) fn is_wasm(frame: &CallFrame) -> bool {

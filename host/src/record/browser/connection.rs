@@ -41,9 +41,14 @@ impl Connection {
             messages.map(Input::Message).chain([Input::Closed]).try_for_each(|it| sender.send(it))
         });
         let (commands, queue) = mpsc::channel::<Vec<u8>>();
-        std::thread::spawn(move || queue.iter().try_for_each(|text| write_message(&mut pipe, &text)));
+        std::thread::spawn(move || {
+            queue.iter().try_for_each(|text| write_message(&mut pipe, &text))
+        });
         let root = String::new();
-        Ok((Self { inputs, input_sender, commands, root, has_answered: false, last_id: 0 }, process))
+        Ok((
+            Self { inputs, input_sender, commands, root, has_answered: false, last_id: 0 },
+            process,
+        ))
     }
 
     /// Sends a command to a target's `session`, or if that is empty to the browser, and returns its id.
@@ -59,7 +64,6 @@ impl Connection {
         _ = self.commands.send(command.to_string().into_bytes());
         self.last_id
     }
-
 }
 
 pub(super) fn read_messages(pipe: impl Read) -> impl Iterator<Item = Vec<u8>> {

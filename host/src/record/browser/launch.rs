@@ -85,8 +85,8 @@ impl Browser {
         // Ctrl-C must not end it before its pages have saved.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let (connection, process) =
-            Connection::start(command, |_| true).map_err(|error| RecordError::Start(path, error))?;
+        let (connection, process) = Connection::start(command, |_| true)
+            .map_err(|error| RecordError::Start(path, error))?;
         Ok(Self { connection, process, home })
     }
 

@@ -37,7 +37,8 @@ pub fn relay(
     options: Options,
 ) -> Result<Ending, RecordError> {
     let has_flag = |flag: &str| flags.iter().any(|each| each == flag);
-    let (commands, replies) = has_flag("--remote-debugging-pipe").then(driver_pipes).flatten().unzip();
+    let (commands, replies) =
+        has_flag("--remote-debugging-pipe").then(driver_pipes).flatten().unzip();
     let (folder, signals) = (Folder::join(options)?, SignalGuard::new()?);
     let mut command = Command::new(browser);
     command.args(flags).args(recording_flags(flags, folder.interval() > 0));
@@ -74,7 +75,8 @@ pub fn relay(
         }
         if let ending @ Ending::Trap { .. } = recording.ending() {
             let run = json!({"started": 0, "duration": 0, "ending": ending});
-            let dump = json!({"format": "wasm-tally dump", "version": 1, "run": run, "instances": []});
+            let dump =
+                json!({"format": "wasm-tally dump", "version": 1, "run": run, "instances": []});
             fs::write(own_file(&folder, "ending.dump.json"), dump.to_string())?;
         }
     }

@@ -185,7 +185,10 @@ impl<'a> Session<'a> {
             Event::ContextsCleared {} => self.threads.lose(|context| context.session == session),
             Event::Crashed {} => {
                 self.threads.lose(|context| context.session == session);
-                self.folder.miss(None, "a page crashed")?;
+                // A shared worker or a service worker says the same when it just ends.
+                if self.targets.is_document(session) {
+                    self.folder.miss(None, "a page crashed")?;
+                }
             }
             Event::BindingCalled { execution_context_id: id, payload } => {
                 self.receive(Context { session: session_id, id }, &payload)?

@@ -34,6 +34,10 @@ impl Targets {
         self.attached.get(session).is_some_and(|(id, _)| id == frame)
     }
 
+    pub fn is_document(&self, session: &str) -> bool {
+        self.attached.get(session).is_some_and(|(_, kind)| kind == "page" || kind == "iframe")
+    }
+
     pub fn is_worker(&self, session: &str) -> bool {
         self.attached.get(session).is_some_and(|(_, kind)| kind == "worker")
     }

@@ -90,7 +90,8 @@ impl<'a> Threads<'a> {
         let Some((number, thread)) = self.all.iter_mut().enumerate().find(is_meant) else {
             return Ok(());
         };
-        let name_of_file = format!("{number}-{}-{}.cpuprofile", thread.stretch, thread.samples.len());
+        let name_of_file =
+            format!("{number}-{}-{}.cpuprofile", thread.stretch, thread.samples.len());
         let path = own_file(self.folder, &name_of_file);
         thread.samples.push(path.clone());
         let mut times = title.rsplit(' ').map_while(|time| time.parse::<f64>().ok());
@@ -197,7 +198,9 @@ impl<'a> Threads<'a> {
         let loss = if threads.clone().any(|thread| thread.is_unsaved) {
             Some(UNSAVED)
         } else {
-            threads.any(|thread| thread.has_listeners && thread.context.is_none()).then_some(UNHEARD)
+            threads
+                .any(|thread| thread.has_listeners && thread.context.is_none())
+                .then_some(UNHEARD)
         };
         if loss == std::mem::replace(&mut self.noted_loss, loss) {
             return Ok(());

@@ -85,7 +85,11 @@ impl Linker<'_> {
             code.global_set(unfinished);
             if let Some((clock, note_start)) = outlet.clock.zip(note_start) {
                 // A start function may end the guest before any call.
-                code.call(note_start).call(clock).global_get(started).i64_sub().global_set(duration);
+                code.call(note_start)
+                    .call(clock)
+                    .global_get(started)
+                    .i64_sub()
+                    .global_set(duration);
             }
             code.i64_const(1).global_set(digest);
             facts.iter().for_each(|&fact| _ = code.global_get(fact).call(mix));
