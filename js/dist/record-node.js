@@ -2144,10 +2144,6 @@ if (typeof WebAssembly === "object") (() => {
 		};
 	}
 	function load(url, context, next) {
-		if (context.conditions.includes("require") && url.endsWith(".json")) return {
-			...next(url, context),
-			format: "json"
-		};
 		if (!fileName(url).endsWith(".wasm") || context.importAttributes?.type) {
 			const loaded = next(url, context);
 			if (typeof loaded.source !== "string") return loaded;
@@ -2216,6 +2212,20 @@ if (typeof WebAssembly === "object") (() => {
 		if (options?.eval) return [`require(${JSON.stringify(__filename)}); ${file}`, options];
 		return [wrapperFor(file instanceof URL ? file : process.getBuiltinModule("node:url").pathToFileURL(file), false), options];
 	}
+	function reachImports() {
+		const { Module, registerHooks } = process.getBuiltinModule("node:module");
+		if (!registerHooks) return thread.recorder?.miss("a Deno older than 2.9 ran, whose imports of wasm cannot be recorded");
+		let hooks = registerHooks({ load });
+		patch(Module.prototype, "load", (loadFile, self, args) => {
+			if (!/\.(json|node)$/.test(args[0])) return loadFile.apply(self, args);
+			hooks.deregister();
+			try {
+				return loadFile.apply(self, args);
+			} finally {
+				hooks = registerHooks({ load });
+			}
+		});
+	}
 	function reachWebWorkers() {
 		const inUse = new Set();
 		patch(URL, "revokeObjectURL", (revoke, self, [url]) => inUse.has(url) ? void 0 : revoke.call(self, url));
@@ -2234,9 +2244,7 @@ if (typeof WebAssembly === "object") (() => {
 			instantiate,
 			become
 		} });
-		const { registerHooks } = process.getBuiltinModule("node:module");
-		if (registerHooks) registerHooks({ load });
-		else thread.recorder?.miss("a Deno older than 2.9 ran, whose imports of wasm cannot be recorded");
+		reachImports();
 		reachWebWorkers();
 	}
 	// runtime/workerd-link.mjs
@@ -2860,6 +2868,7 @@ if (typeof WebAssembly === "object") (() => {
 		}
 		reach() {
 			this.#reachProcesses();
+			if (isBun) this.#reachBunProcesses();
 			this.#reachWorkers();
 			for (const name of ["setuid", "seteuid"]) patch(process, name, (drop, self, args) => (this.#handOver(args[0]), drop.apply(self, args)));
 			process.getBuiltinModule("node:module").syncBuiltinESMExports();
@@ -2930,6 +2939,13 @@ if (typeof WebAssembly === "object") (() => {
 				child.announce(process.pid);
 				return execve.call(self, file, name === void 0 ? [] : [name, ...child.args], child.env);
 			});
+		}
+		#reachBunProcesses() {
+			const prepare = (options) => isObject(options?.env) ? {
+				...options,
+				env: this.#withRecorder(options.env, this.#findScript())
+			} : options;
+			for (const name of ["spawn", "spawnSync"]) patch(Reflect.get(globalThis, "Bun"), name, (spawn, self, args) => spawn.apply(self, args.map(prepare)));
 		}
 		#reachWorkers() {
 			const threads = process.getBuiltinModule("node:worker_threads");

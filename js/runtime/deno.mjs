@@ -72,9 +72,6 @@ function instantiate(url, own, namespaces) {
 
 /** @type {LoadHookSync} */
 function load(url, context, next) {
-  // Once there is a hook, `require` takes a file without a format for JavaScript.
-  if (context.conditions.includes("require") && url.endsWith(".json"))
-    return { ...next(url, context), format: "json" };
   if (!fileName(url).endsWith(".wasm") || context.importAttributes?.type) {
     const loaded = next(url, context);
     if (typeof loaded.source !== "string") return loaded;
@@ -162,6 +159,23 @@ export function wrapNodeWorker(file, options) {
   return [wrapperFor(url, false), options];
 }
 
+function reachImports() {
+  const { Module, registerHooks } = process.getBuiltinModule("node:module");
+  if (!registerHooks)
+    return thread.recorder?.miss("a Deno older than 2.9 ran, whose imports of wasm cannot be recorded");
+  let hooks = registerHooks({ load });
+  // While there is a hook, `require` takes these files for JavaScript too.
+  patch(Module.prototype, "load", (loadFile, self, args) => {
+    if (!/\.(json|node)$/.test(args[0])) return loadFile.apply(self, args);
+    hooks.deregister();
+    try {
+      return loadFile.apply(self, args);
+    } finally {
+      hooks = registerHooks({ load });
+    }
+  });
+}
+
 function reachWebWorkers() {
   /** The wrapper imports these later than the program expects. */
   const inUse = new Set();
@@ -189,8 +203,6 @@ function reachWebWorkers() {
 /** @param {object} controls */
 export function reachDeno(controls) {
   Object.defineProperty(controls, Symbol.for(HELPERS), { value: { instantiate, become } });
-  const { registerHooks } = process.getBuiltinModule("node:module");
-  if (registerHooks) registerHooks({ load });
-  else thread.recorder?.miss("a Deno older than 2.9 ran, whose imports of wasm cannot be recorded");
+  reachImports();
   reachWebWorkers();
 }

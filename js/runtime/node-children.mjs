@@ -69,6 +69,7 @@ export class Children {
 
   reach() {
     this.#reachProcesses();
+    if (isBun) this.#reachBunProcesses();
     this.#reachWorkers();
     for (const name of ["setuid", "seteuid"]) {
       patch(process, name, (drop, self, args) => (this.#handOver(args[0]), drop.apply(self, args)));
@@ -124,6 +125,18 @@ export class Children {
       child.announce(process.pid);
       return execve.call(self, file, name === undefined ? [] : [name, ...child.args], child.env);
     });
+  }
+
+  /** Bun's `child_process` comes here too, with its variables where the patches above do not see them. */
+  #reachBunProcesses() {
+    const prepare = (/** @type {any} */ options) =>
+      isObject(options?.env)
+        ? { ...options, env: this.#withRecorder(options.env, this.#findScript()) }
+        : options;
+    for (const name of ["spawn", "spawnSync"])
+      patch(Reflect.get(globalThis, "Bun"), name, (spawn, self, args) =>
+        spawn.apply(self, args.map(prepare)),
+      );
   }
 
   #reachWorkers() {

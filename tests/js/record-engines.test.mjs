@@ -116,7 +116,8 @@ test("Deno: imports of wasm, in the main thread and in a worker, among other kin
   const project = new Project(t, DENO).wasm(user, "user").files({
     "log.ts": `export enum Kind { A }; export const log = (value: number) => console.log(value);`,
     "data.json": "1",
-    "old.cjs": `module.exports = require("./data.json") + 1;`,
+    // The package is a native addon.
+    "old.cjs": `module.exports = require("./data.json") + typeof require(${JSON.stringify(path.join(TOOLS, "@rolldown/binding-linux-x64-gnu"))});`,
     "worker.ts": `import { tick } from "./m.wasm"; tick(); postMessage([import.meta.main, location.pathname.split("/").at(-1), await (await fetch("data.json")).text()].join());`,
     "main.mjs": `import * as user from "./user.wasm"; import data from "./data.json" with { type: "json" }; import old from "./old.cjs";
       user.go(); console.log(Object.keys(user).join(), user.answer, data, old, import.meta.resolve("./m.wasm").endsWith("/m.wasm"));
