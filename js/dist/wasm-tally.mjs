@@ -1194,6 +1194,8 @@ function listTrap(error, scope, callee) {
 	}
 	const foreign = frames.findIndex((frame) => frame.url !== top.url);
 	const own = frames.slice(0, foreign < 0 ? MAX_FRAMES : Math.min(foreign, MAX_FRAMES));
+	const { bodies, functionImports = [] } = source;
+	if (deno && bodies) for (const frame of own) frame.function = functionImports.length + bodies.filter((body) => body <= frame.offset).length - 1;
 	const running = findRunningPath(scope, source);
 	const counters = running?.counters ?? firstInstance(tally);
 	const trap = `"cause":"${cause}","frames":${JSON.stringify(own, ["function", "offset"])}${pathField(running?.path)}`;

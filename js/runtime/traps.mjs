@@ -7,7 +7,7 @@ import { firstInstance, pathField, tallies, thread } from "./dump.mjs";
 import { isA, isObject } from "./engine.mjs";
 import { HOOK_NAME } from "./hooks.mjs";
 import { pathOf } from "./links.mjs";
-import { isBeforeV8_14 } from "./platform.mjs";
+import { deno, isBeforeV8_14 } from "./platform.mjs";
 import { isLinked } from "./scopes.mjs";
 import { called } from "./sleep.mjs";
 import { addTrapToSpans } from "./spans.mjs";
@@ -206,6 +206,12 @@ function listTrap(error, scope, callee) {
   }
   const foreign = frames.findIndex((frame) => frame.url !== top.url);
   const own = frames.slice(0, foreign < 0 ? MAX_FRAMES : Math.min(foreign, MAX_FRAMES));
+  // In the text of a stack, Deno calls every function 0.
+  const { bodies, functionImports = [] } = source;
+  if (deno && bodies) {
+    for (const frame of own)
+      frame.function = functionImports.length + bodies.filter((body) => body <= frame.offset).length - 1;
+  }
   const running = findRunningPath(scope, source);
   const counters = running?.counters ?? firstInstance(tally);
   const trap = `"cause":"${cause}","frames":${JSON.stringify(own, ["function", "offset"])}${pathField(running?.path)}`;

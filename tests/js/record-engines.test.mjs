@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { HOT_SPOT_ROUNDS, Recording, TICK, assertRecorded } from "./recording.mjs";
-import { NODE_26, assertInexact, assertSameCounts, exact, installed, method, onPath, projectPath, required, succeeded } from "./support.mjs";
+import { DIVIDE, NODE_26, assertCounts, assertInexact, assertSameCounts, exact, installed, method, onPath, projectPath, required, succeeded } from "./support.mjs";
 
 const TOOLS = path.join(installed("tests/js/tools/package.json", "tools"), "node_modules");
 const DENO = { name: "Deno", program: path.join(TOOLS, "@deno/linux-x64-glibc/deno"), run: ["run", "-A"] };
@@ -126,6 +126,12 @@ test("Deno: imports of wasm, in the main thread and in a worker, among other kin
   const args = ["run", "-A", "main.mjs"];
   assert.equal(project.record(args).stdout, succeeded(project.run(DENO.program, args, project.env)));
   assertRecorded(project, 2);
+});
+
+test("Deno: a trap is placed", (t) => {
+  const project = new Project(t, DENO).wasm(`(module (func (export "first")) ${DIVIDE})`);
+  project.main(`${LOAD} try { m.divide(0); } catch {}`);
+  assertCounts(project.recorded(), "divide", 1, 3);
 });
 
 test("Deno: what cannot be counted is a caveat", (t) => {
