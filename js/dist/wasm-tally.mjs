@@ -636,8 +636,10 @@ const versions = globalThis.process?.versions;
 const agent = globalThis.navigator?.userAgent ?? "";
 const isNodeLike = Boolean(versions?.node) && agent !== "Cloudflare-Workers";
 const isBun = Boolean(versions?.bun);
+const deno = versions?.deno && Reflect.get(globalThis, "Deno");
+const isWebWorker = "WorkerGlobalScope" in globalThis;
 const hasBuiltinModules = typeof globalThis.process?.getBuiltinModule === "function";
-const hasNodeInspector = !isBun && !versions?.deno && Boolean(globalThis.process?.features?.inspector);
+const hasNodeInspector = !isBun && !deno && Boolean(globalThis.process?.features?.inspector);
 const hasDocument = typeof document === "object";
 const isBeforeV8_14 = parseInt(versions?.v8) < 14 || Number(/Chrome\/(\d+)/.exec(agent)?.[1]) < 140;
 const processId = globalThis.process?.pid;
@@ -761,6 +763,8 @@ const [I32, F64, FUNCREF] = [
 	124,
 	112
 ];
+const hookBinaries = [];
+const compiledHooks = new Map();
 function functionMaker(params, results, imported, body) {
 	const section = (id, item) => [
 		id,
@@ -802,10 +806,11 @@ function functionMaker(params, results, imported, body) {
 		]),
 		...body ? section(10, [body.length, ...body]) : []
 	];
+	hookBinaries.push(Uint8Array.from(bytes));
 	let module;
 	return (f) => {
 		try {
-			module ??= new native.Module(Uint8Array.from(bytes));
+			module ??= compiledHooks.get(String(bytes)) ?? new native.Module(Uint8Array.from(bytes));
 			return new native.Instance(module, { h: { f } }).exports.f;
 		} catch {
 			return null;
@@ -924,7 +929,7 @@ const [BEGINS, ENDS, UNWOUND] = [
 	6
 ];
 const [IS_OUTERMOST, DEPTH_SHIFT] = [16384, 15];
-const makeHook = hookMaker([I32, I32], []);
+const makeHook$1 = hookMaker([I32, I32], []);
 const busy = new Set();
 function tell(reporter) {
 	const { calls, setSpan } = reporter;
@@ -961,7 +966,7 @@ function installSpanHook({ source }, exports) {
 		id: source.tally.id,
 		setSpan
 	};
-	const hook = makeHook((what, event) => report(reporter, what, event));
+	const hook = makeHook$1((what, event) => report(reporter, what, event));
 	if (table) native.tableSet.call(table, SLOT, hook);
 	else exports[`${PREFIX}set-hook`](SLOT, hook);
 }
@@ -1200,6 +1205,8 @@ function listTrap(error, scope, callee) {
 	}
 	const foreign = frames.findIndex((frame) => frame.url !== top.url);
 	const own = frames.slice(0, foreign < 0 ? MAX_FRAMES : Math.min(foreign, MAX_FRAMES));
+	const { bodies, functionImports = [] } = source;
+	if (deno && bodies) for (const frame of own) frame.function = functionImports.length + bodies.filter((body) => body <= frame.offset).length - 1;
 	const running = findRunningPath(scope, source);
 	const counters = running?.counters ?? firstInstance(tally);
 	const trap = `"cause":"${cause}","frames":${JSON.stringify(own, ["function", "offset"])}${pathField(running?.path)}`;
@@ -1226,6 +1233,7 @@ function findInterruption(entry, willRunOn) {
 	};
 }
 // runtime/origins.mjs
+const TOOL = /^node:internal\/deps\/.*|(?<=node_modules[/\\])(vite|vitest|@vitest|undici|miniflare|wrangler|@cloudflare[/\\]vite[\w-]+|playwright(-core)?|(es|cjs)-module-lexer|blake3-wasm|webpack)[/\\](?!.*node_modules).*/;
 const originOfObject = new WeakMap();
 const originOfSize = new Map();
 function noteOrigin(contents, origin, started) {
@@ -1274,6 +1282,14 @@ function noteMembers(zip, origin) {
 function callingScript() {
 	return callerLines().map((line) => /^(?:async )?(?:.*? \()?(.+):\d+:\d+\)?$/.exec(line)?.[1]).find(Boolean) ?? "";
 }
+function isChosen(origin, otherNames = "") {
+	const { include = [], exclude = [] } = thread.recorder?.filter ?? {};
+	const [names, inTool] = [`${origin}\n${otherNames}`, TOOL.exec(origin)?.[0]];
+	const isIn = (whole) => (text) => whole.toLowerCase().includes(text.toLowerCase());
+	if (exclude.some(isIn(names))) return false;
+	if (inTool) return include.some(isIn(`node_modules/${inTool}`));
+	return include.length === 0 || include.some(isIn(names));
+}
 function findModule(input, url) {
 	const { isCountable, hasNames, sideNames } = thread.recorder ? survey(input) : {};
 	const bytes = isCountable && bytesOf(input);
@@ -1282,10 +1298,7 @@ function findModule(input, url) {
 	const file = originOfObject.get(Object(input)) ?? originOfObject.get(bytes.buffer) ?? originOfSize.get(bytes.length);
 	const script = callingScript();
 	const origin = file ?? script;
-	const names = `${origin}\n${file ? "" : sideNames ?? ""}`.toLowerCase();
-	const matches = (text) => names.includes(text.toLowerCase());
-	const { include, exclude } = thread.recorder.filter;
-	if (origin.startsWith("node:internal/deps/") || exclude.some(matches) || include.length > 0 && !include.some(matches)) return void 0;
+	if (!isChosen(origin, file ? "" : sideNames)) return void 0;
 	const storage = hasMultiMemory() ? "memory" : "globals";
 	return {
 		bytes: bytes.slice(),
@@ -1712,11 +1725,12 @@ function withOriginalStacks(module, name, fn) {
 }
 // runtime/targets.mjs
 const SAME_FOR_GOOD = 2;
+const makeHook = hookMaker([FUNCREF, FUNCREF], [I32]);
 const CONFIRMED = Symbol("confirmed");
 let sameFunctionHook;
 function getSameFunctionHook() {
 	if (sameFunctionHook !== void 0) return sameFunctionHook;
-	return sameFunctionHook = hookMaker([FUNCREF, FUNCREF], [I32])((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
+	return sameFunctionHook = makeHook((a, b) => a === b ? (a[CONFIRMED] = true, SAME_FOR_GOOD) : 0);
 }
 function watchSlots(table, slots, scope) {
 	const read = (slot) => native.tableGet.call(table, slot);
@@ -1767,7 +1781,7 @@ function prepareImports(module, given) {
 	if (source.isInstrumented) {
 		thread.recorder?.begin();
 		thread.seekRunner?.();
-	}
+	} else thread.recorder?.noteUncounted?.(module);
 	if (!isObject(given)) return {
 		scope: isWatched ? newScope(source) : STRANGER,
 		imports: given,
@@ -2205,6 +2219,7 @@ var ThreadTable = class {
 };
 // runtime/address-space.mjs
 function addressesLeft() {
+	if (deno) return 1e400;
 	try {
 		const { readFileSync } = process.getBuiltinModule("node:fs");
 		const cap = /Max address space +(\d+)/.exec(readFileSync("/proc/self/limits", "utf8"));
@@ -2386,6 +2401,7 @@ const CHECKPOINTS = {
 };
 var NodeHost = class {
 	#threads = process.getBuiltinModule("node:worker_threads");
+	#isMain = this.#threads.isMainThread && !isWebWorker;
 	#timers = { ...process.getBuiltinModule("node:timers") };
 	#inherited = this.#threads.getEnvironmentData("wasm-tally");
 	#threadTable = new ThreadTable(hasNodeInspector, this.#inherited?.buffer);
@@ -2393,8 +2409,8 @@ var NodeHost = class {
 	#file = new DumpFile();
 	#channel = new this.#threads.BroadcastChannel("wasm-tally");
 	#children = new Set();
-	#signals = this.#threads.isMainThread ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : void 0;
-	#savesEagerly = !this.#threads.isMainThread && (!this.#inherited || isBun);
+	#signals = this.#isMain ? new SignalWatch(this.#threadTable, () => this.#saveForSignal()) : void 0;
+	#savesEagerly = !this.#isMain && (!this.#inherited || isBun);
 	#isSaveScheduled = false;
 	#isWriting = false;
 	#hasAnswered = false;
@@ -2419,10 +2435,12 @@ var NodeHost = class {
 		if (this.#savesEagerly) this.#saveBeforeMessages();
 	}
 	#saveBeforeMessages() {
-		patch(this.#threads.MessagePort.prototype, "postMessage", (post, port, args) => {
+		const saveFirst = (original, self, args) => {
 			if (this.#isSaveScheduled && thread.calls === 0 && this.#threadTable.isUnsaved(this.#slot)) this.#save();
-			return post.apply(port, args);
-		});
+			return original.apply(self, args);
+		};
+		patch(this.#threads.MessagePort.prototype, "postMessage", saveFirst);
+		if (deno || isBun) for (const name of ["postMessage", "close"]) patch(globalThis, name, saveFirst);
 	}
 	enter() {
 		if (this.#threadTable.statuses[this.#slot] === this.#threadTable.Status.SAVED) this.saveProvisional();
@@ -2433,7 +2451,7 @@ var NodeHost = class {
 		const { exiting, requests, Request } = this.#threadTable;
 		this.#announce("UNSAVED");
 		const isExiting = Atomics.load(exiting, 0) === 1;
-		if (this.#threads.isMainThread || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
+		if (this.#isMain || this.#hasAnswered || !(isExiting || this.#isAsked())) return;
 		this.#announce("SAVED");
 		if (isExiting) Atomics.wait(exiting, 0, 1, EXIT_STANDSTILL_MS);
 		else Atomics.wait(requests, this.#slot, Request.ASKED, EXIT_STANDSTILL_MS);
@@ -2554,12 +2572,23 @@ var NodeHost = class {
 			return execve.apply(self, args);
 		});
 		if (isBun) process.on("exit", (code) => this.#saveAtExit(code));
+		if (deno) this.#watchDeno();
+	}
+	#watchDeno() {
+		addEventListener("unload", () => this.#saveAtExit(deno.exitCode));
+		listenForUncaught();
+		for (const name of ["error", "unhandledrejection"]) addEventListener(name, () => thread.calls === 0 && this.#save());
+	}
+	finish() {
+		this.#askDescendants(BLOCKED_TIMEOUT_MS);
+		this.#savesEagerly = false;
+		this.#save();
 	}
 	#saveAtExit(code) {
 		const exitCode = Number(code ?? 0);
 		if (this.#exitCode === exitCode && !this.#threadTable.isUnsaved(this.#slot)) return;
 		this.#exitCode = exitCode;
-		if (this.#threads.isMainThread) Atomics.store(this.#threadTable.exiting, 0, 1);
+		if (this.#isMain) Atomics.store(this.#threadTable.exiting, 0, 1);
 		this.#askDescendants(BLOCKED_TIMEOUT_MS);
 		this.#save();
 	}
@@ -2602,7 +2631,7 @@ var NodeHost = class {
 	}
 	#writeFinal(interruption) {
 		this.#announce("SAVING");
-		if (this.#threads.isMainThread && this.#threadTable.signal[0] !== 0) restoreTerminal();
+		if (this.#isMain && this.#threadTable.signal[0] !== 0) restoreTerminal();
 		const doubt = [...this.#children].some((slot) => this.#isAbsent(slot)) ? "a worker did not load wasm-tally.mjs" : void 0;
 		this.#isWriting = true;
 		try {
@@ -2611,13 +2640,13 @@ var NodeHost = class {
 				interruption,
 				run: this.#describeRun()
 			});
-			thread.recorder?.save();
+			thread.recorder?.save(this.#savesEagerly && this.#exitCode === void 0);
 		} finally {
 			this.#isWriting = false;
 		}
 	}
 	#describeRun() {
-		const ending = this.#threads.isMainThread ? this.#describeEnding() : void 0;
+		const ending = this.#isMain ? this.#describeEnding() : void 0;
 		const [started, duration] = [this.#timeOrigin * 1e3, process.uptime() * 1e6].map(Math.round);
 		return ending && {
 			started,
@@ -2647,6 +2676,7 @@ function installNodeHost(controls) {
 	reachContexts();
 	const answer = () => host.answer(answer);
 	Object.defineProperty(controls, Symbol.for("wasm-tally"), { value: answer });
+	return host;
 }
 // runtime/wasm-tally.mjs
 const { start, stop, span, download } = install((controls) => {
