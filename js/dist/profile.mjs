@@ -2291,6 +2291,38 @@ function functionsView(measure) {
 	const [title, note] = measure ? [`Functions by ${measure.metric.label}`, stackNote(measure.metric)] : ["Functions", profile.is_stretch ? "" : "exact"];
 	return [card(title, note, sortedTable("functions", rows, searchedName, columns))];
 }
+// page/profile/lines.mjs
+const lineCell = ([, row, position, number, text]) => sourceCell(codeName(position, {
+	href: addressOf(row, "source", number),
+	note: profile.functions[row].name
+}), text);
+const linesNote = (metric) => isFolded() && metric.source !== "sampled" ? "library code is shared among the lines that called it by estimate" : `${selfNote(metric)}; with all inlined copies, without callees`;
+const linesTellMuch = ({ lines, whole }) => sum(lines.map((line) => line[0])) > whole * .05;
+function linesView(measure) {
+	const { metric, lines, whole } = measure;
+	if (lines.length === 0) return [remark(`No source line has any ${metric.label} of its own. Pick another metric.`)];
+	const key = (line) => line[0];
+	const table = sortedTable("lines", lines, ([, row, position, , text]) => `${position} ${searchedName(row)} ${text}`, [
+		{
+			title: metric.label,
+			key,
+			cell: (line) => figureCell(inFull(metric, key(line)))
+		},
+		{
+			title: "share",
+			key,
+			cell: (line) => shareCell(key(line), whole, toneOf(metric))
+		},
+		{
+			title: "line",
+			cell: lineCell
+		}
+	]);
+	const way = profile.functions.some((each) => each.script) ? "A script has them by time, with library code folded." : "Build it with debug information (-g, or debug = true).";
+	const advice = !linesTellMuch(measure) && remark(`The code that does the work has no lines. ${way}`);
+	const note = `${linesNote(metric)}; these ${grouped(lines.length)} make up ${percent(sum(lines.map(key)), whole)}`;
+	return [advice, card(`Hottest lines by ${metric.label}`, note, table)];
+}
 // page/profile/function.mjs
 function figuresOf(measure, row, details) {
 	const { instructions, entries, backedges, allocated, inlined } = profile.functions[row];
@@ -2374,10 +2406,24 @@ function siteTables(row, sites) {
 function causesCard(measure, row) {
 	return measure?.costs.has(row) && card(`The stacks that lead here, by ${measure.metric.label}`, stackNote(measure.metric), treeTable(measure, [withCallers(measure, row, "total")], "total"), remark("Arrow keys move, open and close. * opens the heaviest path, and Enter the function."));
 }
+function scriptFunctionView(measure, row, details) {
+	const { name, full_name, entries } = profile.functions[row];
+	const lines = measure?.lines.filter((line) => line[1] === row).sort((a, b) => a[3] - b[3]) ?? [];
+	const cells = lines.map((line) => [shareCell(line[0], measure?.whole ?? 0, "time"), lineCell(line)]);
+	const byCalls = (calls) => [...calls].sort((a, b) => b[1] - a[1]);
+	return [
+		html("h2", { class: "code title" }, full_name ?? name, html("small", {}, "of the script")),
+		figuresOf(measure, row, details),
+		lines.length > 0 && card("Lines", "sampled; without the script's functions that they call", grid(["share", "line"], cells)),
+		entries !== null && sideBySide(neighbourCard("Callers", byCalls(details.callers)), neighbourCard("Callees", byCalls(details.callees))),
+		causesCard(measure, row)
+	];
+}
 async function functionView(measure, detailsOf, id, view, line) {
 	const row = profile.functions.findIndex((each) => each.id === id);
 	if (row < 0) return [remark(`Function ${id} ${profile.is_stretch ? "was not sampled in this stretch" : "did not run in this profile"}.`)];
-	const [{ name, full_name, about, defined, inlined }, details] = [profile.functions[row], await detailsOf(row)];
+	const [{ name, full_name, about, defined, inlined, script }, details] = [profile.functions[row], await detailsOf(row)];
+	if (script) return scriptFunctionView(measure, row, details);
 	const neighbours = html("div", { class: "aside" }, profile.is_stretch ? card("Callers and callees", "", remark("A stretch has no counts of calls. The sampled stacks that lead here are below.")) : [
 		!inlined && neighbourCard("Callers", details.callers),
 		details.inlining.length > 0 && inliningCard(inlined ? "Inlined into" : "Inlined here", details.inlining),
@@ -2398,37 +2444,6 @@ async function functionView(measure, detailsOf, id, view, line) {
 		}), neighbours),
 		causesCard(measure, row)
 	];
-}
-// page/profile/lines.mjs
-const lineCell = ([, row, position, number, text]) => sourceCell(codeName(position, {
-	href: addressOf(row, "source", number),
-	note: profile.functions[row].name
-}), text);
-const linesNote = (metric) => isFolded() && metric.source !== "sampled" ? "library code is shared among the lines that called it by estimate" : `${selfNote(metric)}; with all inlined copies, without callees`;
-const linesTellMuch = ({ lines, whole }) => sum(lines.map((line) => line[0])) > whole * .05;
-function linesView(measure) {
-	const { metric, lines, whole } = measure;
-	if (lines.length === 0) return [remark(`No source line has any ${metric.label} of its own. Pick another metric.`)];
-	const key = (line) => line[0];
-	const table = sortedTable("lines", lines, ([, row, position, , text]) => `${position} ${searchedName(row)} ${text}`, [
-		{
-			title: metric.label,
-			key,
-			cell: (line) => figureCell(inFull(metric, key(line)))
-		},
-		{
-			title: "share",
-			key,
-			cell: (line) => shareCell(key(line), whole, toneOf(metric))
-		},
-		{
-			title: "line",
-			cell: lineCell
-		}
-	]);
-	const advice = !linesTellMuch(measure) && remark("The code that does the work has no lines. Build it with debug information (-g, or debug = true).");
-	const note = `${linesNote(metric)}; these ${grouped(lines.length)} make up ${percent(sum(lines.map(key)), whole)}`;
-	return [advice, card(`Hottest lines by ${metric.label}`, note, table)];
 }
 // page/profile/heap-history.mjs
 const BANDS = 5;
@@ -2671,7 +2686,7 @@ function spansView(chosen) {
 function evidenceLink({ view, row, at, metric }) {
 	const [id, choices] = [row === null ? "" : profile.functions[row].id, {
 		metric,
-		fold: profile.folded === null ? null : 0
+		fold: profile.folded === null ? null : Number(profile.functions.some((each) => each.script))
 	}];
 	const [text, href] = {
 		callers: ["See the callers", addressTo(["tree"], {
@@ -2971,7 +2986,7 @@ function foldSwitch() {
 	const onchange = () => location.hash = addressWith({ fold: Number(!isFolded()) });
 	return profile.folded !== null && html("label", {
 		class: "control",
-		title: "Charge the standard library's functions to the code that called them ( F )"
+		title: "Charge the functions of the standard library and of an interpreter to the code that called them ( F )"
 	}, html("input", {
 		type: "checkbox",
 		id: "fold",

@@ -221,6 +221,105 @@ if (typeof WebAssembly === "object") (() => {
 			...addPeaks(sum, more, isAfter)
 		};
 	}
+	// runtime/timeline.mjs
+	const [MAX_MARKS, MAX_LEVELS, MAX_NAME_LENGTH] = [
+		2e4,
+		4096,
+		1e3
+	];
+	const BUCKETS = MAX_LEVELS / 8;
+	const [FIRST_STEP, READING_GAP] = [125, 2e3];
+	const MAX_STRIDE = 4096;
+	const LIVE_BEFORE_EXTENT = 6;
+	const timeline = { isOn: false };
+	let marks = [];
+	let markStep = 0;
+	const levels = new Map();
+	const lastRead = new Map();
+	const owners = new WeakMap();
+	const labelText = (name) => String(name).slice(0, MAX_NAME_LENGTH).replace(/\p{Surrogate}/gu, "�");
+	const labelOf = (name, kind = "marked") => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
+	function addMark(kind, label, start, end = now()) {
+		if (!timeline.isOn) return;
+		marks.push({
+			start,
+			end,
+			kind,
+			label
+		});
+		if (marks.length <= MAX_MARKS) return;
+		do {
+			markStep = Math.max(FIRST_STEP, 2 * markStep);
+			const byLength = marks.sort((a, b) => a.end - a.start - (b.end - b.start));
+			marks = [...new Map(byLength.map((mark) => [Math.floor(mark.start / markStep) + mark.kind, mark])).values()];
+		} while (marks.length > MAX_MARKS * .75);
+	}
+	function beginStep(kind, place) {
+		const start = now();
+		return () => void (place !== void 0 && addMark(kind, labelOf(place), start));
+	}
+	function offerMemory(scope, memory) {
+		if (!timeline.isOn || !scope.source.isInstrumented) return;
+		if (!owners.has(memory)) owners.set(memory, scope.source);
+		if (owners.get(memory) === scope.source) scope.memory ??= memory;
+	}
+	const newCrossing = (index) => ({
+		function: index,
+		calls: 0,
+		due: timeline.isOn ? 0 : 1e400,
+		stride: 1,
+		readAt: 0
+	});
+	function readLevels(scope) {
+		const { memory, storage } = scope;
+		const { tally } = scope.source;
+		if (!timeline.isOn || !tally || !storage) return;
+		lastRead.set(tally.id, scope);
+		const { source, extent = 0, clearHigh } = storage;
+		const cell = extent - LIVE_BEFORE_EXTENT;
+		const live = clearHigh && (typeof source === "function" ? source(cell) : new DataView(source.buffer).getBigInt64(cell * 8, true));
+		const level = [
+			Math.round(origin + now()),
+			memory?.buffer.byteLength ?? null,
+			clearHigh ? Math.max(0, Number(live)) : null
+		];
+		let all = levels.get(tally.id) ?? [];
+		const isSame = (other) => other[1] === level[1] && other[2] === level[2];
+		if (all.length > 1 && all.slice(-2).every(isSame)) all.pop();
+		all.push(level);
+		if (all.length > MAX_LEVELS) all = thinned(all);
+		levels.set(tally.id, all);
+	}
+	function releaseLevels() {
+		lastRead.forEach(readLevels);
+		lastRead.clear();
+	}
+	function thinned(all) {
+		const [first, last] = [all[0], all[all.length - 1]];
+		const width = (Number(last[0]) - Number(first[0]) + 1) / BUCKETS;
+		const kept = new Set([first, last]);
+		for (const gauge of [1, 2].filter((gauge) => last[gauge] !== null)) for (const sign of [1, -1]) {
+			const sorted = [...all].sort((a, b) => sign * (Number(a[gauge]) - Number(b[gauge])));
+			new Map(sorted.map((level) => [Math.floor(Number(level[0]) / width), level])).forEach((level) => kept.add(level));
+		}
+		return all.filter((level) => kept.has(level));
+	}
+	function readAtCrossing(scope, crossing) {
+		const time = now();
+		crossing.stride = time - crossing.readAt < READING_GAP ? Math.min(2 * crossing.stride, MAX_STRIDE) : Math.max(1, crossing.stride >> 2);
+		crossing.readAt = time;
+		crossing.due = crossing.calls + crossing.stride - 1;
+		readLevels(scope);
+	}
+	function forgetTimeline() {
+		[marks, markStep] = [[], 0];
+		levels.clear();
+	}
+	function describeTimeline() {
+		if (!timeline.isOn) return "";
+		lastRead.forEach(readLevels);
+		return `,"marks":[${marks.map(({ start, end, kind, label }) => `[${[start, end].map((time) => Math.round(origin + time))},"${kind}",{${label}}]`)}],"mark_step":${markStep},"levels":${JSON.stringify(Object.fromEntries(levels))}`;
+	}
 	// runtime/sleep.mjs
 	const INSTANCES_IN_A_ROUND = 8;
 	const awake = new Set();
@@ -246,6 +345,7 @@ if (typeof WebAssembly === "object") (() => {
 	function makeRoom(beforeSleep) {
 		if (++instances$1 % INSTANCES_IN_A_ROUND !== 0) return;
 		beforeSleep();
+		releaseLevels();
 		const groups = new Set([...called, ...restless].map(({ group }) => group));
 		const running = new Set([...groups].flatMap((group) => [...group].map(({ counters }) => counters)));
 		for (const counters of awake) {
@@ -391,95 +491,6 @@ if (typeof WebAssembly === "object") (() => {
 		}), 1));
 		const entries = [...[...sums.values()].map((sum) => entry(sum, 0)), ...unfinished];
 		return entries.length > 0 ? `,"spans":[\n${entries.join(",\n")}\n]` : "";
-	}
-	// runtime/timeline.mjs
-	const [MAX_MARKS, MAX_LEVELS, MAX_NAME_LENGTH] = [
-		2e4,
-		2048,
-		1e3
-	];
-	const [FIRST_STEP, READING_GAP] = [125, 2e3];
-	const MAX_STRIDE = 4096;
-	const LIVE_BEFORE_EXTENT = 6;
-	const timeline = { isOn: false };
-	let marks = [];
-	let markStep = 0;
-	const levels = new Map();
-	const owners = new WeakMap();
-	const labelText = (name) => String(name).slice(0, MAX_NAME_LENGTH).replace(/\p{Surrogate}/gu, "�");
-	const labelOf = (name, kind = "marked") => `"name":${JSON.stringify(labelText(name))},"kind":"${kind}"`;
-	function addMark(kind, label, start, end = now()) {
-		if (!timeline.isOn) return;
-		marks.push({
-			start,
-			end,
-			kind,
-			label
-		});
-		if (marks.length <= MAX_MARKS) return;
-		do {
-			markStep = Math.max(FIRST_STEP, 2 * markStep);
-			const byLength = marks.sort((a, b) => a.end - a.start - (b.end - b.start));
-			marks = [...new Map(byLength.map((mark) => [Math.floor(mark.start / markStep) + mark.kind, mark])).values()];
-		} while (marks.length > MAX_MARKS * .75);
-	}
-	function beginStep(kind, place) {
-		const start = now();
-		return () => void (place !== void 0 && addMark(kind, labelOf(place), start));
-	}
-	function offerMemory(scope, memory) {
-		if (!timeline.isOn || !scope.source.isInstrumented) return;
-		if (!owners.has(memory)) owners.set(memory, scope.source);
-		if (owners.get(memory) === scope.source) scope.memory ??= memory;
-	}
-	const newCrossing = (index) => ({
-		function: index,
-		calls: 0,
-		due: timeline.isOn ? 0 : 1e400,
-		stride: 1,
-		readAt: 0
-	});
-	function readLevels({ source: { tally }, memory, storage }) {
-		if (!timeline.isOn || !tally || !storage) return;
-		const { source, extent = 0, clearHigh } = storage;
-		const cell = extent - LIVE_BEFORE_EXTENT;
-		const live = clearHigh && (typeof source === "function" ? source(cell) : new DataView(source.buffer).getBigInt64(cell * 8, true));
-		const level = [
-			Math.round(origin + now()),
-			memory?.buffer.byteLength ?? null,
-			clearHigh ? Math.max(0, Number(live)) : null
-		];
-		let all = levels.get(tally.id) ?? [];
-		const isSame = (other) => other[1] === level[1] && other[2] === level[2];
-		if (all.length > 1 && all.slice(-2).every(isSame)) all.pop();
-		all.push(level);
-		if (all.length > MAX_LEVELS) all = thinned(all);
-		levels.set(tally.id, all);
-	}
-	function thinned(all) {
-		const [first, last] = [all[0], all[all.length - 1]];
-		const width = (Number(last[0]) - Number(first[0]) + 1) / (MAX_LEVELS / 2);
-		const rising = all.slice(1, -1).sort((a, b) => Number(a[2]) - Number(b[2]) || Number(a[1]) - Number(b[1]));
-		return [
-			first,
-			...[...new Map(rising.map((level) => [Math.floor(Number(level[0]) / width), level])).values()].sort((a, b) => Number(a[0]) - Number(b[0])),
-			last
-		];
-	}
-	function readAtCrossing(scope, crossing) {
-		const time = now();
-		crossing.stride = time - crossing.readAt < READING_GAP ? Math.min(2 * crossing.stride, MAX_STRIDE) : Math.max(1, crossing.stride >> 2);
-		crossing.readAt = time;
-		crossing.due = crossing.calls + crossing.stride - 1;
-		readLevels(scope);
-	}
-	function forgetTimeline() {
-		[marks, markStep] = [[], 0];
-		levels.clear();
-	}
-	function describeTimeline() {
-		if (!timeline.isOn) return "";
-		return `,"marks":[${marks.map(({ start, end, kind, label }) => `[${[start, end].map((time) => Math.round(origin + time))},"${kind}",{${label}}]`)}],"mark_step":${markStep},"levels":${JSON.stringify(Object.fromEntries(levels))}`;
 	}
 	// runtime/dump.mjs
 	const tallies = new Map();
