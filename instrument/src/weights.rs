@@ -24,7 +24,8 @@ pub(crate) fn append(wasm: Vec<u8>) -> Result<Vec<u8>, Error> {
     // The region of scripts lies right before that of paths.
     let scripts = parts.get::<Scripts>().map(|scripts| scripts.first_slot());
     let unread = paths.map(|paths| {
-        let end = if paths.has_heap() { paths.state(HeapState::Clock) } else { paths.first_point() };
+        let end =
+            if paths.has_heap() { paths.state(HeapState::Clock) } else { paths.first_point() };
         [scripts.unwrap_or(u32::MAX).min(paths.first_cell), end]
     });
     let heap = paths

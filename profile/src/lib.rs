@@ -41,12 +41,12 @@ pub use model::{
 };
 pub use paths::{CallPath, CallPaths, PathCounts, PathTable};
 pub use recording::{Recording, folder, pair_binaries};
-pub use scripts::Interpreter;
 pub use samples::{
     Activity, Amount, CodeSpan, CompiledFunction, ImageId, JavaScriptTime, MetricCursor,
     NativeOffset, SampleRow, SampleTable, SampledStacks, Samples, Shortening, Side, Spot,
 };
 pub use saved::{ModuleShape, NoProfile, SavedProfile};
+pub use scripts::Interpreter;
 pub use solve::paths::LinkedInstances;
 pub use solve::{Meter, Reading};
 pub use spans::{Distribution, MAX_SPAN_NAMES, SingleSpan, SpanKind, SpanSummary};

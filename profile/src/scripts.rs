@@ -72,9 +72,13 @@ impl ScriptFunction {
     fn new(head: &[u64], copies: &[&[u64]], dialect: Dialect) -> Self {
         let mut copies = Vec::from_iter(copies.iter().map(|cells| {
             let bytes = cells[1..].iter().flat_map(|cell| cell.to_le_bytes());
-            Copied { bytes: bytes.take(cells[0] as u32 as usize).collect(), size: (cells[0] >> 32) as u32 }
+            Copied {
+                bytes: bytes.take(cells[0] as u32 as usize).collect(),
+                size: (cells[0] >> 32) as u32,
+            }
         }));
-        let (line_tables, line) = (copies.split_off(2), head[Description::FirstLine as usize] as u32);
+        let (line_tables, line) =
+            (copies.split_off(2), head[Description::FirstLine as usize] as u32);
         let (name, path) = dialect.name(&copies[0], &copies[1], line);
         let external = External {
             name: if name.is_empty() { External::ANONYMOUS.to_owned() } else { name },
@@ -109,7 +113,11 @@ impl Profile {
 
     /// Returns the frame of a sampled function of a script, and the line of its bytecode at `offset`.
     #[doc(hidden)]
-    pub fn find_script_frame(&self, hash: u64, offset: Option<u32>) -> Option<(FrameId, Option<u32>)> {
+    pub fn find_script_frame(
+        &self,
+        hash: u64,
+        offset: Option<u32>,
+    ) -> Option<(FrameId, Option<u32>)> {
         let ScriptFunction { id, external, dialect, line_tables } = &**self.0.scripts.get(&hash)?;
         let line = offset.and_then(|offset| dialect.find_line(line_tables, external.line?, offset));
         Some((FrameId::External(*id), line))

@@ -1,8 +1,8 @@
 //! Chooses what a report shows, and keeps what has been worked out for it.
 
 use crate::analysis::{
-    Allocators, Breakdown, CallGraph, CallTree, Detail, Frames, GoCode, Inclusive, ScriptFrames, ShortNames, script_calls,
-    ShownTimeline, Timing,
+    Allocators, Breakdown, CallGraph, CallTree, Detail, Frames, GoCode, Inclusive, ScriptFrames,
+    ShortNames, ShownTimeline, Timing, script_calls,
 };
 use crate::views::Layout;
 use crate::{Error, Framing, LibraryFrames, Original, Sort, Terminal};

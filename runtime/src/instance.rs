@@ -2,11 +2,11 @@
 
 use crate::Error;
 use crate::error::one_line;
+use crate::sampler::guest_stack;
 use crate::touched::{lines_in_use, touched_cells};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wasm_tally_plan::ModulePlan;
-use crate::sampler::guest_stack;
 use wasm_tally_plan::parts::paths::{HeapState, Paths};
 use wasm_tally_profile::{Meter, ModuleIndex, Plan, Reading, exports};
 use wasmtime::{
@@ -53,8 +53,7 @@ impl Counters {
             id => plan.find_module(id.into_global()?.get(&mut store).i64()?.cast_unsigned())?,
         };
         let storage = match instance.get_export(&mut store, exports::MEMORY) {
-            _ if plan.kinds().is_empty() && !guest_stack::is_kept_by(plan.module(module)?) =>
-            {
+            _ if plan.kinds().is_empty() && !guest_stack::is_kept_by(plan.module(module)?) => {
                 Storage::Nothing
             }
             Some(Extern::Memory(memory)) => Storage::Private(memory),

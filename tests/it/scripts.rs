@@ -13,16 +13,17 @@ fn impostor(version: &str, seed: u64) -> String {
         2 => 65_530 + random.u32(..12),
         _ => 4 * random.u32(..1024),
     });
-    let noise = String::from_iter(words.flat_map(u32::to_le_bytes).map(|byte| format!("\\{byte:02x}")));
+    let noise =
+        String::from_iter(words.flat_map(u32::to_le_bytes).map(|byte| format!("\\{byte:02x}")));
     let (cases, padding) = ("0 ".repeat(83), "(drop (i32.const 1))".repeat(2000));
     format!(
         r#"(module (memory (export "memory") 1)
-        (data (i32.const 0) "{noise}") (data (i32.const 5000) "Lua {version}")
+        (data (i32.const 0) "{noise}") (data (i32.const 5000) "Lua {version}") (data (i32.const 12) "\00\00\00\00\00")
         (func $execute (param i32 i32)
-          (drop (i32.load offset=48 (i32.load offset=12 (i32.const 8000))))
+          (drop (i32.load offset=48 (i32.load offset=12 (i32.popcnt (local.get 1)))))
           (block (br_table {cases} (local.get 1)))
           (if (local.get 1) (then (call $execute (i32.add (local.get 0) (i32.const 4)) (i32.const 0))))
-          (drop (i32.load offset=48 (i32.load offset=12 (i32.const 8000))))
+          (drop (i32.load offset=48 (i32.load offset=12 (i32.popcnt (local.get 1)))))
           (return) {padding})
         (func (export "_start") (local i32)
           (loop
@@ -52,7 +53,10 @@ fn noise_for_frames_causes_no_trap_and_changes_no_count() {
 fn an_unknown_version_is_named_and_not_read() {
     let folder = Folder::with("m.wat", impostor("5.3", 0));
     let summary = folder.ok(&["run", "--paths", "-o", "m.tally", "m.wat"]).stderr;
-    assert!(summary.contains("this is Lua 5.3; its script's functions cannot be shown"), "{summary}");
+    assert!(
+        summary.contains("this is Lua 5.3; its script's functions cannot be shown"),
+        "{summary}"
+    );
     let report = folder.json("m.tally");
     assert!(report["script_functions"].is_null() && report["exact"] == true);
 }

@@ -153,7 +153,7 @@ test("under run, QuickJS's script is in time with no flag, and in every export, 
 
   folder.write("more.js", "\n" + fs.readFileSync(folder.path("workload.js"), "utf8").replace("9000", "9900"));
   succeeded(run("more.js", "--paths", "-o", "new.tally"));
-  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /\+2\d\.\d+%.* distinct \(stdin\)/);
+  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /\+2\d\.\d+% +distinct\n/);
 });
 
 test("Lua has the calls and stacks of its hook, through coroutines, errors and tail calls", (t) => {

@@ -51,7 +51,7 @@ impl Value {
         Self::Of(Operation::Equal, Box::new([self, other.into()]))
     }
 
-    pub(super) fn is_below(self, other: impl Into<Self>) -> Self {
+    pub(super) fn below(self, other: impl Into<Self>) -> Self {
         Self::Of(Operation::Below, Box::new([self, other.into()]))
     }
 

@@ -45,7 +45,13 @@ impl External {
     /// Describes a function of the binary of another `plan`.
     pub(crate) fn of(plan: &Plan, id @ (module, function): FunctionId) -> Self {
         let (name, file) = (plan.name(module, function), plan.source().file_name().to_owned());
-        Self { name, file, line: None, wasm: Some((plan.source().sha256.clone(), id)), script: None }
+        Self {
+            name,
+            file,
+            line: None,
+            wasm: Some((plan.source().sha256.clone(), id)),
+            script: None,
+        }
     }
 
     /// Adds it to the `known` ones, and returns its frame.

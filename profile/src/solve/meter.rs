@@ -127,8 +127,10 @@ impl Reading {
         if let Some(paths) = plan.parts.get::<Paths>() {
             let (size, first_count) = (paths.record_size() as usize, Field::Calls as usize);
             for record in records.chunks_exact_mut(size) {
-                let is_of_script = matches!(Key::of(record), Some(Key { step: Step::Script(_), .. }));
-                record[first_count..if is_of_script { Field::SCRIPT as usize } else { size }].fill(0);
+                let is_of_script =
+                    matches!(Key::of(record), Some(Key { step: Step::Script(_), .. }));
+                record[first_count..if is_of_script { Field::SCRIPT as usize } else { size }]
+                    .fill(0);
             }
             for (position, change) in
                 record_changes.into_iter().filter(|each| each.0 % size >= first_count)

@@ -13,6 +13,7 @@ pub use trap::{Frame, Trap, TrapCause};
 pub use weights::InstructionWeights;
 
 use crate::model::{ModuleProfile, StoredProfile};
+use crate::scripts::{Interpreter, ScriptFunctions};
 use crate::solve::Reading;
 use crate::solve::{self, ADD, ModuleSums, Order, SUBTRACT, Stop};
 use crate::spans::Spans;
@@ -26,7 +27,6 @@ use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::edges::Edges;
 use wasm_tally_plan::parts::go_stack::GoStack;
 use wasm_tally_plan::parts::scripts::Scripts;
-use crate::scripts::{Interpreter, ScriptFunctions};
 
 /// The raw counters of any number of instances of one [`Plan`], and the traps that they met.
 ///
@@ -280,7 +280,8 @@ impl Tally {
         let path_sums: Vec<_> = self.modules.iter().map(|sums| &sums.paths).collect();
         let solve::paths::Solved { paths, heap, has_guessed, doubts } =
             solve::paths::solve(&self.plan, &path_sums, &modules);
-        let scripts = ScriptFunctions::from_iter(self.modules.iter().flat_map(|sums| sums.scripts.clone()));
+        let scripts =
+            ScriptFunctions::from_iter(self.modules.iter().flat_map(|sums| sums.scripts.clone()));
         let of_scripts = scripts.values().map(|function| (function.id, function.external.clone()));
         let interpreters = (self.plan.modules())
             .filter_map(|module| Some((module.position.0, Interpreter::of(module)?)));
@@ -299,7 +300,11 @@ impl Tally {
                 .called_binaries
                 .clone()
                 .filter(|_| self.plan.kinds().contains(Kind::Paths)),
-            externals: path_sums.iter().flat_map(|sums| sums.externals.clone()).chain(of_scripts).collect(),
+            externals: path_sums
+                .iter()
+                .flat_map(|sums| sums.externals.clone())
+                .chain(of_scripts)
+                .collect(),
             interpreters: interpreters.collect(),
             scripts,
             ..StoredProfile::default()

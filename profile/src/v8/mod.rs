@@ -187,9 +187,13 @@ impl V8Samples {
                     script: None,
                 }
             }
-            Role::Other(Side::OtherWasm) if is_wasm(frame) => {
-                External { name, file: "other wasm".to_owned(), line: None, wasm: None, script: None }
-            }
+            Role::Other(Side::OtherWasm) if is_wasm(frame) => External {
+                name,
+                file: "other wasm".to_owned(),
+                line: None,
+                wasm: None,
+                script: None,
+            },
             _ => return None,
         };
         Some(external.intern(&mut self.externals))

@@ -198,7 +198,8 @@ impl<'a> Report<'a> {
             true => self.profile.paths().is_none(),
             false => may_be_folded(id) && self.breakdown().hosts(id).next().is_none(),
         };
-        let shown = |&id: &FrameId| id.is_defined(self.profile) && self.shows(id) && !is_uncounted(id);
+        let shown =
+            |&id: &FrameId| id.is_defined(self.profile) && self.shows(id) && !is_uncounted(id);
         self.in_order(self.sort, self.frame_ids().into_iter().filter(shown))
     }
 

@@ -86,12 +86,10 @@ impl Frames<'_> {
         distinct: usize,
         found: Vec<FrameId>,
     ) -> Result<Vec<FrameId>, Error> {
-        let describe = |&id: &FrameId| {
-            match id {
-                FrameId::Function((_, index)) => format!("{} ({index})", self.name(id)),
-                FrameId::Inlined(_) => format!("{} (inlined)", self.name(id)),
-                _ => self.name(id),
-            }
+        let describe = |&id: &FrameId| match id {
+            FrameId::Function((_, index)) => format!("{} ({index})", self.name(id)),
+            FrameId::Inlined(_) => format!("{} (inlined)", self.name(id)),
+            _ => self.name(id),
         };
         let names: Vec<_> = found.iter().take(MATCHES_SHOWN).map(describe).collect();
         match distinct {

@@ -115,12 +115,14 @@ pub(crate) fn parts_counted(profile: &Profile) -> impl Iterator<Item = String> {
 /// the tree was full.
 pub(crate) fn describe_cuts(frames: &Frames<'_>) -> Option<String> {
     let (profile, paths) = (frames.profile, frames.profile.paths()?);
-    let is_whole = frames.folds_interpreter() && !profile.caveats().iter().any(|each| each.kinds.contains(Kind::Paths));
+    let is_whole = frames.folds_interpreter()
+        && !profile.caveats().iter().any(|each| each.kinds.contains(Kind::Paths));
     let table = paths.table();
     let are_charged = table.inherit(|_, node, outer| {
         outer == Some(&true) || (is_whole && node.frame.id.is_script(profile))
     });
-    let cuts = table.iter().filter(|(path, node)| node.frame.id == FrameId::Cut && !are_charged[*path]);
+    let cuts =
+        table.iter().filter(|(path, node)| node.frame.id == FrameId::Cut && !are_charged[*path]);
     let cut: PathCounts = total(cuts.map(|(_, node)| node.own));
     let [calls, instructions, allocations] =
         [Metric::Calls, Metric::Instructions, Metric::Allocations].map(|metric| cut[metric]);

@@ -4,9 +4,7 @@ use super::costs::Sort;
 use crate::Report;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use wasm_tally_profile::{
-    Amount, External, FrameId, Interpreter, Metric, Offset, Profile, add_up,
-};
+use wasm_tally_profile::{Amount, External, FrameId, Interpreter, Metric, Offset, Profile, add_up};
 
 /// Decorators come between a function's first line and its name.
 const LINES_BEFORE_NAME: usize = 12;
@@ -72,23 +70,31 @@ impl Report<'_> {
             return Vec::new();
         };
         let stacks = samples.stacks(true);
-        let innermost = stacks.table.inherit(|_, node, outer: Option<&Option<(FrameId, Offset)>>| {
-            let caller = stacks.table[node.parent?].frame.id;
-            match caller.is_script(self.profile) {
-                true => node.frame.site.map(|line| (caller, line)),
-                false => *outer?,
-            }
-        });
+        let innermost =
+            stacks.table.inherit(|_, node, outer: Option<&Option<(FrameId, Offset)>>| {
+                let caller = stacks.table[node.parent?].frame.id;
+                match caller.is_script(self.profile) {
+                    true => node.frame.site.map(|line| (caller, line)),
+                    false => *outer?,
+                }
+            });
         let rows = stacks.rows().filter(|row| row.metric == Metric::Time);
         let lines = add_up(rows.filter_map(|row| Some((innermost[row.stack]?, row.amount))));
         let mut sources = HashMap::new();
         let line = |((function, Offset(number)), time)| {
             let path = self.frames.external(function).and_then(|each| each.script.as_deref());
             let source = sources.entry(path).or_insert_with(|| self.find_script(path?));
-            let text = source.as_ref().and_then(|lines| lines.get((number as usize).checked_sub(1)?));
-            ScriptLine { function, number, time, text: text.map(|text| text.trim().chars().take(LINE_SHOWN).collect()) }
+            let text =
+                source.as_ref().and_then(|lines| lines.get((number as usize).checked_sub(1)?));
+            ScriptLine {
+                function,
+                number,
+                time,
+                text: text.map(|text| text.trim().chars().take(LINE_SHOWN).collect()),
+            }
         };
-        let mut lines = Vec::from_iter(lines.into_iter().filter(|each| self.shows(each.0.0)).map(line));
+        let mut lines =
+            Vec::from_iter(lines.into_iter().filter(|each| self.shows(each.0.0)).map(line));
         lines.sort_by_key(|line| Reverse(line.time.value));
         lines
     }
@@ -97,16 +103,19 @@ impl Report<'_> {
     /// the file here, if that has the functions where the guest had them.
     fn find_script(&self, path: &str) -> Option<Vec<String>> {
         let functions = self.profile.script_functions().filter_map(|id| self.frames.external(id));
-        let named = Vec::from_iter(functions.filter_map(|External { name, line, script, .. }| {
-            let word = name.rsplit(['.', ' ']).next()?;
-            let is_word = word.chars().all(|each| each.is_alphanumeric() || "_$#".contains(each));
-            let start = (*line)?.checked_sub(1)? as usize;
-            (is_word && script.as_deref() == Some(path)).then_some((word, start))
-        }));
+        let named =
+            Vec::from_iter(functions.filter_map(|External { name, line, script, .. }| {
+                let word = name.rsplit(['.', ' ']).next()?;
+                let is_word =
+                    word.chars().all(|each| each.is_alphanumeric() || "_$#".contains(each));
+                let start = (*line)?.checked_sub(1)? as usize;
+                (is_word && script.as_deref() == Some(path)).then_some((word, start))
+            }));
         let ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
         let mut candidates = [path].into_iter().chain(ends.filter(|_| !named.is_empty()));
         candidates.find_map(|end| {
-            let lines = Vec::from_iter(self.original?.sources.read(end)?.lines().map(str::to_owned));
+            let lines =
+                Vec::from_iter(self.original?.sources.read(end)?.lines().map(str::to_owned));
             let has_function = |&(word, start): &(&str, usize)| {
                 lines.iter().skip(start).take(LINES_BEFORE_NAME).any(|line| line.contains(word))
             };
@@ -120,11 +129,17 @@ impl Report<'_> {
         let remark = |Interpreter { name, obstacle, eval, .. }: &Interpreter| {
             let is_sampled = eval.is_some() && !is_in_v8 && self.has(Metric::Time);
             Some(match (obstacle, self.profile.paths()) {
-                (Some(why), _) => format!("this is {name}; its script's functions cannot be shown, since {why}"),
+                (Some(why), _) => {
+                    format!("this is {name}; its script's functions cannot be shown, since {why}")
+                }
                 _ if is_sampled => return None,
-                (None, None) => format!("this is {name}; add --paths to see its script's functions"),
+                (None, None) => {
+                    format!("this is {name}; add --paths to see its script's functions")
+                }
                 (None, Some(_)) if is_in_v8 => {
-                    format!("V8 cannot sample the script's functions in {name}, so go by their instructions")
+                    format!(
+                        "V8 cannot sample the script's functions in {name}, so go by their instructions"
+                    )
                 }
                 (None, Some(_)) => return None,
             })

@@ -184,9 +184,14 @@ impl Gate {
         }
         let is_of_script = |id: &FrameId| id.is_script(report.profile);
         let has_script = subjects.is_some_and(|subjects| subjects.iter().any(is_of_script));
-        if has_script && (report.profile.paths().is_none() || self.measure.metric == Metric::Backedges) {
+        if has_script
+            && (report.profile.paths().is_none() || self.measure.metric == Metric::Backedges)
+        {
             let needs = "a script's function has no backedges, and its other counts take --paths";
-            return Err(Error::Gate(format!("the {}{of} cannot be checked, since {needs}", self.measure)));
+            return Err(Error::Gate(format!(
+                "the {}{of} cannot be checked, since {needs}",
+                self.measure
+            )));
         }
         // What a script's function is charged does not depend on how it is shown.
         let framing = report.frames.framing.library_frames(LibraryFrames::Called);
@@ -203,7 +208,9 @@ impl Gate {
                     within.filter(|(node, _)| subjects.contains(&node.frame.id)).map(|each| each.1),
                 )
             }
-            Some(subjects) if has_script => total(subjects.iter().filter_map(|&id| report.own(metric, id))),
+            Some(subjects) if has_script => {
+                total(subjects.iter().filter_map(|&id| report.own(metric, id)))
+            }
             Some(subjects) if metric.is_of_functions() => {
                 report.frames.amount_within(metric, subjects)
             }

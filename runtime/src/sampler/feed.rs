@@ -218,7 +218,10 @@ impl Feed {
 
     fn offer_instances<T: 'static>(&self, store: &Store<T>) {
         if let Some(entry) = self.0.profiler.0.registry().stores.get(&StoreKey::of(store)) {
-            entry.instances.iter().for_each(|instance| guest_stack::offer(&instance.counters, store));
+            entry
+                .instances
+                .iter()
+                .for_each(|instance| guest_stack::offer(&instance.counters, store));
         }
     }
 }

@@ -45,7 +45,11 @@ impl Layout {
     fn of(module: &ModulePlan) -> Option<Self> {
         if let Some((part, _)) = module.followed_scripts() {
             let (kind, frames) = (Kind::Scripts { top: part.header(Header::Top) }, part.entries());
-            return Some(Self { kind, frames: [frames.start, frames.end], end: part.descriptions().end });
+            return Some(Self {
+                kind,
+                frames: [frames.start, frames.end],
+                end: part.descriptions().end,
+            });
         }
         let part = module.parts.get::<GoStack>()?;
         let (kind, frames) = (Kind::Go { bounds: part.bounds() }, part.frames());
@@ -122,34 +126,34 @@ pub(crate) fn offer(instance: &Counters, store: &impl AsContext) {
 /// Returns [`OWN_FRAMES`] and then the frames, innermost first: a word for each of Go's, or two for each entry of a
 /// script's. A signal handler may call it.
 pub(super) fn words() -> impl Iterator<Item = usize> {
-    let followed = Some(CELLS.get()).filter(|memory| !memory.is_null()).map(|memory| (memory, LAYOUT.get()));
-    followed.and_then(|(memory, layout)| Some((memory, layout?))).into_iter().flat_map(|(memory, layout)| {
-        let Layout { kind, frames: [first, limit], end } = layout;
-        // SAFETY: the cell is in the counters' memory, which never moves, and whose store outlives
-        // the `GuestStack`. Only this thread writes it.
+    let memory = CELLS.get();
+    let layout = if memory.is_null() { None } else { LAYOUT.get() };
+    layout.into_iter().flat_map(move |Layout { kind, frames: [first, limit], end }| {
         let read = move |cell: u32| {
+            // SAFETY: the cell is in the counters' memory, which never moves, and whose store outlives
+            // the `GuestStack`. Only this thread writes it.
             u64::from_le(unsafe { memory.add(cell.min(end - 1) as usize).read_volatile() })
         };
         let cell_in = move |cell: u32| ((read(cell) / 8) as u32).clamp(first, limit);
-        let (mut of_go, mut of_scripts) = (0..0, 0..0);
-        match kind {
-            Kind::Go { bounds: [next, end] } => of_go = cell_in(next)..cell_in(end),
-            Kind::Scripts { top } => of_scripts = 0..(cell_in(top) - first) / ENTRY_CELLS,
-        }
-        let of_go = of_go.step_by(GoStack::FRAME_SIZE as usize).map(read).take(MAX_FRAMES);
-        let of_scripts = of_scripts.rev().take(MAX_FRAMES).flat_map(move |below| {
-            let word = |word: Entry| {
-                let at = (first + (below + 1) * ENTRY_CELLS) * 8 + word as u32;
-                (read(at / 8) >> (at % 8 * 8)) as u32
-            };
-            let hash = match word(Entry::Description) {
-                0 => 0,
-                description => read(description / 8 + Description::Hash as u32),
-            };
-            [hash, word(Entry::Position).wrapping_sub(word(Entry::Bytecode)).into()]
-        });
+        let (of_go, entries) = match kind {
+            Kind::Go { bounds: [next, end] } => (cell_in(next)..cell_in(end), 0),
+            Kind::Scripts { top } => (0..0, (cell_in(top) - first) / ENTRY_CELLS),
+        };
+        let of_go = of_go.step_by(GoStack::FRAME_SIZE as usize).take(MAX_FRAMES).map(read);
+        let of_scripts = (1..=entries).rev().take(MAX_FRAMES);
+        let of_scripts = of_scripts.flat_map(move |at| read_entry(read, first + at * ENTRY_CELLS));
         [OWN_FRAMES].into_iter().chain(of_go.chain(of_scripts).map(|word| word as usize))
     })
+}
+
+/// Returns the hash of the function, or 0 for a base, and the offset in its bytecode.
+fn read_entry(read: impl Fn(u32) -> u64, cell: u32) -> [u64; 2] {
+    let word = |word: Entry| (read(cell + word as u32 / 8) >> (word as u32 % 8 * 8)) as u32;
+    let hash = match word(Entry::Description) {
+        0 => 0,
+        description => read(description / 8 + Description::Hash as u32),
+    };
+    [hash, word(Entry::Position).wrapping_sub(word(Entry::Bytecode)).into()]
 }
 
 const ENTRY_CELLS: u32 = Scripts::ENTRY_SIZE / 8;

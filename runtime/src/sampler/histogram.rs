@@ -114,7 +114,8 @@ impl Histogram {
         let mut evals = HashSet::new();
         for (position, compiled) in (0..).zip(&functions) {
             let scripts = plan.module(compiled.module).and_then(ModulePlan::followed_scripts);
-            evals.extend(scripts.filter(|(_, all)| all.eval == compiled.function).map(|_| position));
+            evals
+                .extend(scripts.filter(|(_, all)| all.eval == compiled.function).map(|_| position));
             if let Some(go) =
                 plan.module(compiled.module).and_then(|module| module.parts.get::<GoStack>())
             {
@@ -232,7 +233,11 @@ impl Histogram {
     }
 
     /// Puts the frames of a script outside the call of the interpreter that runs them. Both are innermost first.
-    fn with_script_frames(&mut self, stack: &[(u32, Return)], words: &[usize]) -> Vec<(u32, Return)> {
+    fn with_script_frames(
+        &mut self,
+        stack: &[(u32, Return)],
+        words: &[usize],
+    ) -> Vec<(u32, Return)> {
         let (mut calls, mut merged) = (guest_stack::script_frames(words), Vec::new());
         let evals = stack.iter().filter(|frame| self.evals.contains(&frame.0)).count();
         // On its way in or out, a call has no entries.

@@ -7,8 +7,8 @@ use crate::address_map::Compiled;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use wasm_tally_module::{Callee, FlowGraph};
 use wasm_tally_profile::{
-    Activity, Amount, CompiledFunction, FrameId, FunctionIndex, ImageId, Metric, NativeOffset, Plan,
-    Profile, SampledStacks, Samples, Spot, StackFrame, TimedSample, Timeline,
+    Activity, Amount, CompiledFunction, FrameId, FunctionIndex, ImageId, Metric, NativeOffset,
+    Plan, Profile, SampledStacks, Samples, Spot, StackFrame, TimedSample, Timeline,
 };
 
 /// Adds them to `profile`, which has the counts, and to its spans. `metrics` has each metric's name and period.

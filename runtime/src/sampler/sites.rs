@@ -36,7 +36,10 @@ pub(super) fn find(histogram: &Histogram, profiler: &Profiler) -> HashMap<(u32, 
 }
 
 /// Returns the site of each frame of a script, which is its line.
-pub(super) fn find_lines(histogram: &Histogram, profile: &Profile) -> HashMap<(u32, Return), Offset> {
+pub(super) fn find_lines(
+    histogram: &Histogram,
+    profile: &Profile,
+) -> HashMap<(u32, Return), Offset> {
     let frames: HashSet<_> = histogram.sited_frames().collect();
     let line = |frame @ (position, to): (u32, Return)| {
         let Return::Script(offset) = to else { return None };

@@ -133,7 +133,9 @@ impl<'a> Original<'a> {
             }
             Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
             Variant::NoScripts => counters.kinds(Kinds::CHEAP).without_scripts(),
-            Variant::PathsNoScripts => counters.kinds(Kinds::CHEAP.with(Kind::Paths)).without_scripts(),
+            Variant::PathsNoScripts => {
+                counters.kinds(Kinds::CHEAP.with(Kind::Paths)).without_scripts()
+            }
             Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
             Variant::Stack => counters.kinds(Kinds::CHEAP.with(Kind::Stack)),
             Variant::Guided => counters.kinds(Kinds::CHEAP).guide(self.profile()?),

@@ -272,7 +272,12 @@ impl Tree<'_> {
             code.local_get(state).i32_const(REPEAT).i32_ge_u().select();
         }
         code.i64_lt_u().if_(Empty);
-        code.local_get(CALLER).local_get(STEP).local_get(state).local_get(bits).i32_or().call(extend);
+        code.local_get(CALLER)
+            .local_get(STEP)
+            .local_get(state)
+            .local_get(bits)
+            .i32_or()
+            .call(extend);
         if has_scripts {
             code.local_get(CALLER).local_get(STEP).call(find).local_set(found);
             records.set_high(code, found, NEXT, |code| {

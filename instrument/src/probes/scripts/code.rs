@@ -38,10 +38,16 @@ impl Context<'_> {
     }
 
     /// Returns a helper whose own parameters and locals are so many `i32`s, with an `i64` after them.
-    pub fn helper(self, [parameters, locals]: [u32; 2], write: impl FnOnce(&mut Code<'_>)) -> Function {
-        let mut body = Function::new([(locals, ValType::I32), (1, ValType::I64), (4, ValType::I32)]);
+    pub fn helper(
+        self,
+        [parameters, locals]: [u32; 2],
+        write: impl FnOnce(&mut Code<'_>),
+    ) -> Function {
+        let mut body =
+            Function::new([(locals, ValType::I32), (1, ValType::I64), (4, ValType::I32)]);
         let [frame, object, limit, scratch] = [1, 2, 3, 4].map(|next| parameters + locals + next);
-        let mut code = Code { sink: body.instructions(), context: self, frame, object, limit, scratch };
+        let mut code =
+            Code { sink: body.instructions(), context: self, frame, object, limit, scratch };
         write(&mut code);
         code.end();
         body
@@ -77,7 +83,13 @@ impl DerefMut for Code<'_> {
 impl Code<'_> {
     /// It comes before any value. The interpreter has used its memory by then, so that has a page.
     pub fn find_limit(&mut self) {
-        self.sink.memory_size(0).i32_const(16).i32_shl().i32_const(4).i32_sub().local_set(self.limit);
+        self.sink
+            .memory_size(0)
+            .i32_const(16)
+            .i32_shl()
+            .i32_const(4)
+            .i32_sub()
+            .local_set(self.limit);
     }
 
     /// Sets the local `object` to the code of the `frame`.
@@ -110,7 +122,9 @@ impl Code<'_> {
                     Operation::Below => code.i32_lt_u(),
                 }
             }
-            Value::Choice(values) => self.push(&values[0]).push(&values[1]).push(&values[2]).select(),
+            Value::Choice(values) => {
+                self.push(&values[0]).push(&values[1]).push(&values[2]).select()
+            }
         };
         self
     }

@@ -63,7 +63,8 @@ fn describe(context: Context<'_>, copy: u32, hash: u32) -> Function {
         code.local_get(end);
         code.push(&items.address);
         if is_text {
-            code.push(&items.count).at_most(|code| _ = code.i32_const(Scripts::MAX_TEXT.cast_signed()));
+            code.push(&items.count)
+                .at_most(|code| _ = code.i32_const(Scripts::MAX_TEXT.cast_signed()));
             code.push(&items.size).at_most(|code| _ = code.i32_const(4)).i32_mul();
         } else {
             // A part of a table would give wrong lines.
@@ -87,7 +88,11 @@ fn describe(context: Context<'_>, copy: u32, hash: u32) -> Function {
         code.local_set(end);
         append(code, &layout.name, true);
         append(code, &layout.file, true);
-        code.local_get(new).local_get(new).local_get(end).call(hash).i64_store(cell(Description::Id));
+        code.local_get(new)
+            .local_get(new)
+            .local_get(end)
+            .call(hash)
+            .i64_store(cell(Description::Id));
         let tables = part.followed.map_or(0, |followed| followed.line_tables.into());
         layout.line_tables.iter().take(tables).for_each(|table| append(code, table, false));
         code.local_get(new).local_get(new).local_get(end).call(hash).local_tee(digest);
@@ -96,7 +101,11 @@ fn describe(context: Context<'_>, copy: u32, hash: u32) -> Function {
         // A bucket is addressed as if it were the link of a description.
         let buckets = address_of(part.first_bucket()) - offset(Description::Link);
         code.local_get(digest).i32_wrap_i64().i32_const(4 * (Scripts::BUCKETS.cast_signed() - 1));
-        code.i32_and().i32_const(buckets.cast_signed()).i32_add().local_tee(bucket).local_set(known);
+        code.i32_and()
+            .i32_const(buckets.cast_signed())
+            .i32_add()
+            .local_tee(bucket)
+            .local_set(known);
         code.loop_(Empty).local_get(known).i32_load(cell(Description::Link)).local_tee(known);
         code.if_(Empty).local_get(known).i64_load(cell(Description::Hash));
         code.local_get(digest).i64_ne().br_if(1).local_get(known).return_().end().end();

@@ -39,7 +39,11 @@ pub(crate) fn followed<'a>(
     engine: Option<&'a Engine>,
     options: &Options,
 ) -> Option<&'a scripts::Layout> {
-    engine?.layout.as_ref().ok().filter(|_| is_sampled(options) || options.kinds.contains(Kind::Paths))
+    engine?
+        .layout
+        .as_ref()
+        .ok()
+        .filter(|_| is_sampled(options) || options.kinds.contains(Kind::Paths))
 }
 
 /// Only wasmtime's sampler reads cells.
@@ -72,7 +76,11 @@ impl Probe for ScriptProbe<'_> {
         let followed = self.layout.map(|layout| Followed {
             eval: layout.eval,
             dialect: layout.dialect,
-            line_tables: if is_sampled(self.module.options) { layout.line_tables.len() as u8 } else { 0 },
+            line_tables: if is_sampled(self.module.options) {
+                layout.line_tables.len() as u8
+            } else {
+                0
+            },
         });
         let obstacle = self.engine.layout.as_ref().err().map(|&why| why.to_owned());
         self.part = place(Scripts { engine: self.engine.name.clone(), obstacle, followed }, cells)?;

@@ -25,7 +25,8 @@ pub(super) fn append(additions: &mut Additions<'_>, context: Context<'_>) -> Hel
     let (describe, tree) = (describe::append(additions, context), additions.path_tree);
     let flags = additions.paths.as_ref().map_or(0, |paths| paths.flags());
     let begin = additions.function(&[I32], &[I32], &begin(context));
-    let switch = additions.function(&[I32; 3], &[I32], &Switch { context, describe, tree, flags }.body());
+    let switch =
+        additions.function(&[I32; 3], &[I32], &Switch { context, describe, tree, flags }.body());
     Helpers { memory: context.memory, begin, switch, path: tree.map(|tree| tree.current) }
 }
 
@@ -42,7 +43,11 @@ fn begin(context: Context<'_>) -> Function {
         code.i32_const(first.cast_signed()).local_get(top).select().local_set(top);
         if context.layout.stack_pointer.is_some() {
             // A call that had no more of the guest's stack left than this one has ended, by an error.
-            code.loop_(Empty).local_get(top).i32_load(entry(Entry::Base)).local_tee(base).if_(Empty);
+            code.loop_(Empty)
+                .local_get(top)
+                .i32_load(entry(Entry::Base))
+                .local_tee(base)
+                .if_(Empty);
             code.local_get(base).i32_load(entry(Entry::StackPointer)).local_get(pointer).i32_le_u();
             code.if_(Empty).local_get(base).i32_const(ENTRY_SIZE).i32_sub().local_set(top).br(2);
             code.end().end().end();
@@ -198,7 +203,11 @@ impl Switch<'_> {
         code.local_get(SLOT).i32_load(slot(1));
         code.push(&layout.stamp).i32_ne().i32_or().if_(Empty);
         code.local_get(SLOT).local_get(frame).call(self.describe).local_tee(DESCRIPTION);
-        code.i32_store(slot(2)).local_get(SLOT).local_get(object).i32_store(slot(0)).local_get(SLOT);
+        code.i32_store(slot(2))
+            .local_get(SLOT)
+            .local_get(object)
+            .i32_store(slot(0))
+            .local_get(SLOT);
         code.push(&layout.stamp).i32_store(slot(1)).end();
 
         code.local_get(DESCRIPTION).if_(Empty);
@@ -227,7 +236,10 @@ impl Switch<'_> {
         self.load(code, TOP, Entry::Path).local_set(PATH).loop_(Empty);
         code.local_get(PATH).i32_const(!self.flags.cast_signed()).i32_and().local_tee(RECORD);
         let cut = Key { caller: 0, step: Step::Cut }.encode() >> 32;
-        code.i32_load(field(Field::Key, 4)).i32_const((cut as u32).cast_signed()).i32_eq().if_(Empty);
+        code.i32_load(field(Field::Key, 4))
+            .i32_const((cut as u32).cast_signed())
+            .i32_eq()
+            .if_(Empty);
         code.local_get(RECORD).i32_load(field(Field::Key, 0)).local_set(PATH).br(1).end().end();
 
         code.local_get(PATH).local_get(DESCRIPTION).i32_const(3).i32_shr_u();
@@ -240,7 +252,8 @@ impl Switch<'_> {
         code.local_get(PATH).local_get(DESCRIPTION);
         code.i64_load(self.context.word(address_of(Description::Id as u32)));
         code.i64_store(field(Field::SCRIPT, 0)).local_get(PATH).local_get(PATH);
-        code.i32_const(Step::Function(layout.eval).code().cast_signed() | IS_OF_SCRIPT).i32_const(0);
+        code.i32_const(Step::Function(layout.eval).code().cast_signed() | IS_OF_SCRIPT)
+            .i32_const(0);
         code.call(tree.enter).local_tee(RECORD).i32_store(field(Field::Next, 4));
         code.local_get(RECORD).i32_const(1).i32_store(field(Field::Next, 4)).end();
 

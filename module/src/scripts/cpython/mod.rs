@@ -98,7 +98,7 @@ fn layout(trace: &Trace<'_>, minor: u8) -> Option<Layout> {
         is_left_by_jumps: false,
         current,
         caller: Some(Frame.word(PREVIOUS)),
-        is_hidden: Some(Frame.byte(OWNER).is_below(OWNED_BY_C).choose(is_shim, 1)),
+        is_hidden: Some(Frame.byte(OWNER).below(OWNED_BY_C).choose(is_shim, 1)),
         is_starting: Frame.word(INSTRUCTION).is(first_instruction),
         code,
         stamp: Code.word(VERSION),

@@ -29,7 +29,12 @@ impl Interpreter for QuickJs {
     }
 
     fn find_line(&self, dialect: Dialect, tables: &[Copied], first: u32, at: u32) -> Option<u32> {
-        lines::find(*Format::ALL.get(usize::from(dialect.format))?, &tables.first()?.bytes, first, at)
+        lines::find(
+            *Format::ALL.get(usize::from(dialect.format))?,
+            &tables.first()?.bytes,
+            first,
+            at,
+        )
     }
 }
 
@@ -144,7 +149,7 @@ impl Offsets {
             ]),
             searches,
             // The bytecode lies in the same block.
-            is_valid: Code.is_below(bytecode.clone()) & own_name.clone().is_below(1 << 30),
+            is_valid: Code.below(bytecode.clone()) & own_name.clone().below(1 << 30),
             name: text(own_name.clone().choose(atom(own_name), given_name)),
             file: text(atom(if_known(Code.word(self.file)))),
             first_line,

@@ -125,8 +125,7 @@ fn find_needed(instance: Instance<'_>) -> Vec<bool> {
     };
     let mut are_needed = Vec::from_iter(instance.records().map(has_counts));
     for (number, record) in instance.records().enumerate().rev() {
-        let key = Key::of(record)
-            .filter(|key| !matches!(key.step, Step::Foreign(_)));
+        let key = Key::of(record).filter(|key| !matches!(key.step, Step::Foreign(_)));
         let parent = key.and_then(|key| instance.part.number_of(instance.part.parent_of(key)));
         if let Some(parent) = parent.filter(|&parent| parent < number) {
             are_needed[parent] |= are_needed[number];

@@ -86,7 +86,9 @@ impl<'a, 's> Walk<'a, 's> {
     fn step(&mut self, instance: Instance<'a>, from: Place<'a>, key: Key) -> Option<Place<'a>> {
         // What was called is the interpreter.
         let called = match (key.step, instance.module.followed_scripts()) {
-            (Step::Script(_), Some((_, scripts))) => Key { step: Step::Function(scripts.eval), ..key },
+            (Step::Script(_), Some((_, scripts))) => {
+                Key { step: Step::Function(scripts.eval), ..key }
+            }
             _ => key,
         };
         let site = from

@@ -53,14 +53,23 @@ struct Known {
 impl<'a> Frames<'a> {
     pub fn new(profile: &'a Profile, original: Option<&'a Original<'a>>, framing: Framing) -> Self {
         let source = original.filter(|original| original.has_lines());
-        Self { profile, source, framing, has_scripts: profile.script_functions().next().is_some(), known: RefCell::default() }
+        Self {
+            profile,
+            source,
+            framing,
+            has_scripts: profile.script_functions().next().is_some(),
+            known: RefCell::default(),
+        }
     }
 
     /// Returns the same with calls of the standard library and of an interpreter folded, for [`TreeBuilder::refolded`](super::TreeBuilder::refolded).
     pub fn folding(&self) -> Self {
         let known = Known { libraries: self.known.borrow().libraries.clone(), ..Known::default() };
         Self {
-            framing: self.framing.library_frames(LibraryFrames::None).scripts(ScriptFrames::Instead),
+            framing: self
+                .framing
+                .library_frames(LibraryFrames::None)
+                .scripts(ScriptFrames::Instead),
             known: known.into(),
             ..*self
         }
@@ -127,8 +136,11 @@ impl<'a> Frames<'a> {
         }
         if callers.has_script && self.folds_interpreter() {
             // An inlined function goes with the one that holds it, which is the last that was shown, or none.
-            callers.is_in_interpreter =
-                if id.is_inlined() { callers.is_in_interpreter } else { self.is_of_interpreter(id) };
+            callers.is_in_interpreter = if id.is_inlined() {
+                callers.is_in_interpreter
+            } else {
+                self.is_of_interpreter(id)
+            };
             if callers.is_in_interpreter {
                 return false;
             }
@@ -142,7 +154,9 @@ impl<'a> Frames<'a> {
 
     /// An interpreter in a component has the C library as a module of its own.
     pub fn is_of_interpreter(&self, id: FrameId) -> bool {
-        let FrameId::Function((module, _)) = id else { return [FrameId::Runtime, FrameId::Cut].contains(&id) };
+        let FrameId::Function((module, _)) = id else {
+            return [FrameId::Runtime, FrameId::Cut].contains(&id);
+        };
         id.is_defined(self.profile)
             && (self.profile.interpreters().contains_key(&module)
                 || self.profile.module_name(module) == Some("libc.so"))

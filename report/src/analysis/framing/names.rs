@@ -16,10 +16,12 @@ impl Frames<'_> {
             }
             FrameId::Runtime => "(engine: bulk memory, growth, GC)".to_owned(),
             FrameId::External(id) => match self.profile.external(id) {
-                Some(External { name, file, line: Some(0), script: Some(_), .. }) => match file.is_empty() {
-                    true => name.clone(),
-                    false => format!("{name} ({file})"),
-                },
+                Some(External { name, file, line: Some(0), script: Some(_), .. }) => {
+                    match file.is_empty() {
+                        true => name.clone(),
+                        false => format!("{name} ({file})"),
+                    }
+                }
                 Some(External { name, file, line: Some(line), .. }) => {
                     format!("{name} ({file}:{line})")
                 }
@@ -41,7 +43,8 @@ impl Frames<'_> {
     }
 
     pub fn is_javascript(&self, id: FrameId) -> bool {
-        self.external(id).is_some_and(|external| external.line.is_some() && external.script.is_none())
+        self.external(id)
+            .is_some_and(|external| external.line.is_some() && external.script.is_none())
     }
 
     pub fn symbol(&self, id: FrameId) -> Option<String> {
@@ -62,8 +65,12 @@ impl Frames<'_> {
         let known = self.known.borrow().short_names.get(&id).cloned();
         known.unwrap_or_else(|| {
             let name = self.name(id);
-            let name: Rc<str> =
-                if self.external(id).is_some_and(|each| each.line.is_some()) { name } else { short_name(&stable_name(&name)) }.into();
+            let name: Rc<str> = if self.external(id).is_some_and(|each| each.line.is_some()) {
+                name
+            } else {
+                short_name(&stable_name(&name))
+            }
+            .into();
             self.known.borrow_mut().short_names.insert(id, name.clone());
             name
         })
@@ -103,7 +110,9 @@ impl Frames<'_> {
     /// Returns the same for where a function begins.
     pub fn exported_home(&self, id: FrameId) -> Option<(String, u32)> {
         match self.external(id) {
-            Some(external) => Some((external.script.as_ref().unwrap_or(&external.file).clone(), external.line?)),
+            Some(external) => {
+                Some((external.script.as_ref().unwrap_or(&external.file).clone(), external.line?))
+            }
             None => self.exported(self.home_of(id)?),
         }
     }

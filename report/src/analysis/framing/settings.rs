@@ -36,7 +36,12 @@ pub struct Framing {
 
 impl Default for Framing {
     fn default() -> Self {
-        Self { shows_inlined: true, library: LibraryFrames::default(), scripts: ScriptFrames::Instead, has_full_names: false }
+        Self {
+            shows_inlined: true,
+            library: LibraryFrames::default(),
+            scripts: ScriptFrames::Instead,
+            has_full_names: false,
+        }
     }
 }
 

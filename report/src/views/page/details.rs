@@ -3,7 +3,7 @@
 use super::document::Document;
 use super::parts::{printable, printable_line};
 use super::rows::Rows;
-use crate::analysis::{calls_among_scripts, FlowView, body_size};
+use crate::analysis::{FlowView, body_size, calls_among_scripts};
 use crate::views::listing::{Line, NOT_FOUND, Text};
 use crate::{Annotator, Error, Report, View};
 use serde::Serialize;
@@ -81,7 +81,9 @@ pub(super) fn add(
     let mut all: Vec<_> = rows.ids.iter().map(|&each| calls(report, rows, each)).collect();
     add_inlining(report, &annotator, rows, &mut all);
     for ((caller, callee), calls) in calls_among_scripts(report.profile) {
-        let Some((caller, callee)) = rows.position(caller).zip(rows.position(callee)) else { continue };
+        let Some((caller, callee)) = rows.position(caller).zip(rows.position(callee)) else {
+            continue;
+        };
         all[caller].callees.push((callee, calls, None));
         all[callee].callers.push((caller, calls, None));
     }

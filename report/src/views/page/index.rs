@@ -14,7 +14,11 @@ use wasm_tally_profile::{Endings, FrameId, FunctionId, MethodProfile, Metric, Mo
 
 const HOT_SPOTS: usize = 8;
 
-pub(super) fn overview<'a>(report: &Report<'a>, of_scripts: &Report<'a>, rows: &Rows) -> impl Serialize {
+pub(super) fn overview<'a>(
+    report: &Report<'a>,
+    of_scripts: &Report<'a>,
+    rows: &Rows,
+) -> impl Serialize {
     let profile = report.profile;
     let [loops, sites] = hot_spots(report, rows);
     let name = |function: FunctionId| report.frames.name_in_path(function.into());

@@ -37,10 +37,16 @@ pub(super) fn add(
         lines.extend(script_lines(report, rows));
         lines.sort_by_key(|line| Reverse(line.0));
     }
-    document.add(format!("{id}-folded"), &measure(rows, &functions, &Inclusive::new(&functions), lines))
+    document
+        .add(format!("{id}-folded"), &measure(rows, &functions, &Inclusive::new(&functions), lines))
 }
 
-fn measure(rows: &Rows, functions: &CallTree, inclusive: &Inclusive, lines: Vec<HotLine>) -> impl Serialize {
+fn measure(
+    rows: &Rows,
+    functions: &CallTree,
+    inclusive: &Inclusive,
+    lines: Vec<HotLine>,
+) -> impl Serialize {
     let (own, totals) = (own_totals(functions), functions.totals());
     let costs = inclusive
         .functions
@@ -75,7 +81,13 @@ fn script_lines(report: &Report<'_>, rows: &Rows) -> impl Iterator<Item = HotLin
     report.script_lines().into_iter().take(MAX_LINES).filter_map(|line| {
         let position = format!("{}:{}", report.frames.external(line.function)?.file, line.number);
         let text = printable(&line.text.unwrap_or_default());
-        Some((line.time.value, rows.position(line.function)?, printable(&position), line.number, text))
+        Some((
+            line.time.value,
+            rows.position(line.function)?,
+            printable(&position),
+            line.number,
+            text,
+        ))
     })
 }
 

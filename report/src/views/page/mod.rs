@@ -17,12 +17,12 @@ pub(crate) use parts::{largest_stacks, offer, printable, text_of};
 
 use super::json::object;
 use super::listing::print;
+use crate::analysis::ScriptFrames;
 use crate::analysis::references;
 use crate::{Error, LibraryFrames, Original, PathFilter, Report};
 use std::io::Write;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use wasm_tally_module::CoreModule;
-use crate::analysis::ScriptFrames;
 use wasm_tally_profile::{Metric, ModuleIndex};
 
 impl Report<'_> {
@@ -42,7 +42,14 @@ impl Report<'_> {
         thread::scope(|scope| {
             unfolded.as_ref().unwrap_or(self).add_parts(
                 &mut document,
-                (unfolded.is_some(), if self.frames.folds_interpreter() { self } else { unfolded.as_ref().unwrap_or(self) }),
+                (
+                    unfolded.is_some(),
+                    if self.frames.folds_interpreter() {
+                        self
+                    } else {
+                        unfolded.as_ref().unwrap_or(self)
+                    },
+                ),
                 modules.as_deref(),
                 scope,
             )
@@ -71,7 +78,8 @@ impl Report<'_> {
         let rows = rows::Rows::new(self, &metrics, &findings);
         let listed = details::listed(self, &rows);
         let texts = modules.map(|modules| scope.spawn(move || print(modules, &listed)));
-        let has_library = self.frames.shows_scripts() || rows.ids.iter().any(|&id| self.frames.is_library(id));
+        let has_library =
+            self.frames.shows_scripts() || rows.ids.iter().any(|&id| self.frames.is_library(id));
         let folding = has_library.then(|| self.frames.folding());
         for (position, &metric) in metrics.iter().enumerate() {
             measure::add(

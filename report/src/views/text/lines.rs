@@ -15,11 +15,16 @@ impl Report<'_> {
         })
     }
 
-    fn describe_script_line(&self, ScriptLine { function, number, text, .. }: &ScriptLine) -> String {
-        let place = self.frames.external(*function).map(|function| {
-            format!("{}:{number} in {}", function.file, function.name)
-        });
-        place.unwrap_or_default() + &text.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
+    fn describe_script_line(
+        &self,
+        ScriptLine { function, number, text, .. }: &ScriptLine,
+    ) -> String {
+        let place = self
+            .frames
+            .external(*function)
+            .map(|function| format!("{}:{number} in {}", function.file, function.name));
+        place.unwrap_or_default()
+            + &text.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
     }
 
     pub(super) fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {
