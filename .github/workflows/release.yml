@@ -1,4 +1,4 @@
-# Builds the packages for each platform, and keeps them as artifacts. Publishing is done by hand; see docs/installing.md.
+# Builds the packages for each platform, and keeps them as artifacts. Publishing is done by hand; see docs/releasing.md.
 name: Release
 on:
   push:

@@ -88,7 +88,9 @@ impl HostArgs {
             ));
         }
         let shown = Host::of(original);
-        let other = shown.filter(|&shown| Some(shown) != self.host());
+        // A plug-in of any host may import WASI.
+        let is_telling = |shown: Host| shown != Host::Wasi || self.host().is_none();
+        let other = shown.filter(|&shown| Some(shown) != self.host() && is_telling(shown));
         let mut names =
             HostArg::value_variants().iter().filter(|&&it| other.is_some() && it.host() == other);
         if let Some(name) = names.find_map(ValueEnum::to_possible_value) {

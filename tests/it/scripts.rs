@@ -57,6 +57,7 @@ fn an_unknown_version_is_named_and_not_read() {
         summary.contains("this is Lua 5.3; its script's functions cannot be shown"),
         "{summary}"
     );
+    folder.refused(&["run", "--span", "handle", "m.wat"], &["a script's cannot be a span"]);
     let report = folder.json("m.tally");
     assert!(report["script_functions"].is_null() && report["exact"] == true);
 }

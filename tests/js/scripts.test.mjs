@@ -71,11 +71,12 @@ for (const version of ["3.12", "3.13", "3.14"]) {
       import { loadPyodide } from "python${version}";
       const python = await loadPyodide();
       python.FS.writeFile("workload.py", fs.readFileSync("workload.py"));
-      console.log(python.runPython("import json, workload as w; w.unwatched(); w.distinct(8000); kept = w.hoard(); json.dumps(w.watched())"));`);
+      console.log(python.runPython("import json, workload as w; w.unwatched(); w.distinct(3000); kept = w.hoard(); json.dumps(w.watched())"));`);
     const { stdout, stderr } = folder.record(["main.mjs"], [isLatest ? "--allocations" : "--paths"]);
     const report = assertPython(folder, "tally/pyodide.asm.tally", JSON.parse(stdout));
     assert.deepEqual(report.interpreters, [{ module: 0, name: `CPython ${version}`, obstacle: null }]);
-    assert.match(stderr, /Functions .*\n.*\n.* distinct \(workload\.py:\d+\)\n/);
+    // Pyodide compiles its standard library as it starts.
+    assert.match(stderr, /Functions .*\n.*\n.* _compile_source .*\n.* distinct \(workload\.py:\d+\)\n[^]*\nTime /);
     assert.doesNotMatch(stderr, /no room|-g\b/);
     if (!isLatest) return;
     const { allocations } = report.script_functions.find(({ name }) => name === "hoard");

@@ -10,7 +10,7 @@ import { chromium } from "playwright-core";
 export const projectPath = (file) => fileURLToPath(new URL(`../../${file}`, import.meta.url));
 
 export function required(variable) {
-  assert.ok(process.env[variable], `set $${variable}; see docs/javascript.md`);
+  assert.ok(process.env[variable], `set $${variable}; see docs/testing.md`);
   return path.resolve(process.env[variable]);
 }
 

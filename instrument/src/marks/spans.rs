@@ -5,6 +5,7 @@ use crate::lookup::Candidate;
 use crate::{Error, Options};
 use regex_lite::Regex;
 use std::collections::{BTreeMap, BTreeSet};
+use wasm_tally_module::scripts::Engine;
 use wasm_tally_module::{
     Binary, FunctionIndex, ModuleIndex, display_name, short_name, stable_name,
 };
@@ -70,6 +71,10 @@ pub(super) fn find(
                 return Err(unfit(format!(
                     "has only inlined copies, as in `{host}`; {KEEP_APART}"
                 )));
+            }
+            (None, []) if binary.modules.iter().any(|module| Engine::of(module).is_some()) => {
+                let why = "is no wasm function, and a script's cannot be a span; --paths gives its calls and instructions";
+                return Err(unfit(why.to_owned()));
             }
             (None, []) => {
                 return Err(unfit(format!(

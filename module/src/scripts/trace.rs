@@ -7,7 +7,7 @@ use super::Switch;
 use crate::flow_builder::is_plain;
 use crate::{CoreModule, FunctionIndex, Offset};
 use std::collections::HashMap;
-use wasmparser::{Operator, ValType};
+use wasmparser::{BlockType, Operator, ValType};
 
 /// What an address is counted from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,7 +55,9 @@ pub(super) struct Trace<'a> {
     pub stack_pointer: Option<u32>,
     /// The operand of each `br_table`, with its number of cases.
     dispatches: Vec<(Term, u32)>,
+    /// The operands within the innermost block, and those outside each block with its number of results.
     stack: Vec<Term>,
+    outside: Vec<(Vec<Term>, usize)>,
     variables: HashMap<u32, Term>,
 }
 
@@ -105,6 +107,7 @@ impl<'a> Trace<'a> {
             stack_pointer: None,
             dispatches: Vec::new(),
             stack: Vec::new(),
+            outside: Vec::new(),
             variables: HashMap::new(),
         };
         trace.operators().for_each(|(operator, at)| trace.step(&operator, at));
@@ -210,28 +213,65 @@ impl<'a> Trace<'a> {
                 self.dispatches.push((operand, targets.len()));
                 return self.stack.clear();
             }
-            _ => {
-                let Some((operands, has_result)) = arity(self.module.file[at]) else {
-                    return self.stack.clear();
-                };
-                self.stack.truncate(self.stack.len().saturating_sub(operands));
-                return self.stack.extend(has_result.then_some(other));
-            }
+            _ => return self.pass_over(operator, at),
         };
         self.stack.push(result);
     }
+
+    /// Keeps the operands in step, at an operator whose results are not followed.
+    fn pass_over(&mut self, operator: &Operator<'_>, at: usize) {
+        use Operator as Op;
+        let module = self.module;
+        let sizes = |ty| module.signature(ty).map(|ty| (ty.params().len(), ty.results().len()));
+        let effect = match *operator {
+            Op::Block { blockty } | Op::Loop { blockty } | Op::Try { blockty } => {
+                return self.open_block(blockty);
+            }
+            Op::TryTable { ref try_table } => return self.open_block(try_table.ty),
+            Op::If { blockty } => {
+                self.pop(at);
+                return self.open_block(blockty);
+            }
+            Op::End | Op::Delegate { .. } => {
+                let results;
+                (self.stack, results) = self.outside.pop().unwrap_or_default();
+                Some((0, results))
+            }
+            Op::Call { function_index } => {
+                module.function_types.get(function_index as usize).copied().and_then(sizes)
+            }
+            Op::CallIndirect { type_index, .. } => {
+                sizes(type_index).map(|(operands, results)| (operands + 1, results))
+            }
+            _ => arity(module.file[at]),
+        };
+        let (operands, results) = effect.unwrap_or((self.stack.len(), 0));
+        self.stack.truncate(self.stack.len().saturating_sub(operands));
+        self.stack.extend(std::iter::repeat_n(Term::from(Base::Other(at)), results));
+    }
+
+    fn open_block(&mut self, ty: BlockType) {
+        let (parameters, results) = match ty {
+            BlockType::Empty => (0, 0),
+            BlockType::Type(_) => (0, 1),
+            BlockType::FuncType(ty) => (self.module.signature(ty))
+                .map_or((0, 0), |ty| (ty.params().len(), ty.results().len())),
+        };
+        let inside = self.stack.split_off(self.stack.len().saturating_sub(parameters));
+        self.outside.push((std::mem::replace(&mut self.stack, inside), results));
+    }
 }
 
-/// Returns the operands that a simple operator takes, and whether it has a result.
-fn arity(opcode: u8) -> Option<(usize, bool)> {
+/// Returns the operands that a simple operator takes, and the results that it has.
+fn arity(opcode: u8) -> Option<(usize, usize)> {
     Some(match opcode {
-        0x1a => (1, false),
-        0x1b => (3, true),
-        0x36..=0x3e => (2, false),
-        0x41..=0x44 => (0, true),
-        0x28..=0x35 | 0x45 | 0x50 | 0x67..=0x69 | 0x79..=0x7b => (1, true),
-        0x8b..=0x91 | 0x99..=0x9f | 0xa7..=0xc4 => (1, true),
-        0x46..=0xa6 => (2, true),
+        0x0d | 0x1a => (1, 0),
+        0x1b => (3, 1),
+        0x36..=0x3e => (2, 0),
+        0x41..=0x44 => (0, 1),
+        0x28..=0x35 | 0x45 | 0x50 | 0x67..=0x69 | 0x79..=0x7b => (1, 1),
+        0x8b..=0x91 | 0x99..=0x9f | 0xa7..=0xc4 => (1, 1),
+        0x46..=0xa6 => (2, 1),
         _ => return None,
     })
 }

@@ -18,7 +18,7 @@ use wasmtime::Linker;
 /// The calls and instructions of each path of function indices.
 pub type PathCounts = BTreeMap<Vec<u32>, (u64, u64)>;
 
-/// As `docs/call-paths.md` states it.
+/// As `docs/definitions.md` states it.
 const UNFOLDED_REPEATS: usize = 16;
 /// Functions are numbered through all modules.
 const PER_MODULE: u32 = 1_000_000;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use wasm_encoder::{Encode, ExportKind, RawSection, SectionId};
 use wasm_tally_bench::{Program, Subject, config, fuel_config};
 use wasm_tally_instrument::{
-    Kind, Kinds, OptimizeOptions, Options, Placement, Shortcut, Storage, instrument, optimize,
+    Exports, Kind, Kinds, OptimizeOptions, Options, Placement, Shortcut, Storage, instrument,
+    optimize,
 };
 use wasm_tally_module::Binary;
 use wasm_tally_runtime::{Profile, Profiler};
@@ -40,9 +41,13 @@ pub enum Variant {
     Spans,
     /// Those five and call paths
     Paths,
-    /// Those five, without following an interpreter's script
+    /// Those five as `run` has them, with a script's frames for the sampler
+    Scripts,
+    /// The same without those frames
     NoScripts,
-    /// The same with call paths
+    /// Those five and call paths as `run` has them
+    PathsScripts,
+    /// The same without a script's frames
     PathsNoScripts,
     /// Those five, call paths, allocations and the stack
     Allocations,
@@ -98,6 +103,7 @@ impl<'a> Original<'a> {
     pub fn rewrite(&mut self, variant: Variant) -> Result<Option<Vec<u8>>> {
         let (counters, passes) = (Options::new(), OptimizeOptions::new());
         let none = passes.clone().hints_only().branch_hints(false).thread_jumps(false);
+        let as_in_run = |kinds: Kinds| Options::new().kinds(kinds).exports(Exports::Objects);
         let counters = match variant {
             Variant::Untouched | Variant::Epochs | Variant::Fuel => {
                 return Ok(Some(self.wasm.clone()));
@@ -132,10 +138,10 @@ impl<'a> Original<'a> {
                 counters.kinds(Kinds::CHEAP).span(name)
             }
             Variant::Paths => counters.kinds(Kinds::CHEAP.with(Kind::Paths)),
-            Variant::NoScripts => counters.kinds(Kinds::CHEAP).without_scripts(),
-            Variant::PathsNoScripts => {
-                counters.kinds(Kinds::CHEAP.with(Kind::Paths)).without_scripts()
-            }
+            Variant::Scripts => as_in_run(Kinds::CHEAP),
+            Variant::NoScripts => as_in_run(Kinds::CHEAP).without_scripts(),
+            Variant::PathsScripts => as_in_run(Kinds::CHEAP.with(Kind::Paths)),
+            Variant::PathsNoScripts => as_in_run(Kinds::CHEAP.with(Kind::Paths)).without_scripts(),
             Variant::Allocations => counters.kinds(Kinds::CHEAP.with(Kind::Allocations)),
             Variant::Stack => counters.kinds(Kinds::CHEAP.with(Kind::Stack)),
             Variant::Guided => counters.kinds(Kinds::CHEAP).guide(self.profile()?),
@@ -170,7 +176,9 @@ impl Variant {
                 | Self::OpenTable
                 | Self::Spans
                 | Self::Paths
+                | Self::Scripts
                 | Self::NoScripts
+                | Self::PathsScripts
                 | Self::PathsNoScripts
                 | Self::Allocations
                 | Self::Guided

@@ -28,7 +28,7 @@ use std::io::{self, Write};
 use wasm_tally_profile::Profile;
 
 impl Report<'_> {
-    /// Writes the totals and the functions as one JSON object. See `docs/reports.md`.
+    /// Writes the totals and the functions as one JSON object. See `docs/json.md`.
     ///
     /// # Errors
     ///
