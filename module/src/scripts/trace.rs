@@ -59,6 +59,8 @@ pub(super) struct Trace<'a> {
     stack: Vec<Term>,
     outside: Vec<(Vec<Term>, usize)>,
     variables: HashMap<u32, Term>,
+    /// Without optimisation, variables are on the stack in memory.
+    spilled: HashMap<Term, Term>,
 }
 
 impl From<Base> for Term {
@@ -109,6 +111,7 @@ impl<'a> Trace<'a> {
             stack: Vec::new(),
             outside: Vec::new(),
             variables: HashMap::new(),
+            spilled: HashMap::new(),
         };
         trace.operators().for_each(|(operator, at)| trace.step(&operator, at));
         trace
@@ -189,11 +192,17 @@ impl<'a> Trace<'a> {
             Op::I32WrapI64 => self.pop(at),
             Op::I32Load { memarg } | Op::I32Load16U { memarg } | Op::I32Load8U { memarg } => {
                 let address = self.pop(at).plus(memarg.offset as i32);
+                if let Some(&value) = self.spilled.get(&address) {
+                    return self.stack.push(value);
+                }
                 self.loads.push(Load { at, address, size: 1 << memarg.max_align });
                 Base::Loaded(self.loads.len() - 1).into()
             }
             Op::I32Store { memarg } => {
                 let (value, address) = (self.pop(at), self.pop(at).plus(memarg.offset as i32));
+                if let Base::Global(_) = address.base {
+                    self.spilled.insert(address, value);
+                }
                 return self.stores.push(Store { at, address, value });
             }
             Op::I32Add | Op::I32Sub | Op::I32And | Op::I32Shl => {
