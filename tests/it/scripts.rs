@@ -1,6 +1,7 @@
 //! Modules that only look like an interpreter. Real ones are in `tests/js/scripts.test.mjs`.
 
-use crate::support::Folder;
+use crate::support::{Folder, project_path};
+use serde_json::Value;
 use wasm_tally_instrument::{Kinds, Options, instrument};
 
 /// It has the shape of Lua's interpreter, whose state `_start` takes from a memory full of noise.
@@ -40,7 +41,7 @@ fn noise_for_frames_causes_no_trap_and_changes_no_count() {
         folder.ok(&["instrument", "--paths", "--storage", "globals", "-o", "blind.wasm", "m.wat"]);
         folder.ok(&["run", "-o", "blind.tally", "blind.wasm"]);
         let [report, blind] = ["m.tally", "blind.tally"].map(|profile| folder.json(profile));
-        assert_eq!(report["interpreters"][0]["obstacle"], serde_json::Value::Null);
+        assert_eq!(report["interpreters"][0]["obstacle"], Value::Null);
         assert_eq!(blind["interpreters"][0]["obstacle"], "the counters are kept in globals");
         assert_eq!(report["totals"]["instructions"], blind["totals"]["instructions"]);
         let on_paths: u64 = folder.stacks("m.tally", "instructions", &[]).values().sum();
@@ -73,4 +74,46 @@ fn a_module_that_is_no_interpreter_gains_no_byte() {
     for kinds in [Kinds::NONE, Kinds::CHEAP, Kinds::AVAILABLE] {
         assert_eq!([is_changed("is a moon", kinds), is_changed("5.4", kinds)], [false, true]);
     }
+}
+
+fn lua_shaped(depth: u32) -> String {
+    let wat = std::fs::read_to_string(project_path("tests/programs/lua-shaped.wat")).unwrap();
+    wat.replace("DEPTH", &depth.to_string())
+        .replace("CASES", &"0 ".repeat(83))
+        .replace("PADDING", &"nop ".repeat(5000))
+}
+
+fn calls_by_line(report: &Value) -> Vec<(u64, u64)> {
+    let functions = report["script_functions"].as_array().unwrap().iter();
+    functions
+        .map(|each| (each["line"].as_u64().unwrap(), each["calls"].as_u64().unwrap()))
+        .collect()
+}
+
+#[test]
+fn a_stack_past_the_limit_keeps_its_calls_and_says_so() {
+    for (depth, is_exact) in [(30_000, true), (40_000, false)] {
+        let folder = Folder::with("m.wat", lua_shaped(depth));
+        folder.ok(&["run", "--paths", "-o", "m.tally", "m.wat"]);
+        let report = folder.json("m.tally");
+        assert_eq!(calls_by_line(&report), [(9, u64::from(depth) - 1), (3, 1)]);
+        assert_eq!(report["exact"], is_exact);
+        assert_eq!(report["caveats"].to_string().contains("32768 frames deep"), !is_exact);
+    }
+}
+
+/// They are of `lua-shaped.wat` at a depth of 3.
+#[test]
+fn stored_files_with_scripts_and_a_timeline_open() {
+    let [module, dump, profile] = ["scripts.wasm", "scripts.dump.json", "scripts.tally"]
+        .map(|name| project_path(&format!("tests/fixtures/{name}")));
+    let folder = Folder::new();
+    folder.ok(&["collect", &module, &dump, "-o", "collected.tally"]);
+    for profile in ["collected.tally", &profile] {
+        let report = folder.json(profile);
+        assert_eq!(calls_by_line(&report), [(9, 2), (3, 1)]);
+        assert_eq!(report["script_functions"][0]["file"], "toy.lua");
+    }
+    let stretch = folder.ok(&["report", &profile, "--from", "0", "--format", "folded"]).stdout;
+    assert!(stretch.contains("function (toy.lua:3);function (toy.lua:9)"), "{stretch}");
 }
