@@ -103,7 +103,7 @@ function assertJavaScript(folder, profile, calls) {
   assert.deepEqual(byStack(stacks.filter(isOwn)), byStack(told(calls)));
   const report = assertAddsUp(folder, profile);
   const ticks = (name) => sum(told(calls).filter(([frames]) => frames.at(-2) === name).map(([, count]) => count));
-  for (const name of ["fib", "numbers", "relay", "step", "größe", "move", "made29"]) {
+  for (const name of ["fib", "numbers", "relay", "step", "größe", "move", "made29", "method29", "plus", "less"]) {
     assert.equal(report.script_functions.find((each) => each.name === name).calls, ticks(name), name);
   }
   const [{ name, line }] = report.script_functions;
@@ -154,7 +154,7 @@ test("under run, QuickJS's script is in time with no flag, and in every export, 
 
   folder.write("more.js", "\n" + fs.readFileSync(folder.path("workload.js"), "utf8").replace("9000", "9900"));
   succeeded(run("more.js", "--paths", "-o", "new.tally"));
-  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /\+2\d\.\d+% +distinct\n/);
+  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /\+2\d\.\d+% +distinct \(stdin\)\n/);
 });
 
 test("Lua has the calls and stacks of its hook, through coroutines, errors and tail calls", (t) => {
@@ -168,4 +168,27 @@ test("Lua has the calls and stacks of its hook, through coroutines, errors and t
   const { calls, unwatched } = JSON.parse(folder.record(["main.mjs"], ["--paths"]).stdout);
   assert.deepEqual(byStack(below(unwatched, counted(folder, "tally/glue.tally", "calls", "line"))), byStack(told(calls)));
   assertAddsUp(folder, "tally/glue.tally");
+});
+
+test("Lua's functions are told apart in a diff, in a gate, and when chunks take each other's place", (t) => {
+  const folder = scriptFolder(t);
+  const wasm = path.join(fetched(folder, "lua"), "lua.wasm");
+  const run = (profile, script, ...flags) => {
+    folder.write("main.lua", script);
+    succeeded(folder.run("sh", ["-c", `"$@" < main.lua`, "sh", required("WASM_TALLY"), "run", "--paths", "-o", profile, ...flags, wasm]));
+  };
+  const script = (gap, a, b) => `-- x\n${gap}local function a() for i = 1, ${a} do end end\nlocal function b() for i = 1, ${b} do end end\na() b()`;
+  run("old.tally", script("", 10000, 30000));
+  run("new.tally", script("\n", 30000, 10000));
+  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /More costly.*\n.*\n.*\+\d{3}\.\d%  function at line 3\b/);
+  const gate = (line) => ["--function", `function ([string "-- x"]:${line})`];
+  assert.deepEqual([3, 4].map((line) => folder.tally("diff", "old.tally", "new.tally", "--fail-above", "5", ...gate(line)).status), [1, 0]);
+  assert.match(folder.tally("annotate", "new.tally", gate(3)[1]).stderr, /is a function of the script/);
+
+  run("cut.tally", script("", 10000, 30000), "--max-paths", "20");
+  assert.match(folder.tally("report", "cut.tally", "--budget", "5", ...gate(2)).stderr, /cannot be checked/);
+
+  run("chunks.tally", `for _, name in ipairs { "AAA", "BBB", "BBB" } do load("-- " .. name .. string.rep(" ", 60))() collectgarbage() end`);
+  const { script_functions } = JSON.parse(succeeded(folder.tally("report", "chunks.tally", "--format", "json")));
+  assert.deepEqual(["AAA", "BBB"].map((name) => script_functions.find(({ file }) => file.includes(`-- ${name}`)).calls), [1, 2]);
 });

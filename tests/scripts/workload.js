@@ -84,6 +84,9 @@ function workload() {
   for (let n = 0; n < 10; n++) oneRound();
   // Each takes the place of the last, which is freed.
   for (let n = 10; n < 30; n++) (0, eval)(`(function made${n}() { tick(); })`)();
+  for (let n = 10; n < 30; n++) (0, eval)(`({ method${n}() { tick(); } })`)[`method${n}`]();
+  // These share their bytecode.
+  for (const name of ["plus", "less", "plus"]) ({ [name]() { tick(); } })[name]();
 }
 
 workload();

@@ -1,5 +1,5 @@
 //! Recognises the interpreters of scripts, and says where they keep their frames. Each has a folder, behind
-//! [`Interpreter`]. See `docs/design.md`.
+//! `Interpreter`. See `docs/design.md`.
 
 mod cpython;
 mod lua;

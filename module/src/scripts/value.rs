@@ -21,7 +21,7 @@ pub enum Value {
     Word(Box<Value>),
     /// An operation on two values.
     Of(Operation, Box<[Value; 2]>),
-    /// The first or the second, by whether the third is not zero.
+    /// The second if the first is not zero, and else the third.
     Choice(Box<[Value; 3]>),
 }
 
@@ -61,7 +61,7 @@ impl Value {
     }
 
     pub(super) fn choose(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
-        Self::Choice(Box::new([then.into(), otherwise.into(), self]))
+        Self::Choice(Box::new([self, then.into(), otherwise.into()]))
     }
 
     /// Returns a hash of it and `others`.

@@ -40,6 +40,17 @@ impl Frames<'_> {
         self.only_one(wanted, partial.len(), partial)
     }
 
+    /// Does the same for what needs a function's code, which a script's has not.
+    pub fn find_in_wasm(&self, wanted: &str) -> Result<Vec<FrameId>, Error> {
+        let found = self.find(wanted)?;
+        if found.iter().any(|id| id.is_script(self.profile)) {
+            return Err(Error::Missing(format!(
+                "{wanted} is a function of the script, so it has no wasm; `report --filter` lists its hottest lines"
+            )));
+        }
+        Ok(found)
+    }
+
     /// Returns those that have this name or symbol, or else the ones whose short name is it or ends in it.
     pub fn find_by_name(&self, wanted: &str) -> Result<Vec<FrameId>, Error> {
         self.find_among(&self.candidates(), wanted)
@@ -71,7 +82,7 @@ impl Frames<'_> {
             .methods()
             .map(|method| method.id().into())
             .chain(self.hosts_of_inlined().into_keys())
-            .chain(self.profile.script_functions())
+            .chain(self.profile.script_functions().filter(|_| self.shows_scripts()))
             .collect()
     }
 

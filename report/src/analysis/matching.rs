@@ -2,6 +2,7 @@
 
 use super::call_graph::CallGraph;
 use super::framing::Frames;
+use super::scripts::name_in_both;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use wasm_tally_module::{demangle, module_tag, stable_name};
 use wasm_tally_profile::{FrameId, FunctionId, MethodProfile, Profile, pair_binaries};
@@ -13,6 +14,9 @@ pub(crate) struct Matching<'a> {
     partners: [HashMap<FunctionId, FunctionId>; 2],
     /// The pairs whose callers and callees have not been compared.
     fresh: Vec<[FunctionId; 2]>,
+    /// For each side, the names of scripts' functions, and all those together.
+    script_names: [HashMap<FrameId, String>; 2],
+    pub all_script_names: HashSet<String>,
 }
 
 /// Some functions of each side.
@@ -21,8 +25,15 @@ type Sides<'a> = [Vec<&'a MethodProfile>; 2];
 impl<'a> Matching<'a> {
     pub fn new(profiles: [&'a Profile; 2]) -> Self {
         let is_one_build = profiles[0].is_of_same_build(profiles[1]);
-        let mut matching =
-            Self { profiles, is_one_build, partners: Default::default(), fresh: Vec::new() };
+        let script_names = name_in_both(profiles);
+        let mut matching = Self {
+            profiles,
+            is_one_build,
+            partners: Default::default(),
+            fresh: Vec::new(),
+            all_script_names: script_names.iter().flat_map(HashMap::values).cloned().collect(),
+            script_names,
+        };
         let all: Sides<'a> = profiles.map(|profile| profile.methods().collect());
         if is_one_build
             || all.iter().flatten().all(|method| method.symbol().is_some() || !method.ran())
@@ -47,6 +58,9 @@ impl<'a> Matching<'a> {
 
     /// Returns the name by which a function of one `side` is known on both.
     pub fn name(&self, side: usize, frames: &Frames<'_>, id: FrameId) -> String {
+        if let Some(name) = self.script_names[side].get(&id) {
+            return name.clone();
+        }
         let Some(method) = id.method(frames.profile).filter(|_| !self.is_one_build) else {
             return match id {
                 FrameId::Inlined(_) => stable_name(&frames.name(id)),

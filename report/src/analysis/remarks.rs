@@ -4,7 +4,7 @@ use super::Frames;
 use super::heap::heap_warning;
 use crate::Report;
 use crate::numbers::{counted, grouped, moment, percent};
-use wasm_tally_profile::{Endings, FrameId, Kind, Metric, PathCounts, Profile, total};
+use wasm_tally_profile::{Endings, FrameId, Metric, PathCounts, Profile, total};
 
 /// How many calls away an import may be, and still say something about a function.
 const IMPORT_DISTANCE: usize = 3;
@@ -115,8 +115,7 @@ pub(crate) fn parts_counted(profile: &Profile) -> impl Iterator<Item = String> {
 /// the tree was full.
 pub(crate) fn describe_cuts(frames: &Frames<'_>) -> Option<String> {
     let (profile, paths) = (frames.profile, frames.profile.paths()?);
-    let is_whole = frames.folds_interpreter()
-        && !profile.caveats().iter().any(|each| each.kinds.contains(Kind::Paths));
+    let is_whole = frames.charges_cuts_to_scripts();
     let table = paths.table();
     let are_charged = table.inherit(|_, node, outer| {
         outer == Some(&true) || (is_whole && node.frame.id.is_script(profile))

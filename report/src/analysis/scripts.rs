@@ -40,6 +40,34 @@ pub(crate) fn calls_among_scripts(profile: &Profile) -> BTreeMap<(FrameId, Frame
     add_up(calls.into_iter().filter(|&(_, calls)| calls > 0))
 }
 
+/// Returns the name by which each function of a script is known in both profiles. Some share a name and a file, as all of Lua's
+/// do. If both have as many of those, they pair in order and go by their new lines; otherwise only those on the same line pair.
+pub(super) fn name_in_both(profiles: [&Profile; 2]) -> [HashMap<FrameId, String>; 2] {
+    let mut groups = BTreeMap::<_, [Vec<_>; 2]>::new();
+    for (side, profile) in profiles.into_iter().enumerate() {
+        for id in profile.script_functions() {
+            let FrameId::External(external) = id else { continue };
+            let Some(External { name, file, line, .. }) = profile.external(external) else {
+                continue;
+            };
+            groups.entry((name, file)).or_default()[side].push((line.unwrap_or(0), id));
+        }
+    }
+    let mut names = [HashMap::new(), HashMap::new()];
+    for ((name, file), mut sides) in groups {
+        let is_alone = sides.iter().all(|side| side.len() < 2);
+        sides.iter_mut().for_each(|side| side.sort_unstable());
+        for (own, names) in sides.iter().zip(&mut names) {
+            let lines = if sides[0].len() == sides[1].len() { &sides[1] } else { own };
+            for (&(_, id), (line, _)) in own.iter().zip(lines) {
+                let place = if is_alone { String::new() } else { format!(" at line {line}") };
+                names.insert(id, format!("{name}{place} ({file})"));
+            }
+        }
+    }
+    names
+}
+
 impl Report<'_> {
     /// Tells whether a script's functions are on the samples' stacks. V8's sampler does not see them.
     pub(crate) fn has_sampled_scripts(&self) -> bool {

@@ -244,7 +244,9 @@ impl<'a> Diff<'a> {
     }
 
     fn name_in_path(&self, name: &str) -> String {
-        if self.reports[1].frames.framing.has_full_names {
+        if self.reports[1].frames.framing.has_full_names
+            || self.matching.all_script_names.contains(name)
+        {
             name.to_owned()
         } else {
             short_name(name)

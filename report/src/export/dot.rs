@@ -21,6 +21,9 @@ impl Report<'_> {
     pub fn write_dot(&self, out: &mut dyn Write, function: Option<&str>) -> Result<(), Error> {
         let method = match function {
             Some(wanted) => {
+                if let Err(error @ Error::Missing(_)) = self.frames.find_in_wasm(wanted) {
+                    return Err(error);
+                }
                 let found = self.by_wasm_function().frames.find(wanted);
                 if matches!(found, Err(Error::NoSuchFunction(_)))
                     && self.frames.find_by_name(wanted).is_ok()

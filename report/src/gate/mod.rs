@@ -148,18 +148,17 @@ impl Gate {
         if let Some(failure) = job::describe_failure(profile).filter(|_| !self.allows_any_ending) {
             return refuse(format!("{failure}; {ALLOW}"));
         }
-        let needs_paths = is_inclusive || !metric.is_of_functions();
+        let subjects = self.function.iter().flat_map(|name| report.frames.find_by_name(name));
+        let is_of_script = subjects.flatten().any(|id| id.is_script(profile));
+        let needs_paths = is_inclusive || is_of_script || !metric.is_of_functions();
         let kinds: Kinds =
             metric.kind().into_iter().chain(needs_paths.then_some(Kind::Paths)).collect();
         let matters = |caveat: &&Caveat| {
             !(caveat.kinds.intersection(kinds).is_empty()
                 || self.allows_any_ending && caveat.is_of_a_stopped_run())
         };
-        let cuts = self.function.as_ref().filter(|_| needs_paths).and_then(|name| {
-            let found = report.frames.find_by_name(name).unwrap_or_default();
-            let is_of_script = found.iter().any(|id| id.is_script(profile));
-            describe_cuts(&if is_of_script { report } else { report.without_scripts() }.frames)
-        });
+        let frames = &if is_of_script { report } else { report.without_scripts() }.frames;
+        let cuts = describe_cuts(frames).filter(|_| needs_paths && self.function.is_some());
         match (profile.caveats().iter().find(matters), cuts, report.check_measure(self.measure)) {
             (Some(caveat), ..) => refuse(format!("{caveat}; record it again")),
             (_, Some(cuts), _) => refuse(cuts),
@@ -338,6 +337,17 @@ fn find_in_both(
         }
         found => found?,
     };
+    if now[0].is_script(new.profile) {
+        // Its line may have moved.
+        let matching = Matching::new([old.profile, new.profile]);
+        let names = Vec::from_iter(now.iter().map(|&id| matching.name(1, new, id)));
+        let is_meant = |&id: &FrameId| names.contains(&matching.name(0, old, id));
+        let before = Vec::from_iter(old.profile.script_functions().filter(is_meant));
+        if before.is_empty() {
+            return Err(Error::Gate(format!("{name} has no counterpart in the old profile")));
+        }
+        return Ok([before, now]);
+    }
     let Some(unnamed) = now[0].method(new.profile).filter(|method| method.symbol().is_none())
     else {
         return Ok([old.find_by_name(name)?, now]);

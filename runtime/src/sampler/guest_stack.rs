@@ -167,6 +167,11 @@ pub(super) fn decode(word: usize) -> (FunctionIndex, u64) {
     )
 }
 
+/// Tells whether a script's [`words`] may lack its outer frames.
+pub(super) fn is_truncated(words: &[usize]) -> bool {
+    words.len() == 2 * MAX_FRAMES
+}
+
 /// Returns, for each call of the interpreter from the innermost on, its frames among a script's [`words`]. Each is its
 /// function's hash and its offset in the bytecode.
 pub(super) fn script_frames(words: &[usize]) -> impl Iterator<Item = &[[usize; 2]]> + Clone {

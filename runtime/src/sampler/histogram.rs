@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use wasm_tally_module::FlowGraph;
 use wasm_tally_plan::ModulePlan;
 use wasm_tally_plan::parts::go_stack::GoStack;
-use wasm_tally_profile::{FunctionId, ModuleIndex, SingleSpan, TrackId};
+use wasm_tally_profile::{FunctionId, ModuleIndex, Shortening, SingleSpan, TrackId};
 
 /// But for its timeline, which is bounded, its size depends on the distinct stacks and not on the samples.
 pub(super) struct Histogram {
@@ -222,6 +222,11 @@ impl Histogram {
         }
         if let Some(words) = own_frames.filter(|_| !self.evals.is_empty()) {
             stack = self.with_script_frames(&stack, words);
+            if guest_stack::is_truncated(words) {
+                for stacks in [&mut self.all.stacks, &mut self.all.sited] {
+                    stacks.shortening = Some(Shortening::OuterFramesDropped);
+                }
+            }
         }
         stack.reverse();
         self.taps

@@ -2,7 +2,7 @@
 
 use crate::emit::CELL_SIZE_LOG2;
 use std::ops::{Deref, DerefMut};
-use wasm_encoder::{Function, InstructionSink, MemArg, ValType};
+use wasm_encoder::{BlockType, Function, InstructionSink, MemArg, ValType};
 use wasm_tally_module::scripts::{Layout, Operation, Value};
 use wasm_tally_plan::Placed;
 use wasm_tally_plan::parts::scripts::{Entry, Header, Scripts};
@@ -123,7 +123,9 @@ impl Code<'_> {
                 }
             }
             Value::Choice(values) => {
-                self.push(&values[0]).push(&values[1]).push(&values[2]).select()
+                self.push(&values[0]).if_(BlockType::Result(ValType::I32));
+                self.push(&values[1]).else_();
+                self.push(&values[2]).end()
             }
         };
         self

@@ -80,6 +80,11 @@ fn layout(trace: &Trace<'_>) -> Option<Layout> {
     let length = source.byte(TAG).is(SHORT_STRING).choose(source.byte(7), source.word(12));
     // Stripped bytecode has no source.
     let length = source.clone().choose(length, 0);
+    // A long string may have no hash yet. A chunk is shown by its start, and a file by its end.
+    let start = [16, 20, 24, 28, 32, 36, 40].map(|at| source.word(at));
+    let end = [8, 12].map(|at| (source.clone() + source.word(12)).word(at));
+    let of_long = source.word(12).mixed_with(start).mixed_with(end);
+    let source_hash = source.byte(TAG).is(SHORT_STRING).choose(source.word(8), of_long);
     let table = |[address, count]: [i32; 2], size: i32| Items {
         address: Code.word(address),
         count: Code.word(count),
@@ -97,12 +102,7 @@ fn layout(trace: &Trace<'_>) -> Option<Layout> {
         is_hidden: Some(Frame.byte(STATUS) & IS_C),
         is_starting: Frame.word(SAVED_PC).is(Code.word(BYTECODE)),
         code: Frame.word(0).word(0).word(PROTOTYPE),
-        // A short string has its hash, and a long one its length.
-        stamp: source.word(8).mixed_with([
-            length.clone(),
-            Code.word(FIRST_LINE),
-            Code.word(CODE_SIZE),
-        ]),
+        stamp: source_hash.mixed_with([Code.word(FIRST_LINE), Code.word(CODE_SIZE)]),
         searches: Vec::new(),
         is_valid: Code.byte(TAG).is(PROTOTYPE_TAG)
             & source.clone().choose((source.byte(TAG) & 15).is(SHORT_STRING), 1),

@@ -128,7 +128,11 @@ impl Offsets {
             Format::Headed => lines::first_line(&table),
             _ => Code.word(self.file + 4),
         });
-        let name_hash = header(atom(own_name.clone())).word(4);
+        // One bytecode may have several given names, which need not be atoms, and so may have no hash.
+        let Items { address, count, size } = text(given_name.clone());
+        let ends = [address.word(0), (address.clone() + count * size).word(-4)];
+        let given_hash = header(given_name.clone()).word(4).mixed_with(ends);
+        let name_hash = own_name.clone().choose(header(atom(own_name.clone())).word(4), given_hash);
         let is_at_start = PROGRAM_COUNTERS.map(|at| Frame.word(at).is(bytecode.clone()));
         Layout {
             dialect: Dialect { format: self.format as u8, ..Dialect::default() },

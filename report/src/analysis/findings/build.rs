@@ -78,8 +78,10 @@ pub(super) fn unnamed(report: &Report<'_>, gauge: &Gauge<'_>) -> Option<Finding>
 pub(super) fn unused_code(report: &Report<'_>) -> Option<Finding> {
     // What was not counted may have run the rest.
     let is_whole = crate::analysis::parts_counted(report.profile).next().is_none();
+    // A script's author cannot cut the interpreter.
+    let is_own = report.profile.script_functions().next().is_none();
     let unused = Unused::of(report.profile)
-        .filter(|unused| is_whole && unused.bytes >= LEAST_UNUSED_BYTES)?;
+        .filter(|unused| is_whole && is_own && unused.bytes >= LEAST_UNUSED_BYTES)?;
     let (count, size) = (grouped(unused.functions.len() as u64), grouped(unused.bytes / 1000));
     Some(Finding {
         kind: "unused_code",

@@ -16,7 +16,7 @@ use crate::analysis::SourceLine;
 use chain::Chain;
 use std::cell::RefCell;
 use std::rc::Rc;
-use wasm_tally_profile::{FrameId, FunctionId, Offset, Profile, SampledStacks};
+use wasm_tally_profile::{FrameId, FunctionId, Kind, Offset, Profile, SampledStacks};
 
 /// A function, inlined or not, and the line that it is at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -95,6 +95,12 @@ impl<'a> Frames<'a> {
             && self.framing.library != LibraryFrames::All
     }
 
+    /// Tells whether all that was cut below a script's function is its own. It is not if others had no room.
+    pub fn charges_cuts_to_scripts(&self) -> bool {
+        let mut caveats = self.profile.caveats().iter();
+        self.folds_interpreter() && !caveats.any(|caveat| caveat.kinds.contains(Kind::Paths))
+    }
+
     /// Tells whether a function's counts depend on its callers. Only call paths can move them to a script.
     pub fn folds_counts(&self) -> bool {
         self.folds_calls() || (self.folds_interpreter() && self.profile.paths().is_some())
@@ -155,7 +161,8 @@ impl<'a> Frames<'a> {
     /// An interpreter in a component has the C library as a module of its own.
     pub fn is_of_interpreter(&self, id: FrameId) -> bool {
         let FrameId::Function((module, _)) = id else {
-            return [FrameId::Runtime, FrameId::Cut].contains(&id);
+            return id == FrameId::Runtime
+                || (id == FrameId::Cut && self.charges_cuts_to_scripts());
         };
         id.is_defined(self.profile)
             && (self.profile.interpreters().contains_key(&module)

@@ -23,8 +23,12 @@ impl Annotator<'_, '_> {
         view: Option<View>,
     ) -> Result<(), Error> {
         let hosts = self.report.frames.hosts_of_inlined();
-        let (inlined, mut whole): (Vec<_>, Vec<_>) =
-            self.report.frames.find(wanted)?.into_iter().partition(|each| each.is_inlined());
+        let (inlined, mut whole): (Vec<_>, Vec<_>) = self
+            .report
+            .frames
+            .find_in_wasm(wanted)?
+            .into_iter()
+            .partition(|each| each.is_inlined());
         let as_source = matches!(view, None | Some(View::Source));
         if !as_source {
             whole.extend(

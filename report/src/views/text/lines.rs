@@ -19,10 +19,12 @@ impl Report<'_> {
         &self,
         ScriptLine { function, number, text, .. }: &ScriptLine,
     ) -> String {
-        let place = self
-            .frames
-            .external(*function)
-            .map(|function| format!("{}:{number} in {}", function.file, function.name));
+        let place = self.frames.external(*function).map(|function| match function.line {
+            Some(first) if function.is_anonymous() || function.name == "function" => {
+                format!("{}:{number} in the function at line {first}", function.file)
+            }
+            _ => format!("{}:{number} in {}", function.file, function.name),
+        });
         place.unwrap_or_default()
             + &text.as_ref().map(|text| format!(": {text}")).unwrap_or_default()
     }
