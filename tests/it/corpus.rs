@@ -119,6 +119,8 @@ fn the_paths_of_programs_add_up_to_their_functions_and_none_is_cut() {
             let own = [method.calls(), method.instructions()].map(Option::unwrap);
             assert_eq!(sums.remove(&FrameId::Function(method.id())), Some(own), "{name}");
         }
+        // A script's function has only calls.
+        sums.retain(|id, [_, instructions]| !id.is_script(&profile) || *instructions > 0);
         assert_eq!(sums, HashMap::new(), "{name}");
         println!(
             "{name}: {} paths, {:?} allocations",

@@ -140,7 +140,7 @@ fn check_command(wasm: &[u8], stdin: &str) -> usize {
     }
 
     let (mut store, profiler) =
-        (new_store(), Profiler::new(engine(), wasm, &with_paths()).unwrap());
+        (new_store(), Profiler::new(engine(), wasm, &with_paths().without_scripts()).unwrap());
     if let Ok(instance) = profiler.instantiate(&mut store, &linker) {
         let result =
             instance.get_func(&mut store, "_start").unwrap().call(&mut store, &[], &mut []);

@@ -258,7 +258,8 @@ fn outgoing_http_needs_a_grant() {
 fn memory_stays_flat_and_no_count_is_lost_over_100_000_requests() {
     let (name, handler) = SERVICES[0];
     let folder = with_component(name);
-    let server = folder.serve(&["--keep-dearest", "3", "s.wasm"]);
+    // The timeline grows with the samples, up to a limit of its own.
+    let server = folder.serve(&["--keep-dearest", "3", "--sample-rate", "20", "s.wasm"]);
     let path = |number| format!("/{}/{number}", if number % 10 == 0 { "trap" } else { "sum" });
     let memory = [(); 10].map(|()| {
         let statuses = load(server.port, 8, 10_000, path).unwrap();
