@@ -13,7 +13,7 @@ import { RUNTIME, installed, projectPath, succeeded } from "./support.mjs";
  * from run to run. One that is large, or inlined in other ways, `isOnlyRecorded`.
  */
 const PACKAGES = JSON.parse(fs.readFileSync(projectPath("tests/zoo/packages.json"), "utf8"));
-const FORMATS = ["text", "json", "html", "pprof", "firefox", "trace", "callgrind", "folded", "dot"];
+const FORMATS = ["text", "json", "html", "pprof", "firefox", "callgrind", "folded", "dot"];
 const BASE64_MODULE = /AGFzbQEAAAA[\w+/]+=*/g;
 
 /** Returns a folder with every package in it, as hard links to the installed files. */
@@ -107,6 +107,7 @@ for (const [driver, pack] of Object.entries(PACKAGES)) {
     assert.doesNotMatch(recording.stderr, /ran untouched|may be missing|is left out/);
     const recorded = folder.profiles().map((name) => exact(folder.recorded(name, "--top", "1")));
     succeeded(folder.tally("report", "tally", "-o", "all.html"));
+    succeeded(folder.tally("report", "tally", "--format", "trace", "-o", "trace.json"));
     assertDemangled(folder, names);
     NAMED[driver]?.(succeeded(folder.tally("report", "tally", "--top", "1000")), recorded[0]);
     if (pack.isOnlyRecorded) return;

@@ -111,10 +111,15 @@ impl<'a, 's> Walk<'a, 's> {
             Step::Cut => FrameId::Cut,
         };
         // Below a cut come that of the allocators, and whatever another instance was called for.
-        if from.stack.is_some_and(|stack| self.sums.tree[stack].frame.id == FrameId::Cut) {
-            return Some(from);
-        }
-        let stack = Some(self.sums.tree.child(from.stack, StackFrame { id, site }));
+        let parent = match from.stack.map(|stack| &self.sums.tree[stack]) {
+            Some(cut) if cut.frame.id == FrameId::Cut => match key.step {
+                // A script's function goes on from what is known, as it does within one instance.
+                Step::Script(_) => cut.parent,
+                _ => return Some(from),
+            },
+            _ => from.stack,
+        };
+        let stack = Some(self.sums.tree.child(parent, StackFrame { id, site }));
         Some(Place { stack, function, site: None, ..from })
     }
 }
