@@ -268,7 +268,9 @@ fn memory_stays_flat_and_no_count_is_lost_over_100_000_requests() {
     });
     server.stop();
     println!("kB after each 10,000 requests: {memory:?}");
-    assert!(memory[9] < memory[1] + 2000, "25 bytes a request would be that much: {memory:?}");
+    // A leak shows in every step, and a table that grows to its limit in a few.
+    let large_steps = memory.windows(2).filter(|pair| pair[1] > pair[0] + 250).count();
+    assert!(large_steps <= 4, "25 bytes a request would be 250 kB a step: {memory:?}");
 
     let report = whole(&folder, "s.tally", 100_000);
     assert_eq!(function(&report, handler)["entries"], 100_000);

@@ -180,7 +180,7 @@ test("Lua's functions are told apart in a diff, in a gate, and when chunks take 
   const script = (gap, a, b) => `-- x\n${gap}local function a() for i = 1, ${a} do end end\nlocal function b() for i = 1, ${b} do end end\na() b()`;
   run("old.tally", script("", 10000, 30000));
   run("new.tally", script("\n", 30000, 10000));
-  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /More costly.*\n.*\n.*\+\d{3}\.\d%  function at line 3\b/);
+  assert.match(succeeded(folder.tally("diff", "old.tally", "new.tally")), /More costly.*\n.*\n.*\+\d{3}\.\d% +function at line 3\b/);
   const gate = (line) => ["--function", `function ([string "-- x"]:${line})`];
   assert.deepEqual([3, 4].map((line) => folder.tally("diff", "old.tally", "new.tally", "--fail-above", "5", ...gate(line)).status), [1, 0]);
   assert.match(folder.tally("annotate", "new.tally", gate(3)[1]).stderr, /is a function of the script/);
