@@ -75,8 +75,8 @@ for (const version of ["3.12", "3.13", "3.14"]) {
     const { stdout, stderr } = folder.record(["main.mjs"], [isLatest ? "--allocations" : "--paths"]);
     const report = assertPython(folder, "tally/pyodide.asm.tally", JSON.parse(stdout));
     assert.deepEqual(report.interpreters, [{ module: 0, name: `CPython ${version}`, obstacle: null }]);
-    // Pyodide compiles its standard library as it starts.
-    assert.match(stderr, /Functions .*\n.*\n.* _compile_source .*\n.* distinct \(workload\.py:\d+\)\n[^]*\nTime /);
+    // It is not the first, since Pyodide compiles its standard library as it starts.
+    assert.match(stderr, /\nFunctions .*\n(.+\n)+.* distinct \(workload\.py:\d+\)\n(.+\n)*\nTime /);
     assert.doesNotMatch(stderr, /no room|-g\b/);
     if (!isLatest) return;
     const { allocations } = report.script_functions.find(({ name }) => name === "hoard");

@@ -158,15 +158,21 @@ impl<'a> Frames<'a> {
         true
     }
 
-    /// An interpreter in a component has the C library as a module of its own.
+    /// An interpreter in a component has the C library as a module of its own. Pyodide calls every builtin through a
+    /// trampoline in another.
     pub fn is_of_interpreter(&self, id: FrameId) -> bool {
-        let FrameId::Function((module, _)) = id else {
-            return id == FrameId::Runtime
-                || (id == FrameId::Cut && self.charges_cuts_to_scripts());
-        };
-        id.is_defined(self.profile)
-            && (self.profile.interpreters().contains_key(&module)
-                || self.profile.module_name(module) == Some("libc.so"))
+        let interpreters = self.profile.interpreters();
+        let is_trampoline = || !interpreters.is_empty() && self.name(id) == "trampoline_call";
+        match id {
+            FrameId::Function((module, _)) if id.is_defined(self.profile) => {
+                interpreters.contains_key(&module)
+                    || self.profile.module_name(module) == Some("libc.so")
+                    || is_trampoline()
+            }
+            FrameId::External(_) => is_trampoline(),
+            FrameId::Cut => self.charges_cuts_to_scripts(),
+            _ => id == FrameId::Runtime,
+        }
     }
 }
 
